@@ -1,0 +1,31 @@
+"""The exceptions that nmt raises on purpose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class NmtError(Exception):
+    """Something that the user can mend. The message names the cause and the mend."""
+
+
+class UsageError(NmtError):
+    """Options that are missing, malformed or contradict each other."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the work. Any training done by then has been saved."""
+
+    def __init__(self, signal: int) -> None:
+        super().__init__(signal)
+        self.signal = signal
+
+
+@contextmanager
+def explained(action: str, mend: str) -> Iterator[None]:
+    """Turn the operating system's refusal of `action` into an `NmtError`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise NmtError(f"Cannot {action}: {error.strerror or error}. {mend}") from error

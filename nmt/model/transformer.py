@@ -1,0 +1,111 @@
+"""The encoder-decoder Transformer: whole sentences for training, cached steps for search."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from nmt.model.architecture import Architecture
+from nmt.model.attention import KeysValues
+from nmt.model.dropout import Dropout
+from nmt.model.embeddings import Embeddings
+from nmt.model.layers import DecoderLayer, EncoderLayer
+
+
+@dataclass
+class Cache:
+    """What decoding keeps between steps. The caller owns it; the model has no decoding state."""
+
+    source_mask: Tensor  # (sentences, 1, 1, source)
+    memory: list[KeysValues]  # for each layer, one row for each sentence
+    past: list[KeysValues | None]  # for each layer, one row for each hypothesis
+    position: int = 0
+
+    def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> None:
+        """Keep these rows of the last step, in this order; and only these sentences, if given."""
+        self.past = [past and _rows(past, hypotheses) for past in self.past]
+        if sentences is not None:
+            self.source_mask = self.source_mask[sentences]
+            self.memory = [_rows(memory, sentences) for memory in self.memory]
+
+
+def _rows(keys: KeysValues, rows: Tensor) -> KeysValues:
+    return keys[0].index_select(0, rows), keys[1].index_select(0, rows)
+
+
+class Transformer(nn.Module):
+    """Sources are (batch, source) token ids, padded on the right, with a mask true on real ones."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.embeddings = Embeddings(architecture)
+        self.encoder = nn.ModuleList(
+            EncoderLayer(architecture) for _ in range(architecture.encoder_layers)
+        )
+        self.decoder = nn.ModuleList(
+            DecoderLayer(architecture) for _ in range(architecture.decoder_layers)
+        )
+        self.output_bias = nn.Parameter(torch.zeros(architecture.vocabulary))
+
+    def initialise(self, seed: int) -> "Transformer":
+        """Draw the weights from which training starts."""
+        generator = torch.Generator().manual_seed(seed)
+        width = self.architecture.width
+        nn.init.normal_(self.embeddings.weight, std=width**-0.5, generator=generator)
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                # Small branches keep a post-norm stack close to the identity at first.
+                nn.init.normal_(
+                    module.weight, std=0.5 * module.in_features**-0.5, generator=generator
+                )
+                nn.init.zeros_(module.bias)
+        return self
+
+    @property
+    def device(self) -> torch.device:
+        return self.output_bias.device
+
+    def forward(
+        self, source: Tensor, source_mask: Tensor, target: Tensor, dropout: Dropout | None = None
+    ) -> Tensor:
+        """The (batch, target, width) states from which each target token is predicted."""
+        cache = self.encode(source, source_mask, dropout)
+        return self._decode(self.embeddings(target[:, :-1], start=True), cache, dropout)
+
+    def encode(self, source: Tensor, source_mask: Tensor, dropout: Dropout | None = None) -> Cache:
+        mask = source_mask[:, None, None, :]
+        x = _dropped(self.embeddings(source), dropout)  # (batch, source, width)
+        for layer in self.encoder:
+            x = layer(x, mask, dropout)
+        memory = [layer.cross_attention.remember(x) for layer in self._decoder_layers()]
+        return Cache(mask, memory, past=[None] * len(memory))
+
+    def step(self, tokens: Tensor, cache: Cache) -> Tensor:
+        """The (hypotheses, vocabulary) log-probabilities of the token after `tokens`.
+
+        `tokens` is (hypotheses, length so far). A sentence's hypotheses are adjacent rows.
+        """
+        x = self.embeddings(tokens[:, -1:], start=cache.position == 0, offset=cache.position)
+        cache.position += 1
+        return self.linear_and_softmax(self._decode(x, cache)[:, 0])
+
+    def linear_and_softmax(self, states: Tensor) -> Tensor:
+        """Log-probabilities, through a linear layer that is tied to the embeddings."""
+        logits = F.linear(states, self.embeddings.weight, self.output_bias)
+        return logits.log_softmax(-1, dtype=torch.float32)
+
+    def _decode(self, x: Tensor, cache: Cache, dropout: Dropout | None = None) -> Tensor:
+        x = _dropped(x, dropout)
+        for index, layer in enumerate(self.decoder):
+            memory, past = cache.memory[index], cache.past[index]
+            x, cache.past[index] = layer(x, memory, cache.source_mask, past, dropout)
+        return x
+
+    def _decoder_layers(self) -> list[DecoderLayer]:
+        return [layer for layer in self.decoder if isinstance(layer, DecoderLayer)]
+
+
+def _dropped(x: Tensor, dropout: Dropout | None) -> Tensor:
+    return x * dropout.mask(x) if dropout else x

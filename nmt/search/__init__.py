@@ -1,0 +1,1 @@
+"""Beam search, over a model's `encode` and `step`."""

@@ -1,0 +1,39 @@
+"""Search any number of sources, in batches of similar length that run side by side."""
+
+from collections.abc import Callable, Sequence
+
+from nmt.devices import Workers, worker_count
+from nmt.search.beam import Model, Vocabulary, beam_search
+from nmt.search.hypotheses import Hypothesis, SearchSettings
+
+# Source tokens times beam width. A CPU's batch is small enough to stay near its caches.
+_CPU_BATCH, _GPU_BATCH = 5_000, 60_000
+
+
+def search_all(
+    model: Model,
+    sources: Sequence[list[int]],
+    vocabulary: Vocabulary,
+    settings: SearchSettings,
+    progress: Callable[[int], object] | None = None,
+) -> list[list[Hypothesis]]:
+    """Results in the order of `sources`. `progress` hears how many each batch has finished."""
+    workers = worker_count(model.device)
+    room = (_CPU_BATCH if model.device.type == "cpu" else _GPU_BATCH) // settings.beam
+    batches: list[list[int]] = []
+    # Longest first, so that the workers end together on short batches.
+    for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
+        if not batches or (len(batches[-1]) + 1) * max(len(sources[batches[-1][0]]), 12) > room:
+            batches.append([])
+        batches[-1].append(index)
+
+    def search(batch: list[int]) -> list[list[Hypothesis]]:
+        return beam_search(model, [sources[index] for index in batch], vocabulary, settings)
+
+    results: dict[int, list[Hypothesis]] = {}
+    with Workers(min(workers, len(batches))) as pool:
+        for batch, found in zip(batches, pool.map(search, batches), strict=True):
+            results.update(zip(batch, found, strict=True))
+            if progress:
+                progress(len(batch))
+    return [results[index] for index in range(len(sources))]

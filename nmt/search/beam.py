@@ -1,0 +1,139 @@
+"""Batched beam search. Each sentence has its own limit, and leaves the batch when it is done."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from nmt.search.hypotheses import Hypothesis, SearchSettings
+
+
+class Model(Protocol):
+    """All that search knows of a model. The cache has `select(hypotheses, sentences)`."""
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def encode(self, source: Tensor, source_mask: Tensor) -> Any: ...
+
+    def step(self, tokens: Tensor, cache: Any) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """All that search knows of tokens."""
+
+    end: int
+    banned: Sequence[int] = ()
+    text: Callable[[list[int]], Hashable] = tuple  # hypotheses with one text count as one
+
+
+class _Finished:
+    """The complete hypotheses of one sentence."""
+
+    def __init__(self, source_length: int, settings: SearchSettings) -> None:
+        self.source_length, self.settings = source_length, settings
+        self.limit = settings.limit(source_length)
+        self.ranked: dict[Hashable, tuple[float, Hypothesis]] = {}
+        self.bar = -math.inf  # the rank needed to enter the n best
+
+    def add(self, hypothesis: Hypothesis, text: Hashable) -> None:
+        rank = self.settings.rank(hypothesis, self.source_length)
+        if text not in self.ranked or rank > self.ranked[text][0]:
+            self.ranked[text] = rank, hypothesis
+        if len(self.ranked) >= self.settings.n_best:
+            self.bar = sorted(rank for rank, _ in self.ranked.values())[-self.settings.n_best]
+
+    def is_open(self, best_live: float, length: int) -> bool:
+        """Whether a live hypothesis of this log-probability and length is worth another step."""
+        if self.settings.beam == 1:
+            return not self.ranked
+        # It is given two more tokens for free, such as a full stop and the end.
+        return best_live / (length + 2) > self.bar
+
+    def best_first(self) -> list[Hypothesis]:
+        return [found for _, found in sorted(self.ranked.values(), key=lambda item: -item[0])]
+
+
+@torch.inference_mode()
+def beam_search(
+    model: Model, sources: Sequence[list[int]], vocabulary: Vocabulary, settings: SearchSettings
+) -> list[list[Hypothesis]]:
+    """Every hypothesis that was completed for each source, best first. None is empty."""
+    device, end = model.device, vocabulary.end
+    cache = model.encode(*_padded(sources, device))
+    banned = torch.tensor(vocabulary.banned, dtype=torch.long, device=device)
+    results = [_Finished(len(source), settings) for source in sources]
+    active = results
+    totals = torch.zeros(len(sources), 1, device=device)  # (sentences, beam)
+    tokens = torch.zeros(len(sources), 0, dtype=torch.long, device=device)  # (hypotheses, length)
+
+    while True:
+        length, width = tokens.shape[1], totals.shape[1]
+        scores = model.step(tokens, cache).index_fill_(1, banned, -math.inf)
+        if length == 0:
+            scores[:, end] = -math.inf
+        _block_repeats(scores, tokens, settings.no_repeat)
+        scores = scores.view(len(active), width, -1)  # (sentences, beam, vocabulary)
+        for index, sentence in enumerate(active):
+            if length == sentence.limit:
+                scores[index, :, :end] = scores[index, :, end + 1 :] = -math.inf
+
+        # Each hypothesis can end in only one way, so this many leave a full beam of live ones.
+        totals, parents, chosen = _best_extensions(totals, scores, settings.beam + width)
+        ended = chosen == end
+        complete = (ended & totals.isfinite())[:, : settings.beam]
+        for index, prefix, total in zip(
+            complete.nonzero()[:, 0].tolist(),
+            tokens[parents[:, : settings.beam][complete]].tolist(),
+            totals[:, : settings.beam][complete].tolist(),
+            strict=True,
+        ):
+            found = Hypothesis(prefix, total, cut_off=length == active[index].limit)
+            active[index].add(found, vocabulary.text(prefix))
+
+        totals, live = totals.masked_fill(ended, -math.inf).topk(min(settings.beam, ended.shape[1]))
+        parents, chosen = parents.gather(1, live), chosen.gather(1, live)
+        still_open = [
+            index
+            for index, best in enumerate(totals[:, 0].tolist())
+            if best > -math.inf and active[index].is_open(best, length + 1)
+        ]
+        if not still_open:
+            return [sentence.best_first() for sentence in results]
+        kept = None
+        if len(still_open) < len(active):
+            active = [active[index] for index in still_open]
+            kept = torch.tensor(still_open, device=device)
+            totals, parents, chosen = totals[kept], parents[kept], chosen[kept]
+        if kept is not None or settings.beam > 1:
+            cache.select(parents.flatten(), kept)
+        tokens = torch.cat([tokens[parents.flatten()], chosen.view(-1, 1)], dim=1)
+
+
+def _padded(sources: Sequence[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:
+    source = pad_sequence([torch.tensor(ids) for ids in sources], batch_first=True)
+    mask = torch.arange(source.shape[1]) < torch.tensor([len(ids) for ids in sources])[:, None]
+    return source.to(device), mask.to(device)
+
+
+def _best_extensions(totals: Tensor, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each sentence's best continuations: their totals, the rows they extend, and their tokens."""
+    sentences, width, size = scores.shape
+    candidates = scores.add_(totals[:, :, None]).flatten(1)
+    totals, flat = candidates.topk(min(count, width * size))
+    first_rows = torch.arange(sentences, device=flat.device)[:, None] * width
+    return totals, first_rows + flat // size, flat % size
+
+
+def _block_repeats(scores: Tensor, tokens: Tensor, size: int) -> None:
+    """Rule out each token that would complete a run of `size` already in its hypothesis."""
+    if not 0 < size <= tokens.shape[1]:
+        return
+    runs = tokens.unfold(1, size, 1)  # (hypotheses, starts, size)
+    repeats = (runs[:, :, :-1] == runs[:, -1:, 1:]).all(2)
+    scores.scatter_add_(1, runs[:, :, -1], torch.where(repeats, -math.inf, 0.0))

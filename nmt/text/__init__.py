@@ -1,0 +1,1 @@
+"""Lines, languages, splitting and the tokenizer. No torch."""

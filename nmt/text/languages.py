@@ -1,0 +1,92 @@
+"""Language codes: compare their spellings, and read them from file names."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import langcodes
+
+from nmt.errors import NmtError
+from nmt.text.lines import plain_name
+
+# Suffixes that say how a file was made; the language may stand before them.
+_PROCESSING = {
+    "txt",
+    "text",
+    "tok",
+    "detok",
+    "bpe",
+    "sp",
+    "spm",
+    "lc",
+    "tc",
+    "raw",
+    "clean",
+    "norm",
+}
+# Valid codes that in a file name mean something else.
+_ROLES = {
+    *("src", "tgt", "trg", "ref", "hyp", "sys", "in", "out", "dev", "val", "tst", "trn", "all"),
+    *("csv", "tsv", "tab", "dat", "bak", "old", "new", "tmp", "log", "doc", "md"),
+}
+_CODE = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4}){0,2}", re.IGNORECASE)
+
+
+def is_code(text: str) -> bool:
+    return bool(_CODE.fullmatch(text)) and langcodes.tag_is_valid(text)
+
+
+def base_language(code: str) -> str:
+    """`de` for `de-DE`, `DE` and `deu`. A name that is no code only loses its case."""
+    if not is_code(code):
+        return code.casefold()
+    return langcodes.Language.get(code).prefer_macrolanguage().language or code
+
+
+def same_language(one: str, other: str) -> bool:
+    return base_language(one) == base_language(other)
+
+
+def same_variety(one: str, other: str) -> bool:
+    return one.casefold().replace("_", "-") == other.casefold().replace("_", "-")
+
+
+def require_language(option: str, asked: str | None, known: Sequence[str]) -> None:
+    """A model whose languages are unknown takes the user's word."""
+    if not asked or not known:
+        return
+    meant = asked if is_code(asked) else language_named(asked) or asked
+    if not any(same_language(meant, code) for code in known):
+        raise NmtError(
+            f"{option} {asked}: this model translates {option[2:]} {', '.join(known)}. "
+            f"Choose a model for {asked} with -m, or train one."
+        )
+
+
+def language_of(path: Path) -> str | None:
+    """The language in a name such as `train.de`, `train.de.txt.gz`, `train_de.txt` or `de.txt`."""
+    parts = plain_name(path).name.split(".")
+    while len(parts) > 1 and parts[-1].lower() in _PROCESSING:
+        parts.pop()
+    code = parts[-1]
+    if len(parts) == 1:
+        # Nearly any three letters are some language's code, so a stem needs the two-letter form.
+        found = re.fullmatch(r"(?:[a-zA-Z0-9]{3,}[-_])?([a-z]{2}(?:[-_][A-Z]{2})?)", code)
+        code = found[1] if found else ""
+    return code if is_code(code) and code.lower() not in _ROLES else None
+
+
+def language_named(name: str) -> str | None:
+    """The code of a language's name, in English or in any other language."""
+    name = name.strip()
+    if len(name) < 2 or not name.replace(" ", "").isalpha():
+        return None
+    try:
+        language = langcodes.find(name)
+    except LookupError:
+        return None
+    # `find` also takes a name that is only the start of the text, and some 7,000 small
+    # languages have everyday words for names. Those must be given by their codes.
+    code = language.language or ""
+    whole = " " not in name or name.casefold() == language.display_name().casefold()
+    return code if whole and (len(code) == 2 or language.speaking_population() > 0) else None

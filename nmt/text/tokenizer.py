@@ -1,0 +1,80 @@
+"""Between text and a model's token ids."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from sentencepiece import SentencePieceProcessor
+
+from nmt.errors import NmtError, explained
+
+# Symbols that stand in for spans which must pass through untranslated.
+PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(8))
+
+SPACE = "▁"  # SentencePiece's mark for a space
+
+
+class Tokenizer(Protocol):
+    """Ids are the model's. They need not be SentencePiece's, nor the two sides share pieces."""
+
+    size: int
+    pieces: list[str]  # by id
+    end: int  # closes every source and every target; `encode_*` leave it off
+    banned: list[int]  # what search must never emit
+    placeholders: tuple[str, ...]
+
+    def encode_sources(self, texts: Sequence[str]) -> list[list[int]]: ...
+
+    def encode_targets(self, texts: Sequence[str]) -> list[list[int]]: ...
+
+    def decode(self, ids: Sequence[int]) -> str: ...
+
+
+class JointTokenizer:
+    """One SentencePiece model for both languages, whose ids are the model's."""
+
+    kind = "sentencepiece"
+
+    def __init__(self, serialised: bytes) -> None:
+        self.serialised = serialised
+        self._model = model = SentencePieceProcessor()
+        model.load_from_serialized_proto(serialised)
+        self.size: int = model.get_piece_size()
+        self.end: int = model.eos_id()
+        self.pieces: list[str] = model.id_to_piece(list(range(self.size)))
+        self.placeholders = tuple(symbol for symbol in PLACEHOLDERS if symbol in self.pieces)
+        self._bytes: list[int] = [model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
+        self.has_bytes: bool = model.is_byte(self._bytes[0])
+        special = [i for i in range(self.size) if model.is_control(i) or model.is_unknown(i)]
+        controls = [*self._bytes[:0x20], self._bytes[0x7F]]
+        self.banned = sorted({*special, *controls} - {self.end})
+
+    @classmethod
+    def load(cls, path: Path, mend: str) -> "JointTokenizer":
+        with explained(f"read {path}", mend):
+            serialised = path.read_bytes()
+        try:
+            tokenizer = cls(serialised)
+        except (RuntimeError, OSError, IndexError, ValueError) as error:
+            raise NmtError(f"{path} is not a whole SentencePiece model. {mend}") from error
+        if tokenizer.end < 0:
+            raise NmtError(f"{path} has no end-of-sentence piece. {mend}")
+        return tokenizer
+
+    def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
+        encoded: list[list[int]] = self._model.encode(
+            list(texts), num_threads=1 + (len(texts) > 99)
+        )
+        for index, text in enumerate(texts):
+            if SPACE in text and self.has_bytes:
+                # SentencePiece reads its own mark as a space. NUL has no piece and is in no tidy
+                # text, so it can hold the place of the mark's bytes.
+                spelled = {self._bytes[0]: [self._bytes[byte] for byte in SPACE.encode()]}
+                ids = self._model.encode(text.replace(SPACE, "\0"))
+                encoded[index] = [part for token in ids for part in spelled.get(token, [token])]
+        return encoded
+
+    encode_targets = encode_sources
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._model.decode(list(ids)))
