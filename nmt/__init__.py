@@ -1,0 +1,51 @@
+"""Train a translation model on parallel text, translate with it, and score the result."""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nmt.errors import NmtError
+    from nmt.evaluation.evaluate import Evaluation, evaluate
+    from nmt.inspection import ModelInfo, info
+    from nmt.training.train import TrainingResult, train
+    from nmt.translation import Translation
+    from nmt.translator import Translator
+
+__version__ = "0.1.0"
+__all__ = [
+    "Evaluation",
+    "ModelInfo",
+    "NmtError",
+    "TrainingResult",
+    "Translation",
+    "Translator",
+    "evaluate",
+    "info",
+    "train",
+]
+
+# Imported on first use, so that `--help` and scoring two files never wait for torch.
+_HOMES = {
+    "Evaluation": "evaluation.evaluate",
+    "ModelInfo": "inspection",
+    "NmtError": "errors",
+    "TrainingResult": "training.train",
+    "Translation": "translation",
+    "Translator": "translator",
+    "evaluate": "evaluation.evaluate",
+    "info": "inspection",
+    "train": "training.train",
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

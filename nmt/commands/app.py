@@ -1,0 +1,86 @@
+"""The `nmt` program: its commands, and the one place where errors become messages and statuses."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import nmt
+from nmt.commands.console import log, show_messages
+from nmt.commands.evaluate import evaluate
+from nmt.commands.info import info
+from nmt.commands.train import train
+from nmt.commands.translate import translate
+from nmt.errors import Interrupted, NmtError, UsageError
+
+_SIGPIPE = 13
+
+app = typer.Typer(
+    help="Train a translation model on your parallel text, translate with it, and score it.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _reporting(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**options: Any) -> None:
+        show_messages(options["quiet"])
+        try:
+            command(**options)
+            sys.stdout.flush()
+        except NmtError as error:
+            log.error(error)
+            raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+        except KeyboardInterrupt as stop:
+            number = stop.signal if isinstance(stop, Interrupted) else signal.SIGINT
+            raise typer.Exit(128 + number) from None
+        except OSError as error:
+            # Python would try stdout again on its way out, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise typer.Exit(128 + _SIGPIPE) from None
+            log.error(f"{error}. Check the path, its permissions and the free disk space.")
+            raise typer.Exit(1) from None
+
+    return run
+
+
+for _command in (train, translate, evaluate, info):
+    app.command()(_reporting(_command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"nmt {nmt.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    raise Interrupted(number)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+    # As an exception, so that a half-written file is removed on the way out.
+    signal.signal(signal.SIGTERM, _stop)
+    app(prog_name="nmt")

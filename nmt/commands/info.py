@@ -1,0 +1,51 @@
+"""`nmt info`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from nmt import inspection
+from nmt.commands.options import Json, Model, Quiet, file_option
+from nmt.curves import draw_curves
+from nmt.training.budget import duration
+
+
+def info(
+    *,
+    model: Model = None,
+    as_json: Json = False,
+    plot: Annotated[
+        Path | None,
+        file_option(
+            help="Draw the run's loss and dev scores into this picture.", metavar="FILE.png"
+        ),
+    ] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Describe a model, or a run that is under way."""
+    found = inspection.info(model)
+    if plot:
+        draw_curves(found, plot)
+    print(json.dumps(asdict(found), ensure_ascii=False) if as_json else _description(found))
+
+
+def _description(found: inspection.ModelInfo) -> str:
+    shape = found.architecture
+    source, target = (
+        ", ".join(codes) or "unknown" for codes in (found.source_languages, found.target_languages)
+    )
+    rows = {
+        "Model": found.path,
+        "Languages": f"from {source} to {target}",
+        "Parameters": f"{found.parameters:,}",
+        "Shape": f"{shape.encoder_layers}+{shape.decoder_layers} layers, width {shape.width}, "
+        f"feed-forward {shape.feed_forward}, {shape.heads} heads, {shape.vocabulary:,} pieces",
+        "Training": f"{found.steps:,} steps, {found.epochs:.1f} epochs of {found.pairs:,} pairs, "
+        f"{duration(found.seconds)}{'' if found.finished else '; unfinished'}",
+        "Weights": "the latest, not yet validated"
+        if found.dev_bleu is None
+        else f"step {found.best_step:,}: dev BLEU {found.dev_bleu:.1f}, chrF {found.dev_chrf:.1f}",
+        "Long lines": f"split above {found.decoding.max_source_length} tokens",
+    }
+    return "\n".join(f"{label:12}{text}" for label, text in rows.items())

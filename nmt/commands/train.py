@@ -1,0 +1,142 @@
+"""`nmt train`."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import nmt
+from nmt.commands.console import Bar, log
+from nmt.commands.options import Device, Encoding, From, Quiet, Threads, To, file_option
+from nmt.errors import Interrupted
+from nmt.text.lines import DEFAULT_ENCODING
+from nmt.training.budget import duration
+from nmt.training.options import DEFAULT_SEED
+
+if TYPE_CHECKING:
+    from nmt.training.progress import Progress
+
+_DATA, _BUDGET, _MODEL = "Data", "Budget (one of these; else chosen from the corpus)", "Model"
+
+
+def train(
+    *,
+    output: Annotated[
+        Path,
+        file_option(
+            "--output", "-o", help="The model folder to write, or to resume.", metavar="DIR"
+        ),
+    ],
+    src: Annotated[
+        list[Path] | None,
+        file_option(help="Source sentences, one on each line. Repeatable.", panel=_DATA),
+    ] = None,
+    tgt: Annotated[
+        list[Path] | None, file_option(help="Their translations, line for line.", panel=_DATA)
+    ] = None,
+    corpus: Annotated[
+        list[Path] | None,
+        file_option(
+            help="Both sides in one TSV, CSV, xlsx, JSON lines or TMX file. Repeatable.",
+            panel=_DATA,
+        ),
+    ] = None,
+    dev_src: Annotated[
+        Path | None,
+        file_option(help="Sources to validate on; else some pairs are held out.", panel=_DATA),
+    ] = None,
+    dev_tgt: Annotated[Path | None, file_option(help="Their translations.", panel=_DATA)] = None,
+    dev: Annotated[
+        Path | None, file_option(help="A dev set with both sides in one file.", panel=_DATA)
+    ] = None,
+    source_language: From = None,
+    target_language: To = None,
+    time: Annotated[
+        str | None,
+        Option(
+            metavar="DURATION",
+            help="Such as 90s, 10m or 1h30m, from reading to the last save.",
+            rich_help_panel=_BUDGET,
+        ),
+    ] = None,
+    epochs: Annotated[
+        float | None, Option(metavar="N", help="Passes over the corpus.", rich_help_panel=_BUDGET)
+    ] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Updates.", rich_help_panel=_BUDGET)
+    ] = None,
+    size: Annotated[
+        str, Option(metavar="NAME", help="auto, tiny, small, base or big.", rich_help_panel=_MODEL)
+    ] = "auto",
+    model: Annotated[
+        Path | None,
+        file_option("--model", "-m", help="A model to fine-tune.", metavar="MODEL", panel=_MODEL),
+    ] = None,
+    tokenizer: Annotated[
+        Path | None, file_option(help="A SentencePiece model to reuse.", panel=_MODEL)
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Override a value of the printed plan. Repeatable.",
+            rich_help_panel=_MODEL,
+        ),
+    ] = None,
+    seed: Annotated[
+        int, Option(metavar="N", help="Of every random choice.", rich_help_panel=_MODEL)
+    ] = DEFAULT_SEED,
+    device: Device = "auto",
+    threads: Threads = None,
+    encoding: Encoding = DEFAULT_ENCODING,
+    quiet: Quiet = False,
+) -> None:
+    """Train a model on parallel text. The same command resumes; a larger budget trains on."""
+    leads = os.environ.get("RANK", "0") == "0"
+    try:
+        with Bar("{percentage:3.0f}% |{bar}| {desc}", total=1) as bar:
+            result = nmt.train(
+                output=output,
+                src=src,
+                tgt=tgt,
+                corpus=corpus,
+                dev_src=dev_src,
+                dev_tgt=dev_tgt,
+                dev=dev,
+                source_language=source_language,
+                target_language=target_language,
+                time=time,
+                epochs=epochs,
+                steps=steps,
+                size=size,
+                model=model,
+                tokenizer=tokenizer,
+                set=settings,
+                seed=seed,
+                device=device,
+                threads=threads,
+                encoding=encoding,
+                progress=lambda now: bar.move_to(now.done, _figures(now)),
+            )
+    except Interrupted:
+        if leads:
+            log.info("Stopped, with any training so far saved. The same command resumes.")
+        raise
+    if leads:
+        print(
+            f"{output}: {result.steps:,} steps ({result.epochs:.1f} epochs) in "
+            f"{duration(result.seconds)}. Kept step {result.best_step:,}, with dev BLEU "
+            f"{result.dev_bleu:.1f} and chrF {result.dev_chrf:.1f}."
+        )
+        log.info(f"Translate with: nmt translate -m {shlex.quote(str(output))} FILE")
+
+
+def _figures(now: "Progress") -> str:
+    best = (
+        "" if now.best_bleu is None else f", best BLEU {now.best_bleu:.1f} chrF {now.best_chrf:.1f}"
+    )
+    speed = f"{now.tokens_per_second:,.0f} tok/s"
+    return f"loss {now.loss:.2f}, {speed}{best}, {duration(now.seconds_left)} left"

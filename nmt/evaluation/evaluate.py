@@ -1,0 +1,143 @@
+"""`nmt.evaluate`: score files of translations, or models, against references."""
+
+import logging
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.config import find_model, read_config
+from nmt.errors import UsageError
+from nmt.evaluation.scores import Score, Scorer
+from nmt.files import PathLike, Paths, as_paths
+from nmt.formats.aligned import require_aligned
+from nmt.formats.corpus import Sources
+from nmt.formats.pairs import Reading
+from nmt.text.languages import language_of
+from nmt.text.lines import DEFAULT_ENCODING, read_lines
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SystemScores:
+    name: str
+    bleu: Score
+    chrf: Score
+    length_ratio: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    systems: list[SystemScores]  # the files in the order given, then the models
+
+
+@dataclass(frozen=True)
+class _TestSet:
+    sources: list[str]  # empty when only references were given
+    references: list[list[str]]
+    name: str
+    language: str | None
+
+
+def evaluate(
+    *,
+    src: PathLike | None = None,
+    ref: Paths = None,
+    corpus: Paths = None,
+    hyp: Paths = None,
+    model: Paths = None,
+    source_language: str | None = None,
+    target_language: str | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    progress: Callable[[float], object] | None = None,
+) -> Evaluation:
+    """Score each `hyp` file and each `model`; with neither, the starter.
+
+    The arguments are the options of `nmt evaluate`. While models translate, `progress` hears
+    the further share of that work which is done.
+    """
+    references, corpora, files, models = map(as_paths, (ref, corpus, hyp, model))
+    if bool(references) == bool(corpora) or (corpora and src):
+        raise UsageError(
+            "Give the references as --ref, or as --corpus in place of --src and --ref."
+        )
+    if (models or not files) and not (src or corpora):
+        raise UsageError(
+            "Give --hyp, a file of translations to score, or --src for a model to translate."
+        )
+    reading = Reading(source_language, target_language, encoding)
+    test = _read_corpora(corpora, reading) if corpora else _read_files(src, references, reading)
+    systems = [(str(path), list(read_lines(path, encoding))) for path in files]
+    require_aligned({test.name: test.references[0], **dict(systems)})
+
+    folders = [find_model(name) for name in models] if models or files else [find_model(None)]
+    configs = [read_config(folder) for folder in folders]
+    asked = (
+        (reading.source_language, reading.target_language)
+        if corpora
+        else (source_language, target_language)
+    )
+    for config in configs:
+        config.require_languages(*asked)
+    for folder in folders:
+        translations = _translate(folder, test.sources, device, threads, progress, len(folders))
+        systems.append((str(folder) if models else "starter", translations))
+
+    language = test.language or next((config.target_language for config in configs), None)
+    scorer = Scorer(test.references, language)
+    return Evaluation([_score(scorer, name, lines, test) for name, lines in systems])
+
+
+def _read_files(source: PathLike | None, paths: list[Path], reading: Reading) -> _TestSet:
+    files = {
+        str(path): list(read_lines(path, reading.encoding)) for path in [*paths, *as_paths(source)]
+    }
+    require_aligned(files)
+    sources = files[str(Path(source))] if source else []
+    references = [files[str(path)] for path in paths]
+    return _TestSet(sources, references, str(paths[0]), reading.target or language_of(paths[0]))
+
+
+def _read_corpora(paths: list[Path], reading: Reading) -> _TestSet:
+    corpora = Sources([], paths)
+    sources, targets = map(list, zip(*corpora.read(reading), strict=True))
+    return _TestSet(sources, [targets], str(corpora), reading.target_language)
+
+
+def _translate(
+    folder: Path,
+    lines: list[str],
+    device: str,
+    threads: int | None,
+    progress: Callable[[float], object] | None,
+    models: int,
+) -> list[str]:
+    from nmt.translator import Translator  # scoring files alone never imports torch
+
+    translator = Translator.load(folder, device=device, threads=threads)
+    report = progress and (lambda done: progress(done / len(lines) / models))
+    return [result.translation for result in translator.translate_in_detail(lines, progress=report)]
+
+
+def _score(scorer: Scorer, name: str, lines: list[str], test: _TestSet) -> SystemScores:
+    scores = scorer.score(lines)
+    if any(any(map(_differ_in_form, lines, other)) for other in test.references):
+        log.warning(
+            f"{name} and {test.name} differ in how accents are encoded (composed or decomposed), "
+            "which lowers the scores. They are scored as written; convert both to NFC to compare "
+            "them fairly."
+        )
+    if scores.bleu.score == 0 and all(len(line.split()) < 4 for line in lines):
+        log.warning(
+            f"{name}: BLEU is 0 because no line has the four words that it counts. Go by chrF."
+        )
+    return SystemScores(name, scores.bleu, scores.chrf, scores.length_ratio)
+
+
+def _differ_in_form(one: str, other: str) -> bool:
+    """Whether the lines would share more words if their accents were encoded alike."""
+    left, right = (unicodedata.normalize("NFC", line) for line in (one, other))
+    return len({*left.split()} & {*right.split()}) > len({*one.split()} & {*other.split()})

@@ -1,0 +1,127 @@
+"""Choose the source and the target among a file's columns, keys or languages."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from nmt.errors import NmtError
+from nmt.formats.pairs import Reading
+from nmt.text.languages import base_language, is_code, language_named, same_variety
+
+SOURCE_WORDS = {"source", "src", "original", "input", "msgid"}
+TARGET_WORDS = {
+    "target",
+    "tgt",
+    "trg",
+    "translation",
+    "translated",
+    "output",
+    "reference",
+    "ref",
+    "msgstr",
+}
+# Valid codes, but in a header far more often a row's number or something else.
+_BOOKKEEPING = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "len"}
+_FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
+
+
+@lru_cache(maxsize=1024)
+def language_in(name: str) -> str | None:
+    """The language of a name such as `en-US`, `German`, `text_de` or `French (Canada)`."""
+    name = name.strip()
+    if len(name) > 40 or name.lower() in _BOOKKEEPING | SOURCE_WORDS | TARGET_WORDS:
+        return None
+    if is_code(name) and not role_in(name):
+        return name
+    words = [w for w in _words(name) if w not in _FILLER | SOURCE_WORDS | TARGET_WORDS]
+    if len(words) == 1 and is_code(words[0]) and words[0] not in _BOOKKEEPING:
+        return words[0]
+    if (code := re.search(r"\(([^()]+)\)$", name)) and code[1][:2].islower() and is_code(code[1]):
+        return code[1]
+    return language_named(re.sub(r"\(.*", "", name)) or language_named(" ".join(words))
+
+
+def role_in(name: str) -> str | None:
+    """Whether a name such as `Source text` says "source" or "target"."""
+    words = set(_words(name))
+    if len(words) > 3 or words & {"language", "lang", "id", "url", "file"}:
+        return None
+    return "source" if words & SOURCE_WORDS else "target" if words & TARGET_WORDS else None
+
+
+def _words(name: str) -> list[str]:
+    return [word for word in re.split(r"[\s_()\[\]:]+", name.lower()) if word]
+
+
+def matching(asked: str, names: Sequence[str]) -> list[str]:
+    """The names that `--from` or `--to` may mean, the closest first."""
+    exact = [name for name in names if same_variety(name.strip(), asked)]
+    language = language_in(asked)
+    if language is None:
+        return exact
+    codes = {name: code for name in names if name not in exact and (code := language_in(name))}
+    exact += [name for name, code in codes.items() if same_variety(code, language)]
+    if exact and re.search("[-_]", language):
+        return exact  # zh-TW does not settle for zh-CN when the file has both
+    related = [
+        name for name, code in codes.items() if base_language(code) == base_language(language)
+    ]
+    return list(dict.fromkeys(exact + related))
+
+
+def choose(names: Sequence[str], reading: Reading, place: str) -> tuple[list[str], list[str]]:
+    """The names that hold the source, and those that hold the target. Notes their languages."""
+    sides = []
+    for role, asked, known in (
+        ("source", reading.source, reading.source_language),
+        ("target", reading.target, reading.target_language),
+    ):
+        # Where an earlier file has fixed the languages, this one's order does not count.
+        found = matching(asked or known or "", names)
+        by_role = [name for name in names if role_in(name) == role]
+        if (
+            not found
+            and len(by_role) == 1
+            and not (asked and (language_in(by_role[0]) or not language_in(asked)))
+        ):
+            found = by_role
+        if not found and (asked or (known and len(_languages(names)) > 1)):
+            raise _unclear(f"{place} has no {role} called {asked or known}", names)
+        sides.append(found)
+
+    taken = [name for side in sides for name in side]
+    rest = [name for name in names if name not in taken]
+    wanted = sum(not side for side in sides)
+    ways = (
+        _languages(rest),
+        [[n] for n in rest if language_in(n)],
+        [[n] for n in rest if n.lower() not in _BOOKKEEPING],
+        [[n] for n in rest],
+    )
+    groups = next((way for way in ways if len(way) == wanted), None) if wanted else []
+    if groups is None:
+        raise _unclear(f"{place}: it is not clear which two sides to use", names)
+    sources, targets = (side or groups.pop(0) for side in sides)
+    if sources[0] == targets[0]:
+        raise _unclear(f"{place}: the source and the target would both be {sources[0]}", names)
+    reading.found(_language(reading.source, sources), _language(reading.target, targets))
+    return [n for n in sources if n != targets[0]], [n for n in targets if n != sources[0]]
+
+
+def _languages(names: Sequence[str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        if code := language_in(name):
+            groups.setdefault(base_language(code), []).append(name)
+    return list(groups.values())
+
+
+def _language(asked: str | None, names: list[str]) -> str | None:
+    if asked and (is_code(asked) or language_in(asked)) and not role_in(asked):
+        return language_in(asked) or asked
+    code = language_in(names[0])
+    return code and (base_language(code) if len(names) > 1 else code)
+
+
+def _unclear(problem: str, names: Sequence[str]) -> NmtError:
+    return NmtError(f"{problem}. It has: {', '.join(names)}. Pick two with --from and --to.")

@@ -1,0 +1,68 @@
+"""Read pairs from any mixture of aligned files and two-sided corpus files."""
+
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from nmt.errors import NmtError, UsageError
+from nmt.files import Paths, as_paths
+from nmt.formats.aligned import read_aligned
+from nmt.formats.delimited import read_delimited
+from nmt.formats.jsonl import read_jsonl
+from nmt.formats.pairs import Pairs, Reading
+from nmt.formats.tmx import read_tmx
+from nmt.formats.xlsx import read_xlsx
+from nmt.text.lines import plain_name, read_lines
+
+
+@dataclass(frozen=True)
+class Sources:
+    aligned: list[tuple[Path, Path]]
+    corpora: list[Path]
+
+    @classmethod
+    def of(cls, sources: Paths, targets: Paths, corpora: Paths, options: str) -> "Sources":
+        left, right = as_paths(sources), as_paths(targets)
+        if len(left) != len(right):
+            raise UsageError(f"{options} go together: give each the same number of times.")
+        return cls(list(zip(left, right, strict=True)), as_paths(corpora))
+
+    @property
+    def files(self) -> list[Path]:
+        return [*(path for pair in self.aligned for path in pair), *self.corpora]
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.files))
+
+    def read(self, reading: Reading) -> Pairs:
+        for source, target in self.aligned:
+            yield from read_aligned(source, target, reading)
+        for path in self.corpora:
+            yield from read_corpus(path, reading)
+
+
+def read_corpus(path: Path, reading: Reading) -> Pairs:
+    pairs = _read_by_kind(path, reading)
+    first = next(pairs, None)
+    if first is None:
+        raise NmtError(
+            f"{path} is empty, or has no pair in the two languages. Give another corpus."
+        )
+    return chain([first], pairs)
+
+
+def _read_by_kind(path: Path, reading: Reading) -> Pairs:
+    suffix = plain_name(path).suffix.lower()
+    if suffix in (".tmx", ".xml"):
+        return read_tmx(path, reading)
+    if suffix == ".xlsx":
+        return read_xlsx(path, reading)
+    lines = read_lines(path, reading.encoding)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return read_jsonl(lines, reading, str(path))
+    # A pipe has no name to go by.
+    head = list(islice(lines, 1))
+    lines = chain(head, lines)
+    if not suffix and head and head[0].startswith('{"'):
+        return read_jsonl(lines, reading, str(path))
+    return read_delimited(lines, reading, str(path), is_csv=suffix == ".csv")

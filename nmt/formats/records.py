@@ -1,0 +1,63 @@
+"""Pairs from records that name each of their texts, as TMX units and JSON objects do."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+from nmt.errors import NmtError
+from nmt.formats.columns import choose, matching
+from nmt.formats.pairs import Pairs, Reading
+
+log = logging.getLogger(__name__)
+
+Record = dict[str, str]
+
+_SAMPLE = 5000
+
+
+def read_records(records: Iterator[tuple[int, Record]], reading: Reading, place: str) -> Pairs:
+    """Each record comes with its line. Those that lack a side are counted and left out."""
+    names: dict[str, None] = {}
+    sample: list[tuple[int, Record]] = []
+    # A memory may be sorted by language, so read on until the ones asked for have turned up.
+    while more := list(islice(records, _SAMPLE)):
+        sample += more
+        names |= dict.fromkeys(name for _, record in more for name in record)
+        if _is_clear(list(names), reading) or not (reading.source and reading.target):
+            break
+    if not names:
+        return
+    sources, targets = choose(list(names), reading, place)
+    lacking, first = 0, 0
+    for line, record in chain(sample, records):
+        if not record.keys() <= names.keys():
+            # Another region of a language that is wanted, seen for the first time.
+            names |= dict.fromkeys(record)
+            for side, language in (
+                (sources, reading.source_language),
+                (targets, reading.target_language),
+            ):
+                side += [
+                    n for n in matching(language or "", list(names)) if n not in sources + targets
+                ]
+        source, target = (
+            next((record[n] for n in side if n in record), None) for side in (sources, targets)
+        )
+        if source is None or target is None:
+            lacking, first = lacking + 1, first or line
+        else:
+            yield source, target
+    if lacking:
+        log.warning(
+            f"{place}: left out {lacking:,} entries that lack {sources[0]} or {targets[0]}, the "
+            f"first on line {first}."
+        )
+
+
+def _is_clear(names: list[str], reading: Reading) -> bool:
+    try:
+        choose(names, replace(reading), "")
+    except NmtError:
+        return False
+    return True

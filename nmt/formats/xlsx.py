@@ -1,0 +1,51 @@
+"""Excel workbooks."""
+
+import io
+import logging
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from nmt.errors import NmtError
+from nmt.formats.pairs import Pairs, Reading
+from nmt.formats.table import Row, find_header, read_rows
+from nmt.text.lines import open_bytes
+
+log = logging.getLogger(__name__)
+
+
+def read_xlsx(path: Path, reading: Reading) -> Pairs:
+    """Every visible sheet with a header that names the sides; if there is none, the fullest."""
+    sheets = _sheets(path)
+    used = [name for name, rows in sheets.items() if find_header(rows, reading) is not None]
+    used = used or sorted(sheets, key=lambda name: -len(sheets[name]))[:1]
+    if unused := [name for name in sheets if name not in used]:
+        log.warning(
+            f"{path}: not reading the sheet {', '.join(unused)}. To have a sheet read, give it a "
+            "header that names the two languages."
+        )
+    for name in used:
+        yield from read_rows(sheets[name], reading, f"{path}, sheet {name}")
+
+
+def _sheets(path: Path) -> dict[str, list[Row]]:
+    with open_bytes(path) as stream:
+        content = io.BytesIO(stream.read())
+    try:
+        book = CalamineWorkbook.from_filelike(content)
+        return {
+            sheet.name: [[_text(cell) for cell in row] for row in rows]
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
+            and (rows := book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False))
+        }
+    except CalamineError as error:
+        raise NmtError(
+            f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx, with no "
+            "password."
+        ) from error
+
+
+def _text(cell: object) -> str:
+    # A workbook stores 7 as 7.0.
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,0 +1,87 @@
+"""Pair each file to be translated with the place for its output, never the place of an input."""
+
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.errors import NmtError, UsageError, explained
+from nmt.text.lines import COMPRESSION, plain_name
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path | None  # None is stdin
+    target: Path | None  # None is stdout
+
+    @property
+    def name(self) -> str:
+        return str(self.source or "stdin")
+
+
+def plan_jobs(paths: Sequence[Path], output: Path | None) -> list[Job]:
+    """With several paths or a folder, `output` is a folder that mirrors them."""
+    output = None if output == Path("-") else output
+    if len(paths) > 1 or any(path.is_dir() for path in paths):
+        jobs = _mirrored(paths, output)
+    else:
+        source = paths[0] if paths and paths[0] != Path("-") else None
+        if output and output.is_dir():
+            if source is None:
+                raise UsageError(f"-o {output} is a folder. For stdin, name a file.")
+            output /= plain_name(source).name
+        if output and output.suffix.lower() in COMPRESSION:
+            raise UsageError(
+                f"-o {output}: output is plain text. Name it so, or pipe it to a compressor."
+            )
+        jobs = [Job(source, output)]
+    _protect_inputs(jobs)
+    return jobs
+
+
+def _mirrored(paths: Sequence[Path], output: Path | None) -> list[Job]:
+    if output is None or output.is_file():
+        raise UsageError("With several files or a folder, give -o a folder to write them into.")
+    whole = [Path(os.path.abspath(path)) for path in paths]
+    root = os.path.commonpath([path if path.is_dir() else path.parent for path in whole])
+    sources: dict[Path, Path] = {}
+    for given, absolute in zip(paths, whole, strict=True):
+        for source in _files_in(given, output) if given.is_dir() else [given]:
+            target = plain_name(output / (absolute / source.relative_to(given)).relative_to(root))
+            if sources.setdefault(target, source).resolve() != source.resolve():
+                raise NmtError(
+                    f"{sources[target]} and {source} would both be written to {target}. Rename one."
+                )
+    return [Job(source, target) for target, source in sources.items()]
+
+
+def _files_in(folder: Path, output: Path) -> list[Path]:
+    """Less hidden files, and an output folder that lies inside."""
+    inside = output.resolve() if folder.resolve() in output.resolve().parents else None
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and inside not in path.resolve().parents
+    ]
+    if not files:
+        raise NmtError(f"{folder} holds no files to translate. Check the path.")
+    return files
+
+
+def _protect_inputs(jobs: list[Job]) -> None:
+    inputs = {}
+    for job in jobs:
+        with explained(f"read {job.name}", "Check the name."):
+            status = job.source.stat() if job.source else os.fstat(0)
+        if stat.S_ISREG(status.st_mode):
+            inputs[status.st_dev, status.st_ino] = job.name
+    for job in jobs:
+        if job.target and job.target.exists():
+            status = job.target.stat()
+            if name := inputs.get((status.st_dev, status.st_ino)):
+                raise NmtError(
+                    f"Writing {job.target} would destroy the input ({name}). Choose another -o."
+                )

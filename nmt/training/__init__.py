@@ -1,0 +1,1 @@
+"""Training: from a corpus and a budget to a model folder."""

@@ -1,0 +1,116 @@
+"""Batches of similar length, in an order that follows from the seed and a position alone."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from nmt.text.tokenizer import Tokenizer
+from nmt.training.augment import Augmenter, Sentences
+from nmt.training.dataset import Dataset
+from nmt.training.plan import Plan
+
+# Pairs that are sorted by length together. Saved positions count in pools, so this is fixed.
+POOL = 2**16
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentences closed, and padded, by end tokens."""
+
+    source: Tensor  # (pairs, source)
+    source_mask: Tensor
+    target: Tensor  # (pairs, target)
+    target_mask: Tensor
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def target_tokens(self) -> int:
+        return int(self.target_mask.sum())
+
+    @property
+    def size(self) -> int:
+        return max(self.source.numel(), self.target.numel())
+
+    def rows(self, rows: slice) -> "Batch":
+        return Batch(
+            self.source[rows], self.source_mask[rows], self.target[rows], self.target_mask[rows]
+        )
+
+
+@dataclass
+class Position:
+    pool: int = 0  # counted across epochs
+    done: float = 0.0  # the share of that pool's updates already made
+
+
+class Batches:
+    """An endless supply of updates, each a list of micro-batches. It advances `position`."""
+
+    def __init__(
+        self, dataset: Dataset, tokenizer: Tokenizer, plan: Plan, seed: int, position: Position
+    ) -> None:
+        self._dataset, self._plan, self._seed, self.position = dataset, plan, seed, position
+        self._augment, self._end = Augmenter(tokenizer, plan), tokenizer.end
+        self._pools = math.ceil(len(dataset) / POOL)  # in an epoch
+        self._loaded: int | None = None
+
+    @property
+    def epochs(self) -> float:
+        return (self.position.pool + self.position.done) / self._pools
+
+    def take(self) -> list[Batch]:
+        position, parts = self.position, self._plan.micro_batches
+        if self._loaded != position.pool:
+            self._load(position.pool)
+        updates = math.ceil(len(self._groups) / parts)
+        index = min(round(position.done * updates), updates - 1)
+        position.done = (index + 1) / updates
+        if index + 1 == updates:
+            position.pool, position.done = position.pool + 1, 0.0
+        return [
+            Batch(*self._padded(self._sources, rows), *self._padded(self._targets, rows))
+            for rows in self._groups[index * parts : (index + 1) * parts]
+        ]
+
+    def _load(self, pool: int) -> None:
+        epoch, part = divmod(pool, self._pools)
+        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._dataset))
+        rng = np.random.default_rng([self._seed, 1, pool])
+        pairs = self._dataset.take(order[part :: self._pools])
+        self._sources, self._targets = self._augment(pairs, epoch, rng)
+        room = self._plan.batch_tokens / self._plan.micro_batches
+        groups = group_by_length(self._sources.lengths + 1, self._targets.lengths + 1, room)
+        self._groups = [groups[index] for index in rng.permutation(len(groups))]
+        self._loaded = pool
+
+    def _padded(self, sentences: Sentences, rows: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
+        lengths = sentences.lengths[rows, None]
+        columns = np.arange(lengths.max() + 1)
+        tokens = sentences.tokens.take(sentences.starts[rows, None] + columns, mode="clip")
+        tokens[columns >= lengths] = self._end
+        return torch.from_numpy(tokens), torch.from_numpy(columns <= lengths)
+
+
+def group_by_length(
+    sources: NDArray[np.int64], targets: NDArray[np.int64], room: float
+) -> list[NDArray[np.int64]]:
+    """Indices in groups of at most `room` padded tokens, as the mean of the two sides.
+
+    Groups then cost about the same, so workers and ranks seldom wait for each other.
+    """
+    # Sources run up and down in turn, so that a group spanning two target lengths stays even.
+    order = np.lexsort((np.where(targets % 2, sources, -sources), targets))
+    cuts, start, widest = [], 0, 0
+    lengths = zip(sources[order].tolist(), targets[order].tolist(), strict=True)
+    for index, (source, target) in enumerate(lengths):
+        widest = max(widest, source)
+        if index > start and (index + 1 - start) * (widest + target) > 2 * room:
+            cuts.append(index)
+            start, widest = index, source
+    return np.split(order, cuts)

@@ -1,0 +1,117 @@
+"""The output folder of a run: who may write to it, and the files under run/."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nmt.config import CONFIG, LOG, RUN, TOKENIZER, WEIGHTS
+from nmt.errors import NmtError, explained
+from nmt.files import PARTIAL, write_whole
+from nmt.formats.pairs import Pair
+from nmt.text.lines import read_lines
+from nmt.text.tokenizer import JointTokenizer
+from nmt.training.dataset import OFFSETS, TOKENS, Dataset
+from nmt.training.state import damaged_run
+
+STATE, LOCK = "state.safetensors", "lock"
+DEV = "dev.source.txt", "dev.target.txt"
+_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, TOKENIZER, TOKENS, OFFSETS, *DEV}
+_DISK = "Check the path, its permissions and the free disk space."
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.run = path, path / RUN
+        self.state = self.run / STATE
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Lock the folder. If the run fails before its first save, leave nothing behind."""
+        with explained(f"write to {self.path}", _DISK):
+            self._require_ours()
+            made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
+            self.run.mkdir(parents=True, exist_ok=True)
+            # The system's lock dies with its process, so a killed run leaves none.
+            lock = FileLock(self.run / LOCK, timeout=0)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise NmtError(
+                    f"Another run is training into {self.path}. Wait for it, or choose another -o."
+                ) from None
+        try:
+            for leftover in self.path.glob(f"**/.*{PARTIAL}"):
+                leftover.unlink()
+            yield
+        finally:
+            if not self.state.exists():
+                shutil.rmtree(self.run, ignore_errors=True)
+                for folder in made:
+                    if not any(folder.iterdir()):
+                        folder.rmdir()
+            lock.release()
+
+    def _require_ours(self) -> None:
+        if self.state.exists() or not self.path.exists():
+            return
+        if not self.path.is_dir():
+            raise NmtError(f"{self.path} is a file. Give -o a new or empty folder.")
+        if (self.path / CONFIG).exists():
+            raise NmtError(
+                f"{self.path} already holds a model, with no run to resume. Choose another -o; "
+                f"to train on from this model, add -m {self.path}."
+            )
+        others = [entry for entry in self.path.iterdir() if entry.name not in (RUN, ".DS_Store")]
+        others += [
+            entry
+            for entry in self.run.glob("*")
+            if entry.name not in _BEFORE_THE_FIRST_SAVE and entry.suffix != PARTIAL
+        ]
+        if others:
+            raise NmtError(
+                f"{self.path} holds other files, such as {others[0].name}. Give -o a new or "
+                "empty folder."
+            )
+
+    def forget(self) -> None:
+        """Remove a saved run, in the reverse of the order in which it was written."""
+        for path in (self.path / CONFIG, self.path / WEIGHTS, self.path / TOKENIZER, self.state):
+            path.unlink(missing_ok=True)
+
+    def write_dev(self, pairs: Sequence[Pair]) -> None:
+        for name, lines in zip(DEV, zip(*pairs, strict=True), strict=True):
+            write_whole(self.run / name, "".join(f"{line}\n" for line in lines).encode())
+
+    def read_dev(self) -> list[Pair]:
+        sources, targets = (list(read_lines(self.run / name)) for name in DEV)
+        if not sources or len(sources) != len(targets):
+            raise damaged_run(self.run / DEV[0])
+        return list(zip(sources, targets, strict=True))
+
+    def read_tokenizer(self) -> JointTokenizer:
+        path = self.run / TOKENIZER
+        return JointTokenizer.load(path, f"Copy {self.path / TOKENIZER} in its place.")
+
+    def read_dataset(self, vocabulary: int) -> Dataset:
+        try:
+            return Dataset(self.run, vocabulary)
+        except (OSError, ValueError) as error:
+            raise damaged_run(self.run / TOKENS) from error
+
+    def rewind_log(self, size: int) -> None:
+        """Forget what was logged after the save from which the run goes on."""
+        if self.log_size() > size:
+            os.truncate(self.run / LOG, size)
+
+    def log(self, **entry: object) -> None:
+        path = self.run / LOG
+        with explained(f"write {path}", _DISK), path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry, ensure_ascii=False) + "\n")
+
+    def log_size(self) -> int:
+        return (self.run / LOG).stat().st_size if (self.run / LOG).exists() else 0

@@ -1,0 +1,160 @@
+"""One update's gradients, summed over its micro-batches, the workers and the ranks."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from nmt.devices import Workers, has_bfloat16
+from nmt.errors import NmtError
+from nmt.model.dropout import MaskPool
+from nmt.model.transformer import Transformer
+from nmt.training.batches import Batch
+from nmt.training.loss import output_loss
+from nmt.training.plan import Plan
+from nmt.training.ranks import Ranks
+
+log = logging.getLogger(__name__)
+
+
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    return has_bfloat16(device) if precision == "auto" else precision == "bf16"
+
+
+@dataclass(frozen=True)
+class _Part:
+    batch: Batch
+    weight: float  # what its summed loss is multiplied by
+    seed: str  # of its dropout
+
+
+class _Objective(nn.Module):
+    """The model with its loss: what DistributedDataParallel wraps."""
+
+    def __init__(self, model: Transformer, plan: Plan, seed: int) -> None:
+        super().__init__()
+        self.model, self.smoothing = model, plan.label_smoothing
+        self.bf16 = uses_bfloat16(plan.precision, model.device)
+        # One side can fill a micro-batch alone, and sampling can make a sentence four times longer.
+        tokens = max(2 * plan.batch_tokens // plan.micro_batches, 8 * plan.max_length + 64)
+        largest = tokens * model.architecture.width
+        self.masks = MaskPool(plan.dropout, largest, seed, model.device) if plan.dropout else None
+
+    def forward(self, part: _Part) -> Tensor:
+        model, batch = self.model, part.batch
+        # Found on the host: on a GPU, indexing by a mask would wait for the device.
+        real = batch.target_mask.flatten().nonzero()[:, 0]
+        source, source_mask, target, real = (
+            (tensor.pin_memory() if model.device.type == "cuda" else tensor).to(
+                model.device, non_blocking=model.device.type == "cuda"
+            )
+            for tensor in (batch.source, batch.source_mask, batch.target, real)
+        )
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
+            states = model(
+                source, source_mask, target, self.masks and self.masks.dropout(part.seed)
+            )
+        return part.weight * output_loss(
+            states.flatten(0, 1).index_select(0, real).float(),
+            model.embeddings.weight,
+            model.output_bias,
+            target.flatten().index_select(0, real),
+            self.smoothing,
+            torch.bfloat16 if self.bf16 else torch.float32,
+        )
+
+
+class Gradients:
+    def __init__(self, model: Transformer, plan: Plan, seed: int, ranks: Ranks) -> None:
+        self._objective = _Objective(model, plan, seed)
+        self._parameters = list(model.parameters())
+        self._seed, self._ranks = seed, ranks
+        self._shared = DistributedDataParallel(self._objective) if ranks.count > 1 else None
+        self._too_large = float("inf")  # the smallest batch that has run out of memory
+
+    def compute(
+        self, update: list[Batch], step: int, workers: Workers
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The mean loss of a target token, and its gradient for each parameter.
+
+        Every rank is given the same update, and takes its share of each micro-batch's rows.
+        """
+        ranks = self._ranks
+        # DistributedDataParallel divides by the number of ranks.
+        weight = ranks.count / sum(batch.target_tokens for batch in update)
+        parts = []
+        for index, batch in enumerate(update):
+            share = batch.rows(slice(ranks.index, None, ranks.count))
+            seed = f"{self._seed} {step} {index} {ranks.index}"
+            # A rank with no rows must still take part, with a gradient of zero.
+            parts.append(
+                _Part(share, weight, seed) if len(share) else _Part(batch.rows(slice(1)), 0, seed)
+            )
+        if self._shared is None:
+            loss, *gradients = _sum(workers.map(self._local, parts))
+            return loss, gradients
+        loss = self._across_ranks(self._shared, parts[-1], _sum(map(self._local, parts[:-1])))
+        dist.all_reduce(loss)
+        return loss / ranks.count, [p.grad for p in self._parameters if p.grad is not None]
+
+    def _local(self, part: _Part) -> list[Tensor]:
+        """The loss, then the gradients. Nothing is added to `.grad`, so threads cannot race."""
+        loss = None
+        try:
+            if part.batch.size < self._too_large:
+                loss = self._objective(part)
+                return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
+        except RuntimeError as error:
+            self._note_out_of_memory(error, part)
+        del loss  # with the graph that it holds
+        return _sum(map(self._local, _halves(part)))
+
+    def _across_ranks(self, shared: nn.Module, part: _Part, total: list[Tensor]) -> Tensor:
+        """Add the last part to `total`, leaving the mean over the ranks in each `.grad`."""
+        loss: Tensor | None = None
+        try:
+            if part.batch.size < self._too_large:
+                loss = shared(part)
+        except RuntimeError as error:
+            self._note_out_of_memory(error, part)
+        if loss is None:
+            first, second = _halves(part)
+            return self._across_ranks(shared, second, _sum([total, self._local(first)]))
+        for index, parameter in enumerate(self._parameters, 1):
+            parameter.grad = total[index] if total else None
+        loss.backward()
+        return loss.detach() + (total[0] if total else 0)
+
+    def _note_out_of_memory(self, error: RuntimeError, part: _Part) -> None:
+        # Only CUDA has a type for it.
+        signs = "out of memory", "can't allocate memory"
+        if not isinstance(error, torch.OutOfMemoryError) and not any(
+            s in str(error) for s in signs
+        ):
+            raise error
+        self._too_large = min(self._too_large, part.batch.size)
+        log.warning(f"Out of memory on {part.batch.size:,} tokens: such batches now go in halves.")
+
+
+def _halves(part: _Part) -> tuple[_Part, _Part]:
+    if len(part.batch) == 1:
+        raise NmtError(
+            "Out of memory on a single pair. Free some memory and run the same command again, "
+            "or train with a smaller --size or --set max_length."
+        )
+    first, second = (part.batch.rows(slice(start, None, 2)) for start in (0, 1))
+    return _Part(first, part.weight, part.seed + "a"), _Part(second, part.weight, part.seed + "b")
+
+
+def _sum(results: Iterable[list[Tensor]]) -> list[Tensor]:
+    total: list[Tensor] = []
+    for result in results:
+        if total:
+            torch._foreach_add_(total, result)
+        else:
+            total = result
+    return total

@@ -1,0 +1,82 @@
+"""The output layer and label-smoothed cross-entropy, fused, and worked through in chunks."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
+_CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
+
+
+def output_loss(
+    states: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    targets: Tensor,
+    smoothing: float,
+    dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """The summed `cross_entropy(linear(states, weight, bias), targets, label_smoothing=...)`.
+
+    `states` is (tokens, width), with no padding. Matrix products run in `dtype`.
+    """
+    loss: Tensor = _OutputLoss.apply(states, weight, bias, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
+    return loss
+
+
+class _OutputLoss(torch.autograd.Function):
+    """Computes its gradients while each chunk's logits are at hand, and keeps none of them."""
+
+    @staticmethod
+    def forward(
+        context: Any,
+        states: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        dtype: torch.dtype,
+    ) -> Tensor:
+        size = len(weight)
+        most = max(128, (_CPU_CHUNK if states.is_cpu else _GPU_CHUNK) // size)
+        rows = math.ceil(len(states) / max(1, round(len(states) / most)))
+        scratch = states.new_empty(rows, size, dtype=dtype)
+        matrix, offsets = weight.to(dtype), bias.to(dtype)
+
+        # The loss is logsumexp - (1 - smoothing) * right logit - smoothing * mean logit.
+        # The last term is linear, so it and its gradients need no pass over the logits.
+        mean_row, state_sum = weight.mean(0), states.sum(0)
+        loss = -smoothing * (state_sum @ mean_row + len(states) * bias.mean())
+        state_gradient = (-smoothing * mean_row).repeat(len(states), 1)
+        weight_gradient = (-smoothing / size * state_sum).repeat(size, 1)
+        bias_gradient = torch.full_like(bias, -smoothing / size * len(states))
+
+        for start in range(0, len(states), rows):
+            chunk = states[start : start + rows].to(dtype)
+            right = targets[start : start + rows, None]
+            logits = torch.addmm(offsets, chunk, matrix.T, out=scratch[: len(chunk)]).float()
+            right_logit, peak = logits.gather(1, right), logits.amax(1, keepdim=True)
+            error = torch.softmax(logits, 1, out=logits)
+            log_sum = peak - error.amax(1, keepdim=True).log()
+            loss += (log_sum - (1 - smoothing) * right_logit).sum()
+            error.scatter_add_(1, right, torch.full_like(peak, smoothing - 1))
+            bias_gradient += error.sum(0)
+            error = error.to(dtype)
+            _add_product(state_gradient[start : start + rows], error, matrix)
+            _add_product(weight_gradient, error.T, chunk)
+
+        context.save_for_backward(state_gradient, weight_gradient, bias_gradient)
+        return loss
+
+    @staticmethod
+    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradient * scale for gradient in context.saved_tensors), None, None, None
+
+
+def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
+    if total.dtype == left.dtype:
+        total.addmm_(left, right)
+    else:
+        total += left @ right

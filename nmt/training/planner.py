@@ -1,0 +1,156 @@
+"""The rules that choose a model and a plan from the corpus, the budget and the machine."""
+
+import math
+from dataclasses import dataclass
+
+from nmt.model.architecture import Architecture
+from nmt.training.budget import Budget
+from nmt.training.plan import Overrides, Plan, overridden_plan, overridden_shape
+
+# Width: encoder layers, decoder layers, heads. The feed-forward network is four widths wide.
+LADDER = {
+    64: (2, 2, 4),
+    96: (3, 2, 4),
+    128: (4, 2, 4),
+    160: (4, 2, 4),
+    192: (4, 2, 4),
+    256: (6, 2, 4),
+    384: (6, 3, 6),
+    512: (6, 6, 8),
+    1024: (6, 6, 16),
+}
+SIZES = {"tiny": 128, "small": 256, "base": 512, "big": 1024}
+
+MAX_LENGTH = 256
+BYTES_PER_TOKEN = 4  # the estimate used until there is a tokenizer
+TOKENS_PER_PARAMETER = 3  # what a model must see in training to beat the next smaller one
+PARAMETERS_PER_CORPUS_TOKEN = 10  # past this, a larger model only overfits sooner
+LONGEST_UNASKED = 8 * 3600  # seconds; `auto` does not choose a model that would take longer
+
+
+@dataclass(frozen=True)
+class Machine:
+    kind: str  # cpu, cuda or mps
+    threads: int
+    workers: int
+    bf16: bool
+    ranks: int = 1
+
+    def tokens_per_second(self, architecture: Architecture) -> float:
+        """A rule of thumb. Timing a step instead would make the plan differ from run to run."""
+        if self.kind == "cpu":
+            flops, ceiling = (
+                45e9 * self.threads**0.9 * (1.5 if self.bf16 else 1),
+                12e3 * self.workers,
+            )
+        elif self.kind == "cuda":
+            flops, ceiling = (40e12 if self.bf16 else 5e12), 300e3
+        else:
+            flops, ceiling = 1e12, 50e3
+        return self.ranks * min(flops / (6 * architecture.parameters), ceiling)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A token here is one on each side: the mean of the source's count and the target's."""
+
+    pairs: int
+    tokens: float
+    budget: Budget
+    machine: Machine
+
+    def tokens_seen(self, architecture: Architecture, overrides: Overrides) -> float:
+        amount = self.budget.amount
+        if self.budget.unit == "seconds":
+            return amount * self.machine.tokens_per_second(architecture)
+        if self.budget.unit == "epochs":
+            return amount * self.tokens
+        # The batch for which the rule in `choose_plan` gives this many steps.
+        return amount * int(overrides.get("batch_tokens", self.batch(amount / 4)))
+
+    def seconds(self, architecture: Architecture, overrides: Overrides) -> float:
+        return self.tokens_seen(architecture, overrides) / self.machine.tokens_per_second(
+            architecture
+        )
+
+    def batch(self, wish: float) -> int:
+        """`wish`, within what keeps the device busy and leaves an epoch twenty updates."""
+        least, most = (512, 8192) if self.machine.kind == "cpu" else (4096, 32768)
+        tokens = max(least * self.machine.ranks, min(wish, most))
+        return 128 * round(max(512, min(tokens, self.tokens / 20)) / 128)
+
+
+def default_budget(tokens: float) -> Budget:
+    """Twenty passes over 400,000 tokens; more over a smaller corpus, fewer over a larger."""
+    return Budget("epochs", round(_clamp(20 * math.sqrt(4e5 / tokens), 3, 100)))
+
+
+def choose_architecture(work: Workload, size: str, overrides: Overrides) -> Architecture:
+    """The widest model that the budget can train and the corpus can support."""
+    if size != "auto":
+        return overridden_shape(_rung(SIZES[size], work), overrides)
+    chosen = min(LADDER)
+    for width in LADDER:
+        model = Architecture(**_rung(width, work))  # type: ignore[arg-type]
+        trained = work.tokens_seen(model, overrides) >= TOKENS_PER_PARAMETER * model.parameters
+        supported = model.parameters <= PARAMETERS_PER_CORPUS_TOKEN * work.tokens
+        timely = work.budget.unit == "seconds" or work.seconds(model, overrides) <= LONGEST_UNASKED
+        if trained and (width <= SIZES["tiny"] or (supported and timely)):
+            chosen = width
+    return overridden_shape(_rung(chosen, work), overrides)
+
+
+def _rung(width: int, work: Workload) -> dict[str, object]:
+    encoder_layers, decoder_layers, heads = LADDER[width]
+    # Each piece must occur often enough to be learned, and the output layer must stay
+    # within about a third of the model's work.
+    pieces = _clamp(min(4000 * (work.tokens / 5e5) ** 0.75, width**2 / 4), 1000, 32000)
+    return {
+        "vocabulary": int(round(pieces, -2)),
+        "encoder_layers": encoder_layers,
+        "decoder_layers": decoder_layers,
+        "width": width,
+        "feed_forward": 4 * width,
+        "heads": heads,
+    }
+
+
+def choose_plan(
+    work: Workload, architecture: Architecture, overrides: Overrides, fine_tuning: bool
+) -> Plan:
+    machine = work.machine
+    seen = work.tokens_seen(architecture, overrides)
+    seconds = work.seconds(architecture, overrides)
+    batch = overrides.get("batch_tokens", work.batch(math.sqrt(seen) / 2))
+    # From 0 at five passes over the corpus to 1 at forty: how hard to work against overfitting.
+    repetition = _clamp(math.log2(seen / work.tokens / 5) / 3, 0, 1)
+    at_once = 2048 if machine.kind == "cpu" else 2**23 // architecture.width
+    rounds = math.ceil(batch / (machine.workers * machine.ranks * at_once))
+    rate = 0.01 * min(1, math.sqrt(128 / architecture.width))
+    values = {
+        "max_length": MAX_LENGTH,
+        "batch_tokens": batch,
+        "micro_batches": rounds * machine.workers,
+        "learning_rate": round(rate / 5 if fine_tuning else rate, 5),
+        "warmup_steps": 100,
+        "weight_decay": 0.02,
+        "dropout": round(max(0.3 * repetition, 0.1 * fine_tuning), 2),
+        "label_smoothing": 0.1,
+        "subword_sampling": 0.0,
+        "copying": 0.02,
+        "placeholders": 0.02,
+        "joining": 0.0,
+        "reverse_epochs": 0,
+        "precision": "auto",
+        "storage": "fp32",
+        "validations": round(_clamp(seconds / 600, 8, 100)),
+        # As many as make validation a few percent of the work.
+        "dev_sentences": round(_clamp(seen / 250 * work.pairs / work.tokens, 20, 2000)),
+        "patience": 6 if work.budget.unit == "seconds" else 0,
+        "save_seconds": round(_clamp(architecture.parameters / 1e5, 30, 600)),
+    }
+    return overridden_plan(values, overrides)
+
+
+def _clamp(value: float, low: float, high: float) -> float:
+    return max(low, min(value, high))

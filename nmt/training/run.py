@@ -1,0 +1,61 @@
+"""A run's model, optimiser and state, and the order in which they reach the disk."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from nmt.checkpoint import save_weights
+from nmt.config import TOKENIZER, WEIGHTS, write_config
+from nmt.files import write_whole
+from nmt.model.transformer import Transformer
+from nmt.training.folder import RunFolder
+from nmt.training.optimiser import Optimiser
+from nmt.training.state import RunState, damaged_run, read_state, read_tensors, write_state
+
+
+@dataclass
+class Run:
+    folder: RunFolder
+    state: RunState
+    model: Transformer
+    optimiser: Optimiser
+
+    @classmethod
+    def of(cls, folder: RunFolder, state: RunState, model: Transformer) -> "Run":
+        return cls(folder, state, model, Optimiser(model, state.plan.weight_decay))
+
+    @classmethod
+    def load(cls, folder: RunFolder, device: torch.device, state: RunState | None = None) -> "Run":
+        state = state or read_state(folder.state)
+        run = cls.of(folder, state, Transformer(state.config.architecture).to(device))
+        saved = read_tensors(folder.state)
+        try:
+            for name, tensor in run._tensors().items():
+                tensor.copy_(saved[name])
+        except (KeyError, RuntimeError) as error:
+            raise damaged_run(folder.state) from error
+        return run
+
+    def save(self) -> None:
+        """The state first: a folder that has it is a run, whatever else a kill leaves unwritten.
+
+        The config last: a folder that has it is a model.
+        """
+        state, folder = self.state, self.folder
+        state.log_bytes = folder.log_size()
+        state.config = replace(state.config, training=state.summary)
+        write_state(folder.state, state, self._tensors())
+        write_whole(folder.path / TOKENIZER, (folder.run / TOKENIZER).read_bytes())
+        if state.best is None or state.steps == 0 or not (folder.path / WEIGHTS).exists():
+            self.keep_weights()
+        write_config(folder.path, state.config)
+
+    def keep_weights(self) -> None:
+        """Make the present weights the folder's model."""
+        half = self.state.plan.storage == "fp16"
+        save_weights(self.folder.path, self.model, torch.float16 if half else torch.float32)
+
+    def _tensors(self) -> dict[str, Tensor]:
+        weights = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
+        return weights | {f"optimiser.{name}": t for name, t in self.optimiser.state.items()}

@@ -1,0 +1,42 @@
+"""Hold signals until the end of a step, where the run can be saved."""
+
+import signal
+import threading
+from typing import Any, Self
+
+from nmt.errors import Interrupted
+
+
+class Signals:
+    """SIGINT, SIGTERM and SIGHUP ask to save and stop; SIGUSR1 asks to save and go on."""
+
+    def __init__(self) -> None:
+        self.stop = 0
+        self.save = False
+        self._deferring = False
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1"):
+                number = getattr(signal, name, None)
+                # nohup ignores SIGHUP, so that the run outlives its terminal.
+                if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
+                    self._previous[number] = signal.signal(number, self._receive)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def defer_stop(self) -> None:
+        """Until this is called there is no training to lose, and a stop is immediate."""
+        self._deferring = True
+
+    def _receive(self, number: int, _: object) -> None:
+        if number == getattr(signal, "SIGUSR1", None):
+            self.save = True
+        elif self._deferring:
+            self.stop = number
+        else:
+            raise Interrupted(number)

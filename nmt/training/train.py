@@ -1,0 +1,90 @@
+"""`nmt.train`: the public face of training."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nmt.files import PathLike, Paths
+from nmt.formats.corpus import Sources
+from nmt.text.lines import DEFAULT_ENCODING
+from nmt.training.budget import Clock, parse_budget
+from nmt.training.options import DEFAULT_SEED, Options
+from nmt.training.plan import parse_overrides
+
+if TYPE_CHECKING:
+    from nmt.training.progress import Progress
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    output: Path
+    parameters: int
+    steps: int
+    epochs: float
+    seconds: float
+    best_step: int | None  # of the weights that were kept
+    dev_bleu: float | None
+    dev_chrf: float | None
+
+
+def train(
+    *,
+    output: PathLike,
+    src: Paths = None,
+    tgt: Paths = None,
+    corpus: Paths = None,
+    dev_src: PathLike | None = None,
+    dev_tgt: PathLike | None = None,
+    dev: PathLike | None = None,
+    source_language: str | None = None,
+    target_language: str | None = None,
+    time: str | float | None = None,
+    epochs: float | None = None,
+    steps: int | None = None,
+    size: str = "auto",
+    model: PathLike | None = None,
+    tokenizer: PathLike | None = None,
+    set: Mapping[str, object] | Iterable[str] | None = None,
+    seed: int = DEFAULT_SEED,
+    device: str = "auto",
+    threads: int | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    progress: "Callable[[Progress], object] | None" = None,
+) -> TrainingResult:
+    """Train a model into the folder `output`, or resume the run that is there.
+
+    The arguments are the options of `nmt train`; `time` may also be a number of seconds.
+    The plan and warnings go to the logger "nmt". Raises `NmtError` for anything that the
+    caller can mend, and `KeyboardInterrupt`, after saving, when a signal stops the run.
+    """
+    clock = Clock()
+    options = Options(
+        corpus=Sources.of(src, tgt, corpus, "--src and --tgt"),
+        dev=Sources.of(dev_src, dev_tgt, dev, "--dev-src and --dev-tgt"),
+        output=Path(output),
+        source_language=source_language,
+        target_language=target_language,
+        encoding=encoding,
+        budget=parse_budget(time, epochs, steps),
+        size=size,
+        base=None if model is None else Path(model),
+        tokenizer=None if tokenizer is None else Path(tokenizer),
+        overrides=parse_overrides(set),
+        seed=seed,
+    )
+    # Only now, so that a wrong option is refused at once, and `time` covers importing torch.
+    from nmt.training.session import run_session
+
+    state = run_session(options, device, threads, clock, progress)
+    done = state.summary
+    return TrainingResult(
+        options.output,
+        state.config.architecture.parameters,
+        done.steps,
+        done.epochs,
+        done.seconds,
+        done.best_step,
+        done.dev_bleu,
+        done.dev_chrf,
+    )

@@ -1,0 +1,75 @@
+"""Judge a model as its users will: translate the dev set, and score the text."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nmt.config import Decoding
+from nmt.evaluation.scores import Scorer
+from nmt.formats.pairs import Pair
+from nmt.model.transformer import Transformer
+from nmt.search.batching import search_all
+from nmt.search.beam import Vocabulary
+from nmt.search.hypotheses import Hypothesis, SearchSettings
+from nmt.text.tokenizer import Tokenizer
+from nmt.training.plan import Plan
+
+LENGTH_PENALTIES = (0.0, 0.5, 1.0, 2.0, 4.0)
+
+
+@dataclass(frozen=True)
+class DevResult:
+    bleu: float
+    chrf: float
+    source: str  # one sentence, to show
+    translation: str
+
+    @property
+    def merit(self) -> float:
+        """BLEU alone is 0 on short lines and for weak models; chrF alone favours long output."""
+        return (self.bleu + self.chrf) / 2
+
+
+class Validator:
+    def __init__(
+        self, dev: Sequence[Pair], tokenizer: Tokenizer, plan: Plan, language: str | None
+    ) -> None:
+        self._pairs = random.Random(0).sample(dev, min(len(dev), plan.dev_sentences))
+        encoded = tokenizer.encode_sources([source for source, _ in self._pairs])
+        # The rare line over the limit is scored on its beginning, alike at every validation.
+        self._sources = [[*ids[: plan.max_length], tokenizer.end] for ids in encoded]
+        self._tokenizer, self._vocabulary = tokenizer, Vocabulary(tokenizer.end, tokenizer.banned)
+        self._scorer = Scorer([[target for _, target in self._pairs]], language)
+
+    def validate(self, model: Transformer, decoding: Decoding) -> DevResult:
+        """Greedily, which ranks checkpoints as a beam does in a third of the time."""
+        settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
+        found = search_all(model, self._sources, self._vocabulary, settings)
+        return self._result([hypotheses[0] for hypotheses in found])
+
+    def choose_length_penalty(
+        self, model: Transformer, decoding: Decoding
+    ) -> tuple[float, DevResult]:
+        """A penalty decides only when a search stops and what it picks: one search tries all."""
+        patient = SearchSettings(
+            length_ratio=decoding.length_ratio, length_penalty=max(LENGTH_PENALTIES)
+        )
+        found = search_all(model, self._sources, self._vocabulary, patient)
+        results = {}
+        for penalty in LENGTH_PENALTIES:
+            rank = replace(patient, length_penalty=penalty).rank
+            results[penalty] = self._result(
+                [
+                    max(
+                        (rank(each, len(source)), index, each)
+                        for index, each in enumerate(hypotheses)
+                    )[2]
+                    for hypotheses, source in zip(found, self._sources, strict=True)
+                ]
+            )
+        return max(results.items(), key=lambda item: item[1].merit)
+
+    def _result(self, hypotheses: list[Hypothesis]) -> DevResult:
+        texts = [self._tokenizer.decode(hypothesis.tokens) for hypothesis in hypotheses]
+        scores = self._scorer.score(texts)
+        return DevResult(scores.bleu.score, scores.chrf.score, self._pairs[0][0], texts[0])

@@ -1,0 +1,18 @@
+"""The result of translating one line."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Alternative:
+    translation: str
+    score: float | None  # the mean log-probability of a token; None for a copied line
+
+
+@dataclass(frozen=True)
+class Translation:
+    source: str
+    translation: str
+    score: float | None
+    warnings: list[str] = field(default_factory=list)
+    alternatives: list[Alternative] = field(default_factory=list)  # best first, with the above
