@@ -20,14 +20,14 @@ class Job:
         return str(self.source or "stdin")
 
 
-def plan_jobs(paths: Sequence[Path], output: Path | None) -> list[Job]:
-    """With several paths or a folder, `output` is a folder that mirrors them."""
-    output = None if output == Path("-") else output
+def plan_jobs(paths: Sequence[Path], destination: str | None) -> list[Job]:
+    """With several paths or a folder, `destination` is a folder that mirrors them."""
+    output = None if destination is None or destination == "-" else Path(destination)
     if len(paths) > 1 or any(path.is_dir() for path in paths):
         jobs = _mirrored(paths, output)
     else:
         source = paths[0] if paths and paths[0] != Path("-") else None
-        if output and output.is_dir():
+        if output and (output.is_dir() or str(destination).endswith(("/", os.sep))):
             if source is None:
                 raise UsageError(f"-o {output} is a folder. For stdin, name a file.")
             output /= plain_name(source).name

@@ -1,20 +1,20 @@
 """Text in, text out: one translation for each line, with nothing dropped."""
 
-import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 
 from nmt.checkpoint import Checkpoint, load_checkpoint
 from nmt.config import find_model
 from nmt.devices import choose_device
 from nmt.errors import NmtError, UsageError
 from nmt.files import PathLike
-from nmt.search.batching import search_all
 from nmt.search.beam import Vocabulary
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM, Hypothesis, SearchSettings
+from nmt.search.loops import search_without_loops
 from nmt.text.lines import MAX_LINE_CHARACTERS, tidy
 from nmt.text.splitting import join_parts, split_to_fit
+from nmt.text.tokenizer import Tokenizer
 from nmt.translation import Alternative, Translation
 
 
@@ -38,7 +38,7 @@ class Translator:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.config = checkpoint.config
         self._model, self._tokenizer = checkpoint.model, checkpoint.tokenizer
-        self._vocabulary = Vocabulary(self._tokenizer.end, self._tokenizer.banned, self._text)
+        self._vocabulary = search_vocabulary(checkpoint.tokenizer)
 
     @classmethod
     def load(
@@ -81,7 +81,7 @@ class Translator:
         )
         sources = [part.ids for line in parts for part in line if part.ids]
         report = progress and (lambda count: progress(count * len(lines) / len(sources)))
-        found = iter(self._search(sources, settings, report))
+        found = iter(search_without_loops(self._model, sources, self._vocabulary, settings, report))
         return [
             _assemble(
                 line,
@@ -117,14 +117,6 @@ class Translator:
             for text, ids in zip(texts, self._tokenizer.encode_sources(texts), strict=True)
         ]
 
-    def _search(
-        self,
-        sources: list[list[int]],
-        settings: SearchSettings,
-        progress: Callable[[int], object] | None,
-    ) -> list[list[Hypothesis]]:
-        return search_all(self._model, sources, self._vocabulary, settings, progress)
-
     def _candidates(self, part: _Part, hypotheses: list[Hypothesis]) -> list[_Candidate]:
         if part.ids is None:
             return [_Candidate(part.text)]
@@ -133,43 +125,57 @@ class Translator:
                 text,
                 found.log_probability,
                 found.length,
-                "the translation ran to its length limit" if found.cut_off else None,
+                _warning(found),
             )
             for found in hypotheses
-            if (text := self._text(found.tokens))
+            if (text := output_text(self._tokenizer, found.tokens))
         ]
         return candidates or [
             _Candidate(part.text, warning="the model gave nothing, so the source is copied")
         ]
 
-    def _text(self, tokens: list[int]) -> str:
-        # Bytes can spell a line separator, or nothing valid at all.
-        return tidy(self._tokenizer.decode(tokens).replace("\ufffd", ""))
+
+def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
+    # Bytes can spell a line separator, or nothing valid at all.
+    return tidy(tokenizer.decode(tokens).replace("\ufffd", ""))
+
+
+def search_vocabulary(tokenizer: Tokenizer) -> Vocabulary:
+    placeholders = list(tokenizer.placeholders.values())
+    return Vocabulary(
+        tokenizer.end, tokenizer.banned, placeholders, partial(output_text, tokenizer)
+    )
+
+
+def _warning(found: Hypothesis) -> str | None:
+    if found.cut_off:
+        return "the translation ran to its length limit"
+    return "the model began to repeat itself, and was stopped from it" if found.blocked else None
 
 
 def _assemble(line: str, parts: list[list[_Candidate]], n_best: int) -> Translation:
-    """Join each part's best candidate. Each alternative differs from that in one part."""
     best = [candidates[0] for candidates in parts]
     warnings = list(dict.fromkeys(each.warning for each in best if each.warning))
     if not any(each.length for each in best):
         return Translation(line, line, None, warnings, [Alternative(line, None)])
     if len(parts) > 1:
         warnings.insert(0, f"too long for the model, so translated in {len(parts)} parts")
-    swaps = heapq.merge(
-        *([(rank, index) for rank in range(1, len(each))] for index, each in enumerate(parts))
-    )
-    choices = [best]
-    choices += (
-        [*best[:i], parts[i][rank], *best[i + 1 :]] for rank, i in islice(swaps, n_best - 1)
-    )
     indent = line[: len(line) - len(line.lstrip(" \t"))]
-    alternatives = [
-        Alternative(
-            indent + join_parts([each.text for each in choice]),
-            sum(each.log_probability for each in choice) / sum(each.length for each in choice),
-        )
-        for choice in choices
-    ]
-    return Translation(
-        line, alternatives[0].translation, alternatives[0].score, warnings, alternatives
-    )
+    scores: dict[str, float] = {}
+    for choice in _choices(parts):
+        score = sum(each.log_probability for each in choice) / sum(each.length for each in choice)
+        scores.setdefault(indent + join_parts([each.text for each in choice]), score)
+        if len(scores) == n_best:
+            break
+    first, *_ = alternatives = [Alternative(*item) for item in scores.items()]
+    return Translation(line, first.translation, first.score, warnings, alternatives)
+
+
+def _choices(parts: list[list[_Candidate]]) -> Iterator[list[_Candidate]]:
+    """The best candidate of every part; then the same with one part's runner-up, and so on."""
+    best = [candidates[0] for candidates in parts]
+    yield best
+    for rank in range(1, max(map(len, parts))):
+        for index, candidates in enumerate(parts):
+            if rank < len(candidates):
+                yield [*best[:index], candidates[rank], *best[index + 1 :]]

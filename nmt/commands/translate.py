@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import nmt
 from nmt.commands.console import Bar, log
-from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
+from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To
 from nmt.files import replacing
 from nmt.jobs import Job, plan_jobs
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
@@ -32,8 +32,8 @@ def translate(
     *,
     model: Model = None,
     output: Annotated[
-        Path | None,
-        file_option(
+        str | None,
+        Option(
             "--output",
             "-o",
             help="The file to write, or a folder for several; else stdout.",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from nmt.errors import NmtError, UsageError
+from nmt.errors import NmtError, UsageError, explained
 from nmt.files import Paths, as_paths
 from nmt.formats.aligned import read_aligned
 from nmt.formats.delimited import read_delimited
@@ -33,6 +33,12 @@ class Sources:
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.files))
+
+    def require_files(self) -> None:
+        """Notice a mistyped name before the files ahead of it have been read."""
+        for path in self.files:
+            with explained(f"read {path}", "Check the name."):
+                path.stat()
 
     def read(self, reading: Reading) -> Pairs:
         for source, target in self.aligned:

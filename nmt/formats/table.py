@@ -53,25 +53,22 @@ def find_header(rows: Sequence[Row], reading: Reading) -> int | None:
 
 
 def _is_header(cells: Row, reading: Reading) -> bool:
-    asked = {
-        name.casefold() for name in (reading.source, reading.target) if name and not name.isdigit()
-    }
-    named = {cell for cell in cells if cell.casefold() in asked}
-    roles = {role for cell in cells if (role := role_in(cell))}
-    # "Go" and "Hi" are words, though "hi" and "HI" are Hindi.
-    words = [cell for cell in cells if is_code(cell) and len(cell) <= 3 and cell.istitle()]
-    codes = [code for cell in cells if cell not in words and (code := language_in(cell))]
-    languages = {base_language(code) for code in codes}
-    # Nearly any three letters are a code, so one of the two must be a well-known language.
-    well_known = any(len(language) == 2 for language in languages)
-    regions = len({code.lower() for code in codes if len(code) > 3}) > 1
-    return (
-        len(named) > 1
-        or len(roles) > 1
-        or regions
-        or (well_known and len(languages) + len(roles) > 1)
-        or (bool(named) and len(languages | roles) > 1)
-    )
+    """Whether two cells name different sides: by language, by role, or as the user did."""
+    asked = {name.casefold() for name in (reading.source, reading.target) if name}
+    sure: set[str] = set()
+    possible: set[str] = set()
+    for cell in cells:
+        code = language_in(cell)
+        if (cell.casefold() in asked and not cell.isdigit()) or role_in(cell):
+            sure.add(role_in(cell) or cell.casefold())
+        elif code == cell and cell.isalpha():
+            # "Hi" is a word, though "hi" is Hindi; and nearly any three letters are some code.
+            if not cell.istitle():
+                (sure if len(cell) == 2 else possible).add(base_language(cell))
+        elif code:
+            sure.add(code.lower())
+    well_known = {language for language in possible if len(language) == 2}
+    return len(well_known) > 1 or (bool(sure) and len(sure | possible) > 1)
 
 
 def _named_columns(header: Row, reading: Reading, place: str) -> tuple[int, int]:

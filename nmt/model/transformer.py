@@ -1,5 +1,6 @@
 """The encoder-decoder Transformer: whole sentences for training, cached steps for search."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -52,15 +53,15 @@ class Transformer(nn.Module):
     def initialise(self, seed: int) -> "Transformer":
         """Draw the weights from which training starts."""
         generator = torch.Generator().manual_seed(seed)
-        width = self.architecture.width
-        nn.init.normal_(self.embeddings.weight, std=width**-0.5, generator=generator)
         for module in self.modules():
+            if isinstance(module, nn.Linear | Embeddings):
+                # Half the usual spread keeps a post-norm stack close to the identity at first.
+                spread = 0.5 / math.sqrt(module.weight.shape[1])
+                nn.init.normal_(module.weight, std=spread, generator=generator)
             if isinstance(module, nn.Linear):
-                # Small branches keep a post-norm stack close to the identity at first.
-                nn.init.normal_(
-                    module.weight, std=0.5 * module.in_features**-0.5, generator=generator
-                )
                 nn.init.zeros_(module.bias)
+        # Through tied embeddings the identity predicts the input token; these signs undo that.
+        self._decoder_layers()[-1].after_feed_forward.norm.weight.data[::2] = -1
         return self
 
     @property

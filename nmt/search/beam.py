@@ -29,6 +29,7 @@ class Vocabulary:
 
     end: int
     banned: Sequence[int] = ()
+    copied: Sequence[int] = ()  # allowed only where the source has them
     text: Callable[[list[int]], Hashable] = tuple  # hypotheses with one text count as one
 
 
@@ -66,7 +67,7 @@ def beam_search(
     """Every hypothesis that was completed for each source, best first. None is empty."""
     device, end = model.device, vocabulary.end
     cache = model.encode(*_padded(sources, device))
-    banned = torch.tensor(vocabulary.banned, dtype=torch.long, device=device)
+    restricted, penalties = _restrictions(sources, vocabulary, device)
     results = [_Finished(len(source), settings) for source in sources]
     active = results
     totals = torch.zeros(len(sources), 1, device=device)  # (sentences, beam)
@@ -74,11 +75,12 @@ def beam_search(
 
     while True:
         length, width = tokens.shape[1], totals.shape[1]
-        scores = model.step(tokens, cache).index_fill_(1, banned, -math.inf)
+        scores = model.step(tokens, cache)
         if length == 0:
             scores[:, end] = -math.inf
         _block_repeats(scores, tokens, settings.no_repeat)
         scores = scores.view(len(active), width, -1)  # (sentences, beam, vocabulary)
+        scores.index_add_(2, restricted, penalties.expand(-1, width, -1))
         for index, sentence in enumerate(active):
             if length == sentence.limit:
                 scores[index, :, :end] = scores[index, :, end + 1 :] = -math.inf
@@ -93,7 +95,7 @@ def beam_search(
             totals[:, : settings.beam][complete].tolist(),
             strict=True,
         ):
-            found = Hypothesis(prefix, total, cut_off=length == active[index].limit)
+            found = Hypothesis(prefix, total, length == active[index].limit, settings.no_repeat > 0)
             active[index].add(found, vocabulary.text(prefix))
 
         totals, live = totals.masked_fill(ended, -math.inf).topk(min(settings.beam, ended.shape[1]))
@@ -110,6 +112,7 @@ def beam_search(
             active = [active[index] for index in still_open]
             kept = torch.tensor(still_open, device=device)
             totals, parents, chosen = totals[kept], parents[kept], chosen[kept]
+            penalties = penalties[kept]
         if kept is not None or settings.beam > 1:
             cache.select(parents.flatten(), kept)
         tokens = torch.cat([tokens[parents.flatten()], chosen.view(-1, 1)], dim=1)
@@ -119,6 +122,16 @@ def _padded(sources: Sequence[list[int]], device: torch.device) -> tuple[Tensor,
     source = pad_sequence([torch.tensor(ids) for ids in sources], batch_first=True)
     mask = torch.arange(source.shape[1]) < torch.tensor([len(ids) for ids in sources])[:, None]
     return source.to(device), mask.to(device)
+
+
+def _restrictions(
+    sources: Sequence[list[int]], vocabulary: Vocabulary, device: torch.device
+) -> tuple[Tensor, Tensor]:
+    """Some tokens, and (sentences, 1, those tokens) of 0 where allowed and -inf where not."""
+    never = [False] * len(vocabulary.banned)
+    allowed = [[never + [token in source for token in vocabulary.copied]] for source in sources]
+    tokens = torch.tensor([*vocabulary.banned, *vocabulary.copied], dtype=torch.long, device=device)
+    return tokens, torch.tensor(allowed, dtype=torch.float32, device=device).log()
 
 
 def _best_extensions(totals: Tensor, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:

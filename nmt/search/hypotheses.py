@@ -12,6 +12,7 @@ class Hypothesis:
     tokens: list[int]  # without the end token
     log_probability: float  # with it
     cut_off: bool = False  # it reached the length limit
+    blocked: bool = False  # it was found with repeats ruled out
 
     @property
     def length(self) -> int:

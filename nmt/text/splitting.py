@@ -16,7 +16,7 @@ _WORD = regex.compile(r" ")
 _CHARACTER = regex.compile(r"\X")  # with its accents
 _CODE_POINT = regex.compile(r"(?s).")
 # An initial or a title, as in "J. Lee" and "Dr. Lee".
-_ABBREVIATION = re.compile(r"(?<!\w)(?:\w|Mr|Mrs|Ms|Dr|Prof|St|[Nn]o|Nr)\. $")
+_ABBREVIATION = re.compile(r"(?<!\w)(?:[^\W\d]|Mr|Mrs|Ms|Dr|Prof|St|[Nn]o|Nr)\. $")
 
 Measure = Callable[[Sequence[str]], list[int]]
 

@@ -21,7 +21,7 @@ class Tokenizer(Protocol):
     pieces: list[str]  # by id
     end: int  # closes every source and every target; `encode_*` leave it off
     banned: list[int]  # what search must never emit
-    placeholders: tuple[str, ...]
+    placeholders: dict[str, int]  # the reserved symbols that it has, with their ids
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]: ...
 
@@ -42,7 +42,7 @@ class JointTokenizer:
         self.size: int = model.get_piece_size()
         self.end: int = model.eos_id()
         self.pieces: list[str] = model.id_to_piece(list(range(self.size)))
-        self.placeholders = tuple(symbol for symbol in PLACEHOLDERS if symbol in self.pieces)
+        self.placeholders = {s: self.pieces.index(s) for s in PLACEHOLDERS if s in self.pieces}
         self._bytes: list[int] = [model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
         self.has_bytes: bool = model.is_byte(self._bytes[0])
         special = [i for i in range(self.size) if model.is_control(i) or model.is_unknown(i)]

@@ -51,7 +51,7 @@ class Augmenter:
             (tokenizer.decode(pairs[i][0].tolist()), tokenizer.decode(pairs[i][1].tolist()))
             for i in chosen
         ]
-        editor = Editor(texts, tokenizer.placeholders, int(rng.integers(2**32)))
+        editor = Editor(texts, list(tokenizer.placeholders), int(rng.integers(2**32)))
         texts = [
             editor.with_copies(pair) if draw < copying else editor.with_placeholders(pair)
             for pair, draw in zip(texts, draws[chosen], strict=True)

@@ -63,20 +63,19 @@ class Loop:
             schedule.origin = state.spent(schedule.budget.unit)
         self.began = self.clock.read(), self._done()
         while True:
+            done = self._attend() if self.ranks.leads else 0.0
             # Clocks and signals differ between ranks, and all must take the same turn.
-            done, stop, save = self.ranks.highest(
-                self._done() if self.ranks.leads else 0, signals.stop, signals.save
-            )
-            signals.save = signals.save and not save
+            done, stop, save = self.ranks.highest(done, signals.stop, signals.save)
             if done >= 1 and state.steps:
                 break
-            if self.ranks.leads:
-                self._attend(done, save=bool(stop or save), validate=not stop)
+            if (stop or save) and self.ranks.leads:
+                self._save(done)
+            signals.save = signals.save and not save
             if stop:
                 # torchrun kills the rest once one rank has ended, so wait for the leader's save.
                 self.ranks.highest(0)
                 raise Interrupted(int(stop))
-            self._update(min(done, 0.99) if state.steps else 0.0, workers)
+            self._update(done if state.steps else 0.0, workers)
         if self.ranks.leads:
             self._finish()
 
@@ -104,20 +103,23 @@ class Loop:
         self.meter.add(loss, applied, sum(batch.target_tokens for batch in update))
         state.steps, state.epochs = state.steps + 1, self.batches.epochs
 
-    def _attend(self, done: float, save: bool, validate: bool) -> None:
-        """Report, validate and save, as each falls due."""
-        state, schedule = self.state, self.schedule
+    def _attend(self) -> float:
+        """Report, validate and save, as each falls due. Return the share of the schedule spent."""
+        state, schedule, done = self.state, self.schedule, self._done()
+        if done >= 1:
+            return done
         due = int(done * self.plan.validations)
-        validate &= due > schedule.validations
-        validate &= state.steps >= state.validated_step + MIN_STEPS_BETWEEN_VALIDATIONS
-        save |= state.seconds >= self.saved_at + self.plan.save_seconds
-        if validate or save or state.steps % _REPORT_STEPS == 0:
-            self._report(done)
-        if validate:
+        rested = state.steps >= state.validated_step + MIN_STEPS_BETWEEN_VALIDATIONS
+        if due > schedule.validations and rested:
             schedule.validations = due
-            self._validate()
-        if validate or save:
-            self._save()
+            self._validate(done)
+            self._save(done)
+            return self._done()
+        if state.seconds >= self.saved_at + self.plan.save_seconds:
+            self._save(done)
+        elif state.steps % _REPORT_STEPS == 0:
+            self._report(done)
+        return done
 
     def _report(self, done: float) -> None:
         state, meter = self.state, self.meter
@@ -148,8 +150,9 @@ class Loop:
                 )
             )
 
-    def _validate(self) -> None:
+    def _validate(self, done: float) -> None:
         state = self.state
+        self._report(done)
         result = self._score(self.run.model)
         improved = not state.best or state.best.merit is None or result.merit > state.best.merit
         if improved:
@@ -178,9 +181,8 @@ class Loop:
         state, budget = self.state, self.schedule.budget
         if self.plan.patience and self.schedule.stale >= self.plan.patience:
             log.info(f"Stopping early: no gain on dev in {self.plan.patience} validations.")
-        self._report(1.0)
         if state.validated_step < state.steps:
-            self._validate()
+            self._validate(1.0)
         assert state.best
         # The promise is an overrun of at most 5% or 5 seconds, and this uses up half of it.
         deadline = (
@@ -196,14 +198,15 @@ class Loop:
             state.config = replace(state.config, decoding=replace(decoding, length_penalty=penalty))
             state.best = replace(state.best, bleu=result.bleu, chrf=result.chrf)
         self.schedule.finished = True
-        self._save()
+        self._save(1.0)
 
     def _kept_model(self) -> Transformer:
         return load_model(
             self.run.folder.path, self.state.config.architecture, self.run.model.device
         )
 
-    def _save(self) -> None:
+    def _save(self, done: float) -> None:
+        self._report(done)  # which stops a run that has diverged, before it is saved
         self.state.seconds = self.clock.read()
         self.run.save()
         self.saved_at = self.clock.read()

@@ -11,7 +11,7 @@ from torch.optim.adamw import adamw
 from nmt.devices import Workers
 
 MOMENTUM = 0.95
-ADAM_SHARE = 0.4  # AdamW's learning rate, as a share of Muon's
+ADAM_SHARE = 0.8  # AdamW's learning rate, as a share of Muon's
 ADAM_BETAS = 0.9, 0.98
 MAX_GRADIENT_NORM = 1.0
 

@@ -23,7 +23,7 @@ SIZES = {"tiny": 128, "small": 256, "base": 512, "big": 1024}
 
 MAX_LENGTH = 256
 BYTES_PER_TOKEN = 4  # the estimate used until there is a tokenizer
-TOKENS_PER_PARAMETER = 3  # what a model must see in training to beat the next smaller one
+TOKENS_PER_PARAMETER = 2.5  # what a model must see in training to beat the next smaller one
 PARAMETERS_PER_CORPUS_TOKEN = 10  # past this, a larger model only overfits sooner
 LONGEST_UNASKED = 8 * 3600  # seconds; `auto` does not choose a model that would take longer
 
@@ -48,6 +48,11 @@ class Machine:
         else:
             flops, ceiling = 1e12, 50e3
         return self.ranks * min(flops / (6 * architecture.parameters), ceiling)
+
+    def micro_batches(self, batch: int, width: int) -> int:
+        """As few as fit in memory. On a CPU, two at least: one, or two threads, train alike."""
+        group, room = (max(2, self.workers), 2048) if self.kind == "cpu" else (1, 2**23 // width)
+        return group * math.ceil(batch / (group * room * self.ranks))
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,8 @@ class Workload:
 
     def batch(self, wish: float) -> int:
         """`wish`, within what keeps the device busy and leaves an epoch twenty updates."""
-        least, most = (512, 8192) if self.machine.kind == "cpu" else (4096, 32768)
-        tokens = max(least * self.machine.ranks, min(wish, most))
+        least, most = (256, 8192) if self.machine.kind == "cpu" else (4096, 32768)
+        tokens = max(least * self.machine.ranks * self.machine.workers, min(wish, most))
         return 128 * round(max(512, min(tokens, self.tokens / 20)) / 128)
 
 
@@ -124,22 +129,20 @@ def choose_plan(
     batch = overrides.get("batch_tokens", work.batch(math.sqrt(seen) / 2))
     # From 0 at five passes over the corpus to 1 at forty: how hard to work against overfitting.
     repetition = _clamp(math.log2(seen / work.tokens / 5) / 3, 0, 1)
-    at_once = 2048 if machine.kind == "cpu" else 2**23 // architecture.width
-    rounds = math.ceil(batch / (machine.workers * machine.ranks * at_once))
-    rate = 0.01 * min(1, math.sqrt(128 / architecture.width))
+    rate = 0.007 * math.sqrt(128 / architecture.width)
     values = {
         "max_length": MAX_LENGTH,
         "batch_tokens": batch,
-        "micro_batches": rounds * machine.workers,
+        "micro_batches": machine.micro_batches(batch, architecture.width),
         "learning_rate": round(rate / 5 if fine_tuning else rate, 5),
         "warmup_steps": 100,
         "weight_decay": 0.02,
         "dropout": round(max(0.3 * repetition, 0.1 * fine_tuning), 2),
         "label_smoothing": 0.1,
         "subword_sampling": 0.0,
-        "copying": 0.02,
-        "placeholders": 0.02,
-        "joining": 0.0,
+        "copying": round(0.04 + 0.1 * repetition, 2),
+        "placeholders": 0.03,
+        "joining": round(0.03 + 0.1 * repetition, 2),
         "reverse_epochs": 0,
         "precision": "auto",
         "storage": "fp32",

@@ -70,7 +70,7 @@ class Preparation:
         ):
             self._folder.forget()
             return None
-        for key, sources in ("dev set", self._options.dev), ("corpus", self._options.corpus):
+        for key, sources in ("corpus", self._options.corpus), ("dev set", self._options.dev):
             for _ in self._read(sources, key):
                 pass
         changed = [key for key, value in self._identity.items() if value != state.identity[key]]
@@ -107,7 +107,6 @@ class Preparation:
         options, folder = self._options, self._folder
         cpu = torch.device("cpu")
         base = load_checkpoint(find_model(options.base), cpu) if options.base else None
-        dev = self._read_dev()
         with (
             explained(f"write to {folder.run}", "Free some disk space."),
             tempfile.TemporaryFile(dir=folder.run) as spool,
@@ -116,7 +115,8 @@ class Preparation:
                 self._read(options.corpus, "corpus", limited=True), spool, str(options.corpus)
             )
             languages = self._languages(base)
-            dev = self._separate(corpus, dev)
+            # After the corpus, whose direction it follows.
+            dev = self._separate(corpus, self._read_dev())
             tokens = corpus.bytes_per_side / BYTES_PER_TOKEN
             work = Workload(
                 len(corpus), tokens, options.budget or default_budget(tokens), self._machine

@@ -73,6 +73,8 @@ def train(
         overrides=parse_overrides(set),
         seed=seed,
     )
+    options.corpus.require_files()
+    options.dev.require_files()
     # Only now, so that a wrong option is refused at once, and `time` covers importing torch.
     from nmt.training.session import run_session
 

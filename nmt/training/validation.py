@@ -9,12 +9,13 @@ from nmt.evaluation.scores import Scorer
 from nmt.formats.pairs import Pair
 from nmt.model.transformer import Transformer
 from nmt.search.batching import search_all
-from nmt.search.beam import Vocabulary
 from nmt.search.hypotheses import Hypothesis, SearchSettings
+from nmt.search.loops import search_without_loops
 from nmt.text.tokenizer import Tokenizer
 from nmt.training.plan import Plan
+from nmt.translator import output_text, search_vocabulary
 
-LENGTH_PENALTIES = (0.0, 0.5, 1.0, 2.0, 4.0)
+LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Validator:
         encoded = tokenizer.encode_sources([source for source, _ in self._pairs])
         # The rare line over the limit is scored on its beginning, alike at every validation.
         self._sources = [[*ids[: plan.max_length], tokenizer.end] for ids in encoded]
-        self._tokenizer, self._vocabulary = tokenizer, Vocabulary(tokenizer.end, tokenizer.banned)
+        self._tokenizer, self._vocabulary = tokenizer, search_vocabulary(tokenizer)
         self._scorer = Scorer([[target for _, target in self._pairs]], language)
 
     def validate(self, model: Transformer, decoding: Decoding) -> DevResult:
@@ -54,7 +55,7 @@ class Validator:
         patient = SearchSettings(
             length_ratio=decoding.length_ratio, length_penalty=max(LENGTH_PENALTIES)
         )
-        found = search_all(model, self._sources, self._vocabulary, patient)
+        found = search_without_loops(model, self._sources, self._vocabulary, patient)
         results = {}
         for penalty in LENGTH_PENALTIES:
             rank = replace(patient, length_penalty=penalty).rank
@@ -70,6 +71,6 @@ class Validator:
         return max(results.items(), key=lambda item: item[1].merit)
 
     def _result(self, hypotheses: list[Hypothesis]) -> DevResult:
-        texts = [self._tokenizer.decode(hypothesis.tokens) for hypothesis in hypotheses]
+        texts = [output_text(self._tokenizer, hypothesis.tokens) for hypothesis in hypotheses]
         scores = self._scorer.score(texts)
         return DevResult(scores.bleu.score, scores.chrf.score, self._pairs[0][0], texts[0])

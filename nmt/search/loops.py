@@ -1,0 +1,42 @@
+"""Notice a translation that goes round in circles, and search again with repeats ruled out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from nmt.search.batching import search_all
+from nmt.search.beam import Model, Vocabulary
+from nmt.search.hypotheses import Hypothesis, SearchSettings
+
+_RUN = 3  # tokens
+_ALLOWED = 0.1  # the share of runs that may be repeats, beyond what the source explains
+
+
+def search_without_loops(
+    model: Model,
+    sources: Sequence[list[int]],
+    vocabulary: Vocabulary,
+    settings: SearchSettings,
+    progress: Callable[[int], object] | None = None,
+) -> list[list[Hypothesis]]:
+    """As `search_all`. Greedy search is left exact."""
+    results = search_all(model, sources, vocabulary, settings, progress)
+    if settings.beam == 1:
+        return results
+    looping = [
+        index for index, found in enumerate(results) if is_loop(found[0].tokens, sources[index])
+    ]
+    again = search_all(
+        model, [sources[index] for index in looping], vocabulary, replace(settings, no_repeat=_RUN)
+    )
+    for index, found in zip(looping, again, strict=True):
+        results[index] = found
+    return results
+
+
+def is_loop(translation: list[int], source: list[int]) -> bool:
+    return _repeats(translation) > _ALLOWED + 2 * _repeats(source)
+
+
+def _repeats(tokens: list[int]) -> float:
+    runs = list(zip(*(tokens[start:] for start in range(_RUN)), strict=False))
+    return (len(runs) - len(set(runs))) / len(tokens)

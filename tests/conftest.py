@@ -1,0 +1,38 @@
+import logging
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+from support import toy_pairs, train_tiny, write_pairs
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+# The suite runs as two processes. Tests of the worker threads ask for more.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def _fresh_process_state(caplog):
+    """Undo what a command run in this process did to the logger and the thread count."""
+    logger = logging.getLogger("nmt")
+    logger.handlers, logger.propagate = [logging.NullHandler()], True
+    caplog.set_level(logging.INFO, "nmt")
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    return write_pairs(tmp_path_factory.mktemp("toy"), toy_pairs(300))
+
+
+@pytest.fixture(scope="session")
+def tiny(files, tmp_path_factory):
+    """A barely trained model folder, not to be changed."""
+    return train_tiny(files, tmp_path_factory.mktemp("tiny") / "model", steps=30, threads=1).output

@@ -1,0 +1,100 @@
+"""A toy language pair, tiny models, and ways to run the program."""
+
+import json
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import torch
+from typer.testing import CliRunner
+
+import nmt
+from nmt.commands.app import app
+from nmt.model.architecture import Architecture
+from nmt.model.transformer import Transformer
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+NMT = [sys.executable, str(ROOT / "cli.py")]
+
+WORDS = {
+    "red": "rot", "blue": "blau", "green": "grün", "cat": "katze", "dog": "hund", "bird": "vogel",
+    "sees": "sieht", "eats": "isst", "runs": "läuft", "big": "groß", "old": "alt", "fish": "fisch",
+}  # fmt: skip
+TINY = {"width": 16, "feed_forward": 32, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}
+
+
+def toy_translation(line):
+    """Word for word, with the first word moved to the end."""
+    first, *rest = (WORDS[word] for word in line.split())
+    return " ".join([*rest, first])
+
+
+def toy_pairs(count, seed=0):
+    rng, lines = random.Random(seed), {}
+    while len(lines) < count:
+        lines[" ".join(rng.sample(list(WORDS), rng.randint(3, 6)))] = None
+    return [(line, toy_translation(line)) for line in lines]
+
+
+def write(path, lines):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def write_pairs(folder, pairs, stem="train"):
+    sources, targets = zip(*pairs, strict=True)
+    return write(folder / f"{stem}.en", sources), write(folder / f"{stem}.de", targets)
+
+
+def train_tiny(files, output, set=None, **options):
+    settings = ({} if "model" in options else TINY) | {"batch_tokens": 128} | (set or {})
+    options = {"device": "cpu"} | options
+    return nmt.train(src=files[0], tgt=files[1], output=output, set=settings, **options)
+
+
+def tiny_command(files, output, *more):
+    settings = [f"--set={key}={value}" for key, value in (TINY | {"batch_tokens": 128}).items()]
+    data = ["--src", files[0], "--tgt", files[1], "-o", output]
+    return [str(part) for part in ("train", *data, "--device=cpu", *settings, *more)]
+
+
+def random_model(seed=0, **changes):
+    """With every parameter random, so that a misplaced bias or gain shows."""
+    shape = {"vocabulary": 23, "encoder_layers": 2, "decoder_layers": 2, "width": 16}
+    model = Transformer(Architecture(**shape | {"feed_forward": 24, "heads": 4} | changes))
+    generator = torch.Generator().manual_seed(seed)
+    for name, parameter in model.named_parameters():
+        parameter.data = 0.3 * torch.randn(parameter.shape, generator=generator)
+        parameter.data += name.endswith("norm.weight")
+    return model
+
+
+def cli(*arguments, stdin=None):
+    """Run a command in this process. An exception that would be a traceback fails the test."""
+    return CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+
+def spawn(*arguments, **options):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([*NMT, *map(str, arguments)], **pipes | options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+
+
+def log_of(folder):
+    path = folder / "run" / "log.jsonl"
+    lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+    return [json.loads(line) for line in lines if line.endswith("\n")]
+
+
+def contents(folder):
+    return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != "lock"}

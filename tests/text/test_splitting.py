@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nmt.text.splitting import join_parts, split_to_fit
+
+
+def split(text, limit):
+    return split_to_fit(text, limit, lambda texts: [len(text) for text in texts])
+
+
+@given(st.text('ab A.,;?"。猫e\u0301', max_size=80), st.integers(1, 20))
+def test_parts_fit_and_spell_the_text(text, limit):
+    parts = split(text, limit)
+    assert "".join(parts) == text
+    assert all(0 < len(part) <= limit for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("limit", "parts"),
+    [
+        (30, ["It is shut. ", "Dr. Lee has key no. 4. ", "Call her."]),
+        (22, ["one two, three four, ", "five six seven"]),
+        (9, ["one two ", "three ", "four"]),
+        (9, ["门关了。", "她有钥匙。"]),
+        (3, ["ae\u0301", "e\u0301b"]),
+    ],
+)
+def test_the_strongest_boundary_is_used(limit, parts):
+    assert split("".join(parts), limit) == parts
+
+
+def test_parts_join_as_their_script_does():
+    assert join_parts(["Es ist zu.", "Ruf an."]) == "Es ist zu. Ruf an."
+    assert join_parts(["门关了。", "她有钥匙。"]) == "门关了。她有钥匙。"
+    assert join_parts(["문이 닫혔다.", "열쇠가 있다."]) == "문이 닫혔다. 열쇠가 있다."

@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+from nmt.devices import Workers
+from nmt.errors import NmtError
+from nmt.training.batches import Batches, Position
+from nmt.training.folder import RunFolder
+from nmt.training.gradients import Gradients, uses_bfloat16
+from nmt.training.ranks import Ranks
+from nmt.training.run import Run
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+def prepared(folder, device="cpu", **changes):
+    run = Run.load(RunFolder(folder), torch.device(device))
+    plan = replace(
+        run.state.plan, **{"micro_batches": 3, "dropout": 0, "precision": "fp32"} | changes
+    )
+    tokenizer = run.folder.read_tokenizer()
+    update = Batches(run.folder.read_dataset(tokenizer.size), tokenizer, plan, 1, Position()).take()
+    return run, Gradients(run.model, plan, 1, Ranks(run.model.device)), update
+
+
+def plain_gradients(model, update):
+    """One sentence at a time, with no padding, chunks or threads."""
+    logits, targets = [], []
+    for batch in update:
+        for row in range(len(batch)):
+            source = batch.source[row][batch.source_mask[row]][None].to(model.device)
+            target = batch.target[row][batch.target_mask[row]][None].to(model.device)
+            logits.append(model.linear_and_softmax(model(source, source >= 0, target))[0])
+            targets.append(target[0])
+    loss = F.cross_entropy(torch.cat(logits), torch.cat(targets), label_smoothing=0.1)
+    return loss.detach(), list(torch.autograd.grad(loss, list(model.parameters())))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_micro_batches_sum_to_the_plain_gradient(tiny, workers):
+    run, gradients, update = prepared(tiny)
+    with Workers(workers) as pool:
+        assert_close(gradients.compute(update, 0, pool), plain_gradients(run.model, update))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_bf16_runs_the_products_in_bf16_and_stays_close(tiny, device):
+    run, gradients, update = prepared(tiny, device, precision="bf16")
+    expected = torch.cat([part.flatten() for part in plain_gradients(run.model, update)[1]])
+    types = set()
+    run.model.encoder[0].feed_forward.register_forward_hook(lambda *call: types.add(call[2].dtype))
+    found = torch.cat([part.flatten() for part in gradients.compute(update, 0, Workers(1))[1]])
+    assert (types, found.dtype) == ({torch.bfloat16}, torch.float32)
+    assert (found - expected).norm() < 0.1 * expected.norm()
+
+
+@pytest.mark.parametrize("present", [False, True])
+def test_bf16_is_chosen_only_where_the_processor_has_it(monkeypatch, present):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: present)
+    assert uses_bfloat16("auto", torch.device("cpu")) is present
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_out_of_memory_splits_the_batch_and_keeps_the_gradient(tiny, device, caplog):
+    run, gradients, update = prepared(tiny, device)
+    expected, room = plain_gradients(run.model, update), 2
+
+    def allocate(_, inputs):
+        if len(inputs[0]) > room:
+            torch.empty(2**60, dtype=torch.uint8, device=device)
+
+    run.model.register_forward_pre_hook(allocate)
+    assert_close(gradients.compute(update, 0, Workers(1)), expected, atol=1e-4, rtol=1e-3)
+    assert "Out of memory" in caplog.text
+    room = 0
+    with pytest.raises(NmtError, match="single pair"):
+        gradients.compute(update, 0, Workers(1))
+
+
+@pytest.mark.cuda
+def test_a_step_never_waits_for_the_gpu(tiny):
+    run, gradients, update = prepared(tiny, "cuda", precision="bf16", dropout=0.1)
+    before = run.model.output_bias.detach().clone()
+    try:
+        for mode in "default", "error":  # the first step fills the table of positions
+            torch.cuda.set_sync_debug_mode(mode)
+            loss, found = gradients.compute(update, 0, Workers(1))
+            run.optimiser.step(found, 0.01, loss < 100, Workers(1))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert not torch.equal(run.model.output_bias, before)

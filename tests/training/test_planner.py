@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nmt.training.budget import Budget, Clock, duration, parse_duration
+from nmt.training.plan import parse_overrides
+from nmt.training.planner import Machine, Workload, choose_architecture, choose_plan, default_budget
+
+CPU, GPU = Machine("cpu", 2, 2, False), Machine("cuda", 8, 1, True, ranks=4)
+BUDGETS = st.builds(Budget, st.sampled_from(["seconds", "epochs", "steps"]), st.floats(0.5, 1e6))
+
+
+def planned(pairs, budget, machine=CPU):
+    work = Workload(pairs, 15 * pairs, budget, machine)
+    architecture = choose_architecture(work, "auto", {})
+    return architecture, choose_plan(work, architecture, {}, fine_tuning=False)
+
+
+@given(st.integers(1, 10**9), BUDGETS, st.sampled_from([CPU, GPU]))
+def test_every_plan_is_one_that_a_user_could_set(pairs, budget, machine):
+    _, plan = planned(pairs, budget, machine)
+    assert parse_overrides(vars(plan)) == vars(plan)
+
+
+@given(st.integers(1, 10**8), st.floats(5, 1e6))
+def test_more_time_never_means_a_smaller_model(pairs, seconds):
+    short, long = (planned(pairs, Budget("seconds", factor * seconds))[0] for factor in (1, 3))
+    assert short.parameters <= long.parameters
+
+
+def test_a_smaller_corpus_gets_fewer_pieces_more_epochs_and_more_dropout():
+    (small, often), (large, once) = (
+        planned(pairs, Budget("seconds", 600)) for pairs in (3000, 10**6)
+    )
+    assert small.vocabulary < large.vocabulary
+    assert often.dropout > once.dropout
+    assert default_budget(1e4).amount > default_budget(1e8).amount
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("90s", 90),
+        ("10m", 600),
+        ("1h30m", 5400),
+        ("1.5 hours", 5400),
+        ("2d", 172800),
+        ("10min", 600),
+    ],
+)
+def test_durations(text, seconds):
+    assert parse_duration(text) == seconds == parse_duration(duration(seconds))
+
+
+def test_the_clock_counts_work_and_ignores_sleep(monkeypatch):
+    now = {"wall": 0.0, "busy": 0.0}
+    monkeypatch.setattr("time.monotonic", lambda: now["wall"])
+    monkeypatch.setattr("time.process_time", lambda: now["busy"])
+    clock = Clock()
+    now.update(wall=100, busy=190)
+    assert clock.read() == 100
+    now.update(wall=30_000, busy=190)
+    assert clock.read() == 100 + Clock.ALLOWANCE
