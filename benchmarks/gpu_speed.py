@@ -12,12 +12,12 @@ from common import TASKS, machine, run_nmt
 
 import nmt
 from nmt.checkpoint import load_checkpoint
+from nmt.devices import uses_bfloat16
 from nmt.inspection import read_log
 from nmt.model.architecture import Architecture
 from nmt.search.batching import search_all
 from nmt.search.beam import Vocabulary
 from nmt.search.hypotheses import SearchSettings
-from nmt.training.gradients import uses_bfloat16
 
 LENGTH = 20  # of every source and every translation, so that both engines do the same work
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Self, TypeVar
 
 import torch
@@ -42,6 +43,25 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    return has_bfloat16(device) if precision == "auto" else precision == "bf16"
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    signs = "out of memory", "can't allocate memory"  # only CUDA has a type for it
+    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+
+
+@contextmanager
+def enough_memory(mend: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise NmtError(f"Out of memory. {mend}") from error
+        raise
+
+
 def worker_count(device: torch.device) -> int:
     return min(torch.get_num_threads(), MAX_WORKERS) if device.type == "cpu" else 1
 
@@ -74,6 +94,16 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
             torch.set_num_threads(self._threads)
+
+    @contextmanager
+    def resting(self) -> Iterator[None]:
+        """Give the caller all the cores back, for work of another kind."""
+        share = torch.get_num_threads()
+        torch.set_num_threads(self._threads)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(share)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in the order of `items`."""

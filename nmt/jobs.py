@@ -79,9 +79,10 @@ def _protect_inputs(jobs: list[Job]) -> None:
         if stat.S_ISREG(status.st_mode):
             inputs[status.st_dev, status.st_ino] = job.name
     for job in jobs:
-        if job.target and job.target.exists():
-            status = job.target.stat()
+        if job.target is None or job.target.exists():
+            status = job.target.stat() if job.target else os.fstat(1)
             if name := inputs.get((status.st_dev, status.st_ino)):
                 raise NmtError(
-                    f"Writing {job.target} would destroy the input ({name}). Choose another -o."
+                    f"Writing {job.target or 'stdout'} would destroy the input ({name}). Choose "
+                    "another -o."
                 )

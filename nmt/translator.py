@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from nmt.checkpoint import Checkpoint, load_checkpoint
 from nmt.config import find_model
@@ -85,7 +86,7 @@ class Translator:
         return [
             _assemble(
                 line,
-                [self._candidates(part, next(found)[:n_best] if part.ids else []) for part in own],
+                [self._candidates(part, next(found) if part.ids else [], n_best) for part in own],
                 n_best,
             )
             for line, own in zip(lines, parts, strict=True)
@@ -117,10 +118,12 @@ class Translator:
             for text, ids in zip(texts, self._tokenizer.encode_sources(texts), strict=True)
         ]
 
-    def _candidates(self, part: _Part, hypotheses: list[Hypothesis]) -> list[_Candidate]:
+    def _candidates(
+        self, part: _Part, hypotheses: list[Hypothesis], count: int
+    ) -> list[_Candidate]:
         if part.ids is None:
             return [_Candidate(part.text)]
-        candidates = [
+        candidates = (
             _Candidate(
                 text,
                 found.log_probability,
@@ -129,8 +132,8 @@ class Translator:
             )
             for found in hypotheses
             if (text := output_text(self._tokenizer, found.tokens))
-        ]
-        return candidates or [
+        )
+        return list(islice(candidates, count)) or [
             _Candidate(part.text, warning="the model gave nothing, so the source is copied")
         ]
 

@@ -10,10 +10,10 @@ from nmt.config import find_model, read_config
 from nmt.errors import UsageError
 from nmt.evaluation.scores import Score, Scorer
 from nmt.files import PathLike, Paths, as_paths
-from nmt.formats.aligned import require_aligned
+from nmt.formats.aligned import require_aligned, warn_if_reversed
 from nmt.formats.corpus import Sources
 from nmt.formats.pairs import Reading
-from nmt.text.languages import language_of
+from nmt.text.languages import code_of, language_of
 from nmt.text.lines import DEFAULT_ENCODING, read_lines
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,9 @@ def evaluate(
     reading = Reading(source_language, target_language, encoding)
     test = _read_corpora(corpora, reading) if corpora else _read_files(src, references, reading)
     systems = [(str(path), list(read_lines(path, encoding))) for path in files]
-    require_aligned({test.name: test.references[0], **dict(systems)})
+    require_aligned(
+        {name: len(lines) for name, lines in [(test.name, test.references[0]), *systems]}
+    )
 
     folders = [find_model(name) for name in models] if models or files else [find_model(None)]
     configs = [read_config(folder) for folder in folders]
@@ -82,6 +84,9 @@ def evaluate(
     )
     for config in configs:
         config.require_languages(*asked)
+        if src:
+            start = next(iter(config.source_languages), None)
+            warn_if_reversed(Path(src), references[0], start, config.target_language)
     for folder in folders:
         translations = _translate(folder, test.sources, device, threads, progress, len(folders))
         systems.append((str(folder) if models else "starter", translations))
@@ -95,10 +100,12 @@ def _read_files(source: PathLike | None, paths: list[Path], reading: Reading) ->
     files = {
         str(path): list(read_lines(path, reading.encoding)) for path in [*paths, *as_paths(source)]
     }
-    require_aligned(files)
+    require_aligned({name: len(lines) for name, lines in files.items()})
     sources = files[str(Path(source))] if source else []
     references = [files[str(path)] for path in paths]
-    return _TestSet(sources, references, str(paths[0]), reading.target or language_of(paths[0]))
+    return _TestSet(
+        sources, references, str(paths[0]), code_of(reading.target) or language_of(paths[0])
+    )
 
 
 def _read_corpora(paths: list[Path], reading: Reading) -> _TestSet:
@@ -119,7 +126,10 @@ def _translate(
 
     translator = Translator.load(folder, device=device, threads=threads)
     report = progress and (lambda done: progress(done / len(lines) / models))
-    return [result.translation for result in translator.translate_in_detail(lines, progress=report)]
+    results = translator.translate_in_detail(lines, progress=report)
+    if flagged := sum(bool(result.warnings) for result in results):
+        log.info(f"{folder}: {flagged:,} line(s) have warnings, which `nmt translate` shows.")
+    return [result.translation for result in results]
 
 
 def _score(scorer: Scorer, name: str, lines: list[str], test: _TestSet) -> SystemScores:

@@ -1,17 +1,24 @@
 """A corpus as two text files, aligned line by line."""
 
-from collections.abc import Mapping, Sized
+import logging
+from collections.abc import Mapping
 from itertools import zip_longest
 from pathlib import Path
 
 from nmt.errors import NmtError
 from nmt.formats.pairs import Pairs, Reading
-from nmt.text.languages import language_of
+from nmt.text.languages import code_of, language_of, same_language
 from nmt.text.lines import read_lines
+
+log = logging.getLogger(__name__)
 
 
 def read_aligned(source: Path, target: Path, reading: Reading) -> Pairs:
-    reading.found(reading.source or language_of(source), reading.target or language_of(target))
+    reading.found(
+        code_of(reading.source) or language_of(source),
+        code_of(reading.target) or language_of(target),
+    )
+    warn_if_reversed(source, target, reading.source_language, reading.target_language)
     sources, targets = 0, 0
     for left, right in zip_longest(
         read_lines(source, reading.encoding), read_lines(target, reading.encoding)
@@ -20,12 +27,21 @@ def read_aligned(source: Path, target: Path, reading: Reading) -> Pairs:
         targets += right is not None
         if left is not None and right is not None:
             yield left, right
-    require_aligned({str(source): range(sources), str(target): range(targets)})
+    require_aligned({str(source): sources, str(target): targets})
 
 
-def require_aligned(files: Mapping[str, Sized]) -> None:
-    """Refuse files, given by name with their lines, that are empty or differ in length."""
-    (first, expected), *others = ((name, len(lines)) for name, lines in files.items())
+def warn_if_reversed(source: Path, target: Path, start: str | None, end: str | None) -> None:
+    """Warn of two files whose names give the opposite direction to `start` and `end`."""
+    left, right = language_of(source), language_of(target)
+    if not (left and right and start and end) or same_language(left, start):
+        return
+    if same_language(left, end) and same_language(right, start):
+        log.warning(f"{source} and {target} look swapped: the direction is from {start} to {end}.")
+
+
+def require_aligned(files: Mapping[str, int]) -> None:
+    """Refuse files, given as names and line counts, that are empty or differ in length."""
+    (first, expected), *others = files.items()
     for name, count in others:
         if count != expected:
             raise NmtError(

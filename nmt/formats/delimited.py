@@ -1,43 +1,53 @@
 """TSV and CSV."""
 
 import csv
+import logging
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
+from statistics import mode
 
 from nmt.errors import NmtError
 from nmt.formats.pairs import Pairs, Reading
 from nmt.formats.table import SAMPLE_ROWS, Row, find_header, read_rows
 
+log = logging.getLogger(__name__)
+
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 def read_delimited(lines: Iterator[str], reading: Reading, place: str, is_csv: bool) -> Pairs:
-    """Tabs, if the file has them. Else, only in a file named CSV, commas, semicolons or bars."""
+    """Tabs, if the file has them. Else commas, semicolons or bars: in a .csv, or under a header."""
     sample = list(islice(lines, SAMPLE_ROWS))
     if sample and re.fullmatch(r'"?sep=."?[,;]*', sample[0]):  # Excel's note to itself
         sample[0] = ""
     tabbed = sum("\t" in line for line in sample) > sum(map(bool, sample)) / 2
-    if tabbed or not is_csv:
-        rows = _tab_rows(chain(sample, lines), sample)
-    else:
-        delimiter, width = _dialect(sample, reading, place)
-        rows = _csv_rows(chain(sample, lines), delimiter, width, place)
+    dialect = None if tabbed else _dialect(sample, reading, needs_header=not is_csv)
+    lines = chain(sample, lines)
+    rows = _csv_rows(lines, *dialect, place) if dialect else _tab_rows(lines, sample, place)
     return read_rows(rows, reading, place)
 
 
-def _tab_rows(lines: Iterable[str], sample: list[str]) -> Iterator[Row]:
+def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> Iterator[Row]:
     """A line is always a row. A quote is text, unless a spreadsheet has plainly put it there."""
     cells = [cell for line in sample for cell in line.split("\t") if cell]
     with_quotes = [cell for cell in cells if '"' in cell]
     escaped = all(map(_QUOTED.fullmatch, with_quotes)) and (
         len(with_quotes) == len(cells) or any('""' in cell[1:-1] for cell in with_quotes)
     )
-    for line in lines:
-        yield [
-            _unquoted(cell, escaped) if cell.startswith('"') else cell for cell in line.split("\t")
-        ]
+    width = 1 + mode([line.count("\t") for line in sample if "\t" in line] or [0])
+    wide, first = 0, 0
+    for number, line in enumerate(lines, 1):
+        row = line.split("\t")
+        if any(row[width:]):
+            wide, first = wide + 1, first or number
+        yield [_unquoted(cell, escaped) if cell.startswith('"') else cell for cell in row]
+    if wide and width > 1:
+        log.warning(
+            f"{place}: {wide:,} row(s) have more than the usual {width} cells, the first on line "
+            f"{first}. A tab inside a sentence cuts it short: replace it with a space."
+        )
 
 
 def _unquoted(cell: str, escaped: bool) -> str:
@@ -45,28 +55,20 @@ def _unquoted(cell: str, escaped: bool) -> str:
     return found[1].replace('""', '"') if found and (escaped or '""' in found[1]) else cell
 
 
-def _dialect(sample: list[str], reading: Reading, place: str) -> tuple[str, int]:
+def _dialect(sample: list[str], reading: Reading, needs_header: bool) -> tuple[str, int] | None:
     """The delimiter that gives a header, or else the most rows of one width; and that width."""
     choices = []
     for delimiter in ",;|":
-        try:
-            rows = list(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            raise NmtError(f"{place}: {error}. Save it again as CSV, or as TSV.") from error
-        header = find_header(rows, reading)
-        widths = Counter(len(row) for row in rows if len(row) > 1).most_common(1) or [(1, 0)]
-        width, count = widths[0]
-        # In a tie, a semicolon or a bar on every line is less likely to be chance than a comma.
-        choices.append(
-            (
-                header is not None,
-                count,
-                delimiter != ",",
-                delimiter,
-                width if header is None else len(rows[header]),
-            )
-        )
-    return max(choices)[3:]
+        rows: list[Row] = []
+        with suppress(csv.Error):  # the full reading names the line
+            rows.extend(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
+        if (header := find_header(rows, reading)) is not None:
+            return delimiter, len(rows[header])
+        widths = [len(row) for row in rows if len(row) > 1]
+        if len(widths) >= sum(map(any, rows)) / 2 > 0 and not needs_header:
+            # In a tie, a semicolon or a bar on every line is less likely to be chance than a comma.
+            choices.append((widths.count(mode(widths)), delimiter != ",", delimiter, mode(widths)))
+    return max(choices)[2:] if choices else None
 
 
 def _csv_rows(lines: Iterable[str], delimiter: str, width: int, place: str) -> Iterator[Row]:

@@ -29,7 +29,7 @@ def _records(lines: Iterable[str], place: str) -> Iterator[tuple[int, Record]]:
             raise NmtError(f"{place}, line {number}: not a JSON object. {mend}")
         if isinstance(entry.get("translation"), dict):
             entry = entry["translation"]
-        record = {key: text for key, text in entry.items() if isinstance(text, str)}
+        record = {key: text or "" for key, text in entry.items() if isinstance(text, str | None)}
         if any(map(_SURROGATE.search, record.values())):
             raise NmtError(
                 f"{place}, line {number}: half of a \\u surrogate pair. Mend or remove the line."

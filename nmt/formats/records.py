@@ -20,16 +20,19 @@ def read_records(records: Iterator[tuple[int, Record]], reading: Reading, place:
     """Each record comes with its line. Those that lack a side are counted and left out."""
     names: dict[str, None] = {}
     sample: list[tuple[int, Record]] = []
+    lacking, first = 0, 0
     # A memory may be sorted by language, so read on until the ones asked for have turned up.
     while more := list(islice(records, _SAMPLE)):
-        sample += more
-        names |= dict.fromkeys(name for _, record in more for name in record)
+        lacking, first = lacking + len(sample), first or (sample[0][0] if sample else 0)
+        sample = more
+        # The order of names is the default direction, so a record that lacks one must not set it.
+        fullest_first = sorted((record for _, record in more), key=len, reverse=True)
+        names |= dict.fromkeys(name for record in fullest_first for name in record)
         if _is_clear(list(names), reading) or not (reading.source and reading.target):
             break
     if not names:
         return
     sources, targets = choose(list(names), reading, place)
-    lacking, first = 0, 0
     for line, record in chain(sample, records):
         if not record.keys() <= names.keys():
             # Another region of a language that is wanted, seen for the first time.

@@ -33,6 +33,7 @@ def read_rows(rows: Iterable[Row], reading: Reading, place: str) -> Pairs:
         body = sample[next(index for index, row in enumerate(sample) if _filled(row) > 1) :]
         source, target = _unnamed_columns(body, reading, place)
     else:
+        log.info(f"{place}: taking row {start + 1} as the header: {' | '.join(header or [])[:80]}")
         body = sample[start + 1 :]
         source, target = _named_columns(sample[start], reading, place)
     for row in chain(body, stream):

@@ -81,6 +81,8 @@ def _text(element: Any) -> str:
             parts.append(html.unescape(child.text))
         elif etree.QName(child).localname not in _CODES:
             parts.append(_text(child))
+        elif etree.QName(child).localname == "ph" and parts[-1][-1:].isalnum():
+            parts.append(" " * (child.tail or "")[:1].isalnum())  # such as a line break
         parts.append(child.tail or "")
     return "".join(parts)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from nmt.devices import Workers, worker_count
+from nmt.devices import Workers, enough_memory, worker_count
 from nmt.search.beam import Model, Vocabulary, beam_search
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 
@@ -31,7 +31,8 @@ def search_all(
         return beam_search(model, [sources[index] for index in batch], vocabulary, settings)
 
     results: dict[int, list[Hypothesis]] = {}
-    with Workers(min(workers, len(batches))) as pool:
+    mend = "Free some, or use a smaller --beam or another --device."
+    with enough_memory(mend), Workers(min(workers, len(batches))) as pool:
         for batch, found in zip(batches, pool.map(search, batches), strict=True):
             results.update(zip(batch, found, strict=True))
             if progress:

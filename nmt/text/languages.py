@@ -43,6 +43,11 @@ def base_language(code: str) -> str:
     return langcodes.Language.get(code).prefer_macrolanguage().language or code
 
 
+def code_of(asked: str | None) -> str | None:
+    """`de` for `German`. A code, or a name that has none, stays as the user wrote it."""
+    return asked if not asked or is_code(asked) else language_named(asked) or asked
+
+
 def same_language(one: str, other: str) -> bool:
     return base_language(one) == base_language(other)
 
@@ -53,10 +58,8 @@ def same_variety(one: str, other: str) -> bool:
 
 def require_language(option: str, asked: str | None, known: Sequence[str]) -> None:
     """A model whose languages are unknown takes the user's word."""
-    if not asked or not known:
-        return
-    meant = asked if is_code(asked) else language_named(asked) or asked
-    if not any(same_language(meant, code) for code in known):
+    meant = code_of(asked)
+    if meant and known and not any(same_language(meant, code) for code in known):
         raise NmtError(
             f"{option} {asked}: this model translates {option[2:]} {', '.join(known)}. "
             f"Choose a model for {asked} with -m, or train one."

@@ -33,8 +33,6 @@ class Tokenizer(Protocol):
 class JointTokenizer:
     """One SentencePiece model for both languages, whose ids are the model's."""
 
-    kind = "sentencepiece"
-
     def __init__(self, serialised: bytes) -> None:
         self.serialised = serialised
         self._model = model = SentencePieceProcessor()

@@ -2,6 +2,8 @@
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from nmt.errors import UsageError
@@ -70,3 +72,10 @@ class Clock:
         (wall, busy), self._last = self._last, (time.monotonic(), time.process_time())
         self.seconds += min(self._last[0] - wall, self._last[1] - busy + self.ALLOWANCE)
         return self.seconds
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Count all the time in this block, which is known to wait for a disk."""
+        seconds, start = self.read(), time.monotonic()
+        yield
+        self.seconds = max(self.read(), seconds + time.monotonic() - start)

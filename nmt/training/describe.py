@@ -5,6 +5,9 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
+import torch
+
+from nmt.devices import uses_bfloat16
 from nmt.training.budget import duration
 from nmt.training.corpus import Corpus
 from nmt.training.plan import SHAPE_KEYS
@@ -46,7 +49,7 @@ def plan(state: RunState, work: Workload) -> None:
         f", {machine.threads} thread{'s' * (machine.threads > 1)}" if machine.kind == "cpu" else ""
     )
     ranks = f", on each of {machine.ranks} ranks" if machine.ranks > 1 else ""
-    bf16 = machine.bf16 if state.plan.precision == "auto" else state.plan.precision == "bf16"
+    bf16 = uses_bfloat16(state.plan.precision, torch.device(machine.kind))
     _row("Device", f"{machine.kind}, {'bf16' if bf16 else 'fp32'}{threads}{ranks}")
     batch = {"batch_tokens": state.plan.batch_tokens}
     epochs = work.tokens_seen(architecture, batch) / work.tokens
@@ -58,19 +61,18 @@ def plan(state: RunState, work: Workload) -> None:
     _row("Budget", f"{budget} (an estimated {estimate})")
 
 
-def resumption(state: RunState, work: Workload) -> None:
+def resumption(state: RunState) -> None:
     spent = f"step {state.steps:,}, after {duration(state.seconds)}"
     if state.schedule.finished:
         log.info(f"This run finished at {spent}. Give a larger budget to train on.")
         return
     anew = ", with a new schedule" if state.schedule.origin is None and state.steps else ""
     log.info(f"Resuming from {spent}{anew}.")
-    plan(state, work)
 
 
 def differences(keys: list[str], identity: dict[str, Any]) -> str:
     """Which options a saved run had otherwise, with their values where a user can repeat them."""
-    values = {key: identity[key] for key in ("--size", "--seed", "-m")}
+    values = {key: identity[key] for key in ("--size", "--seed")}
     values["--set"] = _settings(identity["--set"])
     return " and ".join(
         f"a different {key}" + (f" ({values[key] or 'none'})" if key in values else "")

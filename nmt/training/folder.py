@@ -45,8 +45,10 @@ class RunFolder:
                     f"Another run is training into {self.path}. Wait for it, or choose another -o."
                 ) from None
         try:
-            for leftover in self.path.glob(f"**/.*{PARTIAL}"):
-                leftover.unlink()
+            ours = [f".{name}.*{PARTIAL}" for name in (CONFIG, WEIGHTS, TOKENIZER)]
+            for pattern in *ours, f"{RUN}/.*{PARTIAL}":
+                for leftover in self.path.glob(pattern):  # of a save that was killed
+                    leftover.unlink()
             yield
         finally:
             if not self.state.exists():

@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from nmt.devices import Workers, has_bfloat16
+from nmt.devices import Workers, is_out_of_memory, uses_bfloat16
 from nmt.errors import NmtError
 from nmt.model.dropout import MaskPool
 from nmt.model.transformer import Transformer
@@ -19,10 +19,6 @@ from nmt.training.plan import Plan
 from nmt.training.ranks import Ranks
 
 log = logging.getLogger(__name__)
-
-
-def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    return has_bfloat16(device) if precision == "auto" else precision == "bf16"
 
 
 @dataclass(frozen=True)
@@ -130,11 +126,7 @@ class Gradients:
         return loss.detach() + (total[0] if total else 0)
 
     def _note_out_of_memory(self, error: RuntimeError, part: _Part) -> None:
-        # Only CUDA has a type for it.
-        signs = "out of memory", "can't allocate memory"
-        if not isinstance(error, torch.OutOfMemoryError) and not any(
-            s in str(error) for s in signs
-        ):
+        if not is_out_of_memory(error):
             raise error
         self._too_large = min(self._too_large, part.batch.size)
         log.warning(f"Out of memory on {part.batch.size:,} tokens: such batches now go in halves.")
@@ -144,7 +136,7 @@ def _halves(part: _Part) -> tuple[_Part, _Part]:
     if len(part.batch) == 1:
         raise NmtError(
             "Out of memory on a single pair. Free some memory and run the same command again, "
-            "or train with a smaller --size or --set max_length."
+            "or train into a new folder with a smaller --size or --set max_length."
         )
     first, second = (part.batch.rows(slice(start, None, 2)) for start in (0, 1))
     return _Part(first, part.weight, part.seed + "a"), _Part(second, part.weight, part.seed + "b")

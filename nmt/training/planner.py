@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nmt.model.architecture import Architecture
 from nmt.training.budget import Budget
+from nmt.training.dataset import Dataset
 from nmt.training.plan import Overrides, Plan, overridden_plan, overridden_shape
 
 # Width: encoder layers, decoder layers, heads. The feed-forward network is four widths wide.
@@ -63,6 +64,10 @@ class Workload:
     tokens: float
     budget: Budget
     machine: Machine
+
+    @classmethod
+    def of(cls, dataset: Dataset, budget: Budget, machine: Machine) -> "Workload":
+        return cls(len(dataset), float(dataset.lengths().sum()) / 2, budget, machine)
 
     def tokens_seen(self, architecture: Architecture, overrides: Overrides) -> float:
         amount = self.budget.amount
@@ -130,6 +135,7 @@ def choose_plan(
     # From 0 at five passes over the corpus to 1 at forty: how hard to work against overfitting.
     repetition = _clamp(math.log2(seen / work.tokens / 5) / 3, 0, 1)
     rate = 0.007 * math.sqrt(128 / architecture.width)
+    validations = overrides.get("validations", round(_clamp(seconds / 600, 8, 100)))
     values = {
         "max_length": MAX_LENGTH,
         "batch_tokens": batch,
@@ -146,10 +152,11 @@ def choose_plan(
         "reverse_epochs": 0,
         "precision": "auto",
         "storage": "fp32",
-        "validations": round(_clamp(seconds / 600, 8, 100)),
+        "validations": validations,
         # As many as make validation a few percent of the work.
         "dev_sentences": round(_clamp(seen / 250 * work.pairs / work.tokens, 20, 2000)),
-        "patience": 6 if work.budget.unit == "seconds" else 0,
+        # So late that the learning rate has fallen, and has had its chance to help.
+        "patience": math.ceil(0.75 * validations) if work.budget.unit == "seconds" else 0,
         "save_seconds": round(_clamp(architecture.parameters / 1e5, 30, 600)),
     }
     return overridden_plan(values, overrides)

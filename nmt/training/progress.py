@@ -1,11 +1,19 @@
 """Running figures for the progress bar and the log."""
 
-import math
+import logging
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+
+from nmt.errors import NmtError
+from nmt.training.run import Run
+
+log = logging.getLogger(__name__)
+
+MAX_SKIPPED = 5  # updates in a row
 
 
 @dataclass(frozen=True)
@@ -20,31 +28,58 @@ class Progress:
 
 
 class Meter:
-    """Sums losses on the device, so that only a reading waits for it."""
+    """Sums losses on the device, so that only a report waits for it."""
 
-    def __init__(self, device: torch.device, seconds: float) -> None:
-        self._sums = torch.zeros(2, device=device)  # loss, and the updates that were applied
-        self._streak = torch.zeros((), device=device)
-        self._tokens = 0
-        self._marks = deque([(seconds, 0)], maxlen=10)
-        self.loss = math.nan
-        self.skipped_in_a_row = 0
+    def __init__(self, run: Run, listener: Callable[[Progress], object] | None) -> None:
+        self._run, self._listener = run, listener
+        self._sums = torch.zeros(2, device=run.model.device)  # loss, and the updates applied
+        self._skipped_in_a_row = torch.zeros((), device=run.model.device)
+        self._steps, self._tokens = 0, 0
+        self._marks: deque[tuple[float, int, float]] = deque(maxlen=10)  # seconds, tokens, done
+
+    def start(self, done: float) -> None:
+        self._marks.append((self._run.state.seconds, 0, done))
 
     def add(self, loss: Tensor, applied: Tensor, tokens: int) -> None:
         self._sums += torch.stack([torch.where(applied, loss, 0), applied])
-        self._streak = torch.where(applied, 0, self._streak + 1)
-        self._tokens += tokens
+        self._skipped_in_a_row = torch.where(applied, 0, self._skipped_in_a_row + 1)
+        self._steps, self._tokens = self._steps + 1, self._tokens + tokens
 
-    def read(self, seconds: float) -> int:
-        """Bring the figures up to date. Return the number of updates applied since last time."""
-        total, applied = self._sums.tolist()
+    def report(self, done: float) -> None:
+        """Log the updates since the last report, and stop a run that has diverged."""
+        if not self._steps:
+            return
+        state, (total, applied) = self._run.state, self._sums.tolist()
+        self._check(skipped=self._steps - int(applied))
         self._sums.zero_()
-        self.loss = total / applied if applied else self.loss
-        self.skipped_in_a_row = int(self._streak)
-        self._marks.append((seconds, self._tokens))
-        return int(applied)
+        self._steps = 0
+        self._marks.append((state.seconds, self._tokens, done))
+        if not applied:
+            return
+        seconds, tokens, advance = (
+            now - then for now, then in zip(self._marks[-1], self._marks[0], strict=True)
+        )
+        loss, speed = total / applied, tokens / max(seconds, 1e-9)
+        self._run.log(loss=round(loss, 4), tokens_per_second=round(speed))
+        if self._listener:
+            budget = state.schedule.budget
+            left = (
+                budget.amount - state.seconds
+                if budget.unit == "seconds"
+                else seconds * (1 - done) / max(advance, 1e-9)
+            )
+            best = (state.best.bleu, state.best.chrf) if state.best else (None, None)
+            self._listener(Progress(min(done, 1), state.steps, loss, speed, *best, max(left, 0)))
 
-    @property
-    def tokens_per_second(self) -> float:
-        (start, before), (end, after) = self._marks[0], self._marks[-1]
-        return (after - before) / max(end - start, 1e-9)
+    def _check(self, skipped: int) -> None:
+        step = self._run.state.steps
+        if self._skipped_in_a_row >= MAX_SKIPPED:
+            raise NmtError(
+                f"Training diverged: by step {step:,}, {MAX_SKIPPED} updates in a row had an "
+                "exploding loss or gradient. The last save is intact. Train into a new folder "
+                "with a lower rate, such as --set learning_rate=0.003."
+            )
+        if skipped:
+            log.warning(
+                f"Step {step:,}: skipped {skipped} update(s) with an exploding loss or gradient."
+            )

@@ -36,15 +36,29 @@ class Ranks:
         return shared.tolist()
 
 
+def _own_gpu() -> torch.device:
+    index, count = int(os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+    if index >= count:
+        raise NmtError(
+            f"There are more ranks than GPUs here. Give torchrun --nproc-per-node {count}."
+        )
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
 @contextmanager
 def join_ranks(device: torch.device) -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield Ranks(device)
         return
-    if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    device = _own_gpu() if device.type == "cuda" else torch.device("cpu")
+    try:
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    except (ValueError, RuntimeError) as error:
+        raise NmtError(
+            f"WORLD_SIZE is set, but the ranks cannot meet ({str(error).splitlines()[0]}). "
+            "Start nmt with torchrun, or unset WORLD_SIZE."
+        ) from error
     try:
         control = dist.new_group(backend="gloo", timeout=_LONGEST_WAIT)
         yield Ranks(device, dist.get_rank(), dist.get_world_size(), control)

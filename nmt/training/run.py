@@ -1,6 +1,6 @@
 """A run's model, optimiser and state, and the order in which they reach the disk."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -44,17 +44,21 @@ class Run:
         """
         state, folder = self.state, self.folder
         state.log_bytes = folder.log_size()
-        state.config = replace(state.config, training=state.summary)
         write_state(folder.state, state, self._tensors())
         write_whole(folder.path / TOKENIZER, (folder.run / TOKENIZER).read_bytes())
         if state.best is None or state.steps == 0 or not (folder.path / WEIGHTS).exists():
             self.keep_weights()
-        write_config(folder.path, state.config)
+        write_config(folder.path, state.kept_config)
 
     def keep_weights(self) -> None:
         """Make the present weights the folder's model."""
         half = self.state.plan.storage == "fp16"
         save_weights(self.folder.path, self.model, torch.float16 if half else torch.float32)
+
+    def log(self, **figures: float) -> None:
+        state = self.state
+        epochs, seconds = round(state.epochs, 3), round(state.seconds, 1)
+        self.folder.log(step=state.steps, epochs=epochs, seconds=seconds, **figures)
 
     def _tensors(self) -> dict[str, Tensor]:
         weights = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}

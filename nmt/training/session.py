@@ -6,17 +6,19 @@ from contextlib import nullcontext
 import torch
 
 from nmt.config import write_config
-from nmt.devices import Workers, choose_device, has_bfloat16, worker_count
+from nmt.devices import Workers, choose_device, enough_memory, has_bfloat16, worker_count
 from nmt.training.budget import Clock
 from nmt.training.folder import RunFolder
+from nmt.training.intake import Intake
 from nmt.training.loop import Loop
 from nmt.training.options import Options
 from nmt.training.planner import Machine
-from nmt.training.prepare import Preparation
 from nmt.training.progress import Progress
 from nmt.training.ranks import Ranks, join_ranks
+from nmt.training.resume import resume
 from nmt.training.run import Run
 from nmt.training.signals import Signals
+from nmt.training.start import start
 from nmt.training.state import RunState, read_state
 
 
@@ -32,6 +34,7 @@ def run_session(
         join_ranks(choose_device(device, threads)) as ranks,
         folder.claimed() if ranks.leads else nullcontext(),
         Signals() as signals,
+        enough_memory("Free some, or train a smaller --size. The last save is intact."),
     ):
         machine = _machine(ranks)
         if ranks.leads:
@@ -41,9 +44,8 @@ def run_session(
         signals.defer_stop()
         run = Run.load(folder, ranks.device)
         if not run.state.schedule.finished:
-            loop = Loop(run, options.seed, ranks, clock, progress)
             with Workers(min(machine.workers, run.state.plan.micro_batches)) as workers:
-                loop.train(workers, signals)
+                Loop(run, options.seed, ranks, workers, clock, progress).train(signals)
         ranks.highest(0)
         return read_state(folder.state)
 
@@ -55,17 +57,17 @@ def _machine(ranks: Ranks) -> Machine:
 
 
 def _prepare(options: Options, folder: RunFolder, machine: Machine, clock: Clock) -> None:
-    preparation = Preparation(options, folder, machine, clock)
-    state = preparation.resume() if folder.state.exists() else None
+    intake = Intake(options, clock)
+    state = resume(intake, folder, machine) if folder.state.exists() else None
     if state and state.schedule.finished:
         # The last save may have been killed between the state and the config.
-        write_config(folder.path, state.config)
+        write_config(folder.path, state.kept_config)
         return
     if state:
         clock.seconds += state.seconds
         run = Run.load(folder, torch.device("cpu"), state)
     else:
-        run = Run.of(folder, *preparation.start())
+        run = Run.of(folder, *start(intake, folder, machine))
     folder.rewind_log(run.state.log_bytes)
     run.state.seconds = clock.read()
     run.save()

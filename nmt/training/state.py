@@ -1,7 +1,7 @@
 """What a run must remember in order to go on, and its one file."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,8 @@ class Schedule:
     first_step: int = 0
     origin: float | None = None  # what had been spent at its first step, in the budget's unit
     validations: int = 0  # how many of the plan's have fallen due
-    stale: int = 0  # validations since the best
+    peak: float = -1.0  # its own best merit; an earlier schedule's is not matched until late
+    stale: int = 0  # validations since then
     finished: bool = False
 
 
@@ -35,7 +36,7 @@ class Best:
     """The weights in the model folder."""
 
     step: int
-    merit: float | None = None  # None until they are scored on this schedule's dev sentences
+    merit: float = 0.0
     bleu: float | None = None
     chrf: float | None = None
 
@@ -43,10 +44,12 @@ class Best:
 @dataclass
 class RunState:
     identity: dict[str, Any]  # the data and options, which a resumed run must repeat
+    stamp: str | None  # while the files keep this, they need not be read again
     config: ModelConfig
     plan: Plan
     schedule: Schedule
     position: Position = field(default_factory=Position)
+    base: ModelConfig | None = None  # of the model being fine-tuned
     best: Best | None = None
     pairs: int = 0
     steps: int = 0
@@ -57,6 +60,12 @@ class RunState:
 
     def spent(self, unit: str) -> float:
         return float(getattr(self, unit))
+
+    @property
+    def kept_config(self) -> ModelConfig:
+        """What describes the folder's weights: the base's config, for as long as they are its."""
+        unbeaten = self.base if self.best and self.best.step == 0 else None
+        return replace(unbeaten or self.config, training=self.summary)
 
     @property
     def summary(self) -> Training:
@@ -82,6 +91,7 @@ def read_state(path: Path) -> RunState:
             "plan": Plan(**stored["plan"]),
             "schedule": Schedule(**schedule),
             "position": Position(**stored["position"]),
+            "base": stored["base"] and ModelConfig.from_dict(stored["base"]),
             "best": stored["best"] and Best(**stored["best"]),
         }
         return RunState(**stored | parts)

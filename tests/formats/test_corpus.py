@@ -35,6 +35,7 @@ FORMS = {
     "roles.tsv": "Target text\tSource text\n" + rows("{1}\t{0}"),
     "quoted.tsv": rows('"{}"\t"{}"'),
     "commas.csv": "source,target\n" + rows('"{}","{}"'),
+    "misnamed.txt": "en;de\n" + rows("{};{}"),
     "spaced.csv": rows('"{}", "{}"'),
     "semicolons.csv": rows("{};{}"),
     "excel.csv": "sep=;\nPhrases;\n;\nen-US;de-DE\n" + rows("{};{}"),
@@ -102,6 +103,7 @@ def test_a_csv_cell_may_hold_quotes_and_line_breaks(read):
         ("a.tsv", "en\tde\nGo\tGeh\n", ("en", "fr"), "no target called fr. It has: en, de"),
         ("a.tsv", "Go\tGeh\n", ("1", "3"), "has 2 columns"),
         ("a.tsv", "Go\nStop\n", (), "only one column"),
+        ("a.csv", "Go\nStop\nWait; go\n", (), "only one column"),
         ("a.tsv", "", (), "is empty"),
         ("a.tsv", "en\tde\n", (), "is empty"),
         ("a.csv", "en,de\nGo,Geh\nYes, please,Ja\n", (), "line 3: 3 cells"),
@@ -176,3 +178,23 @@ def test_xlsx_reads_the_sheets_that_hold_pairs(tmp_path, caplog):
     book.save(tmp_path / "a.xlsx")
     assert list(Sources([], [tmp_path / "a.xlsx"]).read(Reading())) == PAIRS
     assert "not reading the sheet Sheet." in caplog.text
+
+
+def test_a_first_record_that_lacks_a_side_does_not_turn_the_direction(read):
+    assert read("a.jsonl", '{"de": "x"}\n{"en": "Go", "de": "Geh"}') == [("Go", "Geh")]
+
+
+def test_a_stray_tab_is_pointed_out(read, caplog):
+    read("a.tsv", FORMS["plain.tsv"] + "Name:\tBob\tName: Bob\n")
+    assert "1 row(s) have more than the usual 2 cells, the first on line 5" in caplog.text
+
+
+def test_a_tmx_line_break_keeps_words_apart(read):
+    assert read("a.tmx", tmx({"en": "one<ph>&lt;br/></ph>two", "de": "x"})) == [("one two", "x")]
+
+
+def test_a_memory_sorted_by_language_is_read_to_the_pair_asked_for(read, monkeypatch, caplog):
+    monkeypatch.setattr("nmt.formats.records._SAMPLE", 2)
+    memory = tmx(*[{"en": "a", "fr": "b"}] * 5, {"en": "c", "de": "d"})
+    assert read("a.tmx", memory, "en", "de") == [("c", "d")]
+    assert "left out 5 entries that lack en or de, the first on line 2" in caplog.text

@@ -5,11 +5,11 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from nmt.devices import Workers
+from nmt.devices import Workers, uses_bfloat16
 from nmt.errors import NmtError
 from nmt.training.batches import Batches, Position
 from nmt.training.folder import RunFolder
-from nmt.training.gradients import Gradients, uses_bfloat16
+from nmt.training.gradients import Gradients
 from nmt.training.ranks import Ranks
 from nmt.training.run import Run
 

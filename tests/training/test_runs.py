@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import signal
+from contextlib import nullcontext
 
 import pytest
 import safetensors.torch
@@ -16,6 +17,7 @@ import nmt
 from nmt.errors import NmtError
 from nmt.training.budget import Clock
 from nmt.training.gradients import Gradients
+from nmt.training.optimiser import Optimiser
 from nmt.training.validation import DevResult, Validator
 
 VARIED = {"dropout": 0.2, "subword_sampling": 0.1, "copying": 0.1, "joining": 0.1}
@@ -55,13 +57,17 @@ def dev_scores(monkeypatch):
 
 @pytest.fixture
 def slow_clock(monkeypatch):
-    """Every reading takes a tenth of a second, whatever the machine."""
+    """An update takes a tenth of a second and a reading a thousandth, whatever the machine."""
+    step, unread = Optimiser.step, []
 
     def read(self):
-        self.seconds += 0.1
+        self.seconds += 0.001 + sum(unread)
+        unread.clear()
         return self.seconds
 
     monkeypatch.setattr(Clock, "read", read)
+    monkeypatch.setattr(Clock, "waiting", lambda _: nullcontext())
+    monkeypatch.setattr(Optimiser, "step", lambda *given: unread.append(0.1) or step(*given))
 
 
 def ctrl_c(_):
@@ -216,14 +222,14 @@ def test_time_adds_up_across_restarts_and_ends_validated(files, tmp_path, at_ste
         train_tiny(files, tmp_path / "m", time="8s")
     assert nmt.info(tmp_path / "m").seconds > 3
     result = train_tiny(files, tmp_path / "m", time="8s")
-    assert 7 < result.seconds < 9
-    assert 30 < result.steps < 70
+    assert 7 < result.seconds < 8
+    assert 70 < result.steps < 80
     assert result.dev_chrf is not None
 
 
 def test_a_budget_too_short_to_read_the_corpus_is_refused(files, tmp_path, slow_clock):
     with pytest.raises(NmtError, match="too short"):
-        train_tiny(files, tmp_path / "m", time=0.2)
+        train_tiny(files, tmp_path / "m", time=0.002)
     assert not (tmp_path / "m").exists()
 
 
@@ -286,3 +292,37 @@ def test_a_gpu_run_resumes_learns_and_decodes_as_the_cpu_does(tmp_path, at_step)
         nmt.Translator.load(tmp_path / "m", device=d).translate(lines) for d in ("cpu", "cuda")
     )
     assert sum(map(str.__eq__, on_cpu, on_gpu)) >= 99
+
+
+def test_language_names_are_stored_as_codes_and_the_run_resumes(files, tmp_path):
+    for steps in 1, 2:
+        train_tiny(
+            files, tmp_path / "m", steps=steps, source_language="English", target_language="German"
+        )
+    assert (nmt.info(tmp_path / "m").steps, nmt.info(tmp_path / "m").target_languages) == (
+        2,
+        ["de"],
+    )
+
+
+def test_a_corpus_rewritten_in_place_is_noticed_and_a_mere_copy_is_not(tmp_path):
+    pairs = toy_pairs(30)
+    train_tiny(write_pairs(tmp_path, pairs), tmp_path / "m", steps=1)
+    assert train_tiny(write_pairs(tmp_path, pairs), tmp_path / "m", steps=2).steps == 2
+    with pytest.raises(NmtError, match="different corpus"):
+        train_tiny(write_pairs(tmp_path, pairs[::-1]), tmp_path / "m", steps=3)
+
+
+def test_a_swapped_dev_set_is_pointed_out(files, tmp_path, caplog):
+    train_tiny(files, tmp_path / "m", steps=1, dev_src=files[1], dev_tgt=files[0])
+    assert "look swapped" in caplog.text
+
+
+def test_an_unbeaten_base_keeps_its_config_and_does_not_stop_the_run_early(
+    files, tiny, tmp_path, dev_scores
+):
+    dev_scores([90, 10, 20, 30, 40])
+    plan = {"validations": 4, "patience": 2}
+    result = train_tiny(files, tmp_path / "m", model=tiny, steps=8, target_language="fr", set=plan)
+    kept, base = nmt.info(result.output), nmt.info(tiny)
+    assert (kept.steps, kept.target_languages, kept.decoding) == (8, ["de"], base.decoding)

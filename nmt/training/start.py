@@ -1,0 +1,129 @@
+"""Begin a run: clean and tokenise the corpus, and choose the model and the plan."""
+
+import logging
+import tempfile
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from nmt.checkpoint import load_checkpoint
+from nmt.config import TOKENIZER, Decoding, ModelConfig
+from nmt.errors import NmtError, explained
+from nmt.files import write_whole
+from nmt.formats.pairs import Pair
+from nmt.model.transformer import Transformer
+from nmt.text.languages import same_language
+from nmt.text.lines import tidy
+from nmt.text.tokenizer import JointTokenizer
+from nmt.text.vocabulary import learn_vocabulary
+from nmt.training import describe
+from nmt.training.corpus import Corpus
+from nmt.training.dataset import Dataset, write_dataset
+from nmt.training.folder import RunFolder
+from nmt.training.intake import Intake
+from nmt.training.planner import (
+    BYTES_PER_TOKEN,
+    MAX_LENGTH,
+    Machine,
+    Workload,
+    choose_architecture,
+    choose_plan,
+    default_budget,
+)
+from nmt.training.state import Best, RunState, Schedule
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_BYTES_PER_PIECE = 500  # on each side, for learning the vocabulary
+
+
+def start(intake: Intake, folder: RunFolder, machine: Machine) -> tuple[RunState, Transformer]:
+    """Write the tokenizer, the dev set and the tokenised corpus. Return what to save first."""
+    options = intake.options
+    base = load_checkpoint(options.base, torch.device("cpu")) if options.base else None
+    with (
+        explained(f"write to {folder.run}", "Free some disk space."),
+        tempfile.TemporaryFile(dir=folder.run) as spool,
+    ):
+        corpus = Corpus(intake.corpus(), spool, str(options.corpus))
+        dev = _separate_dev(corpus, intake)
+        tokens = corpus.bytes_per_side / BYTES_PER_TOKEN
+        budget = options.budget or default_budget(tokens)
+        if base:
+            architecture, tokenizer = base.config.architecture, base.tokenizer
+        else:
+            estimate = Workload(len(corpus), tokens, budget, machine)
+            architecture = choose_architecture(estimate, options.size, options.overrides)
+            tokenizer = intake.tokenizer or _learn(corpus, architecture.vocabulary, options.seed)
+            architecture = replace(architecture, vocabulary=tokenizer.size)
+        dataset = _tokenise(corpus, tokenizer, intake, folder)
+        languages = _languages(intake, base.config if base else None)
+        describe.corpus(corpus, len(dataset), len(dev), languages, options.seed)
+    folder.write_dev(dev)
+    write_whole(folder.run / TOKENIZER, tokenizer.serialised)
+    intake.require_time()
+
+    work = Workload.of(dataset, budget, machine)
+    plan = choose_plan(work, architecture, options.overrides, fine_tuning=bool(base))
+    decoding = _decoding(dataset, base.config.decoding if base else Decoding(max_source_length=32))
+    config = ModelConfig(architecture, *languages, decoding=decoding)
+    state = RunState(
+        intake.identity, intake.stamp, config, plan, Schedule(budget), pairs=len(dataset)
+    )
+    if base:
+        state.base, state.best = base.config, Best(step=0)
+    describe.plan(state, work)
+    return state, base.model if base else Transformer(architecture).initialise(options.seed)
+
+
+def _separate_dev(corpus: Corpus, intake: Intake) -> list[Pair]:
+    options = intake.options
+    if dev := intake.dev():
+        corpus.exclude([(source, tidy(target)) for source, target in dev], str(options.dev))
+        return dev
+    if dev := corpus.hold_out(options.seed):
+        return dev
+    log.warning("Too few distinct pairs to hold out a dev set: dev scores are on training pairs.")
+    return corpus.sample(50_000, options.seed)
+
+
+def _learn(corpus: Corpus, size: int, seed: int) -> JointTokenizer:
+    sample = corpus.sample(_SAMPLE_BYTES_PER_PIECE * max(size, 1000), seed)
+    tokenizer = learn_vocabulary((side for pair in sample for side in pair), size)
+    describe.vocabulary(size, tokenizer.size)
+    return tokenizer
+
+
+def _tokenise(
+    corpus: Corpus, tokenizer: JointTokenizer, intake: Intake, folder: RunFolder
+) -> Dataset:
+    limit = intake.options.overrides.get("max_length", MAX_LENGTH)
+    written = write_dataset(folder.run, intake.timed(corpus), tokenizer, limit)
+    if not written:
+        raise NmtError(
+            f"{corpus.name}: every pair is longer than the limit of {limit} tokens. Split the "
+            "text into sentences, or raise the limit with --set max_length=N."
+        )
+    corpus.dropped[f"longer than {limit} tokens"] = len(corpus) - written
+    return folder.read_dataset(tokenizer.size)
+
+
+def _languages(intake: Intake, base: ModelConfig | None) -> tuple[list[str], list[str]]:
+    """Those that the corpus names, else the base model's."""
+    source, target = intake.reading.source_language, intake.reading.target_language
+    known = (base.source_languages, base.target_languages) if base else ([], [])
+    for code, codes in zip((source, target), known, strict=True):
+        if code and codes and not any(same_language(code, other) for other in codes):
+            log.warning(
+                f"The base model is for {', '.join(codes)}, and is now being taught {code}."
+            )
+    return [source] if source else known[0], [target] if target else known[1]
+
+
+def _decoding(dataset: Dataset, before: Decoding) -> Decoding:
+    lengths = dataset.lengths()
+    sources, targets = lengths.sum(0).tolist()
+    # A model leaves things out of sentences that are much longer than those it has seen.
+    longest = max(before.max_source_length, int(1.25 * np.quantile(lengths[:, 0], 0.999)))
+    return replace(before, max_source_length=longest, length_ratio=round(targets / sources, 3))
