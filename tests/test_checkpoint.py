@@ -4,7 +4,7 @@ import shutil
 import pytest
 import safetensors.torch
 import torch
-from support import FIXTURES, ROOT, TINY, cli, toy_pairs, toy_translation, train_tiny
+from support import FIXTURES, ROOT, TINY, cli, log_of, toy_pairs, toy_translation, train_tiny
 
 import nmt
 from nmt.config import starter_folder
@@ -102,4 +102,5 @@ def test_a_stored_unfinished_run_of_format_1_translates_and_continues(tmp_path):
     corpus = stored / "train.en", stored / "train.de"
     result = train_tiny(corpus, stored / "model", set=TINY | {"width": 32})
     assert result.steps > before.steps
-    assert result.dev_chrf > 80
+    losses = [entry["loss"] for entry in log_of(result.output) if "loss" in entry]
+    assert losses[-1] < 1.2 * losses[-5] < losses[0] / 2

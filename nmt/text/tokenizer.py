@@ -18,7 +18,6 @@ class Tokenizer(Protocol):
     """Ids are the model's. They need not be SentencePiece's, nor the two sides share pieces."""
 
     size: int
-    pieces: list[str]  # by id
     end: int  # closes every source and every target; `encode_*` leave it off
     banned: list[int]  # what search must never emit
     placeholders: dict[str, int]  # the reserved symbols that it has, with their ids

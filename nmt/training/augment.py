@@ -1,9 +1,6 @@
 """Vary the pairs on each pass, so that a small corpus teaches more than its own sentences."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.typing import NDArray
 
 from nmt.text.tokenizer import Tokenizer
 from nmt.training.copying import Editor
@@ -13,33 +10,13 @@ from nmt.training.plan import Plan
 TokenPairs = list[tuple[Tokens, Tokens]]
 
 
-@dataclass(frozen=True)
-class Sentences:
-    """Sentences laid end to end, with no end tokens."""
-
-    tokens: NDArray[np.int64]
-    lengths: NDArray[np.int64]
-    starts: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, tokens: NDArray[np.int64], lengths: NDArray[np.int64]) -> "Sentences":
-        return cls(tokens, lengths, np.cumsum(lengths) - lengths)
-
-
 class Augmenter:
     def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
         self._tokenizer, self._plan = tokenizer, plan
-        self._halves = _halves(tokenizer.pieces)
 
-    def __call__(
-        self, pairs: TokenPairs, epoch: int, rng: np.random.Generator
-    ) -> tuple[Sentences, Sentences]:
-        """The sources and targets to train on. `pairs` come in random order."""
-        pairs = self._joined(self._edited(pairs, rng), rng)
-        if epoch < self._plan.reverse_epochs:
-            pairs = [pair[::-1] if index % 2 else pair for index, pair in enumerate(pairs)]
-        sources, targets = zip(*pairs, strict=True)
-        return self._sampled(sources, rng), self._sampled(targets, rng)
+    def __call__(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
+        """`pairs` come in random order."""
+        return self._joined(self._edited(pairs, rng), rng)
 
     def _edited(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
         tokenizer, copying = self._tokenizer, self._plan.copying
@@ -74,31 +51,3 @@ class Augmenter:
                     continue
             joined.append(pair)
         return joined
-
-    def _sampled(self, sentences: tuple[Tokens, ...], rng: np.random.Generator) -> Sentences:
-        """Subword sampling: now and then a piece gives way to the two that were merged into it."""
-        tokens = np.concatenate(sentences, dtype=np.int64, casting="unsafe")
-        lengths = np.array([len(sentence) for sentence in sentences])
-        for _ in range(2 if self._plan.subword_sampling else 0):
-            split = (self._halves[tokens, 0] >= 0) & (
-                rng.random(len(tokens)) < self._plan.subword_sampling / 2
-            )
-            ends = np.cumsum(1 + split)
-            halves = self._halves[tokens[split]]
-            tokens = np.repeat(tokens, 1 + split)
-            tokens[ends[split] - 2], tokens[ends[split] - 1] = halves.T
-            lengths = np.diff(np.append(0, ends)[np.cumsum(lengths)], prepend=0)
-        return Sentences.of(tokens, lengths)
-
-
-def _halves(pieces: list[str]) -> NDArray[np.int64]:
-    """(vocabulary, 2): the ids of two pieces that spell each piece, or -1."""
-    ids = {piece: index for index, piece in enumerate(pieces)}
-    table = np.full((len(pieces), 2), -1)
-    for index, piece in enumerate(pieces):
-        cuts = [(piece[:cut], piece[cut:]) for cut in range(1, len(piece))]
-        ways = [(ids[left], ids[right]) for left, right in cuts if left in ids and right in ids]
-        if ways:
-            # BPE numbers its merges in order, and single characters last.
-            table[index] = min(ways, key=lambda way: max(i * (len(pieces[i]) > 1) for i in way))
-    return table

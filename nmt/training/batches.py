@@ -1,6 +1,7 @@
 """Batches of similar length, in an order that follows from the seed and a position alone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from nmt.text.tokenizer import Tokenizer
-from nmt.training.augment import Augmenter, Sentences
-from nmt.training.dataset import Dataset
+from nmt.training.augment import Augmenter
+from nmt.training.dataset import Dataset, Tokens
 from nmt.training.plan import Plan
 
 # Pairs that are sorted by length together. Saved positions count in pools, so this is fixed.
@@ -74,7 +75,7 @@ class Batches:
         if index + 1 == updates:
             position.pool, position.done = position.pool + 1, 0.0
         return [
-            Batch(*self._padded(self._sources, rows), *self._padded(self._targets, rows))
+            Batch(*self._sources.padded(rows), *self._targets.padded(rows))
             for rows in self._groups[index * parts : (index + 1) * parts]
         ]
 
@@ -83,16 +84,26 @@ class Batches:
         order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._dataset))
         rng = np.random.default_rng([self._seed, 1, pool])
         pairs = self._dataset.take(order[part :: self._pools])
-        self._sources, self._targets = self._augment(pairs, epoch, rng)
+        sources, targets = zip(*self._augment(pairs, rng), strict=True)
+        self._sources, self._targets = _Side(sources, self._end), _Side(targets, self._end)
         room = self._plan.batch_tokens / self._plan.micro_batches
         groups = group_by_length(self._sources.lengths + 1, self._targets.lengths + 1, room)
         self._groups = [groups[index] for index in rng.permutation(len(groups))]
         self._loaded = pool
 
-    def _padded(self, sentences: Sentences, rows: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
-        lengths = sentences.lengths[rows, None]
+
+class _Side:
+    """A pool's sources, or its targets, laid end to end."""
+
+    def __init__(self, sentences: Sequence[Tokens], end: int) -> None:
+        self._tokens, self._end = np.concatenate(sentences, dtype=np.int64), end
+        self.lengths = np.array([len(sentence) for sentence in sentences])
+        self._starts = np.cumsum(self.lengths) - self.lengths
+
+    def padded(self, rows: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
+        lengths = self.lengths[rows, None]
         columns = np.arange(lengths.max() + 1)
-        tokens = sentences.tokens.take(sentences.starts[rows, None] + columns, mode="clip")
+        tokens = self._tokens.take(self._starts[rows, None] + columns, mode="clip")
         tokens[columns >= lengths] = self._end
         return torch.from_numpy(tokens), torch.from_numpy(columns <= lengths)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.distributed as dist
@@ -17,6 +17,7 @@ from nmt.training.batches import Batch
 from nmt.training.loss import output_loss
 from nmt.training.plan import Plan
 from nmt.training.ranks import Ranks
+from nmt.training.sampling import OutputSampler
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,8 @@ log = logging.getLogger(__name__)
 class _Part:
     batch: Batch
     weight: float  # what its summed loss is multiplied by
-    seed: str  # of its dropout
+    seed: str  # of its dropout and its sample of the vocabulary
+    sampler: OutputSampler | None
 
 
 class _Objective(nn.Module):
@@ -35,32 +37,38 @@ class _Objective(nn.Module):
         super().__init__()
         self.model, self.smoothing = model, plan.label_smoothing
         self.bf16 = uses_bfloat16(plan.precision, model.device)
-        # One side can fill a micro-batch alone, and sampling can make a sentence four times longer.
-        tokens = max(2 * plan.batch_tokens // plan.micro_batches, 8 * plan.max_length + 64)
+        # One side can fill a micro-batch alone, and an edit can take a sentence past the limit.
+        tokens = max(2 * plan.batch_tokens // plan.micro_batches, 4 * plan.max_length + 256)
         largest = tokens * model.architecture.width
         self.masks = MaskPool(plan.dropout, largest, seed, model.device) if plan.dropout else None
 
     def forward(self, part: _Part) -> Tensor:
-        model, batch = self.model, part.batch
+        model, batch, send = self.model, part.batch, self._send
+        dropout = self.masks and self.masks.dropout(part.seed)
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
+            states = model(send(batch.source), send(batch.source_mask), send(batch.target), dropout)
         # Found on the host: on a GPU, indexing by a mask would wait for the device.
         real = batch.target_mask.flatten().nonzero()[:, 0]
-        source, source_mask, target, real = (
-            (tensor.pin_memory() if model.device.type == "cuda" else tensor).to(
-                model.device, non_blocking=model.device.type == "cuda"
+        states = states.flatten(0, 1).index_select(0, send(real)).float()
+        weight: Tensor = model.embeddings.weight
+        bias: Tensor = model.output_bias
+        targets = batch.target.flatten()[real]
+        if part.sampler:
+            sample = part.sampler.draw(targets, part.seed)
+            pieces, targets = send(sample.pieces), sample.targets
+            weight, bias = (
+                weight.index_select(0, pieces),
+                bias.index_select(0, pieces) + send(sample.offsets),
             )
-            for tensor in (batch.source, batch.source_mask, batch.target, real)
-        )
-        with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
-            states = model(
-                source, source_mask, target, self.masks and self.masks.dropout(part.seed)
-            )
-        return part.weight * output_loss(
-            states.flatten(0, 1).index_select(0, real).float(),
-            model.embeddings.weight,
-            model.output_bias,
-            target.flatten().index_select(0, real),
-            self.smoothing,
-            torch.bfloat16 if self.bf16 else torch.float32,
+        dtype = torch.bfloat16 if self.bf16 else torch.float32
+        return part.weight * output_loss(states, weight, bias, send(targets), self.smoothing, dtype)
+
+    def _send(self, tensor: Tensor) -> Tensor:
+        device = self.model.device
+        return (
+            tensor.pin_memory().to(device, non_blocking=True)
+            if device.type == "cuda"
+            else tensor.to(device)
         )
 
 
@@ -73,7 +81,7 @@ class Gradients:
         self._too_large = float("inf")  # the smallest batch that has run out of memory
 
     def compute(
-        self, update: list[Batch], step: int, workers: Workers
+        self, update: list[Batch], step: int, workers: Workers, sampler: OutputSampler | None = None
     ) -> tuple[Tensor, list[Tensor]]:
         """The mean loss of a target token, and its gradient for each parameter.
 
@@ -85,10 +93,10 @@ class Gradients:
         parts = []
         for index, batch in enumerate(update):
             share = batch.rows(slice(ranks.index, None, ranks.count))
-            seed = f"{self._seed} {step} {index} {ranks.index}"
+            part = _Part(share, weight, f"{self._seed} {step} {index} {ranks.index}", sampler)
             # A rank with no rows must still take part, with a gradient of zero.
             parts.append(
-                _Part(share, weight, seed) if len(share) else _Part(batch.rows(slice(1)), 0, seed)
+                part if len(share) else replace(part, batch=batch.rows(slice(1)), weight=0)
             )
         if self._shared is None:
             loss, *gradients = _sum(workers.map(self._local, parts))
@@ -138,8 +146,11 @@ def _halves(part: _Part) -> tuple[_Part, _Part]:
             "Out of memory on a single pair. Free some memory and run the same command again, "
             "or train into a new folder with a smaller --size or --set max_length."
         )
-    first, second = (part.batch.rows(slice(start, None, 2)) for start in (0, 1))
-    return _Part(first, part.weight, part.seed + "a"), _Part(second, part.weight, part.seed + "b")
+    first, second = (
+        replace(part, batch=part.batch.rows(slice(start, None, 2)), seed=f"{part.seed} {start}")
+        for start in (0, 1)
+    )
+    return first, second
 
 
 def _sum(results: Iterable[list[Tensor]]) -> list[Tensor]:

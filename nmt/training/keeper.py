@@ -48,7 +48,11 @@ class Keeper:
     def validate(self) -> None:
         state, schedule = self._state, self._state.schedule
         result = self._score(self._run.model, state.config.decoding)
-        improved = not state.best or result.merit > state.best.merit
+        # In a tie, later weights are the better guess; but a base model must be beaten.
+        best = state.best
+        improved = (
+            not best or result.merit > best.merit or (result.merit == best.merit and best.step > 0)
+        )
         if improved:
             self._run.keep_weights()
             state.best = Best(state.steps, result.merit, result.bleu, result.chrf)

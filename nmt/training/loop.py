@@ -14,6 +14,7 @@ from nmt.training.optimiser import rate_factor
 from nmt.training.progress import Meter, Progress
 from nmt.training.ranks import Ranks
 from nmt.training.run import Run
+from nmt.training.sampling import EXACT_FROM, OutputSampler
 from nmt.training.signals import Signals
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,8 @@ class Loop:
         dataset = run.folder.read_dataset(tokenizer.size)
         self.batches = Batches(dataset, tokenizer, self.plan, seed, self.state.position)
         self.gradients = Gradients(run.model, self.plan, seed, ranks)
+        share = self.plan.output_sampling
+        self.sampler = OutputSampler(dataset, tokenizer.size, share) if share < 1 else None
         self.keeper = Keeper(run, tokenizer, workers, clock)
         self.meter = Meter(run, progress)
         # Guessing blindly costs ln(vocabulary). A loss far above that is an explosion.
@@ -86,7 +89,8 @@ class Loop:
     def _update(self, done: float) -> None:
         state, plan, workers, start = self.state, self.plan, self.workers, self.clock.seconds
         update = self.batches.take()
-        loss, gradients = self.gradients.compute(update, state.steps, workers)
+        sampler = self.sampler if done < EXACT_FROM else None
+        loss, gradients = self.gradients.compute(update, state.steps, workers, sampler)
         factor = rate_factor(done, state.steps - self.schedule.first_step, plan.warmup_steps)
         sound = loss < self.worst_loss
         applied = self.run.optimiser.step(gradients, plan.learning_rate * factor, sound, workers)

@@ -132,9 +132,11 @@ def choose_plan(
     seen = work.tokens_seen(architecture, overrides)
     seconds = work.seconds(architecture, overrides)
     batch = overrides.get("batch_tokens", work.batch(math.sqrt(seen) / 2))
-    # From 0 at five passes over the corpus to 1 at forty: how hard to work against overfitting.
-    repetition = _clamp(math.log2(seen / work.tokens / 5) / 3, 0, 1)
+    # From 0 at 4 passes over the corpus to 1 at 128: how hard to work against overfitting.
+    repetition = _clamp(math.log2(seen / work.tokens / 4) / 5, 0, 1)
     rate = 0.007 * math.sqrt(128 / architecture.width)
+    dropout = 0.3 * repetition * min(1, architecture.width / 128)
+    sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning
     validations = overrides.get("validations", round(_clamp(seconds / 600, 8, 100)))
     values = {
         "max_length": MAX_LENGTH,
@@ -142,19 +144,21 @@ def choose_plan(
         "micro_batches": machine.micro_batches(batch, architecture.width),
         "learning_rate": round(rate / 5 if fine_tuning else rate, 5),
         "warmup_steps": 100,
-        "weight_decay": 0.02,
-        "dropout": round(max(0.3 * repetition, 0.1 * fine_tuning), 2),
+        # So that a weight would fade over about half the run.
+        "weight_decay": round(_clamp(2 * batch / seen / rate, 0.01, 0.2), 3),
+        "dropout": round(max(dropout, 0.1 * fine_tuning), 2),
         "label_smoothing": 0.1,
-        "subword_sampling": 0.0,
-        "copying": round(0.04 + 0.1 * repetition, 2),
+        "output_sampling": round(_clamp(800 / architecture.vocabulary, 0.2, 1), 2)
+        if sampled
+        else 1.0,
+        "copying": round(0.03 + 0.1 * repetition, 2),
         "placeholders": 0.03,
-        "joining": round(0.03 + 0.1 * repetition, 2),
-        "reverse_epochs": 0,
+        "joining": round(0.02 + 0.1 * repetition, 2),
         "precision": "auto",
         "storage": "fp32",
         "validations": validations,
         # As many as make validation a few percent of the work.
-        "dev_sentences": round(_clamp(seen / 250 * work.pairs / work.tokens, 20, 2000)),
+        "dev_sentences": round(_clamp(seen / 250 * work.pairs / work.tokens, 40, 2000)),
         # So late that the learning rate has fallen, and has had its chance to help.
         "patience": math.ceil(0.75 * validations) if work.budget.unit == "seconds" else 0,
         "save_seconds": round(_clamp(architecture.parameters / 1e5, 30, 600)),

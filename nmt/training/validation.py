@@ -16,6 +16,8 @@ from nmt.training.plan import Plan
 from nmt.translator import output_text, search_vocabulary
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
+# Below this, BLEU rests on a few easy lines, and prefers a model that leaves the rest out.
+_TELLING_BLEU = 20
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ class Validator:
                     for hypotheses, source in zip(found, self._sources, strict=True)
                 ]
             )
-        return max(results.items(), key=lambda item: item[1].merit)
+        if results[0.0].bleu >= _TELLING_BLEU:
+            return max(results.items(), key=lambda item: item[1].merit)
+        return max(results.items(), key=lambda item: item[1].chrf)
 
     def _result(self, hypotheses: list[Hypothesis]) -> DevResult:
         texts = [output_text(self._tokenizer, hypothesis.tokens) for hypothesis in hypotheses]

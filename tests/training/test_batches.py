@@ -18,13 +18,7 @@ from nmt.training.folder import RunFolder
 from nmt.training.state import read_state
 
 PAIRS = toy_pairs(250)
-UNVARIED = {
-    "subword_sampling": 0,
-    "copying": 0,
-    "placeholders": 0,
-    "joining": 0,
-    "reverse_epochs": 0,
-}
+UNVARIED = {"copying": 0, "placeholders": 0, "joining": 0}
 
 
 @pytest.fixture
@@ -49,10 +43,9 @@ def batches(tiny, tmp_path, monkeypatch):
 
 
 def one_epoch(batches):
-    end, pairs, batches.tokens = batches.epochs + 1, [], 0
+    end, pairs = batches.epochs + 1, []
     while batches.epochs < end:
         for batch in batches.take():
-            batches.tokens += batch.target_tokens
             sides = []
             for tokens, mask in (
                 (batch.source, batch.source_mask),
@@ -73,19 +66,13 @@ def test_each_epoch_has_every_pair_once_in_a_new_order(batches):
 
 
 def test_a_position_alone_decides_what_comes_next(batches):
-    varied = {"subword_sampling": 0.2, "copying": 0.2, "placeholders": 0.2, "joining": 0.2}
+    varied = {"copying": 0.2, "placeholders": 0.2, "joining": 0.2}
     supply = batches(**varied)
     for _ in range(30):
         resumed = batches(replace(supply.position), **varied)
         for one, other in zip(resumed.take(), supply.take(), strict=True):
             assert torch.equal(one.source, other.source)
             assert torch.equal(one.target, other.target)
-
-
-def test_subword_sampling_changes_the_pieces_and_not_the_text(batches):
-    plain, sampled = batches(), batches(subword_sampling=0.3)
-    assert sorted(one_epoch(sampled)) == sorted(one_epoch(plain))
-    assert sampled.tokens > 1.15 * plain.tokens
 
 
 def test_joined_pairs_stay_aligned(batches):

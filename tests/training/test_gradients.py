@@ -12,6 +12,7 @@ from nmt.training.folder import RunFolder
 from nmt.training.gradients import Gradients
 from nmt.training.ranks import Ranks
 from nmt.training.run import Run
+from nmt.training.sampling import OutputSampler
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
@@ -44,6 +45,16 @@ def test_micro_batches_sum_to_the_plain_gradient(tiny, workers):
     run, gradients, update = prepared(tiny)
     with Workers(workers) as pool:
         assert_close(gradients.compute(update, 0, pool), plain_gradients(run.model, update))
+
+
+def test_sampled_gradients_average_to_about_the_plain_one(tiny):
+    run, gradients, update = prepared(tiny)
+    size = run.model.architecture.vocabulary
+    sampler = OutputSampler(run.folder.read_dataset(size), size, share=0.3)
+    expected = plain_gradients(run.model, update)[1][-1]
+    found = [gradients.compute(update, step, Workers(1), sampler)[1][-1] for step in range(20)]
+    assert not torch.equal(found[0], found[1])
+    assert torch.cosine_similarity(sum(found), expected, dim=0) > 0.95
 
 
 @pytest.mark.parametrize("device", DEVICES)

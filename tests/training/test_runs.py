@@ -20,7 +20,7 @@ from nmt.training.gradients import Gradients
 from nmt.training.optimiser import Optimiser
 from nmt.training.validation import DevResult, Validator
 
-VARIED = {"dropout": 0.2, "subword_sampling": 0.1, "copying": 0.1, "joining": 0.1}
+VARIED = {"dropout": 0.2, "output_sampling": 0.3, "copying": 0.1, "joining": 0.1}
 
 
 def weights(folder):
@@ -32,8 +32,8 @@ def at_step(monkeypatch):
     """Call `action(gradients)` once, in each of the updates with these numbers."""
     compute, actions = Gradients.compute, {}
 
-    def hooked(self, update, step, workers):
-        loss, gradients = compute(self, update, step, workers)
+    def hooked(self, update, step, *more):
+        loss, gradients = compute(self, update, step, *more)
         actions.pop(step + 1, lambda _: None)(gradients)
         return loss, gradients
 
