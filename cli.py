@@ -1,6 +1,6 @@
 """`python cli.py ...` is `nmt ...`, from a checkout."""
 
-from nmt.commands.app import main
+from nmt.__main__ import main
 
 if __name__ == "__main__":
     main()

@@ -1,6 +1,17 @@
-"""`python -m nmt`, which is also how torchrun starts it."""
+"""The entry point of `nmt`, and of `python -m nmt`, which is how torchrun starts it."""
 
-from nmt.commands.app import main
+import signal
+import sys
+
+
+def main() -> None:
+    try:
+        from nmt.commands.app import run
+
+        run()
+    except KeyboardInterrupt:  # before a command has begun
+        sys.exit(128 + signal.SIGINT)
+
 
 if __name__ == "__main__":
     main()

@@ -80,6 +80,10 @@ class ModelConfig:
         )
 
     @property
+    def source_language(self) -> str | None:
+        return next(iter(self.source_languages), None)
+
+    @property
     def target_language(self) -> str | None:
         return next(iter(self.target_languages), None)
 

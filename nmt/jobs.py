@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from nmt.config import CONFIG, TOKENIZER, WEIGHTS
 from nmt.errors import NmtError, UsageError, explained
 from nmt.text.lines import COMPRESSION, plain_name
 
@@ -20,7 +21,7 @@ class Job:
         return str(self.source or "stdin")
 
 
-def plan_jobs(paths: Sequence[Path], destination: str | None) -> list[Job]:
+def plan_jobs(paths: Sequence[Path], destination: str | None, model: Path) -> list[Job]:
     """With several paths or a folder, `destination` is a folder that mirrors them."""
     output = None if destination is None or destination == "-" else Path(destination)
     if len(paths) > 1 or any(path.is_dir() for path in paths):
@@ -37,6 +38,10 @@ def plan_jobs(paths: Sequence[Path], destination: str | None) -> list[Job]:
             )
         jobs = [Job(source, output)]
     _protect_inputs(jobs)
+    kept = {(model / name).resolve() for name in (CONFIG, WEIGHTS, TOKENIZER)}
+    for job in jobs:
+        if job.target and job.target.resolve() in kept:
+            raise NmtError(f"Writing {job.target} would destroy the model. Choose another -o.")
     return jobs
 
 

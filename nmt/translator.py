@@ -107,9 +107,8 @@ class Translator:
         parts = [[part] for part in self._parts([tidy(line) for line in lines])]
         for index, (whole,) in enumerate(parts):
             if whole.ids and len(whole.ids) > limit + 1:
-                parts[index] = self._parts(
-                    [*map(str.strip, split_to_fit(whole.text, limit, measure))]
-                )
+                texts = split_to_fit(whole.text, limit, measure)
+                parts[index] = self._parts([text.strip() for text in texts])
         return parts
 
     def _parts(self, texts: Sequence[str]) -> list[_Part]:
@@ -118,24 +117,16 @@ class Translator:
             for text, ids in zip(texts, self._tokenizer.encode_sources(texts), strict=True)
         ]
 
-    def _candidates(
-        self, part: _Part, hypotheses: list[Hypothesis], count: int
-    ) -> list[_Candidate]:
+    def _candidates(self, part: _Part, found: list[Hypothesis], count: int) -> list[_Candidate]:
         if part.ids is None:
             return [_Candidate(part.text)]
         candidates = (
-            _Candidate(
-                text,
-                found.log_probability,
-                found.length,
-                _warning(found),
-            )
-            for found in hypotheses
-            if (text := output_text(self._tokenizer, found.tokens))
+            _Candidate(text, each.log_probability, each.length, _warning(each))
+            for each in found
+            if (text := output_text(self._tokenizer, each.tokens))
         )
-        return list(islice(candidates, count)) or [
-            _Candidate(part.text, warning="the model gave nothing, so the source is copied")
-        ]
+        copy = _Candidate(part.text, warning="the model gave nothing, so the source is copied")
+        return list(islice(candidates, count)) or [copy]
 
 
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
@@ -153,7 +144,7 @@ def search_vocabulary(tokenizer: Tokenizer) -> Vocabulary:
 def _warning(found: Hypothesis) -> str | None:
     if found.cut_off:
         return "the translation ran to its length limit"
-    return "the model began to repeat itself, and was stopped from it" if found.blocked else None
+    return "the first translation looped, so repeats were blocked" if found.blocked else None
 
 
 def _assemble(line: str, parts: list[list[_Candidate]], n_best: int) -> Translation:

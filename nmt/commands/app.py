@@ -24,6 +24,7 @@ app = typer.Typer(
     help="Train a translation model on your parallel text, translate with it, and score it.",
     add_completion=False,
     no_args_is_help=True,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -31,7 +32,7 @@ app = typer.Typer(
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
-    def run(**options: Any) -> None:
+    def reported(**options: Any) -> None:
         show_messages(options["quiet"])
         try:
             command(**options)
@@ -50,7 +51,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
             log.error(f"{error}. Check the path, its permissions and the free disk space.")
             raise typer.Exit(1) from None
 
-    return run
+    return reported
 
 
 for _command in (train, translate, evaluate, info):
@@ -77,7 +78,7 @@ def _stop(number: int, _: object) -> NoReturn:
     raise Interrupted(number)
 
 
-def main() -> None:
+def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")

@@ -18,8 +18,6 @@ from nmt.training.options import DEFAULT_SEED
 if TYPE_CHECKING:
     from nmt.training.progress import Progress
 
-_DATA, _BUDGET, _MODEL = "Data", "Budget (one of these; else chosen from the corpus)", "Model"
-
 
 def train(
     *,
@@ -30,64 +28,46 @@ def train(
         ),
     ],
     src: Annotated[
-        list[Path] | None,
-        file_option(help="Source sentences, one on each line. Repeatable.", panel=_DATA),
+        list[Path] | None, file_option(help="Source sentences, one on each line. Repeatable.")
     ] = None,
     tgt: Annotated[
-        list[Path] | None, file_option(help="Their translations, line for line.", panel=_DATA)
+        list[Path] | None, file_option(help="Their translations, line for line.")
     ] = None,
     corpus: Annotated[
         list[Path] | None,
-        file_option(
-            help="Both sides in one TSV, CSV, xlsx, JSON lines or TMX file. Repeatable.",
-            panel=_DATA,
-        ),
+        file_option(help="Both sides in one TSV, CSV, xlsx, JSON lines or TMX file. Repeatable."),
     ] = None,
     dev_src: Annotated[
-        Path | None,
-        file_option(help="Sources to validate on; else some pairs are held out.", panel=_DATA),
+        Path | None, file_option(help="Sources to validate on; else some pairs are held out.")
     ] = None,
-    dev_tgt: Annotated[Path | None, file_option(help="Their translations.", panel=_DATA)] = None,
-    dev: Annotated[
-        Path | None, file_option(help="A dev set with both sides in one file.", panel=_DATA)
-    ] = None,
+    dev_tgt: Annotated[Path | None, file_option(help="Their translations.")] = None,
+    dev: Annotated[Path | None, file_option(help="A dev set with both sides in one file.")] = None,
     source_language: From = None,
     target_language: To = None,
     time: Annotated[
         str | None,
         Option(
             metavar="DURATION",
-            help="Such as 90s, 10m or 1h30m, from reading to the last save.",
-            rich_help_panel=_BUDGET,
+            help="The budget, such as 90s, 10m or 1h30m. By default, chosen from the corpus.",
         ),
     ] = None,
     epochs: Annotated[
-        float | None, Option(metavar="N", help="Passes over the corpus.", rich_help_panel=_BUDGET)
+        float | None, Option(metavar="N", help="The budget, as passes over the corpus.")
     ] = None,
-    steps: Annotated[
-        int | None, Option(metavar="N", help="Updates.", rich_help_panel=_BUDGET)
-    ] = None,
-    size: Annotated[
-        str, Option(metavar="NAME", help="auto, tiny, small, base or big.", rich_help_panel=_MODEL)
-    ] = "auto",
+    steps: Annotated[int | None, Option(metavar="N", help="The budget, as updates.")] = None,
+    size: Annotated[str, Option(metavar="NAME", help="auto, tiny, small, base or big.")] = "auto",
     model: Annotated[
-        Path | None,
-        file_option("--model", "-m", help="A model to fine-tune.", metavar="MODEL", panel=_MODEL),
+        Path | None, file_option("--model", "-m", help="A model to fine-tune.", metavar="MODEL")
     ] = None,
-    tokenizer: Annotated[
-        Path | None, file_option(help="A SentencePiece model to reuse.", panel=_MODEL)
-    ] = None,
+    tokenizer: Annotated[Path | None, file_option(help="A SentencePiece model to reuse.")] = None,
     settings: Annotated[
         list[str] | None,
         Option(
-            "--set",
-            metavar="KEY=VALUE",
-            help="Override a value of the printed plan. Repeatable.",
-            rich_help_panel=_MODEL,
+            "--set", metavar="KEY=VALUE", help="Override a value of the printed plan. Repeatable."
         ),
     ] = None,
     seed: Annotated[
-        int, Option(metavar="N", help="Of every random choice.", rich_help_panel=_MODEL)
+        int, Option(metavar="N", help="The seed of every random choice.")
     ] = DEFAULT_SEED,
     device: Device = "auto",
     threads: Threads = None,

@@ -14,6 +14,7 @@ from typer import Argument, Option
 import nmt
 from nmt.commands.console import Bar, log
 from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To
+from nmt.config import find_model
 from nmt.files import replacing
 from nmt.jobs import Job, plan_jobs
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 def translate(
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="[PATH]...", readable=False, help="Text files; else stdin."),
+        Argument(metavar="PATH", readable=False, help="Text files or folders of them; else stdin."),
     ] = None,
     *,
     model: Model = None,
@@ -63,11 +64,12 @@ def translate(
     quiet: Quiet = False,
 ) -> None:
     """Translate text: one line out for each line in, in order."""
-    jobs = plan_jobs(paths or [], output)
+    folder = find_model(model)
+    jobs = plan_jobs(paths or [], output, folder)
     # A file is read through first, so that a fault in its last line costs no waiting.
     counts = [_count_lines(job, encoding) for job in jobs]
     translator = nmt.Translator.load(
-        model,
+        folder,
         source_language=source_language,
         target_language=target_language,
         device=device,

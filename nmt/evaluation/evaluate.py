@@ -11,6 +11,7 @@ from nmt.errors import UsageError
 from nmt.evaluation.scores import Score, Scorer
 from nmt.files import PathLike, Paths, as_paths
 from nmt.formats.aligned import require_aligned, warn_if_reversed
+from nmt.formats.columns import language_in
 from nmt.formats.corpus import Sources
 from nmt.formats.pairs import Reading
 from nmt.text.languages import code_of, language_of
@@ -68,31 +69,30 @@ def evaluate(
         raise UsageError(
             "Give --hyp, a file of translations to score, or --src for a model to translate."
         )
-    reading = Reading(source_language, target_language, encoding)
-    test = _read_corpora(corpora, reading) if corpora else _read_files(src, references, reading)
-    systems = [(str(path), list(read_lines(path, encoding))) for path in files]
-    require_aligned(
-        {name: len(lines) for name, lines in [(test.name, test.references[0]), *systems]}
-    )
-
     folders = [find_model(name) for name in models] if models or files else [find_model(None)]
     configs = [read_config(folder) for folder in folders]
-    asked = (
-        (reading.source_language, reading.target_language)
-        if corpora
-        else (source_language, target_language)
-    )
+    reading = Reading(source_language, target_language, encoding)
     for config in configs:
-        config.require_languages(*asked)
+        # For a corpus the options may name columns, which say nothing of the model.
+        asked = source_language, target_language
+        config.require_languages(
+            *(name and language_in(name) if corpora else name for name in asked)
+        )
+        reading.found(config.source_language, config.target_language)
         if src:
-            start = next(iter(config.source_languages), None)
-            warn_if_reversed(Path(src), references[0], start, config.target_language)
+            warn_if_reversed(
+                Path(src), references[0], config.source_language, config.target_language
+            )
+
+    test = _read_corpora(corpora, reading) if corpora else _read_files(src, references, reading)
+    systems = [(str(path), list(read_lines(path, encoding))) for path in files]
+    lengths = {name: len(lines) for name, lines in systems}
+    require_aligned({test.name: len(test.references[0])} | lengths)
     for folder in folders:
         translations = _translate(folder, test.sources, device, threads, progress, len(folders))
         systems.append((str(folder) if models else "starter", translations))
 
-    language = test.language or next((config.target_language for config in configs), None)
-    scorer = Scorer(test.references, language)
+    scorer = Scorer(test.references, test.language or reading.target_language)
     return Evaluation([_score(scorer, name, lines, test) for name, lines in systems])
 
 

@@ -2,26 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from nmt.errors import NmtError
 from nmt.formats.pairs import Reading
 from nmt.text.languages import base_language, is_code, language_named, same_variety
 
-SOURCE_WORDS = {"source", "src", "original", "input", "msgid"}
-TARGET_WORDS = {
-    "target",
-    "tgt",
-    "trg",
-    "translation",
-    "translated",
-    "output",
-    "reference",
-    "ref",
-    "msgstr",
-}
+_SOURCE = {"source", "src", "original", "input", "msgid"}
+_TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "reference", "msgstr"}
 # Valid codes, but in a header far more often a row's number or something else.
-_BOOKKEEPING = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "len"}
+_BOOKKEEPING = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
 _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
 
 
@@ -29,11 +20,11 @@ _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "lang
 def language_in(name: str) -> str | None:
     """The language of a name such as `en-US`, `German`, `text_de` or `French (Canada)`."""
     name = name.strip()
-    if len(name) > 40 or name.lower() in _BOOKKEEPING | SOURCE_WORDS | TARGET_WORDS:
+    if len(name) > 40 or name.lower() in _BOOKKEEPING | _SOURCE | _TARGET:
         return None
     if is_code(name) and not role_in(name):
         return name
-    words = [w for w in _words(name) if w not in _FILLER | SOURCE_WORDS | TARGET_WORDS]
+    words = [w for w in _words(name) if w not in _FILLER | _SOURCE | _TARGET]
     if len(words) == 1 and is_code(words[0]) and words[0] not in _BOOKKEEPING:
         return words[0]
     if (code := re.search(r"\(([^()]+)\)$", name)) and code[1][:2].islower() and is_code(code[1]):
@@ -46,7 +37,7 @@ def role_in(name: str) -> str | None:
     words = set(_words(name))
     if len(words) > 3 or words & {"language", "lang", "id", "url", "file"}:
         return None
-    return "source" if words & SOURCE_WORDS else "target" if words & TARGET_WORDS else None
+    return "source" if words & _SOURCE else "target" if words & _TARGET else None
 
 
 def _words(name: str) -> list[str]:
@@ -56,7 +47,7 @@ def _words(name: str) -> list[str]:
 def matching(asked: str, names: Sequence[str]) -> list[str]:
     """The names that `--from` or `--to` may mean, the closest first."""
     exact = [name for name in names if same_variety(name.strip(), asked)]
-    language = language_in(asked)
+    language = _asked_language(asked)
     if language is None:
         return exact
     codes = {name: code for name in names if name not in exact and (code := language_in(name))}
@@ -71,32 +62,18 @@ def matching(asked: str, names: Sequence[str]) -> list[str]:
 
 def choose(names: Sequence[str], reading: Reading, place: str) -> tuple[list[str], list[str]]:
     """The names that hold the source, and those that hold the target. Notes their languages."""
-    sides = []
-    for role, asked, known in (
-        ("source", reading.source, reading.source_language),
-        ("target", reading.target, reading.target_language),
-    ):
-        # Where an earlier file has fixed the languages, this one's order does not count.
-        found = matching(asked or known or "", names)
-        by_role = [name for name in names if role_in(name) == role]
-        if (
-            not found
-            and len(by_role) == 1
-            and not (asked and (language_in(by_role[0]) or not language_in(asked)))
-        ):
-            found = by_role
-        if not found and (asked or (known and len(_languages(names)) > 1)):
-            raise _unclear(f"{place} has no {role} called {asked or known}", names)
-        sides.append(found)
-
-    taken = [name for side in sides for name in side]
-    rest = [name for name in names if name not in taken]
+    sides = [
+        _named("source", reading.source, reading.source_language, names, place),
+        _named("target", reading.target, reading.target_language, names, place),
+    ]
+    # A side that nothing names is clear only if just enough is left for it.
+    rest = [name for name in names if name not in sides[0] + sides[1]]
     wanted = sum(not side for side in sides)
     ways = (
         _languages(rest),
-        [[n] for n in rest if language_in(n)],
-        [[n] for n in rest if n.lower() not in _BOOKKEEPING],
-        [[n] for n in rest],
+        [[name] for name in rest if language_in(name)],  # two regions of one language
+        [[name] for name in rest if name.lower() not in _BOOKKEEPING],
+        [[name] for name in rest],
     )
     groups = next((way for way in ways if len(way) == wanted), None) if wanted else []
     if groups is None:
@@ -108,6 +85,40 @@ def choose(names: Sequence[str], reading: Reading, place: str) -> tuple[list[str
     return [n for n in sources if n != targets[0]], [n for n in targets if n != sources[0]]
 
 
+def is_clear(names: Sequence[str], reading: Reading) -> bool:
+    """Whether `choose` would succeed."""
+    try:
+        choose(names, replace(reading), "")
+    except NmtError:
+        return False
+    return True
+
+
+def _named(
+    role: str, asked: str | None, known: str | None, names: Sequence[str], place: str
+) -> list[str]:
+    """What the user asked for; else the language that an earlier file had; else the role's word."""
+    if found := matching(asked or known or "", names):
+        return found
+    # Beside two languages, "Source" and "Reference" say where a pair was found.
+    codes = {base_language(code) for name in names if (code := language_in(name))}
+    has_languages = sum(len(code) == 2 for code in codes) > 1
+    by_role = [n for n in names if role_in(n) == role and (language_in(n) or not has_languages)]
+    # `--from en` only labels a column called "source"; it contradicts one called "source (fr)".
+    if len(by_role) == 1 and (
+        not asked or (_asked_language(asked) and not language_in(by_role[0]))
+    ):
+        return by_role
+    if asked or (known and len(_languages(names)) > 1):
+        raise _unclear(f"{place} has no {role} called {asked or known}", names)
+    return []
+
+
+def _asked_language(asked: str) -> str | None:
+    """From a user, unlike from a header, `id` is Indonesian and `no` Norwegian."""
+    return asked if is_code(asked) and not role_in(asked) else language_in(asked)
+
+
 def _languages(names: Sequence[str]) -> list[list[str]]:
     groups: dict[str, list[str]] = {}
     for name in names:
@@ -117,8 +128,8 @@ def _languages(names: Sequence[str]) -> list[list[str]]:
 
 
 def _language(asked: str | None, names: list[str]) -> str | None:
-    if asked and (is_code(asked) or language_in(asked)) and not role_in(asked):
-        return language_in(asked) or asked
+    if asked and (language := _asked_language(asked)):
+        return language
     code = language_in(names[0])
     return code and (base_language(code) if len(names) > 1 else code)
 

@@ -61,8 +61,13 @@ def _read_by_kind(path: Path, reading: Reading) -> Pairs:
     suffix = plain_name(path).suffix.lower()
     if suffix in (".tmx", ".xml"):
         return read_tmx(path, reading)
-    if suffix == ".xlsx":
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return read_xlsx(path, reading)
+    if suffix in (".po", ".xlf", ".xliff", ".srt", ".vtt", ".docx", ".pdf", ".zip", ".parquet"):
+        raise NmtError(
+            f"{path}: {suffix} is not a corpus format. Convert it to TSV, CSV, xlsx, JSON "
+            "lines or TMX."
+        )
     lines = read_lines(path, reading.encoding)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return read_jsonl(lines, reading, str(path))

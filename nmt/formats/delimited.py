@@ -9,8 +9,9 @@ from itertools import chain, islice
 from statistics import mode
 
 from nmt.errors import NmtError
+from nmt.formats.header import Row, find_header
 from nmt.formats.pairs import Pairs, Reading
-from nmt.formats.table import SAMPLE_ROWS, Row, find_header, read_rows
+from nmt.formats.table import SAMPLE_ROWS, read_rows
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +38,17 @@ def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> Iterator[R
         len(with_quotes) == len(cells) or any('""' in cell[1:-1] for cell in with_quotes)
     )
     width = 1 + mode([line.count("\t") for line in sample if "\t" in line] or [0])
-    wide, first = 0, 0
+    odd, first = 0, 0
     for number, line in enumerate(lines, 1):
         row = line.split("\t")
-        if any(row[width:]):
-            wide, first = wide + 1, first or number
+        if any(row[width:]) or (len(row) < width and line.count('"') % 2):
+            odd, first = odd + 1, first or number
         yield [_unquoted(cell, escaped) if cell.startswith('"') else cell for cell in row]
-    if wide and width > 1:
+    if odd and width > 1:
         log.warning(
-            f"{place}: {wide:,} row(s) have more than the usual {width} cells, the first on line "
-            f"{first}. A tab inside a sentence cuts it short: replace it with a space."
+            f"{place}: {odd:,} row(s) do not have the usual {width} cells, the first on line "
+            f"{first}. A tab or a line break inside a cell breaks its pair: remove it, or save "
+            "the table as CSV or xlsx."
         )
 
 

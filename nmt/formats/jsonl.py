@@ -24,7 +24,7 @@ def _records(lines: Iterable[str], place: str) -> Iterator[tuple[int, Record]]:
             # A number stays as it is written.
             entry = json.loads(line, strict=False, parse_int=str, parse_float=str)
         except (ValueError, RecursionError) as error:
-            raise NmtError(f"{place}, line {number}: not valid JSON. {mend}") from error
+            raise NmtError(f"{place}, line {number}: not valid JSON on its own. {mend}") from error
         if not isinstance(entry, dict):
             raise NmtError(f"{place}, line {number}: not a JSON object. {mend}")
         if isinstance(entry.get("translation"), dict):

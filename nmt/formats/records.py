@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 
-from nmt.errors import NmtError
-from nmt.formats.columns import choose, matching
+from nmt.formats.columns import choose, is_clear, matching
 from nmt.formats.pairs import Pairs, Reading
 
 log = logging.getLogger(__name__)
@@ -28,7 +26,7 @@ def read_records(records: Iterator[tuple[int, Record]], reading: Reading, place:
         # The order of names is the default direction, so a record that lacks one must not set it.
         fullest_first = sorted((record for _, record in more), key=len, reverse=True)
         names |= dict.fromkeys(name for record in fullest_first for name in record)
-        if _is_clear(list(names), reading) or not (reading.source and reading.target):
+        if is_clear(list(names), reading) or not (reading.source and reading.target):
             break
     if not names:
         return
@@ -56,11 +54,3 @@ def read_records(records: Iterator[tuple[int, Record]], reading: Reading, place:
             f"{place}: left out {lacking:,} entries that lack {sources[0]} or {targets[0]}, the "
             f"first on line {first}."
         )
-
-
-def _is_clear(names: list[str], reading: Reading) -> bool:
-    try:
-        choose(names, replace(reading), "")
-    except NmtError:
-        return False
-    return True

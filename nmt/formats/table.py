@@ -1,27 +1,26 @@
 """Pairs from rows of cells, whatever kind of file the rows come from."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain, islice
 
 from nmt.errors import NmtError
-from nmt.formats.columns import choose, language_in, role_in
+from nmt.formats.columns import choose, language_in
+from nmt.formats.header import Row, filled, find_header
 from nmt.formats.pairs import Pairs, Reading
-from nmt.text.languages import base_language, is_code
+from nmt.text.languages import is_code
 
 log = logging.getLogger(__name__)
 
-Row = list[str]
 
 SAMPLE_ROWS = 200
-_TITLE_ROWS = 12
 
 
 def read_rows(rows: Iterable[Row], reading: Reading, place: str) -> Pairs:
     """Skips titles, a header, empty rows, and the columns that are not the two sides."""
     stream = ([cell.strip() for cell in row] for row in rows)
     sample = list(islice(stream, SAMPLE_ROWS))
-    if not any(_filled(row) > 1 for row in sample):
+    if not any(len(filled(row)) > 1 for row in sample):
         fault = "has only one column" if any(map(any, sample)) else "is empty"
         raise NmtError(
             f"{place} {fault}. A corpus has a source and its translation in each row; "
@@ -30,8 +29,11 @@ def read_rows(rows: Iterable[Row], reading: Reading, place: str) -> Pairs:
     start = find_header(sample, reading)
     header = None if start is None else sample[start]
     if start is None:
-        body = sample[next(index for index, row in enumerate(sample) if _filled(row) > 1) :]
+        body = sample[next(index for index, row in enumerate(sample) if len(filled(row)) > 1) :]
         source, target = _unnamed_columns(body, reading, place)
+        log.info(
+            f"{place}: no header, so column {source + 1} is the source and {target + 1} the target."
+        )
     else:
         log.info(f"{place}: taking row {start + 1} as the header: {' | '.join(header or [])[:80]}")
         body = sample[start + 1 :]
@@ -40,36 +42,6 @@ def read_rows(rows: Iterable[Row], reading: Reading, place: str) -> Pairs:
         if any(row) and row != header:
             row += [""] * (max(source, target) + 1 - len(row))
             yield row[source], row[target]
-
-
-def find_header(rows: Sequence[Row], reading: Reading) -> int | None:
-    for index, row in enumerate(rows[:_TITLE_ROWS]):
-        # What stands above a header is narrower than it, or is set off by an empty row.
-        after_titles = (
-            not index or not any(rows[index - 1]) or max(map(_filled, rows[:index])) < _filled(row)
-        )
-        if after_titles and _is_header([cell.strip() for cell in row if cell.strip()], reading):
-            return index
-    return None
-
-
-def _is_header(cells: Row, reading: Reading) -> bool:
-    """Whether two cells name different sides: by language, by role, or as the user did."""
-    asked = {name.casefold() for name in (reading.source, reading.target) if name}
-    sure: set[str] = set()
-    possible: set[str] = set()
-    for cell in cells:
-        code = language_in(cell)
-        if (cell.casefold() in asked and not cell.isdigit()) or role_in(cell):
-            sure.add(role_in(cell) or cell.casefold())
-        elif code == cell and cell.isalpha():
-            # "Hi" is a word, though "hi" is Hindi; and nearly any three letters are some code.
-            if not cell.istitle():
-                (sure if len(cell) == 2 else possible).add(base_language(cell))
-        elif code:
-            sure.add(code.lower())
-    well_known = {language for language in possible if len(language) == 2}
-    return len(well_known) > 1 or (bool(sure) and len(sure | possible) > 1)
 
 
 def _named_columns(header: Row, reading: Reading, place: str) -> tuple[int, int]:
@@ -105,12 +77,12 @@ def _unnamed_columns(rows: list[Row], reading: Reading, place: str) -> tuple[int
     columns = [
         [row[index] for row in rows if index < len(row) and row[index]] for index in range(width)
     ]
-    filled = [index for index, cells in enumerate(columns) if cells]
-    text = [index for index in filled if not _identifies(columns[index])]
-    source, target, *others = text if len(text) > 1 else filled
+    used = [index for index, cells in enumerate(columns) if cells]
+    text = [index for index in used if not _identifies(columns[index])]
+    source, target, *others = text if len(text) > 1 else used
     if others:
         log.warning(
-            f"{place} has {len(filled)} columns and no header: using columns {source + 1} and "
+            f"{place} has {len(used)} columns and no header: using columns {source + 1} and "
             f"{target + 1}. To pick others, give their numbers to --from and --to."
         )
     reading.found(
@@ -120,7 +92,9 @@ def _unnamed_columns(rows: list[Row], reading: Reading, place: str) -> tuple[int
 
 
 def _identifies(cells: list[str]) -> bool:
-    """Whether a column holds numbers, dates or keys, such as 17 and msg_004."""
+    """Whether a column holds numbers, dates, keys such as msg_004, or each row's language."""
+    if len(set(cells)) <= 2 <= len(cells) and all(map(language_in, set(cells))):
+        return True
     keys = sum(
         not any(map(str.isalpha, cell))
         or (cell.isascii() and " " not in cell and any(map(str.isdigit, cell)))
@@ -139,7 +113,3 @@ def _numbered(reading: Reading, width: int, place: str) -> tuple[int, int] | Non
             f"{width}."
         )
     return asked[0] - 1, asked[1] - 1
-
-
-def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)

@@ -1,9 +1,9 @@
 """TMX translation memories, read as a stream, with no entity expansion and no network."""
 
-import html
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from html.entities import html5
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ _FORBIDDEN = re.compile(
     r"|&#(?:x0{0,6}(?:[0-8bcef]|1[0-9a-f]|fff[ef]|d[89a-f][0-9a-f]{2})|0{0,6}(?:[0-8]|1[124-9]|2[0-9]|3[01]));",
     re.IGNORECASE,
 )
+_HTML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(\w{2,12};)")
 
 
 def read_tmx(path: Path, reading: Reading) -> Pairs:
@@ -47,7 +48,10 @@ def _units(path: Path, encoding: str) -> Iterator[tuple[int, Record]]:
     element: Any
     try:
         for text in _legal(_texts(path, encoding), path):
-            parser.feed(text.encode())
+            parser.feed(_HTML_ENTITY.sub(_as_references, text).encode())
+            for fault in parser.feed_error_log.filter_from_fatals():
+                # lxml lets an unknown entity pass here, and fails later with another message.
+                raise _malformed(path, fault.line, fault.message)
             for _, element in parser.read_events():
                 if etree.QName(element).localname == "header":
                     source = element.get("srclang", "")
@@ -58,10 +62,19 @@ def _units(path: Path, encoding: str) -> Iterator[tuple[int, Record]]:
                     del element.getparent()[0]
         parser.close()
     except etree.XMLSyntaxError as error:
-        raise NmtError(
-            f"{path}, line {error.lineno or 1}: not well-formed XML ({error.msg}). Mend it there, "
-            "or export the memory again."
-        ) from error
+        raise _malformed(path, error.lineno or 1, error.msg) from error
+
+
+def _malformed(path: Path, line: int, fault: str) -> NmtError:
+    return NmtError(
+        f"{path}, line {line}: not well-formed XML ({fault}). Mend it there, or export the "
+        "memory again."
+    )
+
+
+def _as_references(entity: re.Match[str]) -> str:
+    """`&#160;` for `&nbsp;`, which XML does not know but tools write."""
+    return "".join(f"&#{ord(character)};" for character in html5.get(entity[1], "")) or entity[0]
 
 
 def _unit(unit: Any, source: str) -> Record:
@@ -78,7 +91,7 @@ def _text(element: Any) -> str:
     parts = [element.text or ""]
     for child in element:
         if child.tag is etree.Entity:
-            parts.append(html.unescape(child.text))
+            parts.append(child.text)
         elif etree.QName(child).localname not in _CODES:
             parts.append(_text(child))
         elif etree.QName(child).localname == "ph" and parts[-1][-1:].isalnum():

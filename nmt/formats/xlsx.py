@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Workbooks: xlsx, and its relatives."""
 
 import io
 import logging
@@ -7,8 +7,10 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from nmt.errors import NmtError
+from nmt.formats.columns import is_clear
+from nmt.formats.header import Row, filled, find_header
 from nmt.formats.pairs import Pairs, Reading
-from nmt.formats.table import Row, find_header, read_rows
+from nmt.formats.table import read_rows
 from nmt.text.lines import open_bytes
 
 log = logging.getLogger(__name__)
@@ -17,12 +19,14 @@ log = logging.getLogger(__name__)
 def read_xlsx(path: Path, reading: Reading) -> Pairs:
     """Every visible sheet with a header that names the sides; if there is none, the fullest."""
     sheets = _sheets(path)
-    used = [name for name, rows in sheets.items() if find_header(rows, reading) is not None]
+    starts = {name: find_header(rows, reading) for name, rows in sheets.items()}
+    headers = {name: filled(sheets[name][row]) for name, row in starts.items() if row is not None}
+    used = [name for name in headers if is_clear(headers[name], reading)] or list(headers)
     used = used or sorted(sheets, key=lambda name: -len(sheets[name]))[:1]
     if unused := [name for name in sheets if name not in used]:
         log.warning(
             f"{path}: not reading the sheet {', '.join(unused)}. To have a sheet read, give it a "
-            "header that names the two languages."
+            "header that names the two languages being read."
         )
     for name in used:
         yield from read_rows(sheets[name], reading, f"{path}, sheet {name}")

@@ -1,6 +1,7 @@
 """Put the corpus, the plan and each validation into words, for the log."""
 
 import logging
+import shutil
 import textwrap
 from dataclasses import asdict
 from typing import Any
@@ -23,15 +24,18 @@ _INDENT = 12
 def corpus(
     text: Corpus, kept: int, dev: int, languages: tuple[list[str], list[str]], seed: int
 ) -> None:
-    source, target = (", ".join(codes) or "unknown" for codes in languages)
-    _row(
-        "Corpus", f"{kept:,} of {text.total:,} pairs, from {source} to {target}; {dev:,} dev pairs"
-    )
+    _row("Corpus", f"{kept:,} of {text.total:,} pairs, {direction(*languages)}; {dev:,} for dev")
     if reasons := [f"{count:,} {reason}" for reason, count in text.dropped.items() if count]:
         _row("Left out", ", ".join(reasons))
     sample = text.sample(12 * text.bytes_per_side / len(text), seed)
     for index, pair in enumerate(sample[:: max(1, len(sample) // 3)][:3]):
         _pair("" if index else "Samples", *pair)
+
+
+def direction(sources: list[str], targets: list[str]) -> str:
+    if not sources and not targets:
+        return "languages unknown"
+    return f"from {', '.join(sources) or 'unknown'} to {', '.join(targets) or 'unknown'}"
 
 
 def vocabulary(asked: int, learned: int) -> None:
@@ -56,9 +60,9 @@ def plan(state: RunState, work: Workload) -> None:
     estimate = (
         f"{epochs:,.1f} epochs"
         if budget.unit == "seconds"
-        else duration(work.seconds(architecture, batch))
+        else duration(max(1, work.seconds(architecture, batch)))
     )
-    _row("Budget", f"{budget} (an estimated {estimate})")
+    _row("Budget", f"{budget} (roughly {estimate})")
 
 
 def resumption(state: RunState) -> None:
@@ -82,8 +86,17 @@ def differences(keys: list[str], identity: dict[str, Any]) -> str:
 
 def validation(step: int, result: DevResult, best: bool) -> None:
     label = f"Step {step:,}"
-    _row(label, f"dev BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}{' (best so far)' * best}")
+    _row(
+        label, f"greedy dev BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}{' (best so far)' * best}"
+    )
     _pair("", result.source, result.translation)
+
+
+def length_penalty(penalty: float, result: DevResult) -> None:
+    _row(
+        "Beam 4",
+        f"dev BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}, with length penalty {penalty:g}",
+    )
 
 
 def _settings(values: dict[str, Any]) -> str:
@@ -91,10 +104,18 @@ def _settings(values: dict[str, Any]) -> str:
 
 
 def _pair(label: str, source: str, target: str) -> None:
+    room = _width() - _INDENT - 2
     for mark, text in ("<", source), (">", target):
-        _row(label if mark == "<" else "", f"{mark} {text[:83]}{'...' * (len(text) > 83)}")
+        _row(
+            label if mark == "<" else "",
+            f"{mark} {text if len(text) <= room else text[: room - 3] + '...'}",
+        )
+
+
+def _width() -> int:
+    return max(40, min(100, shutil.get_terminal_size((101, 24)).columns - 1))
 
 
 def _row(label: str, text: str) -> None:
     first = f"{label} ".ljust(_INDENT)
-    log.info(textwrap.fill(text, 100, initial_indent=first, subsequent_indent=" " * _INDENT))
+    log.info(textwrap.fill(text, _width(), initial_indent=first, subsequent_indent=" " * _INDENT))

@@ -75,6 +75,7 @@ class Keeper:
                     self._kept_model(), decoding
                 )
             state.config = replace(state.config, decoding=replace(decoding, length_penalty=penalty))
+            describe.length_penalty(penalty, result)
             state.best = replace(state.best, bleu=result.bleu, chrf=result.chrf)
 
     def _score(self, model: Transformer, decoding: Decoding) -> DevResult:

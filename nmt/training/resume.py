@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import replace
 
 from nmt.errors import NmtError
+from nmt.text.languages import same_language
 from nmt.training import describe
 from nmt.training.budget import Budget
 from nmt.training.folder import RunFolder
@@ -43,14 +44,20 @@ def _require_same(intake: Intake, state: RunState) -> None:
     if intake.stamp is None or intake.stamp != state.stamp:
         deque(intake.corpus(), maxlen=0)
         intake.dev()
-    if changed := _changed(intake, state):
+    changed = _changed(intake, state)
+    for option, asked, saved in (
+        ("--from", intake.reading.source_language, state.config.source_language),
+        ("--to", intake.reading.target_language, state.config.target_language),
+    ):
+        if asked and saved and not same_language(asked, saved):
+            changed.append(f"{option} ({saved})")
+    if changed:
         output = intake.options.output
         raise NmtError(
             f"{output} holds a run with {describe.differences(changed, state.identity)}. "
             f"Repeat its command to resume it, or choose another -o; add -m {output} to start from "
             "its model."
         )
-    state.config.require_languages(intake.reading.source_language, intake.reading.target_language)
     state.stamp = intake.stamp
 
 

@@ -20,6 +20,7 @@ from nmt.training.run import Run
 from nmt.training.signals import Signals
 from nmt.training.start import start
 from nmt.training.state import RunState, read_state
+from nmt.weights import check_weights
 
 
 def run_session(
@@ -62,6 +63,7 @@ def _prepare(options: Options, folder: RunFolder, machine: Machine, clock: Clock
     if state and state.schedule.finished:
         # The last save may have been killed between the state and the config.
         write_config(folder.path, state.kept_config)
+        check_weights(folder.path, state.config.architecture)
         return
     if state:
         clock.seconds += state.seconds

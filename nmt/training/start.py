@@ -113,11 +113,14 @@ def _languages(intake: Intake, base: ModelConfig | None) -> tuple[list[str], lis
     """Those that the corpus names, else the base model's."""
     source, target = intake.reading.source_language, intake.reading.target_language
     known = (base.source_languages, base.target_languages) if base else ([], [])
-    for code, codes in zip((source, target), known, strict=True):
-        if code and codes and not any(same_language(code, other) for other in codes):
-            log.warning(
-                f"The base model is for {', '.join(codes)}, and is now being taught {code}."
-            )
+    if any(
+        code and codes and not any(same_language(code, other) for other in codes)
+        for code, codes in zip((source, target), known, strict=True)
+    ):
+        log.warning(
+            f"The base model translates {describe.direction(*known)}, but this corpus goes from "
+            f"{source} to {target}. If that is not meant, stop, and give --from and --to."
+        )
     return [source] if source else known[0], [target] if target else known[1]
 
 

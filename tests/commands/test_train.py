@@ -56,7 +56,7 @@ def test_corpus_files_train_and_the_curves_are_drawn(tmp_path):
     result = cli(
         "train", "--corpus", first, "--corpus", second, "--dev", dev, "-o", model, "--steps", 2
     )
-    assert "80 of 80 pairs, from en to de; 10 dev pairs" in result.stderr
+    assert "80 of 80 pairs, from en to de; 10 for dev" in result.stderr
     assert (model / "run/dev.source.txt").read_text().splitlines() == [en for en, _ in pairs[80:]]
     assert cli("info", "-m", model, "--plot", picture).exit_code == 0
     assert picture.read_bytes().startswith(b"\x89PNG")

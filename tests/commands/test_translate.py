@@ -85,6 +85,11 @@ def test_the_input_is_never_the_output(tiny, tmp_path):
         assert "destroy the input" in result.stderr
 
 
+def test_the_model_is_never_the_output(tiny):
+    result = cli("translate", "-m", tiny, "-o", tiny / "config.json", stdin="red\n")
+    assert "destroy the model" in result.stderr
+
+
 def test_a_failure_half_way_leaves_the_old_output(tiny, tmp_path, monkeypatch):
     def failing(*_):
         yield LINES

@@ -95,7 +95,7 @@ def test_a_model_scores_as_its_translations_do(tiny, tmp_path):
     pairs = [*toy_pairs(6, seed=5), ("", "leer")]
     src, ref = write_pairs(tmp_path, pairs, "test")
     hyp = write(tmp_path / "hyp", nmt.Translator.load(tiny).translate([en for en, _ in pairs]))
-    table = write(tmp_path / "test.tsv", ["en\tde", *map("\t".join, pairs)])
+    table = write(tmp_path / "test.tsv", ["de\ten", *(f"{de}\t{en}" for en, de in pairs)])
     by_file, by_model = nmt.evaluate(src=src, ref=ref, hyp=hyp, model=tiny).systems
     (by_corpus,) = nmt.evaluate(corpus=table, model=tiny).systems
     assert by_file.chrf == by_model.chrf == by_corpus.chrf

@@ -36,6 +36,9 @@ FORMS = {
     "quoted.tsv": rows('"{}"\t"{}"'),
     "commas.csv": "source,target\n" + rows('"{}","{}"'),
     "misnamed.txt": "en;de\n" + rows("{};{}"),
+    "cased.tsv": "Eng\tGer\n" + rows("{}\t{}"),
+    "cited.tsv": "English\tGerman\tSource\tReference\n" + rows("{}\t{}\tBook\tPage {n}"),
+    "labelled.csv": rows('English,German,"{}","{}"'),
     "spaced.csv": rows('"{}", "{}"'),
     "semicolons.csv": rows("{};{}"),
     "excel.csv": "sep=;\nPhrases;\n;\nen-US;de-DE\n" + rows("{};{}"),
@@ -184,9 +187,35 @@ def test_a_first_record_that_lacks_a_side_does_not_turn_the_direction(read):
     assert read("a.jsonl", '{"de": "x"}\n{"en": "Go", "de": "Geh"}') == [("Go", "Geh")]
 
 
+def test_id_is_indonesian_when_the_user_says_so(read):
+    assert read("a.tmx", tmx({"en": "a", "id-ID": "b", "fr": "c"}), "en", "id") == [("a", "b")]
+    assert read.reading.target_language == "id"
+
+
+def test_tmx_with_html_entities(read):
+    assert read("a.tmx", tmx({"en": "a&nbsp;b", "de": "&uuml;"})) == [("a\xa0b", "ü")]
+    with pytest.raises(NmtError, match=r"line 3: .*'unheard'"):
+        read("a.tmx", tmx({"en": "a", "de": "b"}, {"en": "&unheard;", "de": "c"}))
+
+
+def test_xlsx_skips_the_sheet_of_another_language(tmp_path):
+    book = openpyxl.Workbook()
+    for language, word in ("French", "Va"), ("German", "Geh"):
+        sheet = book.create_sheet()
+        sheet.append(["English", language])
+        sheet.append(["Go", word])
+    book.save(tmp_path / "a.xlsx")
+    assert list(Sources([], [tmp_path / "a.xlsx"]).read(Reading("en", "de"))) == [("Go", "Geh")]
+
+
+def test_a_line_break_in_a_tsv_cell_is_pointed_out(read, caplog):
+    read("a.tsv", FORMS["plain.tsv"] + '"One\ntwo"\t"Eins\nzwei"\n')
+    assert "the first on line 5. A tab or a line break" in caplog.text
+
+
 def test_a_stray_tab_is_pointed_out(read, caplog):
     read("a.tsv", FORMS["plain.tsv"] + "Name:\tBob\tName: Bob\n")
-    assert "1 row(s) have more than the usual 2 cells, the first on line 5" in caplog.text
+    assert "1 row(s) do not have the usual 2 cells, the first on line 5" in caplog.text
 
 
 def test_a_tmx_line_break_keeps_words_apart(read):
