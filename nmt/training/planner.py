@@ -132,8 +132,10 @@ def choose_plan(
     seen = work.tokens_seen(architecture, overrides)
     seconds = work.seconds(architecture, overrides)
     batch = overrides.get("batch_tokens", work.batch(math.sqrt(seen) / 2))
-    # From 0 at 4 passes over the corpus to 1 at 128: how hard to work against overfitting.
-    repetition = _clamp(math.log2(seen / work.tokens / 4) / 5, 0, 1)
+    # Passes count for less when the model is too small to learn the corpus by heart.
+    passes = seen / work.tokens * min(1, architecture.parameters / (4 * work.tokens))
+    # From 0 at 4 passes to 1 at 128: how hard to work against overfitting.
+    repetition = _clamp(math.log2(passes / 4) / 5, 0, 1)
     rate = 0.007 * math.sqrt(128 / architecture.width)
     dropout = 0.3 * repetition * min(1, architecture.width / 128)
     sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning

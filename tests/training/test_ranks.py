@@ -13,7 +13,8 @@ from torch.testing import assert_close
 
 import nmt
 
-EXACT = "--set=dropout=0", "--set=precision=fp32", "--set=micro_batches=2"
+EXACT = [f"--set={key}=0" for key in ("dropout", "copying", "joining", "placeholders")]
+EXACT += "--set=precision=fp32", "--set=micro_batches=2"
 
 
 def free_port():
