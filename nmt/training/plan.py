@@ -1,7 +1,7 @@
 """Every setting of a training run, and the `--set` overrides of them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from nmt.errors import UsageError
@@ -90,11 +90,9 @@ def _parse_value(key: str, text: str) -> object:
     return value
 
 
-def overridden_shape(values: dict[str, Any], overrides: Overrides) -> Architecture:
+def overridden_shape(shape: Architecture, overrides: Overrides) -> Architecture:
     try:
-        return Architecture(
-            **values | {key: overrides[key] for key in SHAPE_KEYS if key in overrides}
-        )
+        return replace(shape, **{key: overrides[key] for key in SHAPE_KEYS if key in overrides})
     except ValueError as error:
         raise UsageError(f"--set: {error}.") from error
 

@@ -40,10 +40,8 @@ class Machine:
     def tokens_per_second(self, architecture: Architecture) -> float:
         """A rule of thumb. Timing a step instead would make the plan differ from run to run."""
         if self.kind == "cpu":
-            flops, ceiling = (
-                45e9 * self.threads**0.9 * (1.5 if self.bf16 else 1),
-                12e3 * self.workers,
-            )
+            flops = 45e9 * self.threads**0.9 * (1.5 if self.bf16 else 1)
+            ceiling = 12e3 * self.workers  # what Python's overhead allows, however small the model
         elif self.kind == "cuda":
             flops, ceiling = (40e12 if self.bf16 else 5e12), 300e3
         else:
@@ -79,9 +77,8 @@ class Workload:
         return amount * int(overrides.get("batch_tokens", self.batch(amount / 4)))
 
     def seconds(self, architecture: Architecture, overrides: Overrides) -> float:
-        return self.tokens_seen(architecture, overrides) / self.machine.tokens_per_second(
-            architecture
-        )
+        speed = self.machine.tokens_per_second(architecture)
+        return self.tokens_seen(architecture, overrides) / speed
 
     def batch(self, wish: float) -> int:
         """`wish`, within what keeps the device busy and leaves an epoch twenty updates."""
@@ -101,7 +98,7 @@ def choose_architecture(work: Workload, size: str, overrides: Overrides) -> Arch
         return overridden_shape(_rung(SIZES[size], work), overrides)
     chosen = min(LADDER)
     for width in LADDER:
-        model = Architecture(**_rung(width, work))  # type: ignore[arg-type]
+        model = _rung(width, work)
         trained = work.tokens_seen(model, overrides) >= TOKENS_PER_PARAMETER * model.parameters
         supported = model.parameters <= PARAMETERS_PER_CORPUS_TOKEN * work.tokens
         timely = work.budget.unit == "seconds" or work.seconds(model, overrides) <= LONGEST_UNASKED
@@ -110,19 +107,13 @@ def choose_architecture(work: Workload, size: str, overrides: Overrides) -> Arch
     return overridden_shape(_rung(chosen, work), overrides)
 
 
-def _rung(width: int, work: Workload) -> dict[str, object]:
+def _rung(width: int, work: Workload) -> Architecture:
     encoder_layers, decoder_layers, heads = LADDER[width]
     # Each piece must occur often enough to be learned, and the output layer must stay
     # within about a third of the model's work.
     pieces = _clamp(min(4000 * (work.tokens / 5e5) ** 0.75, width**2 / 4), 1000, 32000)
-    return {
-        "vocabulary": int(round(pieces, -2)),
-        "encoder_layers": encoder_layers,
-        "decoder_layers": decoder_layers,
-        "width": width,
-        "feed_forward": 4 * width,
-        "heads": heads,
-    }
+    vocabulary = int(round(pieces, -2))
+    return Architecture(vocabulary, encoder_layers, decoder_layers, width, 4 * width, heads)
 
 
 def choose_plan(
@@ -139,6 +130,7 @@ def choose_plan(
     rate = 0.007 * math.sqrt(128 / architecture.width)
     dropout = 0.3 * repetition * min(1, architecture.width / 128)
     sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning
+    share = max(0.2, 800 / architecture.vocabulary) if sampled else 1.0
     validations = overrides.get("validations", round(_clamp(seconds / 600, 8, 100)))
     values = {
         "max_length": MAX_LENGTH,
@@ -150,9 +142,7 @@ def choose_plan(
         "weight_decay": round(_clamp(2 * batch / seen / rate, 0.01, 0.2), 3),
         "dropout": round(max(dropout, 0.1 * fine_tuning), 2),
         "label_smoothing": 0.1,
-        "output_sampling": round(_clamp(800 / architecture.vocabulary, 0.2, 1), 2)
-        if sampled
-        else 1.0,
+        "output_sampling": round(share, 2),
         "copying": round(0.03 + 0.1 * repetition, 2),
         "placeholders": 0.03,
         "joining": round(0.02 + 0.1 * repetition, 2),
