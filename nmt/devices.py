@@ -44,7 +44,10 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    return has_bfloat16(device) if precision == "auto" else precision == "bf16"
+    """`auto` is fp32 on a CPU, which compiles and keeps a bf16 kernel for each new batch shape."""
+    if precision == "auto":
+        return device.type == "cuda" and has_bfloat16(device)
+    return precision == "bf16"
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

@@ -40,7 +40,7 @@ class Machine:
     def tokens_per_second(self, architecture: Architecture) -> float:
         """A rule of thumb. Timing a step instead would make the plan differ from run to run."""
         if self.kind == "cpu":
-            flops = 45e9 * self.threads**0.9 * (1.5 if self.bf16 else 1)
+            flops = 45e9 * self.threads**0.9
             ceiling = 12e3 * self.workers  # what Python's overhead allows, however small the model
         elif self.kind == "cuda":
             flops, ceiling = (40e12 if self.bf16 else 5e12), 300e3

@@ -68,10 +68,10 @@ def test_bf16_runs_the_products_in_bf16_and_stays_close(tiny, device):
     assert (found - expected).norm() < 0.1 * expected.norm()
 
 
-@pytest.mark.parametrize("present", [False, True])
-def test_bf16_is_chosen_only_where_the_processor_has_it(monkeypatch, present):
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: present)
-    assert uses_bfloat16("auto", torch.device("cpu")) is present
+def test_a_processor_computes_in_bf16_only_when_asked(monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True)
+    assert not uses_bfloat16("auto", torch.device("cpu"))
+    assert uses_bfloat16("bf16", torch.device("cpu"))
 
 
 @pytest.mark.parametrize("device", DEVICES)
