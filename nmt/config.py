@@ -3,14 +3,14 @@
 import difflib
 import json
 import logging
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from nmt.errors import NmtError, explained
 from nmt.files import PathLike, write_whole
 from nmt.model.architecture import Architecture
-from nmt.text.languages import require_language
+from nmt.text.languages import code_of, require_language
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +91,16 @@ class ModelConfig:
         """Refuse a `--from` or `--to` that the model does not have."""
         require_language("--from", source, self.source_languages)
         require_language("--to", target, self.target_languages)
+
+    def for_languages(self, source: str | None, target: str | None) -> "ModelConfig":
+        """With only the languages asked for, where any are."""
+        self.require_languages(source, target)
+        sources, targets = code_of(source), code_of(target)
+        return replace(
+            self,
+            source_languages=[sources] if sources else self.source_languages,
+            target_languages=[targets] if targets else self.target_languages,
+        )
 
 
 def _is_text(value: object) -> bool:

@@ -16,3 +16,4 @@ class Translation:
     score: float | None
     warnings: list[str] = field(default_factory=list)
     alternatives: list[Alternative] = field(default_factory=list)  # best first, with the above
+    origin: str = "model"  # or "memory", or "mixed" for both, or "source" for a copy

@@ -1,45 +1,49 @@
 """Text in, text out: one translation for each line, with nothing dropped."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from nmt.checkpoint import Checkpoint, load_checkpoint
-from nmt.config import find_model
-from nmt.devices import choose_device
+from nmt.config import ModelConfig, find_model
+from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
-from nmt.files import PathLike
-from nmt.search.beam import Vocabulary
-from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM, Hypothesis, SearchSettings
+from nmt.files import PathLike, Paths, as_paths
+from nmt.formats.pairs import Reading
+from nmt.pipeline.assembly import Result, assemble
+from nmt.pipeline.attempts import Candidate, Context, Sentence
+from nmt.pipeline.resources import Memory, read_glossary
+from nmt.pipeline.segments import Segmenter, Segments
+from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM, Progress, SearchSettings
 from nmt.search.loops import search_without_loops
-from nmt.text.lines import MAX_LINE_CHARACTERS, tidy
-from nmt.text.splitting import join_parts, split_to_fit
-from nmt.text.tokenizer import Tokenizer
+from nmt.text.glossary import Glossary
+from nmt.text.languages import base_language
+from nmt.text.lines import DEFAULT_ENCODING, MAX_LINE_CHARACTERS
+from nmt.text.projection import enclosed_phrases
+from nmt.text.protection import protect
+from nmt.text.spans import Marked
+from nmt.text.tokenizer import output_text
 from nmt.translation import Alternative, Translation
 
-
-@dataclass(frozen=True)
-class _Part:
-    """A line, or as much of it as the model takes at once."""
-
-    text: str
-    ids: list[int] | None  # None if it has nothing to translate
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    text: str
-    log_probability: float = 0.0
-    length: int = 0
-    warning: str | None = None
+# What would break a line in two, or has no place in one.
+_CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
+_SENTENCES_AT_ONCE = 20_000
 
 
 class Translator:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self.config = checkpoint.config
-        self._model, self._tokenizer = checkpoint.model, checkpoint.tokenizer
-        self._vocabulary = search_vocabulary(checkpoint.tokenizer)
+    def __init__(
+        self,
+        config: ModelConfig,
+        engine: Engine,
+        glossary: Glossary | None = None,
+        memory: Memory | None = None,
+        split: bool = True,
+    ) -> None:
+        self.config, self._engine, self._glossary, self._memory = config, engine, glossary, memory
+        codes = config.source_language, config.target_language
+        source, target = (code and base_language(code) for code in codes)
+        self._context = Context(engine.tokenizer, source, target, config.decoding.length_ratio)
+        self._segment = Segmenter(source, split, config.decoding.max_source_length, self._measure)
 
     @classmethod
     def load(
@@ -48,13 +52,26 @@ class Translator:
         *,
         source_language: str | None = None,
         target_language: str | None = None,
+        glossary: Paths = None,
+        memory: Paths = None,
+        split: bool = True,
         device: str = "auto",
         threads: int | None = None,
+        encoding: str = DEFAULT_ENCODING,
     ) -> "Translator":
         """Load a model folder, or the starter. A language that it does not have is refused."""
+        from nmt.checkpoint import load_checkpoint
+        from nmt.devices import choose_device
+        from nmt.engines.pytorch import TorchEngine
+
         checkpoint = load_checkpoint(find_model(model), choose_device(device, threads))
-        checkpoint.config.require_languages(source_language, target_language)
-        return cls(checkpoint)
+        config = checkpoint.config.for_languages(source_language, target_language)
+        engine = TorchEngine(checkpoint.model, checkpoint.tokenizer)
+        reading = Reading(None, None, encoding, config.source_language, config.target_language)
+        terms = read_glossary(as_paths(glossary), reading) if glossary else None
+        return cls(
+            config, engine, terms, Memory(as_paths(memory), reading) if memory else None, split
+        )
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
         return [result.translation for result in self.translate_in_detail(lines, beam)]
@@ -72,104 +89,106 @@ class Translator:
         """
         if isinstance(lines, str):
             raise TypeError("Pass a list of lines, such as [text], not one string.")
-        if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
-            raise UsageError(f"--beam and --n-best must be from 1 to {MAX_BEAM}.")
         lines = list(lines)
-        parts = self._split(lines)
-        decoding = self.config.decoding
-        settings = SearchSettings(
-            max(beam, n_best), n_best, decoding.length_ratio, decoding.length_penalty
-        )
-        sources = [part.ids for line in parts for part in line if part.ids]
-        report = progress and (lambda count: progress(count * len(lines) / len(sources)))
-        found = iter(search_without_loops(self._model, sources, self._vocabulary, settings, report))
-        return [
-            _assemble(
-                line,
-                [self._candidates(part, next(found) if part.ids else [], n_best) for part in own],
-                n_best,
-            )
-            for line, own in zip(lines, parts, strict=True)
-        ]
-
-    def _split(self, lines: Sequence[str]) -> list[list[_Part]]:
         for number, line in enumerate(lines, 1):
             if len(line) > MAX_LINE_CHARACTERS:
                 raise NmtError(
                     f"Line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
                     "Break it up."
                 )
-        limit, encode = self.config.decoding.max_source_length, self._tokenizer.encode_sources
-
-        def measure(texts: Sequence[str]) -> list[int]:
-            return list(map(len, encode(texts)))
-
-        parts = [[part] for part in self._parts([tidy(line) for line in lines])]
-        for index, (whole,) in enumerate(parts):
-            if whole.ids and len(whole.ids) > limit + 1:
-                texts = split_to_fit(whole.text, limit, measure)
-                parts[index] = self._parts([text.strip() for text in texts])
-        return parts
-
-    def _parts(self, texts: Sequence[str]) -> list[_Part]:
+        texts = [
+            protect(_CONTROLS.sub(" ", line.replace("\ufeff", "")).rstrip(" ")) for line in lines
+        ]
+        results = self.translate_marked(texts, beam, n_best, progress, fragments=False)
         return [
-            _Part(text, [*ids, self._tokenizer.end] if any(map(str.isalpha, text)) else None)
-            for text, ids in zip(texts, self._tokenizer.encode_sources(texts), strict=True)
+            # A copy is exact, down to the spaces and controls.
+            described(
+                line, result, line if result.origin == "source" and result.text == text else None
+            )
+            for line, text, result in zip(lines, texts, results, strict=True)
         ]
 
-    def _candidates(self, part: _Part, found: list[Hypothesis], count: int) -> list[_Candidate]:
-        if part.ids is None:
-            return [_Candidate(part.text)]
-        candidates = (
-            _Candidate(text, each.log_probability, each.length, _warning(each))
-            for each in found
-            if (text := output_text(self._tokenizer, each.tokens))
+    def translate_marked(
+        self,
+        texts: Sequence[Marked],
+        beam: int = DEFAULT_BEAM,
+        n_best: int = 1,
+        progress: Callable[[float], object] | None = None,
+        fragments: bool = True,
+    ) -> list[Result]:
+        """Translate a document's texts, whose spans have been found already."""
+        if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
+            raise UsageError(f"--beam and --n-best must be from 1 to {MAX_BEAM}.")
+        decoding = self.config.decoding
+        settings = SearchSettings(
+            max(beam, n_best), n_best, decoding.length_ratio, decoding.length_penalty
         )
-        copy = _Candidate(part.text, warning="the model gave nothing, so the source is copied")
-        return list(islice(candidates, count)) or [copy]
+        lines = [self._segments(text) for text in texts]
+        parts = [part for line in lines for part in line.parts]
+        report = progress and (lambda count: progress(count * len(lines) / len(parts)))
+        found = (
+            candidates
+            for start in range(0, len(parts), _SENTENCES_AT_ONCE)
+            for candidates in self._translate(
+                parts[start : start + _SENTENCES_AT_ONCE], settings, report
+            )
+        )
+        return [
+            assemble(line, [next(found) for _ in line.parts], n_best, fragments) for line in lines
+        ]
+
+    def _segments(self, text: Marked) -> Segments:
+        if any(map(str.isalpha, text.text)):
+            text = replace(text, text=unicodedata.normalize("NFC", text.text))
+        if self._memory and self._memory.recall(text):
+            return self._segment.whole(text)
+        return self._segment(self._glossary.marked(text) if self._glossary else text)
+
+    def _translate(
+        self, parts: Sequence[Marked], settings: SearchSettings, progress: Progress
+    ) -> list[list[Candidate]]:
+        recalled = [self._memory and self._memory.recall(part) for part in parts]
+        sentences = [
+            Sentence(part, self._context)
+            for part, known in zip(parts, recalled, strict=True)
+            if not known
+        ]
+        asking = sentences
+        while asking := [sentence for sentence in asking if sentence.request]:
+            sources = self._encoded([str(sentence.request) for sentence in asking])
+            found = search_without_loops(self._engine.search, sources, settings, progress)
+            for sentence, tokens, hypotheses in zip(asking, sources, found, strict=True):
+                sentence.answer(tokens, hypotheses)
+            progress = None
+        phrases = self._phrases(sentences, settings)
+        translated = (sentence.candidates(settings.n_best, phrases) for sentence in sentences)
+        return [
+            [Candidate(known, remembered=True)] if known else next(translated) for known in recalled
+        ]
+
+    def _phrases(self, sentences: Sequence[Sentence], settings: SearchSettings) -> dict[str, str]:
+        """What each pair of tags encloses, translated by itself."""
+        tagged = (sentence.source for sentence in sentences if sentence.source.spans)
+        texts = list(dict.fromkeys(text for source in tagged for text in enclosed_phrases(source)))
+        if not texts:
+            return {}
+        found = self._engine.search(self._encoded(texts), replace(settings, beam=1, n_best=1))
+        outputs = (output_text(self._engine.tokenizer, best.tokens) for best, *_ in found)
+        return dict(zip(texts, outputs, strict=True))
+
+    def _encoded(self, texts: Sequence[str]) -> list[list[int]]:
+        tokenizer = self._engine.tokenizer
+        return [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
+
+    def _measure(self, texts: Sequence[str]) -> list[int]:
+        return list(map(len, self._engine.tokenizer.encode_sources(texts)))
 
 
-def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
-    # Bytes can spell a line separator, or nothing valid at all.
-    return tidy(tokenizer.decode(tokens).replace("\ufffd", ""))
-
-
-def search_vocabulary(tokenizer: Tokenizer) -> Vocabulary:
-    placeholders = list(tokenizer.placeholders.values())
-    return Vocabulary(
-        tokenizer.end, tokenizer.banned, placeholders, partial(output_text, tokenizer)
+def described(source: str, result: Result, copy: str | None = None) -> Translation:
+    first, *_ = alternatives = [
+        Alternative(text.render() if copy is None else copy, score)
+        for text, score in result.alternatives
+    ]
+    return Translation(
+        source, first.translation, first.score, result.warnings, alternatives, result.origin
     )
-
-
-def _warning(found: Hypothesis) -> str | None:
-    if found.cut_off:
-        return "the translation ran to its length limit"
-    return "the first translation looped, so repeats were blocked" if found.blocked else None
-
-
-def _assemble(line: str, parts: list[list[_Candidate]], n_best: int) -> Translation:
-    best = [candidates[0] for candidates in parts]
-    warnings = list(dict.fromkeys(each.warning for each in best if each.warning))
-    if not any(each.length for each in best):
-        return Translation(line, line, None, warnings, [Alternative(line, None)])
-    if len(parts) > 1:
-        warnings.insert(0, f"too long for the model, so translated in {len(parts)} parts")
-    indent = line[: len(line) - len(line.lstrip(" \t"))]
-    scores: dict[str, float] = {}
-    for choice in _choices(parts):
-        score = sum(each.log_probability for each in choice) / sum(each.length for each in choice)
-        scores.setdefault(indent + join_parts([each.text for each in choice]), score)
-        if len(scores) == n_best:
-            break
-    first, *_ = alternatives = [Alternative(*item) for item in scores.items()]
-    return Translation(line, first.translation, first.score, warnings, alternatives)
-
-
-def _choices(parts: list[list[_Candidate]]) -> Iterator[list[_Candidate]]:
-    """The best candidate of every part; then the same with one part's runner-up, and so on."""
-    best = [candidates[0] for candidates in parts]
-    yield best
-    for rank in range(1, max(map(len, parts))):
-        for index, candidates in enumerate(parts):
-            if rank < len(candidates):
-                yield [*best[:index], candidates[rank], *best[index + 1 :]]

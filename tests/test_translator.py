@@ -4,10 +4,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scripted import scripted
 
 import nmt
 from nmt.checkpoint import load_checkpoint
-from nmt.search.hypotheses import Hypothesis
+from nmt.engines.pytorch import TorchEngine
 
 
 @pytest.fixture(scope="module")
@@ -16,24 +17,15 @@ def translator(tiny):
 
 
 @pytest.fixture
-def echo(tiny, monkeypatch):
-    """A translator whose search returns its input, and notes how long that was."""
-    translator = nmt.Translator.load(tiny, device="cpu")
-    translator.lengths = []
-
-    def search(model, sources, *_):
-        translator.lengths += map(len, sources)
-        return [[Hypothesis(source[:-1], -1.0)] for source in sources]
-
-    monkeypatch.setattr("nmt.translator.search_without_loops", search)
-    return translator
+def echo():
+    return scripted(limit=64)
 
 
 def preferring(folder, *pieces):
     checkpoint = load_checkpoint(folder, torch.device("cpu"))
     for piece in pieces:
         checkpoint.model.output_bias.data[checkpoint.tokenizer.pieces.index(piece)] += 50
-    return nmt.Translator(checkpoint)
+    return nmt.Translator(checkpoint.config, TorchEngine(checkpoint.model, checkpoint.tokenizer))
 
 
 def test_lines_with_nothing_to_translate_are_copied(echo):
@@ -42,7 +34,7 @@ def test_lines_with_nothing_to_translate_are_copied(echo):
     assert [(result.translation, result.score) for result in results] == [
         (line, None) for line in lines
     ]
-    assert not echo.lengths
+    assert not echo.shown
     assert echo.translate([]) == []
 
 
@@ -61,7 +53,7 @@ def test_one_line_out_for_each_line_in(translator, lines):
     "line",
     [
         "red, " * 1200 + "zebra",
-        "  " + "The cat sees 3. " * 40 + "End",
+        "  " + "The cat sees 3; " * 40 + "End",
         "猫" * 300,
         "red 1, 2, " * 50 + "3",
     ],
@@ -69,7 +61,7 @@ def test_one_line_out_for_each_line_in(translator, lines):
 def test_a_long_line_is_split_and_never_cut(echo, line):
     long, short = echo.translate_in_detail([line, "blue dog"])
     assert (long.translation, short.translation) == (line, "blue dog")
-    assert max(echo.lengths) <= echo.config.decoding.max_source_length + 1
+    assert max(map(len, echo.shown)) <= 64
     assert "parts" in long.warnings[0]
     assert not short.warnings
 

@@ -26,6 +26,12 @@ def show_messages(quiet: bool = False) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
+def summarise(line: str, urgent: bool) -> None:
+    """A run's last line. An urgent one outlasts --quiet, as the warnings that it counts do."""
+    if urgent or log.isEnabledFor(logging.INFO):
+        tqdm.write(line, file=sys.stderr)
+
+
 class Bar:
     """Appears only for work that lasts, and never with --quiet."""
 

@@ -1,34 +1,26 @@
 """`nmt translate`."""
 
-import json
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass
-from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import nmt
-from nmt.commands.console import Bar, log
-from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To
+from nmt.commands.console import Bar, log, summarise
+from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
 from nmt.config import find_model
-from nmt.files import replacing
-from nmt.jobs import Job, plan_jobs
+from nmt.jobs.plan import plan_jobs
+from nmt.jobs.run import Runner, Tally
+from nmt.jobs.style import Style
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
-from nmt.text.lines import DEFAULT_ENCODING, read_blocks, stream_blocks
-from nmt.translation import Translation
-
-if TYPE_CHECKING:
-    from nmt.translator import Translator
+from nmt.text.lines import DEFAULT_ENCODING
 
 
 def translate(
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="PATH", readable=False, help="Text files or folders of them; else stdin."),
+        Argument(metavar="PATH", readable=False, help="Files or folders of them; else stdin."),
     ] = None,
     *,
     model: Model = None,
@@ -58,81 +50,52 @@ def translate(
     as_json: Annotated[
         bool, Option("--json", help="One JSON object for each line, with its score and warnings.")
     ] = False,
+    glossary: Annotated[
+        list[Path] | None,
+        file_option(help="A two-column table of terms, and the translation that each must get."),
+    ] = None,
+    memory: Annotated[
+        list[Path] | None,
+        file_option(help="A corpus whose exact matches are used in place of the model."),
+    ] = None,
+    no_split: Annotated[
+        bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
+    ] = False,
     device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = DEFAULT_ENCODING,
     quiet: Quiet = False,
 ) -> None:
-    """Translate text: one line out for each line in, in order."""
+    """Translate text, line for line, or subtitles, PO, XLIFF, Markdown and HTML."""
     folder = find_model(model)
-    jobs = plan_jobs(paths or [], output, folder)
-    # A file is read through first, so that a fault in its last line costs no waiting.
-    counts = [_count_lines(job, encoding) for job in jobs]
+    jobs = plan_jobs(paths or [], output, folder, [*(glossary or ()), *(memory or ())])
     translator = nmt.Translator.load(
         folder,
         source_language=source_language,
         target_language=target_language,
+        glossary=glossary,
+        memory=memory,
+        split=not no_split,
         device=device,
         threads=threads,
+        encoding=encoding,
     )
     typed = jobs[0].source is None and sys.stdin.isatty()
     if typed:
         log.info("Type a line to translate it. Ctrl-D ends.")
-    total = None if None in counts else sum(filter(None, counts))
-    layout = "{percentage:3.0f}% |{bar}| {n:,.0f} of {total:,} lines, {remaining} left"
-    style = _Style(beam, n_best, as_json or n_best is not None, encoding)
-    with Bar(layout if total else "{n:,.0f} lines", total, hidden=typed) as bar:
-        for job in jobs:
-            _run(job, translator, style, bar)
+    total = sum(job.size or 0 for job in jobs)
+    layout = "{percentage:3.0f}% |{bar}| {remaining} left" if total else "{n:,.0f} lines"
+    style = Style(beam, n_best, as_json or n_best is not None, bool(memory), encoding)
+    with Bar(layout, total or None, hidden=typed) as bar:
+        tally = Runner(translator, style, bar.advance).run(jobs)
+    if tally.warnings or len(jobs) > 1:
+        summarise(_summary(tally, len(jobs)), urgent=bool(tally.warnings or tally.failed))
+    if tally.failed:
+        raise Exit(1)
 
 
-@dataclass(frozen=True)
-class _Style:
-    beam: int
-    n_best: int | None
-    as_json: bool
-    encoding: str
-
-    def render(self, result: Translation) -> str:
-        if not self.as_json:
-            return result.translation
-        fields = asdict(result)
-        if self.n_best is None:
-            del fields["alternatives"]
-        # Some readers of JSON lines break at these too.
-        return json.dumps(fields, ensure_ascii=False).translate(_ESCAPED_SEPARATORS)
-
-
-_ESCAPED_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-
-
-def _run(job: Job, translator: "Translator", style: _Style, bar: Bar) -> None:
-    done = 0
-    with _opened(job.target) as file:
-        for block in _blocks(job, style.encoding):
-            results = translator.translate_in_detail(
-                block, style.beam, style.n_best or 1, bar.advance
-            )
-            for number, result in enumerate(results, done + 1):
-                for warning in result.warnings:
-                    log.warning(f"{job.name}, line {number}: {warning}.")
-            file.write("".join(f"{style.render(result)}\n" for result in results).encode())
-            file.flush()
-            done += len(block)
-
-
-def _count_lines(job: Job, encoding: str) -> int | None:
-    """None for a pipe, which can be read only once."""
-    if job.source is None or not job.source.is_file():
-        return None
-    return sum(map(len, _blocks(job, encoding)))
-
-
-def _blocks(job: Job, encoding: str) -> Iterator[list[str]]:
-    if job.source is None:
-        return stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), job.name, encoding)
-    return read_blocks(job.source, encoding)
-
-
-def _opened(target: Path | None) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdout.buffer) if target is None else replacing(target)
+def _summary(tally: Tally, files: int) -> str:
+    parts = [f"{files - tally.failed - tally.copied:,} of {files:,} files translated"] * (files > 1)
+    parts += [f"{tally.copied:,} copied"] * bool(tally.copied)
+    parts += [f"{tally.failed:,} skipped"] * bool(tally.failed)
+    return ", ".join([*parts, f"{tally.warnings:,} warning{'s' * (tally.warnings != 1)}."])

@@ -1,10 +1,10 @@
 """Search any number of sources, in batches of similar length that run side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from nmt.devices import Workers, enough_memory, worker_count
 from nmt.search.beam import Model, Vocabulary, beam_search
-from nmt.search.hypotheses import Hypothesis, SearchSettings
+from nmt.search.hypotheses import Hypothesis, Progress, SearchSettings
 
 # Source tokens times beam width. A CPU's batch is small enough to stay near its caches.
 _CPU_BATCH, _GPU_BATCH = 5_000, 60_000
@@ -15,9 +15,9 @@ def search_all(
     sources: Sequence[list[int]],
     vocabulary: Vocabulary,
     settings: SearchSettings,
-    progress: Callable[[int], object] | None = None,
+    progress: Progress = None,
 ) -> list[list[Hypothesis]]:
-    """Results in the order of `sources`. `progress` hears how many each batch has finished."""
+    """Results in the order of `sources`."""
     workers = worker_count(model.device)
     room = (_CPU_BATCH if model.device.type == "cpu" else _GPU_BATCH) // settings.beam
     batches: list[list[int]] = []

@@ -1,10 +1,13 @@
 """What a search is asked for, what it finds, and how its findings are ranked."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 DEFAULT_BEAM = 4
 MAX_BEAM = 256
+
+Progress = Callable[[int], object] | None  # hears how many sources each batch has finished
 
 
 @dataclass(frozen=True)

@@ -3,31 +3,30 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from nmt.search.batching import search_all
-from nmt.search.beam import Model, Vocabulary
-from nmt.search.hypotheses import Hypothesis, SearchSettings
+from nmt.search.hypotheses import Hypothesis, Progress, SearchSettings
+
+Search = Callable[[Sequence[list[int]], SearchSettings, Progress], list[list[Hypothesis]]]
 
 _RUN = 3  # tokens
 _ALLOWED = 0.1  # the share of runs that may be repeats, beyond what the source explains
 
 
 def search_without_loops(
-    model: Model,
+    search: Search,
     sources: Sequence[list[int]],
-    vocabulary: Vocabulary,
     settings: SearchSettings,
-    progress: Callable[[int], object] | None = None,
+    progress: Progress = None,
 ) -> list[list[Hypothesis]]:
-    """As `search_all`. Greedy search is left exact."""
-    results = search_all(model, sources, vocabulary, settings, progress)
+    """As `search`. Greedy search is left exact."""
+    results = search(sources, settings, progress)
     if settings.beam == 1:
         return results
     looping = [
         index for index, found in enumerate(results) if is_loop(found[0].tokens, sources[index])
     ]
-    again = search_all(
-        model, [sources[index] for index in looping], vocabulary, replace(settings, no_repeat=_RUN)
-    )
+    if not looping:
+        return results
+    again = search([sources[index] for index in looping], replace(settings, no_repeat=_RUN), None)
     for index, found in zip(looping, again, strict=True):
         results[index] = found
     return results

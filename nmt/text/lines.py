@@ -100,14 +100,14 @@ def byte_chunks(stream: BufferedIOBase) -> Iterator[bytes]:
 
 def undecodable(name: str, line: int, encoding: str, error: UnicodeDecodeError) -> NmtError:
     if error.encoding == "utf-8" and b"\0" in error.object:
-        return _binary(name, line)
+        return binary(name, line)
     return NmtError(
         f"{name}, line {line}: not valid {encoding} text (byte 0x{error.object[error.start]:02X}). "
         "Name the file's encoding, as in --encoding cp1252, or save it as UTF-8."
     )
 
 
-def _binary(name: str, line: int) -> NmtError:
+def binary(name: str, line: int) -> NmtError:
     return NmtError(
         f"{name}, line {line}: NUL bytes, so this is a binary file, or UTF-16 without a byte "
         "order mark. Give a text file, or use --encoding utf-16le or utf-16be."
@@ -130,7 +130,7 @@ def decode(chunks: Iterable[bytes], label: str) -> Iterator[str]:
 def _check(lines: list[str], name: str, before: int) -> None:
     for number, line in enumerate(lines, before + 1):
         if "\0" in line:
-            raise _binary(name, number)
+            raise binary(name, number)
         if len(line) > MAX_LINE_CHARACTERS:
             raise NmtError(
                 f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "

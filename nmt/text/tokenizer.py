@@ -1,5 +1,6 @@
 """Between text and a model's token ids."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -7,11 +8,13 @@ from typing import Protocol
 from sentencepiece import SentencePieceProcessor
 
 from nmt.errors import NmtError, explained
+from nmt.text.lines import tidy
 
 # Symbols that stand in for spans which must pass through untranslated.
 PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(8))
 
 SPACE = "▁"  # SentencePiece's mark for a space
+_INVALID = re.compile("[\ufffd-\uffff]")
 
 
 class Tokenizer(Protocol):
@@ -59,9 +62,7 @@ class JointTokenizer:
         return tokenizer
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
-        encoded: list[list[int]] = self._model.encode(
-            list(texts), num_threads=1 + (len(texts) > 99)
-        )
+        encoded = encode_all(self._model, texts)
         for index, text in enumerate(texts):
             if SPACE in text and self.has_bytes:
                 # SentencePiece reads its own mark as a space. NUL has no piece and is in no tidy
@@ -75,3 +76,14 @@ class JointTokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._model.decode(list(ids)))
+
+
+def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
+    # Bytes can spell a line separator, or nothing valid at all.
+    return tidy(_INVALID.sub("", tokenizer.decode(tokens)))
+
+
+def encode_all(model: SentencePieceProcessor, texts: Sequence[str]) -> list[list[int]]:
+    if len(texts) < 100:  # not worth starting a thread for
+        return [model.encode(text) for text in texts]
+    return model.encode(list(texts), num_threads=2)

@@ -13,6 +13,8 @@ TokenPairs = list[tuple[Tokens, Tokens]]
 class Augmenter:
     def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
         self._tokenizer, self._plan = tokenizer, plan
+        pieces = (tokenizer.decode([token]) for token in range(tokenizer.size))
+        self._opens_span = np.array([any(sign in text for sign in "%{<$@/`") for text in pieces])
 
     def __call__(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
         """`pairs` come in random order."""
@@ -21,18 +23,19 @@ class Augmenter:
     def _edited(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
         tokenizer, copying = self._tokenizer, self._plan.copying
         draws = rng.random(len(pairs))
-        chosen = np.flatnonzero(
-            draws < copying + self._plan.placeholders * bool(tokenizer.placeholders)
-        )
+        share = self._plan.placeholders * bool(tokenizer.placeholders)
+        # Half the time; the other half teaches a model to copy spans as they are written.
+        masked = draws > (0.5 if share else 1)
+        masked[masked] = [self._opens_span[pairs[i][0]].any() for i in np.flatnonzero(masked)]
+        chosen = np.flatnonzero(masked | (draws < copying + share))
         texts = [
             (tokenizer.decode(pairs[i][0].tolist()), tokenizer.decode(pairs[i][1].tolist()))
             for i in chosen
         ]
         editor = Editor(texts, list(tokenizer.placeholders), int(rng.integers(2**32)))
-        texts = [
-            editor.with_copies(pair) if draw < copying else editor.with_placeholders(pair)
-            for pair, draw in zip(texts, draws[chosen], strict=True)
-        ]
+        edits = editor.with_placeholders, editor.with_copies, editor.with_spans_masked
+        kinds = np.where(masked, 2, draws < copying)[chosen]
+        texts = [edits[kind](pair) for pair, kind in zip(texts, kinds, strict=True)]
         sources = tokenizer.encode_sources([source for source, _ in texts])
         targets = tokenizer.encode_targets([target for _, target in texts])
         edited = list(pairs)

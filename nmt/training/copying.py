@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from nmt.formats.pairs import Pair
+from nmt.text.lines import tidy
+from nmt.text.protection import protect
+from nmt.text.spans import Marked, Span
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _NAME_OR_NUMBER = re.compile(r"(?<!\w)(?:[^\W\d_]{3,}|\d+)(?!\w)")
@@ -46,6 +49,19 @@ class Editor:
             )
         return pair if shared else self._insert(pair, symbols.pop())
 
+    def with_spans_masked(self, pair: Pair) -> Pair:
+        """The pair as `translate` shows it: symbols for its placeholders and links, and no tags."""
+        source, target = map(protect, pair)
+        words = Counter(span.text for span in source.spans if not span.hidden)
+        if words != Counter(span.text for span in target.spans if not span.hidden):
+            return pair
+        if words.total() > len(self._symbols):
+            return pair
+        supply = iter(self._random.sample(self._symbols, len(self._symbols)))
+        symbols = {word: [next(supply) for _ in range(count)] for word, count in words.items()}
+        masked = _masked(source, symbols), _masked(target, symbols)
+        return masked if all(masked) else pair
+
     def _name(self) -> str:
         if not self._words:
             return self._number()
@@ -60,6 +76,15 @@ class Editor:
     def _insert(self, pair: Pair, text: str) -> Pair:
         place = self._random.choice([0.0, 1.0, self._random.random()])
         return _inserted(pair[0], text, place), _inserted(pair[1], text, place)
+
+
+def _masked(text: Marked, symbols: dict[str, list[str]]) -> str:
+    waiting = {word: iter(each) for word, each in symbols.items()}
+
+    def shown(span: Span) -> str:
+        return "" if span.hidden else next(waiting[span.text])
+
+    return tidy(text.replaced(shown).text)
 
 
 def _shared(pair: Pair) -> list[str]:

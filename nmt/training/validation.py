@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nmt.config import Decoding
+from nmt.engines.pytorch import TorchEngine
 from nmt.evaluation.scores import Scorer
 from nmt.formats.pairs import Pair
 from nmt.model.transformer import Transformer
-from nmt.search.batching import search_all
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.search.loops import search_without_loops
-from nmt.text.tokenizer import Tokenizer
+from nmt.text.tokenizer import Tokenizer, output_text
 from nmt.training.plan import Plan
-from nmt.translator import output_text, search_vocabulary
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 # Below this, BLEU rests on a few easy lines, and prefers a model that leaves the rest out.
@@ -41,13 +40,13 @@ class Validator:
         encoded = tokenizer.encode_sources([source for source, _ in self._pairs])
         # The rare line over the limit is scored on its beginning, alike at every validation.
         self._sources = [[*ids[: plan.max_length], tokenizer.end] for ids in encoded]
-        self._tokenizer, self._vocabulary = tokenizer, search_vocabulary(tokenizer)
+        self._tokenizer = tokenizer
         self._scorer = Scorer([[target for _, target in self._pairs]], language)
 
     def validate(self, model: Transformer, decoding: Decoding) -> DevResult:
         """Greedily, which ranks checkpoints as a beam does in a third of the time."""
         settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
-        found = search_all(model, self._sources, self._vocabulary, settings)
+        found = TorchEngine(model, self._tokenizer).search(self._sources, settings)
         return self._result([hypotheses[0] for hypotheses in found])
 
     def choose_length_penalty(
@@ -57,7 +56,8 @@ class Validator:
         patient = SearchSettings(
             length_ratio=decoding.length_ratio, length_penalty=max(LENGTH_PENALTIES)
         )
-        found = search_without_loops(model, self._sources, self._vocabulary, patient)
+        search = TorchEngine(model, self._tokenizer).search
+        found = search_without_loops(search, self._sources, patient)
         results = {}
         for penalty in LENGTH_PENALTIES:
             rank = replace(patient, length_penalty=penalty).rank

@@ -1,5 +1,6 @@
 import torch
 
+from nmt.search.batching import search_all
 from nmt.search.beam import Vocabulary
 from nmt.search.hypotheses import SearchSettings
 from nmt.search.loops import search_without_loops
@@ -22,11 +23,14 @@ class Circling:
         return logits.log_softmax(1)
 
 
+def search(sources, settings, progress):
+    return search_all(Circling(), sources, Vocabulary(0), settings, progress)
+
+
 def test_a_loop_is_searched_again_unless_the_source_repeats_too():
     sources = [[5, 6, 7, 8, 9, 0], [5, 6, 5, 6, 5, 6, 5, 6, 0]]
     blocked, control = (
-        found[0]
-        for found in search_without_loops(Circling(), sources, Vocabulary(0), SearchSettings())
+        found[0] for found in search_without_loops(search, sources, SearchSettings())
     )
     runs = list(zip(blocked.tokens, blocked.tokens[1:], blocked.tokens[2:], strict=False))
     assert blocked.blocked
@@ -35,7 +39,5 @@ def test_a_loop_is_searched_again_unless_the_source_repeats_too():
 
 
 def test_greedy_search_is_left_exact():
-    ((found,),) = search_without_loops(
-        Circling(), [[5, 6, 0]], Vocabulary(0), SearchSettings(beam=1)
-    )
+    ((found,),) = search_without_loops(search, [[5, 6, 0]], SearchSettings(beam=1))
     assert found.tokens == [1, 2, 3] * 4

@@ -4,24 +4,51 @@ import os
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nmt.config import CONFIG, TOKENIZER, WEIGHTS
 from nmt.errors import NmtError, UsageError, explained
 from nmt.text.lines import COMPRESSION, plain_name
 
+# In a folder, these are copied. As plain text they would be ruined.
+_ASSETS = {
+    *("png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "bmp", "tif", "tiff", "mp3"),
+    *("mp4", "webm", "mkv", "mov", "avi", "ogg", "wav", "woff", "woff2", "ttf", "otf", "eot"),
+    *("css", "scss", "js", "mjs", "map", "py", "zip", "tar", "mo", "wasm"),
+}
+_OTHER_DOCUMENTS = {
+    *("pdf", "doc", "docx", "odt", "rtf", "epub", "xls", "xlsx", "ods", "ppt", "pptx", "csv"),
+    *("json", "jsonl", "yaml", "yml", "toml", "ini", "xml", "tmx", "properties", "strings"),
+    *("resx", "ass", "ssa", "rst", "tex", "ipynb", "php"),
+}
+
 
 @dataclass(frozen=True)
 class Job:
     source: Path | None  # None is stdin
     target: Path | None  # None is stdout
+    copied: bool = False
+
+    @cached_property
+    def size(self) -> int | None:
+        """In bytes to translate. None for a pipe, which can be read only once."""
+        if self.source is None or not self.source.is_file():
+            return None
+        return 0 if self.copied else self.source.stat().st_size
+
+    @property
+    def holds_text(self) -> bool:
+        return self.source is None or _extension(self.source) not in _ASSETS
 
     @property
     def name(self) -> str:
         return str(self.source or "stdin")
 
 
-def plan_jobs(paths: Sequence[Path], destination: str | None, model: Path) -> list[Job]:
+def plan_jobs(
+    paths: Sequence[Path], destination: str | None, model: Path, resources: Sequence[Path] = ()
+) -> list[Job]:
     """With several paths or a folder, `destination` is a folder that mirrors them."""
     output = None if destination is None or destination == "-" else Path(destination)
     if len(paths) > 1 or any(path.is_dir() for path in paths):
@@ -37,7 +64,7 @@ def plan_jobs(paths: Sequence[Path], destination: str | None, model: Path) -> li
                 f"-o {output}: output is plain text. Name it so, or pipe it to a compressor."
             )
         jobs = [Job(source, output)]
-    _protect_inputs(jobs)
+    _protect_inputs([*jobs, *(Job(path, None) for path in resources)], jobs)
     kept = {(model / name).resolve() for name in (CONFIG, WEIGHTS, TOKENIZER)}
     for job in jobs:
         if job.target and job.target.resolve() in kept:
@@ -50,15 +77,22 @@ def _mirrored(paths: Sequence[Path], output: Path | None) -> list[Job]:
         raise UsageError("With several files or a folder, give -o a folder to write them into.")
     whole = [Path(os.path.abspath(path)) for path in paths]
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in whole])
-    sources: dict[Path, Path] = {}
+    jobs: dict[Path, Job] = {}
     for given, absolute in zip(paths, whole, strict=True):
         for source in _files_in(given, output) if given.is_dir() else [given]:
-            target = plain_name(output / (absolute / source.relative_to(given)).relative_to(root))
-            if sources.setdefault(target, source).resolve() != source.resolve():
+            target = output / (absolute / source.relative_to(given)).relative_to(root)
+            copied = given.is_dir() and _extension(source) in _ASSETS | _OTHER_DOCUMENTS
+            target = target if copied else plain_name(target)
+            first = jobs.setdefault(target, Job(source, target, copied)).source
+            if first and first.resolve() != source.resolve():
                 raise NmtError(
-                    f"{sources[target]} and {source} would both be written to {target}. Rename one."
+                    f"{first} and {source} would both be written to {target}. Rename one."
                 )
-    return [Job(source, target) for target, source in sources.items()]
+    return list(jobs.values())
+
+
+def _extension(path: Path) -> str:
+    return plain_name(path).suffix.lower().removeprefix(".")
 
 
 def _files_in(folder: Path, output: Path) -> list[Path]:
@@ -76,9 +110,9 @@ def _files_in(folder: Path, output: Path) -> list[Path]:
     return files
 
 
-def _protect_inputs(jobs: list[Job]) -> None:
+def _protect_inputs(read: list[Job], jobs: list[Job]) -> None:
     inputs = {}
-    for job in jobs:
+    for job in read:
         with explained(f"read {job.name}", "Check the name."):
             status = job.source.stat() if job.source else os.fstat(0)
         if stat.S_ISREG(status.st_mode):

@@ -1,0 +1,1 @@
+"""Documents to translate: one module for each format, each a function from a source to edits."""

@@ -1,0 +1,67 @@
+"""Markdown's blocks: find where the text of each paragraph, heading and cell stands."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from markdown_it.token import Token
+
+from nmt.formats.documents.edits import Edit, Source
+from nmt.formats.documents.html import edits_within
+from nmt.formats.documents.markdown_inline import Inline
+from nmt.formats.documents.markdown_parser import PARSER
+
+# TOML front matter, and lines that site generators read: no part of any paragraph.
+_DIRECTIVE = re.compile(
+    r"\A\+\+\+\n(?s:.*?)\n\+\+\+$"
+    r"|^[ \t]*+(?::::.*|\{[%:][^{}\n]*+\}|\{\{[<%][^{}\n]*+\}\}|\[TOC\])[ \t]*+$",
+    re.MULTILINE,
+)
+_LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\]\s*+")  # a task's box, an alert's kind
+_ANCHOR = re.compile(r"(?<=\S) \{[#:][^{}]*+\}$")
+
+
+def edits(source: Source) -> Iterator[Edit]:
+    references: dict[str, object] = {}
+    blocks = PARSER.parse(_DIRECTIVE.sub(lambda found: _blank(found[0]), source.text), references)
+    place = 0
+    for before, block in pairwise([Token("", "", 0), *blocks]):
+        if block.type == "tr_open" and block.map:
+            place = source.line_starts[block.map[0]]
+        elif block.type == "inline" and before.type in ("th_open", "td_open"):
+            cell = block.content.replace("|", "\\|")
+            if cell and (start := source.text.find(cell, place)) >= 0:
+                place = start + len(cell)
+                yield from Inline(source, cell, start, references, in_table=True).edits()
+        elif block.type == "html_block":
+            yield from edits_within(source, *_located(source, block))
+        elif block.type == "inline" and block.content:
+            text, start = _located(source, block)
+            skipped = lead.end() if (lead := _LEAD.match(text)) else 0
+            text = _ANCHOR.sub("", text[skipped:])
+            yield from Inline(source, text, start + skipped, references).edits()
+        elif block.type.endswith("_open") and block.level >= PARSER.options["maxNesting"] - 1:
+            line = block.map[0] if block.map else 0
+            raise source.fault(
+                source.line_starts[line], "lists or quotes nest too deep. Flatten them."
+            )
+
+
+def _located(source: Source, block: Token) -> tuple[str, int]:
+    """The block's text, with spaces for the marks of quotes and lists round it, and its place."""
+    first = block.map[0] if block.map else 0
+    pieces, start, reached = [], None, 0
+    for number, content in enumerate(map(str.strip, block.content.split("\n")), first):
+        if content:
+            line_start = source.line_starts[number]
+            line_end = source.text.find("\n", line_start) % (len(source.text) + 1)
+            at = source.text.rindex(content, line_start, line_end)
+            if start is None:
+                start = reached = at
+            pieces += [_blank(source.text[reached:at]), content]
+            reached = at + len(content)
+    return "".join(pieces), start or 0
+
+
+def _blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)

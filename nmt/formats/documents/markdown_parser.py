@@ -1,0 +1,64 @@
+"""markdown-it, set up so that inline tokens can be traced back to their text."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.front_matter import front_matter_plugin
+
+Rule = Callable[[StateInline, bool], bool]
+
+_LINE_END = re.compile(r" *+\\?\n[ \t]*+")
+
+
+def _noting_its_end(rule: Rule) -> Rule:
+    def noted(state: StateInline, silent: bool) -> bool:
+        count = len(state.tokens)
+        matched = rule(state, silent)
+        if matched and len(state.tokens) > count:
+            state.tokens[-1].meta["end"] = state.pos
+        return matched
+
+    return noted
+
+
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+    parser.use(front_matter_plugin)
+    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
+    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
+    parser.core.ruler.disable(["inline", "text_join"])  # `traced` parses each block's text
+    ruler = parser.inline.ruler
+    for name, rule in zip(ruler.get_active_rules(), ruler.getRules(""), strict=True):
+        if rule not in (rules_inline.text, rules_inline.emphasis.tokenize):
+            ruler.at(name, _noting_its_end(rule))
+    return parser
+
+
+PARSER = _parser()
+
+
+def traced(text: str, references: dict[str, object]) -> Iterator[tuple[Token, int, int]]:
+    """The inline tokens of `text`, each with its start and end. An autolink is one token."""
+    start, in_autolink = 0, False
+    for token in PARSER.inline.parse(text, PARSER, references, []):
+        if token.markup == "autolink":
+            in_autolink = not in_autolink
+        if in_autolink:
+            continue
+        if token.type == "text":
+            end = start + len(token.content)
+        elif token.type.endswith("break") and (found := _LINE_END.match(text, start)):
+            end = found.end()
+        elif token.type == "link_open":
+            end = start + 1
+        elif token.tag in ("em", "strong", "s"):
+            end = start + len(token.markup)
+        else:
+            end = token.meta["end"]
+        yield token, start, end
+        start = end

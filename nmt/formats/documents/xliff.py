@@ -1,0 +1,132 @@
+"""XLIFF 1.2 and 2: give a target, marked for review, to each unit that has none."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from xml.sax.saxutils import escape
+
+from nmt.formats.documents.edits import Edit, Source
+from nmt.formats.documents.wrapping import unwrapped
+from nmt.formats.documents.xml_tree import Element, parse, with_attributes
+from nmt.text.protection import protect
+from nmt.text.spans import Marked, Piece, Role, Span
+
+_REVIEW_1 = {"state": "needs-review-translation"}
+_REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # 2.0 has no state for it
+_CONTAINERS = "file", "body", "group", "unit", "trans-unit", "segment"
+_ROLES = {
+    **dict.fromkeys(("bx", "bpt", "sc", "sm"), Role.OPEN),
+    **dict.fromkeys(("ex", "ept", "ec", "em"), Role.CLOSE),
+    "it": Role.MARK,
+}
+
+
+def edits(source: Source) -> Iterator[Edit]:
+    if not source.text.strip():
+        return
+    root = parse(source)
+    if root.name != "xliff":
+        raise source.fault(root.start, f"this is <{root.name}>, not XLIFF. Export it as XLIFF.")
+    second = root.attributes.get("version", "").startswith("2")
+    key = "trgLang" if second else "target-language"
+    for file in [root] if second else root.children("file"):
+        found = list(_within(source, file, root.attributes))
+        yield from found
+        if found and file.attributes.get(key):
+            source.expect_target(file.start, file.attributes[key])
+        elif found and (source.target_language or second):  # version 2 insists on one
+            language = (source.target_language or "und").replace("_", "-")
+            yield _retagged(file, {key: language})
+
+
+def _within(source: Source, element: Element, inherited: dict[str, str]) -> Iterator[Edit]:
+    attributes = inherited | element.attributes
+    if element.name not in ("trans-unit", "segment"):
+        for child in element.children(*_CONTAINERS):
+            yield from _within(source, child, attributes)
+        return
+    original, target = (
+        element.child("seg-source") or element.child("source"),
+        element.child("target"),
+    )
+    if original is None:
+        raise source.fault(element.start, f"the {element.name} has no source. Add one.")
+    if attributes.get("translate") == "no" or _is_blank(original):
+        return
+    if target is None or _is_blank(target):
+        exact = (attributes | original.attributes).get("xml:space") == "preserve"
+        marks = {} if element.name == "segment" else _REVIEW_1
+        if not marks:
+            yield _retagged(element, _REVIEW_2)
+        yield _filled(source.text, original, target, marks, exact)
+
+
+def _is_blank(element: Element) -> bool:
+    return all(
+        not item.strip() if isinstance(item, str) else item.name == "mrk" and _is_blank(item)
+        for item in element.content
+    )
+
+
+def _retagged(element: Element, attributes: dict[str, str]) -> Edit:
+    return Edit.fixed(element.start, element.inner_start, with_attributes(element.tag, attributes))
+
+
+def _filled(
+    text: str, original: Element, target: Element | None, marks: dict[str, str], exact: bool
+) -> Edit:
+    name = original.tag[1 : original.tag.index(original.name)] + "target"  # with its prefix
+    if target:
+        start, end, lead, tag = target.start, target.end, "", re.sub(r"/>$", ">", target.tag)
+    else:
+        start = end = original.end
+        before = text[max(original.start - 200, 0) : original.start]
+        lead, tag = before[len(before.rstrip()) :], f"<{name}>"
+        marks = marks | {k: v for k, v in original.attributes.items() if k == "xml:space"}
+    marked = protect(*_merged(_pieces(text, original), exact))
+
+    def write(translation: Marked) -> str:
+        inner = text[original.inner_start : original.inner_end]
+        if translation != marked:
+            inner = translation.render(lambda plain: escape(plain, {"\r": "&#13;"}))
+        return f"{lead}{with_attributes(tag, marks)}{inner}</{name}>"
+
+    return Edit(start, end, [marked], write, adds=True)
+
+
+def _pieces(text: str, element: Element) -> Iterator[Piece]:
+    items = iter(element.content)
+    for item in items:
+        if isinstance(item, str):
+            yield item
+            continue
+        get, end = item.attributes.get, item.end
+        kept = get("translate") == "no" or get("mtype") == "protected"
+        if item.name in ("g", "pc", "mrk") and item.content and not kept:
+            roles = (Role.BREAK,) * 2 if get("mtype") == "seg" else (Role.OPEN, Role.CLOSE)
+            yield Span(item.tag, roles[0], item.name, markup=True)
+            yield from _pieces(text, item)
+            yield Span(text[item.inner_end : end], roles[1], item.name, markup=True)
+        elif kept and item.name == "sm":  # a marker whose other half comes later, or never
+            ends = (e.end for e in items if isinstance(e, Element) and _pair(e) == _pair(item))
+            yield Span(text[item.start : next(ends, element.inner_end)], markup=True)
+        else:
+            breaks = get("ctype") == "lb" or get("subType") == "xlf:lb"
+            role = Role.BREAK if breaks else _ROLES.get(item.name, Role.WORD)
+            yield Span(text[item.start : end], role, f"#{_pair(item)}", markup=True)
+
+
+def _pair(code: Element) -> str:
+    get = code.attributes.get
+    return get("startRef") or get("rid") or get("id", "")
+
+
+def _merged(pieces: Iterator[Piece], exact: bool) -> Iterator[Piece]:
+    """Line ends are layout, unless they stand at an edge, or space is to be preserved."""
+    for is_text, group in groupby(pieces, key=lambda piece: isinstance(piece, str)):
+        if not is_text:
+            yield from group
+            continue
+        ends = r"([\r\n]++)" if exact else r"(\A\n++|\n++\Z|\n{2,}+)"
+        for index, part in enumerate(re.split(ends, "".join(map(str, group)))):
+            yield Span(part, Role.BREAK) if index % 2 else unwrapped(part)

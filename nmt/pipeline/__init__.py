@@ -1,0 +1,1 @@
+"""What happens to a line around the model: cut up, translated, checked and rejoined."""

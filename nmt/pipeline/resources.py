@@ -1,0 +1,47 @@
+"""Read the user's glossary and translation memory."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.formats.corpus import read_corpus
+from nmt.formats.pairs import Reading
+from nmt.text.glossary import Glossary
+from nmt.text.lines import tidy
+from nmt.text.protection import protect
+from nmt.text.spans import HOLE, Marked
+
+log = logging.getLogger(__name__)
+
+
+def read_glossary(paths: list[Path], reading: Reading) -> Glossary:
+    terms: dict[str, str] = {}
+    for path in paths:
+        for pair in read_corpus(path, replace(reading)):
+            source, target = (tidy(side.replace(HOLE, "")) for side in pair)
+            if not (source and target):
+                raise NmtError(
+                    f"{path}: the entry {source or target!r} has only one side. Give it both; to "
+                    "keep a term as it is, write it twice."
+                )
+            if terms.get(source, target) != target:
+                log.warning(f"{path}: {source!r} is given twice. Using {target!r}, the later.")
+            terms[source] = target
+    return Glossary(terms.items())
+
+
+class Memory:
+    """Exact matches, apart from spacing and the form of accents. A later entry wins."""
+
+    def __init__(self, paths: list[Path], reading: Reading) -> None:
+        pairs = (pair for path in paths for pair in read_corpus(path, replace(reading)))
+        self._targets = {tidy(source): kept for source, target in pairs if (kept := tidy(target))}
+
+    def recall(self, text: Marked) -> Marked | None:
+        # A document's markup is not in the memory, and must not be lost.
+        if any(span.markup for span in text.spans):
+            return None
+        source = tidy(text.without_terms().render())
+        target = self._targets.get(source) if source else None
+        return protect(target) if target else None

@@ -1,0 +1,28 @@
+"""What counts as a word, also in scripts that put no space between words."""
+
+import regex
+
+# Bodies of character classes.
+CJK = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
+UNSPACED = CJK + r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+WIDE_PUNCTUATION = r"\u3000-\u303f\uff00-\uff65"
+
+# Without spaces, each character with its marks stands for a word.
+WORD = rf"[{UNSPACED}]\p{{M}}*+|[^\W{UNSPACED}]++"
+
+_SPACED_LETTER = regex.compile(rf"[^\W{UNSPACED}]")
+_WIDE = regex.compile(rf"[{CJK}{WIDE_PUNCTUATION}]")
+
+
+def is_spaced_letter(character: str) -> bool:
+    """Whether it would run together with a word beside it."""
+    return bool(_SPACED_LETTER.match(character))
+
+
+def joins_closely(left: str, right: str) -> bool:
+    """Whether the script puts no space between these two sentences or lines."""
+    return bool(_WIDE.match(left.rstrip("”’")[-1:]) and _WIDE.match(right.lstrip("“‘")[:1]))
+
+
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))

@@ -1,0 +1,56 @@
+"""A translator whose model is any function from text to text, so that a test can be its enemy."""
+
+import nmt
+from nmt.config import Decoding, ModelConfig
+from nmt.formats.documents.document import read_document
+from nmt.model.architecture import Architecture
+from nmt.search.hypotheses import Hypothesis
+from nmt.text.glossary import Glossary
+from nmt.text.tokenizer import PLACEHOLDERS
+
+
+class Characters:
+    end, banned, size = 0, (), 0x110000
+
+    def __init__(self, symbols):
+        self.placeholders = dict.fromkeys(PLACEHOLDERS if symbols else (), 1)
+
+    def encode_sources(self, texts):
+        return [list(map(ord, text)) for text in texts]
+
+    def decode(self, ids):
+        return "".join(map(chr, ids))
+
+
+class Scripted:
+    def __init__(self, model, symbols):
+        self.model, self.tokenizer, self.shown, self.calls = model, Characters(symbols), [], 0
+
+    def search(self, sources, settings, progress=None):
+        texts = [self.tokenizer.decode(source[:-1]) for source in sources]
+        self.shown += texts
+        self.calls += 1
+        return [[Hypothesis(list(map(ord, self.model(text))), -1.0)] for text in texts]
+
+
+def scripted(model=str, to="de", glossary=None, limit=256, symbols=True, **options):
+    """`shown` lists all that the model was asked."""
+    shape = Architecture(8, 1, 1, 8, 8, 1)
+    config = ModelConfig(shape, ["en"], [to] if to else [], decoding=Decoding(limit))
+    engine = Scripted(model, symbols)
+    translator = nmt.Translator(config, engine, glossary and Glossary(glossary.items()), **options)
+    translator.shown, translator.engine = engine.shown, engine
+    return translator
+
+
+def backwards(text):
+    return " ".join(reversed(text.split()))
+
+
+def rewritten(path, content, model=str, **options):
+    """The text of a document, translated."""
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    translator = scripted(model, **options)
+    document = read_document(path, "en", translator.config.target_language)
+    results = translator.translate_marked(document.texts)
+    return document.translated(result.text for result in results).decode()
