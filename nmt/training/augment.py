@@ -21,21 +21,28 @@ class Augmenter:
         return self._joined(self._edited(pairs, rng), rng)
 
     def _edited(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
-        tokenizer, copying = self._tokenizer, self._plan.copying
-        draws = rng.random(len(pairs))
-        share = self._plan.placeholders * bool(tokenizer.placeholders)
-        # Half the time; the other half teaches a model to copy spans as they are written.
-        masked = draws > (0.5 if share else 1)
-        masked[masked] = [self._opens_span[pairs[i][0]].any() for i in np.flatnonzero(masked)]
-        chosen = np.flatnonzero(masked | (draws < copying + share))
+        tokenizer, plan = self._tokenizer, self._plan
+        masking = plan.placeholders * bool(tokenizer.placeholders)
+        shares = {
+            Editor.with_copies: plan.copying,
+            Editor.as_fragment: min(plan.copying, 0.03),
+            Editor.with_placeholders: masking / 2,
+            Editor.with_names_masked: 4 * masking,  # of which only those with a name change
+        }
+        edits = [*shares, Editor.with_spans_masked]
+        kinds = np.searchsorted(np.cumsum([*shares.values()]), rng.random(len(pairs)), "right")
+        wanted = kinds < len(shares)
+        if masking:
+            # Half the rest; the other half teaches a model to copy spans as they are written.
+            rest = np.flatnonzero(~wanted)[::2]
+            wanted[rest] = [self._opens_span[pairs[i][0]].any() for i in rest]
+        chosen = np.flatnonzero(wanted)
         texts = [
             (tokenizer.decode(pairs[i][0].tolist()), tokenizer.decode(pairs[i][1].tolist()))
             for i in chosen
         ]
         editor = Editor(texts, list(tokenizer.placeholders), int(rng.integers(2**32)))
-        edits = editor.with_placeholders, editor.with_copies, editor.with_spans_masked
-        kinds = np.where(masked, 2, draws < copying)[chosen]
-        texts = [edits[kind](pair) for pair, kind in zip(texts, kinds, strict=True)]
+        texts = [edits[kind](editor, pair) for pair, kind in zip(texts, kinds[chosen], strict=True)]
         sources = tokenizer.encode_sources([source for source, _ in texts])
         targets = tokenizer.encode_targets([target for _, target in texts])
         edited = list(pairs)

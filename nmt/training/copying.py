@@ -12,6 +12,7 @@ from nmt.text.spans import Marked, Span
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _NAME_OR_NUMBER = re.compile(r"(?<!\w)(?:[^\W\d_]{3,}|\d+)(?!\w)")
+_STOP = re.compile(r"\s*[.!。！।]$")
 _CLOSING = re.compile(r"\W*$")
 
 
@@ -39,15 +40,23 @@ class Editor:
         return self._insert(pair, self._number() if self._random.random() < 0.25 else self._name())
 
     def with_placeholders(self, pair: Pair) -> Pair:
-        """The pair with placeholders for its names and numbers, or as tags around them."""
-        symbols = self._random.sample(self._symbols, len(self._symbols))
-        shared = _shared(pair)[: len(symbols) // 2]
-        for word in shared:
-            tagged = self._random.random() < 0.25
-            pair = _replace(
-                pair, word, f"{symbols.pop()}{word}{symbols.pop()}" if tagged else symbols.pop()
-            )
-        return pair if shared else self._insert(pair, symbols.pop())
+        """The pair with placeholders for its names and numbers, or else with one put in."""
+        edited = self.with_names_masked(pair)
+        return edited if edited != pair else self._insert(pair, self._random.choice(self._symbols))
+
+    def with_names_masked(self, pair: Pair) -> Pair:
+        """These teach that a placeholder is a part of the sentence, and where it goes."""
+        for word, symbol in zip(_shared(pair), self._supply(), strict=False):
+            pair = _replace(pair, word, symbol)
+        return pair
+
+    def as_fragment(self, pair: Pair) -> Pair:
+        """As headings and labels are: with no closing punctuation, or a name by itself."""
+        if self._random.random() < 0.1:
+            name = self._name()
+            return name, name
+        source, target = (_STOP.sub("", side) for side in pair)
+        return (source, target) if source and target and source != pair[0] else pair
 
     def with_spans_masked(self, pair: Pair) -> Pair:
         """The pair as `translate` shows it: symbols for its placeholders and links, and no tags."""
@@ -57,10 +66,15 @@ class Editor:
             return pair
         if words.total() > len(self._symbols):
             return pair
-        supply = iter(self._random.sample(self._symbols, len(self._symbols)))
+        supply = iter(self._supply())
         symbols = {word: [next(supply) for _ in range(count)] for word, count in words.items()}
         masked = _masked(source, symbols), _masked(target, symbols)
         return masked if all(masked) else pair
+
+    def _supply(self) -> Sequence[str]:
+        """Mostly in order, as `translate` uses them; sometimes not, so that all are learned."""
+        in_order = self._random.random() < 0.7
+        return self._symbols if in_order else self._random.sample(self._symbols, len(self._symbols))
 
     def _name(self) -> str:
         if not self._words:

@@ -21,7 +21,7 @@ def test_parts_fit_and_spell_the_text(text, limit):
     [
         (22, ["one two, three four, ", "five six seven"]),
         (9, ["one two ", "three ", "four"]),
-        (9, ["门关了，", "她有钥匙。"]),
+        (8, ["门关了，", "她有钥匙。"]),
         (3, ["ae\u0301", "e\u0301b"]),
     ],
 )
