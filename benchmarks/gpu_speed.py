@@ -11,9 +11,9 @@ import torch
 from common import TASKS, machine, run_nmt
 
 import nmt
-from nmt.checkpoint import load_checkpoint
 from nmt.devices import uses_bfloat16
 from nmt.inspection import read_log
+from nmt.loading import load_checkpoint
 from nmt.model.architecture import Architecture
 from nmt.search.batching import search_all
 from nmt.search.beam import Vocabulary

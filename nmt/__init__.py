@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from nmt.errors import NmtError
     from nmt.evaluation.evaluate import Evaluation, evaluate
+    from nmt.exporting.export import Export, export
     from nmt.inspection import ModelInfo, info
     from nmt.training.train import TrainingResult, train
     from nmt.translation import Translation
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Evaluation",
+    "Export",
     "ModelInfo",
     "NmtError",
     "TrainingResult",
     "Translation",
     "Translator",
     "evaluate",
+    "export",
     "info",
     "train",
 ]
@@ -28,12 +31,14 @@ __all__ = [
 # Imported on first use, so that `--help` and scoring two files never wait for torch.
 _HOMES = {
     "Evaluation": "evaluation.evaluate",
+    "Export": "exporting.export",
     "ModelInfo": "inspection",
     "NmtError": "errors",
     "TrainingResult": "training.train",
     "Translation": "translation",
     "Translator": "translator",
     "evaluate": "evaluation.evaluate",
+    "export": "exporting.export",
     "info": "inspection",
     "train": "training.train",
 }

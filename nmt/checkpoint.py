@@ -6,49 +6,43 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from nmt.config import CONFIG, RESTORE, WEIGHTS, ModelConfig, read_config
+from nmt.config import CONFIG, RESTORE, WEIGHTS, ModelConfig
 from nmt.errors import NmtError
 from nmt.files import write_whole
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
-from nmt.text.tokenizer import JointTokenizer
+from nmt.text.tokenizer import Tokenizer
 from nmt.weights import check_weights
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     config: ModelConfig
-    tokenizer: JointTokenizer
+    tokenizer: Tokenizer
     model: Transformer
 
 
-def load_checkpoint(folder: Path, device: torch.device) -> Checkpoint:
-    config = read_config(folder)
-    path = folder / config.tokenizer.files["model"]
-    tokenizer = JointTokenizer.load(path, RESTORE)
-    if tokenizer.size != config.architecture.vocabulary:
-        raise NmtError(
-            f"{path} has {tokenizer.size:,} pieces, but {CONFIG} says "
-            f"{config.architecture.vocabulary:,}. {RESTORE}"
-        )
-    return Checkpoint(config, tokenizer, load_model(folder, config.architecture, device))
-
-
 def load_model(folder: Path, architecture: Architecture, device: torch.device) -> Transformer:
-    path = folder / WEIGHTS
-    # First, so that a stranger's config cannot make us allocate more than its weights hold.
     check_weights(folder, architecture)
-    weights = safetensors.torch.load_file(path)
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise NmtError(f"{path} holds weights that are not numbers. {RESTORE}")
-    model = Transformer(architecture)
+    weights = safetensors.torch.load_file(folder / WEIGHTS)
+    return build_model(weights, architecture, folder / WEIGHTS, RESTORE).to(device)
+
+
+def build_model(
+    weights: dict[str, torch.Tensor], architecture: Architecture, path: Path, mend: str
+) -> Transformer:
+    if not all(tensor.sum(dtype=torch.float32).isfinite() for tensor in weights.values()):
+        raise NmtError(f"{path} holds weights that are not numbers. {mend}")
+    # With no storage, so that a stranger's config cannot make us allocate more than its weights.
+    with torch.device("meta"):
+        model = Transformer(architecture)
     try:
-        model.load_state_dict(weights)
+        model.load_state_dict({name: t.float() for name, t in weights.items()}, assign=True)
     except RuntimeError as error:
         raise NmtError(
-            f"{path} does not hold the tensors that {CONFIG} describes. {RESTORE}"
+            f"{path} does not hold the tensors that {CONFIG} describes. {mend}"
         ) from error
-    return model.to(device)
+    return model
 
 
 def save_weights(folder: Path, model: Transformer, dtype: torch.dtype = torch.float32) -> None:

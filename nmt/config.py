@@ -1,22 +1,19 @@
-"""Find a model folder, and read and write its config.json. No torch."""
+"""The names in a model folder, and its config.json. No torch."""
 
-import difflib
 import json
-import logging
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from nmt.errors import NmtError, explained
-from nmt.files import PathLike, write_whole
+from nmt.errors import NmtError, UsageError, explained
+from nmt.files import write_whole
 from nmt.model.architecture import Architecture
 from nmt.text.languages import code_of, require_language
 
-log = logging.getLogger(__name__)
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
 RUN, LOG = "run", "log.jsonl"
+DEV = "dev.source.txt", "dev.target.txt"
 
 RESTORE = "Name a folder that `nmt train` wrote, or copy it again, whole."
 
@@ -25,6 +22,13 @@ RESTORE = "Name a folder that `nmt train` wrote, or copy it again, whole."
 class TokenizerFiles:
     kind: str = "sentencepiece"
     files: dict[str, str] = field(default_factory=lambda: {"model": TOKENIZER})
+
+    def __post_init__(self) -> None:
+        roles = {"sentencepiece": {"model"}, "marian": {"source", "target", "vocabulary"}}
+        if self.kind not in roles or not roles[self.kind] <= {*self.files}:
+            raise ValueError("the tokenizer must be of a known kind, with all its files")
+        if any(Path(name).name != name for name in dict(self.files).values()):
+            raise ValueError("the tokenizer must be inside the folder")
 
 
 @dataclass(frozen=True)
@@ -93,9 +97,13 @@ class ModelConfig:
         require_language("--to", target, self.target_languages)
 
     def for_languages(self, source: str | None, target: str | None) -> "ModelConfig":
-        """With only the languages asked for, where any are."""
+        """With only the languages asked for, and one target at most."""
         self.require_languages(source, target)
         sources, targets = code_of(source), code_of(target)
+        if not targets and len(self.target_languages) > 1:
+            raise UsageError(
+                f"This model translates to {', '.join(self.target_languages)}. Choose with --to."
+            )
         return replace(
             self,
             source_languages=[sources] if sources else self.source_languages,
@@ -107,32 +115,6 @@ def _is_text(value: object) -> bool:
     return isinstance(value, str)
 
 
-def starter_folder() -> Path:
-    """Inside the package when installed from a wheel; beside it in a checkout."""
-    package = Path(__file__).resolve().parent
-    inside = package / "starter"
-    return inside if (inside / CONFIG).exists() else package.parent / "checkpoints" / "starter"
-
-
-def find_model(model: PathLike | None) -> Path:
-    """The folder that `-m` names, or else the starter's."""
-    if model is None:
-        log.info(
-            "Using the starter model (English to German, short everyday sentences). Choose another "
-            "with -m."
-        )
-        return starter_folder()
-    folder = Path(model)
-    if folder.is_file():
-        raise NmtError(f"{folder} is a file. Give -m the model's folder, such as {folder.parent}.")
-    if not folder.is_dir():
-        beside = [str(config.parent) for config in folder.parent.glob(f"*/{CONFIG}")]
-        close = difflib.get_close_matches(str(folder), beside)
-        mend = f"Did you mean {' or '.join(close)}?" if close else "Check the path given to -m."
-        raise NmtError(f"{folder}: no such folder. {mend}")
-    return folder
-
-
 def read_config(folder: Path) -> ModelConfig:
     path = folder / CONFIG
     with explained(f"read {path}", RESTORE):
@@ -141,9 +123,6 @@ def read_config(folder: Path) -> ModelConfig:
         stored = json.loads(content)
         require_known_version(stored["format_version"], path)
         config = ModelConfig.from_dict(stored)
-        name = config.tokenizer.files["model"]
-        if config.tokenizer.kind != TokenizerFiles.kind or Path(name).name != name:
-            raise ValueError("the tokenizer must be a SentencePiece model inside the folder")
     except (KeyError, TypeError, ValueError) as error:
         fault = f"it has no {error}" if isinstance(error, KeyError) else error
         raise NmtError(f"{path} is damaged, or not an nmt model's: {fault}. {RESTORE}") from error

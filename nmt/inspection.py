@@ -4,9 +4,11 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from nmt.config import LOG, RUN, Decoding, find_model, read_config
+from nmt.config import LOG, RUN, Decoding
 from nmt.errors import explained
 from nmt.files import PathLike
+from nmt.finding import describe_model, find_model
+from nmt.interop.marian_config import is_hugging_face, weights_file
 from nmt.model.architecture import Architecture
 from nmt.weights import check_weights
 
@@ -32,8 +34,11 @@ class ModelInfo:
 def info(model: PathLike | None = None) -> ModelInfo:
     """Describe a model folder, or the starter."""
     folder = find_model(model)
-    config = read_config(folder)
-    check_weights(folder, config.architecture)
+    config = describe_model(folder)
+    if is_hugging_face(folder):
+        weights_file(folder)
+    else:
+        check_weights(folder, config.architecture)
     return ModelInfo(
         str(folder),
         config.source_languages,

@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from nmt.config import ModelConfig, find_model
+from nmt.config import ModelConfig
 from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.files import PathLike, Paths, as_paths
+from nmt.finding import describe_model, find_model
 from nmt.formats.pairs import Reading
 from nmt.pipeline.assembly import Result, assemble
 from nmt.pipeline.attempts import Candidate, Context, Sentence
@@ -16,6 +17,7 @@ from nmt.pipeline.resources import Memory, read_glossary
 from nmt.pipeline.segments import Segmenter, Segments
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM, Progress, SearchSettings
 from nmt.search.loops import search_without_loops
+from nmt.text.foreign import with_foreign_protected
 from nmt.text.glossary import Glossary
 from nmt.text.languages import base_language
 from nmt.text.lines import DEFAULT_ENCODING, MAX_LINE_CHARACTERS
@@ -60,12 +62,13 @@ class Translator:
         encoding: str = DEFAULT_ENCODING,
     ) -> "Translator":
         """Load a model folder, or the starter. A language that it does not have is refused."""
-        from nmt.checkpoint import load_checkpoint
         from nmt.devices import choose_device
         from nmt.engines.pytorch import TorchEngine
+        from nmt.loading import load_checkpoint
 
-        checkpoint = load_checkpoint(find_model(model), choose_device(device, threads))
-        config = checkpoint.config.for_languages(source_language, target_language)
+        folder = find_model(model)
+        config = describe_model(folder).for_languages(source_language, target_language)
+        checkpoint = load_checkpoint(folder, choose_device(device, threads), config)
         engine = TorchEngine(checkpoint.model, checkpoint.tokenizer)
         reading = Reading(None, None, encoding, config.source_language, config.target_language)
         terms = read_glossary(as_paths(glossary), reading) if glossary else None
@@ -142,7 +145,8 @@ class Translator:
             text = replace(text, text=unicodedata.normalize("NFC", text.text))
         if self._memory and self._memory.recall(text):
             return self._segment.whole(text)
-        return self._segment(self._glossary.marked(text) if self._glossary else text)
+        text = self._glossary.marked(text) if self._glossary else text
+        return self._segment(with_foreign_protected(text, self._engine.tokenizer.knows))
 
     def _translate(
         self, parts: Sequence[Marked], settings: SearchSettings, progress: Progress
@@ -162,9 +166,7 @@ class Translator:
             progress = None
         phrases = self._phrases(sentences, settings)
         translated = (sentence.candidates(settings.n_best, phrases) for sentence in sentences)
-        return [
-            [Candidate(known, remembered=True)] if known else next(translated) for known in recalled
-        ]
+        return [[known] if known else next(translated) for known in recalled]
 
     def _phrases(self, sentences: Sequence[Sentence], settings: SearchSettings) -> dict[str, str]:
         """What each pair of tags encloses, translated by itself."""

@@ -17,6 +17,7 @@ def check_weights(folder: Path, architecture: Architecture) -> None:
         with explained(f"read {path}", RESTORE), safe_open(path, framework="numpy") as file:
             names = file.keys()
             count = sum(math.prod(file.get_slice(name).get_shape()) for name in names)
+            count -= architecture.width * architecture.start_vector
     except SafetensorError as error:
         raise NmtError(f"{path} is damaged or cut short. {RESTORE}") from error
     if count != architecture.parameters:

@@ -18,6 +18,9 @@ class Characters:
     def encode_sources(self, texts):
         return [list(map(ord, text)) for text in texts]
 
+    def knows(self, text):
+        return not {*text} & {*"ŋ€"}
+
     def decode(self, ids):
         return "".join(map(chr, ids))
 

@@ -4,10 +4,10 @@ import shutil
 import pytest
 import safetensors.torch
 import torch
-from support import FIXTURES, ROOT, TINY, cli, log_of, toy_pairs, toy_translation, train_tiny
+from support import FIXTURES, ROOT, TINY, WORDS, cli, log_of, toy_pairs, toy_translation, train_tiny
 
 import nmt
-from nmt.config import starter_folder
+from nmt.finding import starter_folder
 
 
 @pytest.fixture
@@ -53,10 +53,10 @@ def test_a_missing_or_truncated_file_is_named(folder, name, kept):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda c: c.update(format_version=2), r"config\.json has format version 2.*Upgrade"),
+        (lambda c: c.update(format_version=99), r"config\.json has format version 99.*Upgrade"),
         (
             lambda c: (c.clear(), c.update(model_type="bert")),
-            r"config\.json is damaged, or not an nmt model's",
+            "is a bert model",
         ),
         (lambda c: c["architecture"].update(width=2**20), r"model\.safetensors holds"),
         (lambda c: c["architecture"].update(heads=3), "multiple of heads"),
@@ -104,3 +104,15 @@ def test_a_stored_unfinished_run_of_format_1_translates_and_continues(tmp_path):
     assert result.steps > before.steps
     losses = [entry["loss"] for entry in log_of(result.output) if "loss" in entry]
     assert losses[-1] < 1.2 * losses[-5] < losses[0] / 2
+
+
+def test_a_stored_unfinished_fine_tuning_of_format_2_translates_and_continues(tmp_path):
+    """Its base is a Marian folder with separate vocabularies and target tags."""
+    stored = shutil.copytree(FIXTURES / "format-2", tmp_path / "stored")
+    (output,) = nmt.Translator.load(stored / "model").translate(["red dog runs"])
+    assert set(output.split()) <= set(WORDS.values())
+    assert not nmt.info(stored / "model").finished
+    corpus, settings = (stored / "train.en", stored / "train.de"), {"learning_rate": 0.02}
+    result = train_tiny(corpus, stored / "model", settings, model=stored / "base")
+    losses = [entry["loss"] for entry in log_of(result.output) if "loss" in entry]
+    assert (result.steps, losses[-1] < 0.7 * losses[0]) == (200, True)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scripted import scripted
 
 import nmt
-from nmt.checkpoint import load_checkpoint
 from nmt.engines.pytorch import TorchEngine
+from nmt.loading import load_checkpoint
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ import typer
 import nmt
 from nmt.commands.console import log, show_messages
 from nmt.commands.evaluate import evaluate
+from nmt.commands.export import export
 from nmt.commands.info import info
 from nmt.commands.train import train
 from nmt.commands.translate import translate
@@ -54,7 +55,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     return reported
 
 
-for _command in (train, translate, evaluate, info):
+for _command in (train, translate, evaluate, export, info):
     app.command()(_reporting(_command))
 
 

@@ -48,4 +48,6 @@ def _description(found: inspection.ModelInfo) -> str:
         else f"step {found.best_step:,}: dev BLEU {found.dev_bleu:.1f}, chrF {found.dev_chrf:.1f}",
         "Long lines": f"split above {found.decoding.max_source_length} tokens",
     }
+    if found.finished and not found.steps:  # trained elsewhere
+        del rows["Training"], rows["Weights"]
     return "\n".join(f"{label:12}{text}" for label, text in rows.items())

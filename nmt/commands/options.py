@@ -13,7 +13,12 @@ def file_option(*names: str, help: str, metavar: str = "FILE") -> object:
 
 Model = Annotated[
     Path | None,
-    file_option("--model", "-m", help="The model folder; else the starter.", metavar="MODEL"),
+    file_option(
+        "--model",
+        "-m",
+        help="A model folder or a Hugging Face hub name; else the starter.",
+        metavar="MODEL",
+    ),
 ]
 From = Annotated[
     str | None,

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 import nmt
 from nmt.commands.console import Bar, log, summarise
 from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
-from nmt.config import find_model
+from nmt.finding import find_model
 from nmt.jobs.plan import plan_jobs
 from nmt.jobs.run import Runner, Tally
 from nmt.jobs.style import Style

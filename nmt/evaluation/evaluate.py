@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.config import find_model, read_config
 from nmt.errors import UsageError
 from nmt.evaluation.scores import Score, Scorer
 from nmt.files import PathLike, Paths, as_paths
+from nmt.finding import describe_model, find_model
 from nmt.formats.aligned import require_aligned, warn_if_reversed
 from nmt.formats.columns import language_in
 from nmt.formats.corpus import Sources
@@ -70,7 +70,7 @@ def evaluate(
             "Give --hyp, a file of translations to score, or --src for a model to translate."
         )
     folders = [find_model(name) for name in models] if models or files else [find_model(None)]
-    configs = [read_config(folder) for folder in folders]
+    configs = [describe_model(folder) for folder in folders]
     reading = Reading(source_language, target_language, encoding)
     for config in configs:
         # For a corpus the options may name columns, which say nothing of the model.
@@ -78,7 +78,12 @@ def evaluate(
         config.require_languages(
             *(name and language_in(name) if corpora else name for name in asked)
         )
-        reading.found(config.source_language, config.target_language)
+        reading.found(
+            *(
+                codes[0] if len(codes) == 1 else None
+                for codes in (config.source_languages, config.target_languages)
+            )
+        )
         if src:
             warn_if_reversed(
                 Path(src), references[0], config.source_language, config.target_language
@@ -89,7 +94,11 @@ def evaluate(
     lengths = {name: len(lines) for name, lines in systems}
     require_aligned({test.name: len(test.references[0])} | lengths)
     for folder in folders:
-        translations = _translate(folder, test.sources, device, threads, progress, len(folders))
+        several = len(describe_model(folder).target_languages) > 1
+        language = (test.language or reading.target_language) if several else None
+        translations = _translate(
+            folder, language, test.sources, device, threads, progress, len(folders)
+        )
         systems.append((str(folder) if models else "starter", translations))
 
     scorer = Scorer(test.references, test.language or reading.target_language)
@@ -116,6 +125,7 @@ def _read_corpora(paths: list[Path], reading: Reading) -> _TestSet:
 
 def _translate(
     folder: Path,
+    language: str | None,
     lines: list[str],
     device: str,
     threads: int | None,
@@ -124,7 +134,7 @@ def _translate(
 ) -> list[str]:
     from nmt.translator import Translator  # scoring files alone never imports torch
 
-    translator = Translator.load(folder, device=device, threads=threads)
+    translator = Translator.load(folder, target_language=language, device=device, threads=threads)
     report = progress and (lambda done: progress(done / len(lines) / models))
     results = translator.translate_in_detail(lines, progress=report)
     if flagged := sum(bool(result.warnings) for result in results):

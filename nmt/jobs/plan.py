@@ -1,5 +1,6 @@
 """Pair each file to be translated with the place for its output, never the place of an input."""
 
+import logging
 import os
 import stat
 from collections.abc import Sequence
@@ -7,20 +8,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from nmt.config import CONFIG, TOKENIZER, WEIGHTS
+from nmt.config import CONFIG
 from nmt.errors import NmtError, UsageError, explained
+from nmt.formats.documents.document import format_of
+from nmt.interop.marian_config import WEIGHT_FILES
+from nmt.text.languages import is_code
 from nmt.text.lines import COMPRESSION, plain_name
+from nmt.tokenizer_files import TOKENIZER_NAMES
 
-# In a folder, these are copied. As plain text they would be ruined.
+log = logging.getLogger(__name__)
+
+# In a folder, these are copied, though many are also the codes of languages.
 _ASSETS = {
     *("png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "bmp", "tif", "tiff", "mp3"),
     *("mp4", "webm", "mkv", "mov", "avi", "ogg", "wav", "woff", "woff2", "ttf", "otf", "eot"),
     *("css", "scss", "js", "mjs", "map", "py", "zip", "tar", "mo", "wasm"),
+    *("sh", "bat", "ts", "tsx", "jsx", "cpp", "hpp", "sql", "lua", "bin", "exe", "dll", "so"),
 }
 _OTHER_DOCUMENTS = {
     *("pdf", "doc", "docx", "odt", "rtf", "epub", "xls", "xlsx", "ods", "ppt", "pptx", "csv"),
     *("json", "jsonl", "yaml", "yml", "toml", "ini", "xml", "tmx", "properties", "strings"),
-    *("resx", "ass", "ssa", "rst", "tex", "ipynb", "php"),
+    *("resx", "ass", "ssa", "rst", "tex", "ipynb", "php", "tsv", "mdx", "vue", "cfg", "arb"),
 }
 
 
@@ -65,7 +73,7 @@ def plan_jobs(
             )
         jobs = [Job(source, output)]
     _protect_inputs([*jobs, *(Job(path, None) for path in resources)], jobs)
-    kept = {(model / name).resolve() for name in (CONFIG, WEIGHTS, TOKENIZER)}
+    kept = {(model / name).resolve() for name in (CONFIG, *WEIGHT_FILES, *TOKENIZER_NAMES)}
     for job in jobs:
         if job.target and job.target.resolve() in kept:
             raise NmtError(f"Writing {job.target} would destroy the model. Choose another -o.")
@@ -81,7 +89,7 @@ def _mirrored(paths: Sequence[Path], output: Path | None) -> list[Job]:
     for given, absolute in zip(paths, whole, strict=True):
         for source in _files_in(given, output) if given.is_dir() else [given]:
             target = output / (absolute / source.relative_to(given)).relative_to(root)
-            copied = given.is_dir() and _extension(source) in _ASSETS | _OTHER_DOCUMENTS
+            copied = given.is_dir() and not _is_translatable(source)
             target = target if copied else plain_name(target)
             first = jobs.setdefault(target, Job(source, target, copied)).source
             if first and first.resolve() != source.resolve():
@@ -91,6 +99,15 @@ def _mirrored(paths: Sequence[Path], output: Path | None) -> list[Job]:
     return list(jobs.values())
 
 
+def _is_translatable(path: Path) -> bool:
+    """A document, or plain text by its name: notes.txt, train.en, README, part.001."""
+    extension = _extension(path)
+    if extension in _ASSETS | _OTHER_DOCUMENTS or path.name in ("Makefile", "Dockerfile"):
+        return False
+    plain = extension in ("", "txt", "text", "src", "source", "in") or extension.isdigit()
+    return plain or is_code(extension) or format_of(path) is not None
+
+
 def _extension(path: Path) -> str:
     return plain_name(path).suffix.lower().removeprefix(".")
 
@@ -98,13 +115,15 @@ def _extension(path: Path) -> str:
 def _files_in(folder: Path, output: Path) -> list[Path]:
     """Less hidden files, and an output folder that lies inside."""
     inside = output.resolve() if folder.resolve() in output.resolve().parents else None
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and inside not in path.resolve().parents
-    ]
+    files = []
+    for path in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if hidden or inside in path.resolve().parents:
+            continue
+        if path.is_file():
+            files.append(path)
+        elif path.is_symlink():
+            log.warning(f"{path}: a link to a folder, or to nothing, is not followed.")
     if not files:
         raise NmtError(f"{folder} holds no files to translate. Check the path.")
     return files

@@ -92,7 +92,7 @@ class Runner:
             shutil.copyfileobj(original, file)
         self._tally.copied += 1
         if job.holds_text:
-            self._warn(f"{path}: copied untranslated, since nmt does not translate {path.suffix}.")
+            self._warn(f"{path}: copied untranslated, since it is no format that nmt translates.")
 
     def _stream(self, job: Job, blocks: Iterable[list[str]], weight: float) -> None:
         done = 0

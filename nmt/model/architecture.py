@@ -16,12 +16,17 @@ class Architecture:
     heads: int
     activation: str = "relu"
     sinusoids: str = "interleaved"
+    # Only models from elsewhere have these.
+    source_vocabulary: int = 0  # rows of a matrix for the source alone
+    start_vector: bool = False  # the decoder's first input is stored, and need not be zero
 
     def __post_init__(self) -> None:
         layers = self.encoder_layers, self.decoder_layers
         sizes = self.vocabulary, *layers, self.width, self.feed_forward, self.heads
         if not all(isinstance(size, int) and size > 0 for size in sizes):
             raise ValueError("every size must be a whole number above 0")
+        if not (isinstance(self.source_vocabulary, int) and self.source_vocabulary >= 0):
+            raise ValueError("source_vocabulary must be a whole number")
         if self.width % self.heads or self.width % 2:
             raise ValueError(
                 f"width {self.width} must be even and a multiple of heads {self.heads}"
@@ -38,6 +43,7 @@ class Architecture:
         feed_forward = 2 * self.width * self.feed_forward + self.feed_forward + self.width + norm
         return (
             self.vocabulary * (self.width + 1)
+            + self.source_vocabulary * self.width
             + self.encoder_layers * (attention + feed_forward)
             + self.decoder_layers * (2 * attention + feed_forward)
         )

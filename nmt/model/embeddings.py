@@ -29,20 +29,24 @@ def _position_table(length: int, width: int, layout: str, device: torch.device) 
 class Embeddings(nn.Module):
     """One matrix for source tokens, target tokens and the output layer."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    start: Tensor | None
+
+    def __init__(self, architecture: Architecture, rows: int, stored_start: bool = False) -> None:
         super().__init__()
         self.width, self.layout = architecture.width, architecture.sinusoids
-        self.weight = nn.Parameter(torch.empty(architecture.vocabulary, self.width))
+        self.weight = nn.Parameter(torch.empty(rows, self.width))
+        self.register_buffer("start", torch.zeros(self.width) if stored_start else None)
 
     def forward(self, tokens: Tensor, *, start: bool = False, offset: int = 0) -> Tensor:
         """Embed (batch, length) tokens, the first of them at position `offset`.
 
-        With `start`, a zero vector goes before them: the decoder's first input.
+        With `start`, the decoder's first input goes before them: a zero vector, unless stored.
         """
-        vectors = F.embedding(tokens, self.weight) * math.sqrt(self.width)
+        vectors = F.embedding(tokens, self.weight)
         if start:
-            vectors = F.pad(vectors, (0, 0, 1, 0))
+            first = vectors.new_zeros(self.width) if self.start is None else self.start
+            vectors = torch.cat([first.expand(len(tokens), 1, -1), vectors], dim=1)
         end = offset + vectors.shape[1]
         # Rounded up, so that a few cached tables serve every length.
         table = _position_table(512 * math.ceil(end / 512), self.width, self.layout, tokens.device)
-        return vectors + table[offset:end]
+        return torch.add(table[offset:end], vectors, alpha=math.sqrt(self.width))

@@ -41,7 +41,11 @@ class Transformer(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        self.embeddings = Embeddings(architecture)
+        self.embeddings = Embeddings(
+            architecture, architecture.vocabulary, architecture.start_vector
+        )
+        rows = architecture.source_vocabulary
+        self.source_embeddings = Embeddings(architecture, rows) if rows else None
         self.encoder = nn.ModuleList(
             EncoderLayer(architecture) for _ in range(architecture.encoder_layers)
         )
@@ -77,7 +81,8 @@ class Transformer(nn.Module):
 
     def encode(self, source: Tensor, source_mask: Tensor, dropout: Dropout | None = None) -> Cache:
         mask = source_mask[:, None, None, :]
-        x = _dropped(self.embeddings(source), dropout)  # (batch, source, width)
+        embed = self.source_embeddings or self.embeddings
+        x = _dropped(embed(source), dropout)  # (batch, source, width)
         for layer in self.encoder:
             x = layer(x, mask, dropout)
         memory = [layer.cross_attention.remember(x) for layer in self._decoder_layers()]

@@ -7,10 +7,11 @@ from pathlib import Path
 from nmt.errors import NmtError
 from nmt.formats.corpus import read_corpus
 from nmt.formats.pairs import Reading
+from nmt.pipeline.attempts import Candidate
 from nmt.text.glossary import Glossary
 from nmt.text.lines import tidy
 from nmt.text.protection import protect
-from nmt.text.spans import HOLE, Marked
+from nmt.text.spans import HOLE, Marked, partners
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +39,17 @@ class Memory:
         pairs = (pair for path in paths for pair in read_corpus(path, replace(reading)))
         self._targets = {tidy(source): kept for source, target in pairs if (kept := tidy(target))}
 
-    def recall(self, text: Marked) -> Marked | None:
-        # A document's markup is not in the memory, and must not be lost.
-        if any(span.markup for span in text.spans):
-            return None
+    def recall(self, text: Marked) -> Candidate | None:
         source = tidy(text.without_terms().render())
-        target = self._targets.get(source) if source else None
-        return protect(target) if target else None
+        if not (target := self._targets.get(source) if source else None):
+            return None
+        found, own = protect(target), protect(source)
+        alike = sorted(s.text for s in found.spans) == sorted(s.text for s in own.spans)
+        if markup := {span.text: span for span in text.spans if span.markup}:
+            # A document's markup must not be lost, nor lose its nesting.
+            found = found.replaced(lambda span: markup.get(span.text, span))
+            kept = sum(span.markup for span in found.spans) == sum(s.markup for s in text.spans)
+            if not (alike and kept and len(partners(found.spans)) == len(partners(text.spans))):
+                return None
+        warning = "the memory's translation has other placeholders or links than its source"
+        return Candidate(found, warnings=() if alike else (warning,), remembered=True)

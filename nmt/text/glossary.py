@@ -53,11 +53,14 @@ class Glossary:
                 if following is None or tokens[last] == HOLE:
                     break
                 node, end = following, places[last][1]
+                if tokens[last + 1 : last + 3] == ("'", "t"):  # "can" is not in "can't"
+                    continue
                 if target := node.targets.get(tokens[first : last + 1]):
                     yield start, end, target
                 elif node.targets and (capitals or _OPENING.match(text, 0, start)):
-                    target = next(iter(node.targets.values()))
-                    yield start, end, target.upper() if capitals else target
+                    written, target = next(iter(node.targets.items()))
+                    if not "".join(written).isupper():  # nor is "IT" in "It is"
+                        yield start, end, target.upper() if capitals else target
 
 
 def has_terms(translation: str, terms: Sequence[Span]) -> bool:

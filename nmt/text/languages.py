@@ -56,6 +56,15 @@ def same_variety(one: str, other: str) -> bool:
     return one.casefold().replace("_", "-") == other.casefold().replace("_", "-")
 
 
+def closest_language(asked: str, known: Sequence[str]) -> str | None:
+    """`pt_BR` for `pt-BR`, `por` for `pt`, and `cmn_Hant` for `zh-TW`."""
+    related = [code for code in known if same_language(asked, code)]
+    exact = [code for code in related if same_variety(asked, code)]
+    if exact or len(related) < 2 or not all(map(is_code, [asked, *related])):
+        return next(iter(exact or related), None)
+    return min(related, key=lambda code: (langcodes.tag_distance(asked, code), len(code)))
+
+
 def require_language(option: str, asked: str | None, known: Sequence[str]) -> None:
     """A model whose languages are unknown takes the user's word."""
     meant = code_of(asked)

@@ -36,17 +36,22 @@ _PATTERNS = {
     r"""(?:\s(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?/?>|<(?P<closing>/?)(?P<name>\d++)/?>"""
     r"|\[(?P<closing>/?)(?P<name>[biu]|url|color|size|quote)(?:=[^\[\]]*+)?\]",
     "mark": r"<!--[^<>]*+(?<=--)>|\{\\[^{}]*+\}",
-    "named": rf"%%|%(?:\d{{1,2}}\$|\([\w.-]++\)|<\w++>){_CONVERSION}|%[a-zA-Z_]\w{{2,}}+%"
+    "named": rf"%%|%L\d\d?|%(?:\d{{1,2}}\$|\([\w.-]++\)|<(?!PRI)\w++>){_CONVERSION}"
+    r"|%[a-zA-Z_]\w{2,}+%"
     rf"|[$#%]?(?:{TEMPLATE}|\{{(?!\}}|:)(?:[^{{}}]|\{{[^{{}}]{{0,50}}+\}}){{1,200}}+\}})"
     rf"|(?<![\w$])\$(?:[a-zA-Z_]{_LETTER}*+|\(\w++\))|\[\[[^\[\]]++\]\]|<[^\s<>]++>"
     rf"|(?<!\S)(?:@{_LETTER}++|:[a-z_]{{2,}}+:?)|⟦\d++⟧|{HOLE}|[©®™](?!\ufe0f)"
     # Corpora escaped by Moses spell their apostrophes and quotes so, and their models know it.
     r"|&(?!apos;|quot;)(?:[a-zA-Z]{2,12}|#\d{1,7}|#x\p{AHex}{1,6});",
     # After a digit, letters go on a percentage, as in "20%off".
-    "ordered": rf"(?<!\d)%{_CONVERSION}|%{_CONVERSION}(?!{_LETTER})|\{{(?::[^{{}}]*+)?\}}",
+    "ordered": rf"%\d*+<PRI\w++>|(?<!\d)%{_CONVERSION}|%{_CONVERSION}(?!{_LETTER})"
+    r"|\{(?::[^{}]*+)?\}",
     "numbered": r"(?<!\d)%\d{1,2}(?!\d)",
     "emoji": r"(?:[#*0-9]\ufe0f?\u20e3|(?=[\p{Extended_Pictographic}\p{RI}\p{EMod}♪♫])\X)++",
-    "break": r"\t++|(?:\\[nrt])++|(?<= )\|(?= )",
+    "break": r"\t++|(?:\\[nrt])++|\|++(?:\{[\d,]++\}|[\[\]][-\w]++, ?[-\w*]++[\[\]])?",
+    # An option, a path or a file's name.
+    "path": r"(?<![^\s(\"'])(?:--[a-z][\w-]*+|[~.]?(?:/[\w-]++(?:\.\w++)*+){2,}+/?"
+    r"|[\w-]++\.(?:txt|md|html|css|js|json|ya?ml|xml|csv|pdf|docx|xlsx|png|jpg|zip|exe|py|sh)\b)",
 }
 # In ICU's {n, plural, one {# file} other {# files}}, each branch is text.
 _CHOICE = r"\{\s?\w++,\s?(?:plural|select|selectordinal),[^{}]*+\{"
@@ -61,8 +66,9 @@ _SPAN, _SPAN_OR_BRANCH = _compiled(_PATTERNS), _compiled(_CHOICE_PATTERNS | _PAT
 _HAS_CHOICE = regex.compile(_CHOICE)
 # Most lines have none of these, and are spared the patterns.
 _SUSPECT = re.compile(
-    r"[`<{%$@&\\\[:|\t©®\u203c-\u2bff\u3030\u303d\u3297\u3299\ufffc-\U0001ffff]|\.\w"
+    r"[`<{}%$@&\\\[:|\t©®\u203c-\u2bff\u3030\u303d\u3297\u3299\ufffc-\U0001ffff/]|[.]\w|--\w"
 )
+_POSITIONAL = regex.compile(r"(?<!%)%(?:\.?\d)?l{0,2}[sdiufx](?![a-zA-Z0-9])")
 _CONNECTORS = {"", "-", "/", ":", ".", "_"}
 _BLOCKS = {"br", "hr", "p", "div", "li", "ul", "ol", "td", "th", "tr", "h1", "h2", "h3", "h4"}
 _KINDS = {
@@ -78,13 +84,18 @@ _KINDS = {
 def protect(*pieces: Piece) -> Marked:
     """The text with a hole for each span in its strings, and for each span given."""
     found: list[Piece] = []
+    choice = any(isinstance(p, str) and "{" in p and _HAS_CHOICE.search(p) for p in pieces)
+    pattern = _SPAN_OR_BRANCH if choice else _SPAN
     for piece in pieces:
-        found += _scanned(piece) if isinstance(piece, str) and _SUSPECT.search(piece) else [piece]
+        found += (
+            _scanned(piece, pattern)
+            if isinstance(piece, str) and _SUSPECT.search(piece)
+            else [piece]
+        )
     return _lone_tags_as_words(Marked.of(found))
 
 
-def _scanned(text: str) -> Iterator[Piece]:
-    pattern = _SPAN_OR_BRANCH if _HAS_CHOICE.search(text) else _SPAN
+def _scanned(text: str, pattern: "regex.Pattern[str]") -> Iterator[Piece]:
     last: Span | None = None
     start = end = 0
     for found in pattern.finditer(text):
@@ -104,6 +115,8 @@ def _scanned(text: str) -> Iterator[Piece]:
 
 
 def _span(found: "regex.Match[str]") -> Span:
+    if found.lastgroup in ("named", "code", "link") and _POSITIONAL.search(found[0]):
+        return Span(found[0], name=ORDERED)
     if found.lastgroup != "tag":
         return Span(found[0], *_KINDS.get(str(found.lastgroup), (Role.WORD, "")))
     name = found["name"].lower()
@@ -138,4 +151,5 @@ def without_inventions(translation: str, source: Marked) -> str:
 
 def _if_harmless(found: "regex.Match[str]") -> str:
     # A missing space can make a domain of two words, and those must not be lost.
-    return found[0] if found.lastgroup == "link" and not {*found[0]} & {*"/@"} else ""
+    harmless = found.lastgroup in ("link", "path") and not {*found[0]} & {*"/@"}
+    return found[0] if harmless else ""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+import regex
 from sentencepiece import SentencePieceProcessor
 
 from nmt.errors import NmtError, explained
@@ -14,14 +15,21 @@ from nmt.text.lines import tidy
 PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(8))
 
 SPACE = "▁"  # SentencePiece's mark for a space
+_SYMBOL = regex.compile(r"[\p{S}&#%@§]")
 _INVALID = re.compile("[\ufffd-\uffff]")
 
 
 class Tokenizer(Protocol):
     """Ids are the model's. They need not be SentencePiece's, nor the two sides share pieces."""
 
+    kind: str
+    files: dict[str, bytes]  # by role
+    pieces: list[str]  # of the target side, by id
+    source_pieces: list[str]
     size: int
+    source_size: int  # 0 if the source's ids are the target's
     end: int  # closes every source and every target; `encode_*` leave it off
+    prefix: list[int]  # opens every source, to name the target language; `encode_sources` adds it
     banned: list[int]  # what search must never emit
     placeholders: dict[str, int]  # the reserved symbols that it has, with their ids
 
@@ -31,17 +39,26 @@ class Tokenizer(Protocol):
 
     def decode(self, ids: Sequence[int]) -> str: ...
 
+    def decode_source(self, ids: Sequence[int]) -> str: ...
+
+    def knows(self, text: str) -> bool:
+        """Whether a model can be shown all of this source."""
+
 
 class JointTokenizer:
     """One SentencePiece model for both languages, whose ids are the model's."""
 
+    kind, source_size = "sentencepiece", 0
+
     def __init__(self, serialised: bytes) -> None:
-        self.serialised = serialised
+        self.serialised, self.files = serialised, {"model": serialised}
+        self.prefix: list[int] = []
         self._model = model = SentencePieceProcessor()
         model.load_from_serialized_proto(serialised)
         self.size: int = model.get_piece_size()
         self.end: int = model.eos_id()
         self.pieces: list[str] = model.id_to_piece(list(range(self.size)))
+        self.source_pieces = self.pieces
         self.placeholders = {s: self.pieces.index(s) for s in PLACEHOLDERS if s in self.pieces}
         self._bytes: list[int] = [model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
         self.has_bytes: bool = model.is_byte(self._bytes[0])
@@ -76,6 +93,16 @@ class JointTokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._model.decode(list(ids)))
+
+    decode_source = decode
+
+    def knows(self, text: str) -> bool:
+        return not has_foreign_symbol(text, self._model)
+
+
+def has_foreign_symbol(text: str, model: SentencePieceProcessor) -> bool:
+    """A rare letter can be spelled in bytes and still be translated. A rare sign is just lost."""
+    return any(model.is_unknown(model[symbol]) for symbol in _SYMBOL.findall(text))
 
 
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:

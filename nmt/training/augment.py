@@ -13,7 +13,7 @@ TokenPairs = list[tuple[Tokens, Tokens]]
 class Augmenter:
     def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
         self._tokenizer, self._plan = tokenizer, plan
-        pieces = (tokenizer.decode([token]) for token in range(tokenizer.size))
+        pieces = (tokenizer.decode_source([i]) for i in range(len(tokenizer.source_pieces)))
         self._opens_span = np.array([any(sign in text for sign in "%{<$@/`") for text in pieces])
 
     def __call__(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
@@ -38,7 +38,7 @@ class Augmenter:
             wanted[rest] = [self._opens_span[pairs[i][0]].any() for i in rest]
         chosen = np.flatnonzero(wanted)
         texts = [
-            (tokenizer.decode(pairs[i][0].tolist()), tokenizer.decode(pairs[i][1].tolist()))
+            (tokenizer.decode_source(pairs[i][0].tolist()), tokenizer.decode(pairs[i][1].tolist()))
             for i in chosen
         ]
         editor = Editor(texts, list(tokenizer.placeholders), int(rng.integers(2**32)))
@@ -55,7 +55,8 @@ class Augmenter:
         joined: TokenPairs = []
         for pair, join in zip(pairs, rng.random(len(pairs)) < self._plan.joining, strict=True):
             if join and joined:
-                source, target = map(np.concatenate, zip(joined[-1], pair, strict=True))
+                untagged = pair[0][len(self._tokenizer.prefix) :], pair[1]
+                source, target = map(np.concatenate, zip(joined[-1], untagged, strict=True))
                 if max(len(source), len(target)) <= self._plan.max_length:
                     joined[-1] = source, target
                     continue

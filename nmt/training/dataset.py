@@ -27,6 +27,7 @@ def write_dataset(
 ) -> int:
     """Write the pairs that have at most `max_length` tokens on each side. Return how many."""
     stream, written, offset = iter(pairs), 0, 0
+    id_type = _id_type(max(tokenizer.size, tokenizer.source_size))
     with replacing(folder / TOKENS) as tokens, replacing(folder / OFFSETS) as offsets:
         offsets.write(bytes(8))
         while block := list(islice(stream, _BLOCK)):
@@ -35,7 +36,7 @@ def write_dataset(
                 tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True
             )
             sides = [side for pair in encoded if max(map(len, pair)) <= max_length for side in pair]
-            ids = np.fromiter(chain.from_iterable(sides), _id_type(tokenizer.size))
+            ids = np.fromiter(chain.from_iterable(sides), id_type)
             tokens.write(ids.tobytes())
             offsets.write(
                 (offset + np.cumsum([len(side) for side in sides])).astype("<i8").tobytes()

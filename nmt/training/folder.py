@@ -9,18 +9,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from nmt.config import CONFIG, LOG, RUN, TOKENIZER, WEIGHTS
+from nmt.config import CONFIG, DEV, LOG, RUN, WEIGHTS, ModelConfig
 from nmt.errors import NmtError, explained
 from nmt.files import PARTIAL, write_whole
 from nmt.formats.pairs import Pair
+from nmt.model.architecture import Architecture
 from nmt.text.lines import read_lines
-from nmt.text.tokenizer import JointTokenizer
+from nmt.text.tokenizer import Tokenizer
+from nmt.tokenizer_files import TOKENIZER_NAMES, read_tokenizer
 from nmt.training.dataset import OFFSETS, TOKENS, Dataset
 from nmt.training.state import damaged_run
 
 STATE, LOCK = "state.safetensors", "lock"
-DEV = "dev.source.txt", "dev.target.txt"
-_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, TOKENIZER, TOKENS, OFFSETS, *DEV}
+_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
 _DISK = "Check the path, its permissions and the free disk space."
 
 
@@ -45,7 +46,7 @@ class RunFolder:
                     f"Another run is training into {self.path}. Wait for it, or choose another -o."
                 ) from None
         try:
-            ours = [f".{name}.*{PARTIAL}" for name in (CONFIG, WEIGHTS, TOKENIZER)]
+            ours = [f".{name}.*{PARTIAL}" for name in (CONFIG, WEIGHTS, *TOKENIZER_NAMES)]
             for pattern in *ours, f"{RUN}/.*{PARTIAL}":
                 for leftover in self.path.glob(pattern):  # of a save that was killed
                     leftover.unlink()
@@ -82,7 +83,7 @@ class RunFolder:
 
     def forget(self) -> None:
         """Remove a saved run, in the reverse of the order in which it was written."""
-        for path in (self.path / CONFIG, self.path / WEIGHTS, self.path / TOKENIZER, self.state):
+        for path in (*(self.path / n for n in (CONFIG, WEIGHTS, *TOKENIZER_NAMES)), self.state):
             path.unlink(missing_ok=True)
 
     def write_dev(self, pairs: Sequence[Pair]) -> None:
@@ -95,13 +96,12 @@ class RunFolder:
             raise damaged_run(self.run / DEV[0])
         return list(zip(sources, targets, strict=True))
 
-    def read_tokenizer(self) -> JointTokenizer:
-        path = self.run / TOKENIZER
-        return JointTokenizer.load(path, f"Copy {self.path / TOKENIZER} in its place.")
+    def read_tokenizer(self, config: ModelConfig) -> Tokenizer:
+        return read_tokenizer(self.run, config, f"Copy the one in {self.path} to its place.")
 
-    def read_dataset(self, vocabulary: int) -> Dataset:
+    def read_dataset(self, shape: Architecture) -> Dataset:
         try:
-            return Dataset(self.run, vocabulary)
+            return Dataset(self.run, max(shape.vocabulary, shape.source_vocabulary))
         except (OSError, ValueError) as error:
             raise damaged_run(self.run / TOKENS) from error
 

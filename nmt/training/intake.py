@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from nmt.config import RESTORE, TOKENIZER, WEIGHTS, find_model
+from nmt.config import RESTORE, TOKENIZER
 from nmt.errors import NmtError, explained
+from nmt.finding import find_model
 from nmt.formats.corpus import Sources
 from nmt.formats.pairs import Pair, Reading
+from nmt.interop.marian_config import weights_file
 from nmt.text.lines import tidy
 from nmt.text.tokenizer import JointTokenizer
 from nmt.training.budget import Clock, duration
@@ -27,6 +29,7 @@ class Intake:
     def __init__(self, options: Options, clock: Clock) -> None:
         self.options, self._clock = options, clock
         self.reading = Reading(options.source_language, options.target_language, options.encoding)
+        self.base = options.base and find_model(options.base)
         self.tokenizer = self._given_tokenizer()
         self.stamp = self._stamp()
         self.identity: dict[str, Any] = {
@@ -93,9 +96,9 @@ class Intake:
         ).hexdigest()
 
     def _base_digest(self) -> str | None:
-        if self.options.base is None:
+        if self.base is None:
             return None
-        path = find_model(self.options.base) / WEIGHTS
+        path = weights_file(self.base)
         with explained(f"read {path}", RESTORE), path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 

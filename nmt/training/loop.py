@@ -35,8 +35,8 @@ class Loop:
     ) -> None:
         self.run, self.ranks, self.workers, self.clock = run, ranks, workers, clock
         self.state, self.plan, self.schedule = run.state, run.state.plan, run.state.schedule
-        tokenizer = run.folder.read_tokenizer()
-        dataset = run.folder.read_dataset(tokenizer.size)
+        tokenizer = run.folder.read_tokenizer(run.state.config)
+        dataset = run.folder.read_dataset(run.model.architecture)
         self.batches = Batches(dataset, tokenizer, self.plan, seed, self.state.position)
         self.gradients = Gradients(run.model, self.plan, seed, ranks)
         share = self.plan.output_sampling

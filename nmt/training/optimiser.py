@@ -72,7 +72,7 @@ class Optimiser:
         by_shape = defaultdict(list)
         for name, parameter in self.parameters.items():
             self.state[f"{name}.momentum"] = torch.zeros_like(parameter)
-            if parameter.ndim == 2 and not name.startswith("embeddings."):
+            if parameter.ndim == 2 and "embeddings." not in name:
                 by_shape[parameter.shape].append(name)
             else:
                 self._others.append(name)

@@ -122,12 +122,16 @@ def choose_plan(
     machine = work.machine
     seen = work.tokens_seen(architecture, overrides)
     seconds = work.seconds(architecture, overrides)
-    batch = overrides.get("batch_tokens", work.batch(math.sqrt(seen) / 2))
+    # Muon's cost for a step is that of about two widths of tokens.
+    wish = max(math.sqrt(seen) / 2, 2 * architecture.width)
+    batch = overrides.get("batch_tokens", work.batch(wish))
     # Passes count for less when the model is too small to learn the corpus by heart.
     passes = seen / work.tokens * min(1, architecture.parameters / (4 * work.tokens))
     # From 0 at 4 passes to 1 at 128: how hard to work against overfitting.
     repetition = _clamp(math.log2(passes / 4) / 5, 0, 1)
     rate = 0.007 * math.sqrt(128 / architecture.width)
+    if fine_tuning:  # a wider base has more to forget
+        rate *= 0.2 * min(1, math.sqrt(128 / architecture.width))
     dropout = 0.3 * repetition * min(1, architecture.width / 128)
     sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning
     share = max(0.2, 800 / architecture.vocabulary) if sampled else 1.0
@@ -136,7 +140,7 @@ def choose_plan(
         "max_length": MAX_LENGTH,
         "batch_tokens": batch,
         "micro_batches": machine.micro_batches(batch, architecture.width),
-        "learning_rate": round(rate / 5 if fine_tuning else rate, 5),
+        "learning_rate": round(rate, 5),
         "warmup_steps": 100,
         # So that a weight would fade over about half the run.
         "weight_decay": round(_clamp(2 * batch / seen / rate, 0.01, 0.2), 3),

@@ -21,7 +21,7 @@ def resume(intake: Intake, folder: RunFolder, machine: Machine) -> RunState | No
         return None
     _require_same(intake, state)
     budget = options.budget or state.schedule.budget
-    dataset = folder.read_dataset(state.config.architecture.vocabulary)
+    dataset = folder.read_dataset(state.config.architecture)
     work = Workload.of(dataset, budget, machine)
     if _extends(budget, state):
         plan = choose_plan(work, state.config.architecture, options.overrides, bool(options.base))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from nmt.checkpoint import save_weights
-from nmt.config import TOKENIZER, WEIGHTS, write_config
+from nmt.config import WEIGHTS, write_config
 from nmt.files import write_whole
 from nmt.model.transformer import Transformer
 from nmt.training.folder import RunFolder
@@ -45,7 +45,8 @@ class Run:
         state, folder = self.state, self.folder
         state.log_bytes = folder.log_size()
         write_state(folder.state, state, self._tensors())
-        write_whole(folder.path / TOKENIZER, (folder.run / TOKENIZER).read_bytes())
+        for name in state.config.tokenizer.files.values():
+            write_whole(folder.path / name, (folder.run / name).read_bytes())
         if state.best is None or state.steps == 0 or not (folder.path / WEIGHTS).exists():
             self.keep_weights()
         write_config(folder.path, state.kept_config)

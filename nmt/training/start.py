@@ -7,17 +7,19 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from nmt.checkpoint import load_checkpoint
-from nmt.config import TOKENIZER, Decoding, ModelConfig
+from nmt.config import Decoding, ModelConfig, TokenizerFiles
 from nmt.errors import NmtError, explained
-from nmt.files import write_whole
 from nmt.formats.pairs import Pair
+from nmt.loading import load_checkpoint
+from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
 from nmt.text.languages import same_language
 from nmt.text.lines import tidy
-from nmt.text.tokenizer import JointTokenizer
+from nmt.text.tokenizer import JointTokenizer, Tokenizer
 from nmt.text.vocabulary import learn_vocabulary
+from nmt.tokenizer_files import write_tokenizer
 from nmt.training import describe
+from nmt.training.base import adapted
 from nmt.training.corpus import Corpus
 from nmt.training.dataset import Dataset, write_dataset
 from nmt.training.folder import RunFolder
@@ -41,7 +43,7 @@ _SAMPLE_BYTES_PER_PIECE = 500  # on each side, for learning the vocabulary
 def start(intake: Intake, folder: RunFolder, machine: Machine) -> tuple[RunState, Transformer]:
     """Write the tokenizer, the dev set and the tokenised corpus. Return what to save first."""
     options = intake.options
-    base = load_checkpoint(options.base, torch.device("cpu")) if options.base else None
+    base = load_checkpoint(intake.base, torch.device("cpu")) if intake.base else None
     with (
         explained(f"write to {folder.run}", "Free some disk space."),
         tempfile.TemporaryFile(dir=folder.run) as spool,
@@ -51,23 +53,25 @@ def start(intake: Intake, folder: RunFolder, machine: Machine) -> tuple[RunState
         tokens = corpus.bytes_per_side / BYTES_PER_TOKEN
         budget = options.budget or default_budget(tokens)
         if base:
+            base = adapted(base, corpus, intake.reading.target_language)
             architecture, tokenizer = base.config.architecture, base.tokenizer
         else:
             estimate = Workload(len(corpus), tokens, budget, machine)
             architecture = choose_architecture(estimate, options.size, options.overrides)
             tokenizer = intake.tokenizer or _learn(corpus, architecture.vocabulary, options.seed)
             architecture = replace(architecture, vocabulary=tokenizer.size)
-        dataset = _tokenise(corpus, tokenizer, intake, folder)
+        dataset = _tokenise(corpus, tokenizer, architecture, intake, folder)
         languages = _languages(intake, base.config if base else None)
         describe.corpus(corpus, len(dataset), len(dev), languages, options.seed)
     folder.write_dev(dev)
-    write_whole(folder.run / TOKENIZER, tokenizer.serialised)
+    names = base.config.tokenizer if base else TokenizerFiles()
+    write_tokenizer(folder.run, tokenizer, names)
     intake.require_time()
 
     work = Workload.of(dataset, budget, machine)
     plan = choose_plan(work, architecture, options.overrides, fine_tuning=bool(base))
     decoding = _decoding(dataset, base.config.decoding if base else Decoding(max_source_length=32))
-    config = ModelConfig(architecture, *languages, decoding=decoding)
+    config = ModelConfig(architecture, *languages, names, decoding)
     state = RunState(
         intake.identity, intake.stamp, config, plan, Schedule(budget), pairs=len(dataset)
     )
@@ -96,7 +100,7 @@ def _learn(corpus: Corpus, size: int, seed: int) -> JointTokenizer:
 
 
 def _tokenise(
-    corpus: Corpus, tokenizer: JointTokenizer, intake: Intake, folder: RunFolder
+    corpus: Corpus, tokenizer: Tokenizer, shape: Architecture, intake: Intake, folder: RunFolder
 ) -> Dataset:
     limit = intake.options.overrides.get("max_length", MAX_LENGTH)
     written = write_dataset(folder.run, intake.timed(corpus), tokenizer, limit)
@@ -106,7 +110,7 @@ def _tokenise(
             "text into sentences, or raise the limit with --set max_length=N."
         )
     corpus.dropped[f"longer than {limit} tokens"] = len(corpus) - written
-    return folder.read_dataset(tokenizer.size)
+    return folder.read_dataset(shape)
 
 
 def _languages(intake: Intake, base: ModelConfig | None) -> tuple[list[str], list[str]]:

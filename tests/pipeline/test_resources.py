@@ -1,8 +1,11 @@
 import json
 
 import pytest
-from scripted import scripted
+from scripted import rewritten, scripted
 from support import cli, write
+
+from nmt.formats.pairs import Reading
+from nmt.pipeline.resources import Memory
 
 
 @pytest.mark.parametrize(
@@ -14,11 +17,18 @@ from support import cli, write
         ("Gate first, then Gate", "Tor FIRST, THEN GATE"),
         ("Go on. Gate two", "GO ON. Tor TWO"),
         ("gate", "Tor"),
+        ("It can't go", "IT CAN'T GO"),
         ("我的钥匙在这", "我的Schlüssel在这"),
     ],
 )
 def test_a_term_matches_whole_words_longest_first(line, expected):
-    terms = {"gate": "Tor", "garden gate": "Gartentür", "钥匙": "Schlüssel"}
+    terms = {
+        "gate": "Tor",
+        "garden gate": "Gartentür",
+        "钥匙": "Schlüssel",
+        "IT": "EDV",
+        "can": "Dose",
+    }
     assert scripted(str.upper, glossary=terms).translate([line]) == [expected]
 
 
@@ -65,3 +75,13 @@ def test_the_output_may_not_replace_a_glossary(tiny, tmp_path):
         == 1
     )
     assert glossary.read_text() == "dog\tHund\n"
+
+
+def test_a_memory_may_not_lose_markup_and_is_flagged_if_it_changes_a_placeholder(tmp_path):
+    rows = ["Go <b>in</b>.\t<b>Rein</b> da.", "Go <i>out</i>.\tRaus.", "Hi {a}.\tHallo {b}."]
+    memory = Memory([write(tmp_path / "memory.tsv", rows)], Reading(None, None, "utf-8"))
+    page = rewritten(
+        tmp_path / "a.html", "<p>Go <b>in</b>.<p>Go <i>out</i>.", str.upper, memory=memory
+    )
+    assert page == "<p><b>Rein</b> da.<p>GO <i>OUT</i>."
+    assert "placeholders" in scripted(memory=memory).translate_in_detail(["Hi {a}."])[0].warnings[0]

@@ -11,7 +11,20 @@ from nmt.text.protection import protect
 
 SPANS = [
     *("https://example.org/red-house?id=7007", "anna.b@example.org", "%s", "%2$d", "%(name)s"),
-    *("%.2f", "{user}", "{0}", "{{ count }}", "${HOME}", "`rm -r x`", "👩🏽‍🚀", "🇩🇪", "<br/>"),
+    *(
+        "%.2f",
+        "{user}",
+        "{0}",
+        "{{ count }}",
+        "${HOME}",
+        "`rm -r x`",
+        "👩🏽‍🚀",
+        "🇩🇪",
+        "<br/>",
+        "--dry-run",
+        "/usr/local/bin",
+        "setup.yaml",
+    ),
 ]
 
 
@@ -111,3 +124,14 @@ def test_a_span_that_the_model_drops_is_flagged():
 def test_each_branch_of_a_choice_is_translated():
     line = "{n, plural, one {# file} other {# files}}"
     assert scripted(str.upper).translate([line]) == ["{n, plural, one {# FILE} other {# FILES}}"]
+
+
+def test_a_span_that_holds_a_positional_placeholder_keeps_its_turn():
+    (output,) = scripted(backwards).translate(["open %s at <%d> of %<PRIu64> now"])
+    assert output == "now %s of <%d> at %<PRIu64> open"
+
+
+def test_a_sign_or_letter_that_the_model_lacks_is_carried_with_its_word():
+    translator = scripted(str.upper)
+    assert translator.translate(["pay 3.50€ to aŋa now"]) == ["PAY 3.50€ TO aŋa NOW"]
+    assert translator.shown == ["pay ⟦0⟧ to ⟦1⟧ now"]

@@ -22,8 +22,10 @@ def prepared(folder, device="cpu", **changes):
     plan = replace(
         run.state.plan, **{"micro_batches": 3, "dropout": 0, "precision": "fp32"} | changes
     )
-    tokenizer = run.folder.read_tokenizer()
-    update = Batches(run.folder.read_dataset(tokenizer.size), tokenizer, plan, 1, Position()).take()
+    tokenizer = run.folder.read_tokenizer(run.state.config)
+    update = Batches(
+        run.folder.read_dataset(run.model.architecture), tokenizer, plan, 1, Position()
+    ).take()
     return run, Gradients(run.model, plan, 1, Ranks(run.model.device)), update
 
 
@@ -50,7 +52,7 @@ def test_micro_batches_sum_to_the_plain_gradient(tiny, workers):
 def test_sampled_gradients_average_to_about_the_plain_one(tiny):
     run, gradients, update = prepared(tiny)
     size = run.model.architecture.vocabulary
-    sampler = OutputSampler(run.folder.read_dataset(size), size, share=0.3)
+    sampler = OutputSampler(run.folder.read_dataset(run.model.architecture), size, share=0.3)
     expected = plain_gradients(run.model, update)[1][-1]
     found = [gradients.compute(update, step, Workers(1), sampler)[1][-1] for step in range(20)]
     assert not torch.equal(found[0], found[1])

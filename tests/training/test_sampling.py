@@ -1,13 +1,15 @@
 import pytest
 import torch
 
+import nmt
 from nmt.training.folder import RunFolder
 from nmt.training.sampling import OutputSampler
 
 
 def test_a_sample_holds_the_targets_and_estimates_the_softmax_sum_without_bias(tiny):
-    size = RunFolder(tiny).read_tokenizer().size
-    sampler = OutputSampler(RunFolder(tiny).read_dataset(size), size, share=0.3)
+    shape = nmt.info(tiny).architecture
+    size = shape.vocabulary
+    sampler = OutputSampler(RunFolder(tiny).read_dataset(shape), size, share=0.3)
     targets, logits = torch.tensor([7, 300, 7, 0]), torch.linspace(-2, 2, size)
     samples = [sampler.draw(targets, str(seed)) for seed in range(300)]
     for sample in samples:

@@ -21,7 +21,7 @@ INLINE = {
 VERBATIM_INLINE = {"code", "kbd", "samp", "var", "tt", "math", "svg"}
 _VERBATIM = VERBATIM_INLINE | {"script", "style", "pre", "textarea", "xmp"}
 _VOID_INLINE = {"img": Role.WORD, "input": Role.WORD, "wbr": Role.MARK, "br": Role.BREAK}
-_VOID = {*_VOID_INLINE, "area", "base", "col", "embed", "hr", "link", "meta", "source", "track"}
+VOID = {*_VOID_INLINE, "area", "base", "col", "embed", "hr", "link", "meta", "source", "track"}
 _AFTER_PARAGRAPH = {
     *("p", "div", "ul", "ol", "dl", "li", "dt", "dd", "table", "tr", "td", "th", "pre", "hr"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "section", "article", "aside", "nav"),
@@ -86,7 +86,7 @@ def _pieces(text: str) -> Iterator[Piece]:
 
 
 def _escaped(text: str) -> str:
-    return html.escape(text, quote=False).replace("\xa0", "&nbsp;")
+    return html.escape(text, quote=False).replace("\xa0", "&#160;")  # XHTML has no &nbsp;
 
 
 @dataclass
@@ -163,7 +163,7 @@ class _Reader:
         # Links with nothing between them are a menu, not a sentence.
         if not inline or (tag.name == "a" and outer and not (outer.prose or outer.links)):
             self._flush(outer)
-        if tag.kind == "empty" or tag.name in _VOID:
+        if tag.kind == "empty" or tag.name in VOID:
             if inline:
                 self._add(outer, tag.start, tag.end, _VOID_INLINE.get(tag.name, Role.MARK))
             return

@@ -9,6 +9,7 @@ from itertools import pairwise
 _ATTRIBUTE = re.compile(
     r"""([^\s"'<>/=]++)\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]++)|"[^"]*+"|[^\s"]++"""
 )
+_EXPRESSION = re.compile(r"\{\{(?:(?!</)[^{}\n])*+\}\}|\{%[^{}\n]*+(?<=%)\}")
 
 
 @dataclass
@@ -60,7 +61,8 @@ class _Recorder(HTMLParser):
 def tokens(text: str) -> list[Token]:
     """They cover `text`. A tag or comment that never ends is the last, of kind `unfinished`."""
     # The parser would end these at a > of theirs, and older ones raise an error at <![.
-    text = re.sub(r"(?s)<\?(?:php|=).*?(?:\?>|\Z)|<%.*?(?:%>|\Z)", _as_instruction, text)
+    text = re.sub(r"(?s)<\?(?:php|=).*?(?:\?>|\Z)|<%(?:(?!<%).)*?%>", _as_instruction, text)
+    text = _without_templates(text)
     text = re.sub(r"<!\[(?!CDATA\[)", "<!_", text)
     recorder = _Recorder(text)
     recorder.feed(text)  # without `close`, which takes quadratic time on unfinished tags
@@ -69,6 +71,11 @@ def tokens(text: str) -> list[Token]:
     for token, following in pairwise([*found, Token("", len(text))]):
         token.end = following.start
     return found
+
+
+def _without_templates(text: str) -> str:
+    """The signs and quotes in {% if a<b %} are not HTML's."""
+    return _EXPRESSION.sub(lambda found: re.sub("[<>\"']", "_", found[0]), text)
 
 
 def _as_instruction(code: re.Match[str]) -> str:
@@ -80,6 +87,7 @@ def _as_instruction(code: re.Match[str]) -> str:
 
 def attribute_values(text: str, tag: Token) -> Iterator[tuple[str, int, int]]:
     """Each attribute's name, and the place of its value with any quotes."""
-    for found in _ATTRIBUTE.finditer(text, tag.start + 1 + len(tag.name), tag.end):
+    written = _without_templates(text[tag.start : tag.end])
+    for found in _ATTRIBUTE.finditer(written, 1 + len(tag.name)):
         if found[1]:
-            yield found[1].lower(), *found.span(2)
+            yield found[1].lower(), tag.start + found.start(2), tag.start + found.end(2)

@@ -7,26 +7,35 @@ from itertools import pairwise
 from markdown_it.token import Token
 
 from nmt.formats.documents.edits import Edit, Source
-from nmt.formats.documents.html import edits_within
+from nmt.formats.documents.html import VOID, edits_within, is_kept
+from nmt.formats.documents.html_tokens import tokens
 from nmt.formats.documents.markdown_inline import Inline
 from nmt.formats.documents.markdown_parser import PARSER
 
-# TOML front matter, and lines that site generators read: no part of any paragraph.
+# What site generators read, and is no part of any paragraph.
 _DIRECTIVE = re.compile(
-    r"\A\+\+\+\n(?s:.*?)\n\+\+\+$"
-    r"|^[ \t]*+(?::::.*|\{[%:][^{}\n]*+\}|\{\{[<%][^{}\n]*+\}\}|\[TOC\])[ \t]*+$",
+    r"\A\+\+\+\n(?s:.*?)\n\+\+\+$"  # TOML front matter
+    r"|^[ \t]*+\{(?:%-?|\{<) ?highlight (?s:.*?)(?:(?:end|/ ?)highlight.*|\Z)"
+    r"|^[ \t]*+(?::::.*|\*\[.+\]:.*|\{[%:][^{}\n]*+\}|\{\{[<%][^{}\n]*+\}\}|\[TOC\])[ \t]*+$",
     re.MULTILINE,
 )
+_TAB = re.compile(r'^( *)=== "', re.MULTILINE)  # MkDocs's, whose body is as an admonition's
 _LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\]\s*+")  # a task's box, an alert's kind
 _ANCHOR = re.compile(r"(?<=\S) \{[#:][^{}]*+\}$")
 
 
 def edits(source: Source) -> Iterator[Edit]:
     references: dict[str, object] = {}
-    blocks = PARSER.parse(_DIRECTIVE.sub(lambda found: _blank(found[0]), source.text), references)
+    plain = _TAB.sub(r'\1!!! tab "', _DIRECTIVE.sub(lambda found: _blank(found[0]), source.text))
     place = 0
+    blocks = _translatable(PARSER.parse(plain, references))
     for before, block in pairwise([Token("", "", 0), *blocks]):
-        if block.type == "tr_open" and block.map:
+        if before.type == "admonition_title_open" and block.map:
+            line = source.line_starts[block.map[0]]
+            start = source.text.find(f'"{block.content}"', line, line + len(block.content) + 80)
+            if start >= 0:  # else the title is made from the keyword
+                yield from Inline(source, block.content, start + 1, references).edits()
+        elif block.type == "tr_open" and block.map:
             place = source.line_starts[block.map[0]]
         elif block.type == "inline" and before.type in ("th_open", "td_open"):
             cell = block.content.replace("|", "\\|")
@@ -45,6 +54,24 @@ def edits(source: Source) -> Iterator[Edit]:
             raise source.fault(
                 source.line_starts[line], "lists or quotes nest too deep. Flatten them."
             )
+
+
+def _translatable(blocks: list[Token]) -> Iterator[Token]:
+    """Less those between a <div translate="no"> and its end, which blank lines part from it."""
+    name, depth = "", 0
+    for block in blocks:
+        if not depth:
+            yield block
+        for tag in tokens(block.content) if block.type == "html_block" else ():
+            if (
+                not depth
+                and tag.kind == "start"
+                and is_kept(tag)
+                and f"</{tag.name}" not in block.content
+            ):
+                name, depth = tag.name, int(tag.name not in VOID)
+            elif depth and tag.name == name:
+                depth += {"start": 1, "end": -1}.get(tag.kind, 0)
 
 
 def _located(source: Source, block: Token) -> tuple[str, int]:

@@ -16,7 +16,7 @@ from nmt.text.scripts import has_letters
 from nmt.text.spans import HOLE, Marked, Piece, Role, Span
 
 _EMPHASIS = "em", "strong", "s"
-_HARMLESS = set("&\"'.,-+!?()#“”‘’„–—…\xa0")  # as text, these are escaped again where need be
+_HARMLESS = set("&\"'.,-+!?#“”‘’„–—…\xa0")  # as text, these are escaped again where need be
 _SYNTAX = re.compile(
     rf"\\(?=[^\w\s]|_|$)|[`]|(?<=\S)\*|\*(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|<(?=[\w/!?])"
     rf"|&(?=#?\w+;)|(?<=\])[(\[:]|\[(?![^\[\]{HOLE}]*+\])"
@@ -72,7 +72,8 @@ class Inline:
         if token.nesting and token.markup != "autolink":
             role = Role.OPEN if token.nesting > 0 else Role.CLOSE
             return self._span(start, end, role, token.tag if token.tag in _EMPHASIS else "link")
-        return self._span(start, end, Role.MARK if token.type == "footnote_ref" else Role.WORD)
+        # As the end of an element does, a footnote's mark keeps to the word before it.
+        return self._span(start, end, Role.CLOSE if token.type == "footnote_ref" else Role.WORD)
 
     def _description(self, image: Token, start: int, end: int) -> Iterator[Edit]:
         if self.text[start + 2 + len(image.content) : end] not in ("]", "][]"):
@@ -83,7 +84,7 @@ class Inline:
     ) -> tuple[Span, int]:
         """An element that is not to be translated is one span, taken from `rest`."""
         if tag.kind == "start" and (html.is_kept(tag) or tag.name in html.VERBATIM_INLINE):
-            depth = int(tag.name != "img")
+            depth = int(self.text.find(f"</{tag.name}", end, end + 2000) >= 0)
             while depth and (following := next(rest, None)):
                 token, _, end = following
                 if token.type == "html_inline":
@@ -138,7 +139,10 @@ class Inline:
             math.ceil(len(text.render()) / width),
             lambda span: len(span.text),
             lambda row: (
-                not (_OPENS_BLOCK.match(row) or row.startswith(("<", "$$", "[^", "-", "=")))
+                not (
+                    _OPENS_BLOCK.match(row)
+                    or row.startswith(("<", "$$", "[^", "-", "=", ":", "~", "!"))
+                )
             ),
         )
         return f"\n{prefix}".join(row.render() for row in rows)

@@ -11,7 +11,7 @@ from nmt.text.protection import protect
 from nmt.text.spans import Marked, Role, Span
 
 _CONTROL = re.compile(r'\\["\\]|((?:\\(?:[abfnrtv]|x[0-9a-fA-F]+|[0-7]{1,3}))+)')
-_PRINTF = re.compile(r"^#,.*(?<!no-)\b(?:c|objc|python|php|perl|javascript|ruby)-format")
+_PRINTF = re.compile(r"(?<!no-)\b(?:c|objc|python|php|perl|javascript|ruby)-format")
 # The key that opens a menu: &Save, E&xit, _Save. Not R&D, and not _private_name.
 _ACCESS_KEY = re.compile(r"(?:(?<![\w&])&(?=[^\W\d_])|(?<=\w)&(?=[a-z])|(?<!\S)_(?=[A-Z][a-z]))")
 
@@ -57,11 +57,11 @@ def _filled(source: Source, entry: Entry, wanted: dict[str, str], empty: list[st
     originals = list(dict.fromkeys(wanted[key] for key in empty))
     texts = [_marked(_without_access_key(original)) for original in originals]
 
-    printf = any(_PRINTF.search(comment.value) for comment in entry.comments)
+    flags = " ".join(comment.value for comment in entry.comments if comment.value.startswith("#,"))
 
     def write(*translations: Marked) -> str:
         new = {
-            original: original if translation == text else _value(translation, original, printf)
+            original: original if translation == text else _value(translation, original, flags)
             for original, text, translation in zip(originals, texts, translations, strict=True)
         }
         kept = {key: source.text[t.start : t.end] for key, t in targets.items() if t.value}
@@ -89,9 +89,11 @@ def _unescaped(text: str) -> str:
     return re.sub(r'\\(["\\])', r"\1", text)
 
 
-def _value(translation: Marked, original: str, printf: bool) -> str:
-    if printf and "%" not in original:
+def _value(translation: Marked, original: str, flags: str) -> str:
+    if _PRINTF.search(flags) and "%" not in _marked(original).text:
         translation = replace(translation, text=translation.text.replace("%", "%%"))
+    if " java-format" in flags:  # where a single one would quote the placeholders after it
+        translation = replace(translation, text=re.sub("'+", "''", translation.text))
     if key := _access_key(original):
         text, letter = translation.text, re.escape(original[key.end()])
         if found := re.search(letter, text, re.IGNORECASE) or re.search(r"[a-zA-Z]", text):

@@ -14,10 +14,13 @@ from nmt.text.spans import Marked, Piece, Role, Span
 
 _TIME = r"\d++(?::\d++){1,3}(?:[,.]\d++)?"
 _TIMING = re.compile(rf"[\s\ufeff]*+-?{_TIME}\s*+--?>\s*+-?{_TIME}")
+_DAMAGED = re.compile(r"\s*+[\d:]{5,}+[,.]\d{3}\W{1,9}[\d:]{5,}+[,.]\d{3}")
 _NUMBER = re.compile(r"[\s\ufeff]*+\d++\s*+$")
 _NO_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 _TAG = re.compile(r"<(/?)([^\s<>.]*+)[^<>]*+>")
-_NEW_SPEAKER = re.compile(r"\s*+(?:<v[ .]|(?:<[^<>]*+>|\{[^{}]*+\})*+\s*+(?:[-‐–—♪]|>>|&gt;))")
+_NEW_SPEAKER = re.compile(
+    r"\s*+(?:<v[ .]|(?:<[^<>]*+>|\{[^{}]*+\})*+\s*+(?:[-‐–—♪]|>>|&gt;|[A-Z][A-Z. ]{1,30}:|\[))"
+)
 
 Line = re.Match[str]
 
@@ -31,6 +34,9 @@ def edits(source: Source) -> Iterator[Edit]:
             0,
             "no timing such as 00:00:01,000 --> 00:00:02,000. If this is plain text, name it .txt.",
         )
+    for line in lines:
+        if _DAMAGED.match(line[0]) and not _TIMING.match(line[0]):
+            raise source.fault(line.start(), "a damaged timing. Put --> between its two times.")
     speech: list[Line] = []
     for line in _vtt_text(lines) if is_vtt else _srt_text(lines):
         if speech and not _continues(speech[-1], line, source.language):
@@ -56,13 +62,16 @@ def _srt_text(lines: list[Line]) -> Iterator[Line]:
 def _vtt_text(lines: list[Line]) -> Iterator[Line]:
     state = "between"
     for line in lines:
-        if not line[0].strip():
+        if state == "timed" and line[0].isspace():  # automatic captions open with such a line
+            state = "cue"
+        elif not line[0].strip():
             state = "between"
         elif state == "between" and _NO_CUE.match(line[0]):
             state = "aside"
         elif _TIMING.match(line[0]):
+            state = "timed"
+        elif state in ("timed", "cue"):
             state = "cue"
-        elif state == "cue":
             yield line
 
 
@@ -70,7 +79,9 @@ def _continues(before: Line, line: Line, language: str | None) -> bool:
     if line.start() != before.end() + 1 or _NEW_SPEAKER.match(line[0]):
         return False
     first, second = (_TAG.sub("", each[0]).strip() for each in (before, line))
-    return len(first) + 1 not in sentence_starts(f"{first} {second}", language)
+    return not first.endswith("]") and len(first) + 1 not in sentence_starts(
+        f"{first} {second}", language
+    )
 
 
 def _edit(source: Source, lines: list[Line], is_vtt: bool) -> Edit:
@@ -88,7 +99,7 @@ def _vtt_pieces(text: str) -> Iterator[Piece]:
     for tag in _TAG.finditer(text):
         yield html.unescape(text[end : tag.start()])
         role = Role.CLOSE if tag[1] else Role.OPEN if tag[2].isalpha() else Role.MARK
-        yield Span(tag[0], role, tag[2], markup=True)
+        yield Span(tag[0], Role.BREAK if tag[2] == "v" else role, tag[2], markup=True)
         end = tag.end()
     yield html.unescape(text[end:])
 

@@ -58,7 +58,11 @@ def _within(source: Source, element: Element, inherited: dict[str, str]) -> Iter
         marks = {} if element.name == "segment" else _REVIEW_1
         if not marks:
             yield _retagged(element, _REVIEW_2)
+        elif element.attributes.get("approved") == "yes":
+            yield _retagged(element, {"approved": "no"})
         yield _filled(source.text, original, target, marks, exact)
+    elif target.attributes.get("state") in ("new", "needs-translation"):
+        source.warn(target.start, "a target that needs translation has text, so it is kept")
 
 
 def _is_blank(element: Element) -> bool:

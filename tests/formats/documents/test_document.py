@@ -29,7 +29,11 @@ def damaged(draw, names):
 @given(damaged(IN_PLACE))
 def test_a_translator_that_returns_its_input_changes_nothing(tmp_path, sample):
     name, text = sample
-    assert rewritten(tmp_path / name, text) == text
+    try:
+        assert rewritten(tmp_path / name, text) == text
+    except NmtError as error:
+        if "a damaged timing" not in str(error):
+            raise
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
@@ -68,6 +72,7 @@ def test_a_declared_encoding_is_obeyed_and_brought_up_to_date(tmp_path, name):
         ("a.md", b"one\ncaf\xe9\n", "line 2.*--encoding"),
         ("a.html", b"<p>\n\0", "line 2.*binary"),
         ("a.srt", b"Just a line.\n", "line 1.*timing"),
+        ("a.vtt", b"WEBVTT\n\n00:01.000 => 00:02.000\nHi", "line 3.*timing"),
         ("a.md", b"word " * 200_002, "line 1.*limit"),
         ("a.md", b"> " * 200 + b"deep", "line 1.*deep"),
     ],

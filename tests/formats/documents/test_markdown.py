@@ -67,3 +67,20 @@ def test_code_front_matter_and_targets_are_untouched(tmp_path):
 def test_the_model_cannot_change_the_structure(tmp_path, model):
     guide = GUIDE[: GUIDE.index("[^age]:")]  # which CommonMark would take for a link's target
     assert structure(rewritten(tmp_path / "a.md", guide, model)) == structure(guide)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '!!! note "ONE"\n    TWO\n\n!!! warning\n\n    THREE\n',
+        '=== "ONE"\n\n    TWO\n',
+        "ONE\n: TWO\n",
+        "{% highlight ruby %}\ndef a\n\nend\n{% endhighlight %}\n\nONE\n",
+        '<div translate="no">\n\nkeep\n\n</div>\n\nONE\n',
+        "ONE <code> TWO",
+        "ONE[^1] TWO\n\n[^1]: THREE\n",
+        "+++\na = 1\n+++\n\n:::tip\nONE\n:::\n",
+    ],
+)
+def test_common_extensions_keep_their_syntax(tmp_path, text):
+    assert rewritten(tmp_path / "a.md", text.lower(), str.upper) == text

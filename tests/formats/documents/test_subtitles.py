@@ -1,4 +1,4 @@
-from scripted import rewritten
+from scripted import backwards, rewritten
 from support import FIXTURES
 
 
@@ -33,3 +33,9 @@ def test_a_wrapped_sentence_is_translated_whole_and_wrapped_in_any_script(tmp_pa
     words = {"She opened the red gate.": "她打开了红色的大门。"}
     output = rewritten(tmp_path / "a.srt", cue.format("She opened the\nred gate."), words.get)
     assert output == cue.format("她打开了红\n色的大门。")
+
+
+def test_speakers_are_kept_apart_and_a_cue_may_open_with_a_space(tmp_path):
+    cue = "WEBVTT\n\n00:01.000 --> 00:02.000\n \n<v A>{}</v> <v B>{}</v>\n[door]\n{}\n"
+    output = rewritten(tmp_path / "a.vtt", cue.format("a b", "c d", "e f"), backwards)
+    assert output == cue.format("b a", "d c", "f e")

@@ -1,0 +1,57 @@
+"""Translate a few sentences with an export, and hold each of its choices against our model's."""
+
+import random
+from itertools import islice
+from pathlib import Path
+from types import ModuleType
+
+import torch
+
+from nmt.checkpoint import Checkpoint
+from nmt.config import DEV, RUN
+from nmt.errors import NmtError
+from nmt.text.lines import read_lines
+from nmt.text.tokenizer import SPACE, Tokenizer
+
+_SENTENCES, _STEPS = 8, 24
+_TIE = 0.01  # nats; rounding may decide between two pieces that are this close
+
+
+def check_agreement(checkpoint: Checkpoint, source: Path, export: Path, target: ModuleType) -> int:
+    """Return the number of sentences compared."""
+    tokenizer, texts = checkpoint.tokenizer, _sentences(checkpoint.tokenizer, source)
+    tag = "".join(f"{tokenizer.source_pieces[token]} " for token in tokenizer.prefix)
+    ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
+    for text, pieces in zip(texts, target.greedy(export, texts, tag, _STEPS), strict=True):
+        tokens = [*(ids.get(piece, tokenizer.end) for piece in pieces), tokenizer.end][:_STEPS]
+        if _regret(checkpoint, text, tokens) > _TIE:
+            raise NmtError(
+                f"The export was not written: {target.LIBRARY} translates {text!r} as "
+                f"{''.join(pieces).replace(SPACE, ' ').strip()!r}, and nmt does not. Upgrade both, "
+                "and report it if that does not help."
+            )
+    return len(texts)
+
+
+@torch.inference_mode()
+def _regret(checkpoint: Checkpoint, text: str, tokens: list[int]) -> float:
+    """By how much, at worst, our model would have preferred another piece to one of `tokens`."""
+    tokenizer, model = checkpoint.tokenizer, checkpoint.model
+    source = torch.tensor([[*tokenizer.encode_sources([text])[0], tokenizer.end]])
+    target = torch.tensor([tokens])
+    scores = model.linear_and_softmax(model(source, torch.ones_like(source).bool(), target)[0])
+    chosen = scores.gather(1, target.T)[:, 0]
+    scores[:, tokenizer.banned] = scores[0, tokenizer.end] = -torch.inf
+    return float((scores.amax(1) - chosen).max())
+
+
+def _sentences(tokenizer: Tokenizer, folder: Path) -> list[str]:
+    """From the dev set if it is there; else of the vocabulary's own words, in any language."""
+    dev = folder / RUN / DEV[0]
+    texts = [line[:300] for line in islice(read_lines(dev), _SENTENCES)] if dev.exists() else []
+    letters = [piece for piece in tokenizer.source_pieces[:3000] if piece.lstrip(SPACE).isalpha()]
+    rng = random.Random(0)
+    while len(texts) < _SENTENCES:
+        words = "".join(rng.choices(letters or ["a"], k=3 + 2 * len(texts)))
+        texts.append(words.replace(SPACE, " ").strip() + rng.choice([".", "?", " 10²."]))
+    return texts

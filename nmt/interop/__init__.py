@@ -1,0 +1,1 @@
+"""Other tools' folders: OPUS-MT models in, and Hugging Face and CTranslate2 models out."""

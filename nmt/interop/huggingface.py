@@ -1,0 +1,111 @@
+"""Write a folder that transformers' MarianMTModel and MarianTokenizer load, and run it there."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from nmt.checkpoint import Checkpoint, serialise
+from nmt.config import CONFIG, WEIGHTS
+from nmt.interop.marian_config import TOKENIZER_CONFIG
+from nmt.interop.marian_weights import marian_weights
+from nmt.interop.padded import POSITIONS, Padded
+from nmt.search.hypotheses import DEFAULT_BEAM
+from nmt.text.marian_tokenizer import FILES, PAD, vocabulary_file
+
+LIBRARY = "transformers"
+USAGE = """from transformers import MarianMTModel, MarianTokenizer
+
+tokenizer = MarianTokenizer.from_pretrained(folder)
+model = MarianMTModel.from_pretrained(folder)
+batch = tokenizer([{tag}"A sentence."], return_tensors="pt", padding=True)
+print(tokenizer.batch_decode(model.generate(**batch), skip_special_tokens=True))"""
+
+
+def write(checkpoint: Checkpoint, folder: Path) -> None:
+    config, tokenizer, padded = checkpoint.config, checkpoint.tokenizer, Padded.of(checkpoint)
+    shape, separate = config.architecture, bool(tokenizer.source_size)
+    ids = {piece: index for index, piece in enumerate(padded.pieces)}
+    end = tokenizer.pieces[tokenizer.end]
+    special = {
+        # transformers wants a row for it in both matrices.
+        "pad_token_id": min(len(padded.source_pieces), len(ids)) - 1,
+        "decoder_start_token_id": ids[PAD],
+        "eos_token_id": ids[end],
+        "forced_eos_token_id": ids[end],
+    }
+    settings: dict[str, dict[str, Any]] = {
+        CONFIG: {
+            "architectures": ["MarianMTModel"],
+            "model_type": "marian",
+            "is_encoder_decoder": True,
+            "vocab_size": len(padded.source_pieces),
+            "decoder_vocab_size": len(padded.pieces),
+            "share_encoder_decoder_embeddings": not separate,
+            "tie_word_embeddings": True,
+            "d_model": shape.width,
+            "encoder_layers": shape.encoder_layers,
+            "decoder_layers": shape.decoder_layers,
+            **dict.fromkeys(("encoder_ffn_dim", "decoder_ffn_dim"), shape.feed_forward),
+            **dict.fromkeys(("encoder_attention_heads", "decoder_attention_heads"), shape.heads),
+            "activation_function": shape.activation,
+            "scale_embedding": True,
+            "max_position_embeddings": POSITIONS,
+            "dropout": 0.1,
+            **dict.fromkeys(("attention_dropout", "activation_dropout"), 0.0),
+            **dict.fromkeys(("encoder_layerdrop", "decoder_layerdrop"), 0.0),
+            "init_std": 0.02,
+            "use_cache": True,
+            "dtype": "float32",
+            **special,
+        },
+        "generation_config.json": {
+            "num_beams": DEFAULT_BEAM,
+            "max_length": POSITIONS // 2,
+            "suppress_tokens": sorted(
+                {ids[tokenizer.pieces[i]] for i in tokenizer.banned} | {ids[PAD]}
+            ),
+            "begin_suppress_tokens": [ids[end]],
+            "renormalize_logits": False,
+            **special,
+        },
+        TOKENIZER_CONFIG: {
+            "tokenizer_class": "MarianTokenizer",
+            "source_lang": "+".join(config.source_languages) or None,
+            "target_lang": "+".join(config.target_languages) or None,
+            "separate_vocabs": separate,
+            "eos_token": end,
+            "model_max_length": POSITIONS,
+            "clean_up_tokenization_spaces": False,
+        },
+    }
+    files = {name: json.dumps(values, indent=2).encode() for name, values in settings.items()}
+    for side in ("source", "target"):
+        files[FILES[side]] = tokenizer.files.get(side) or tokenizer.files["model"]
+    files[FILES["vocabulary"]] = vocabulary_file(padded.source_pieces)
+    if separate:
+        files[FILES["target_vocabulary"]] = vocabulary_file(padded.pieces)
+    files[WEIGHTS] = serialise(marian_weights(padded.weights, shape), {"format": "pt"})
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+def greedy(folder: Path, texts: Sequence[str], tag: str, steps: int) -> list[list[str]]:
+    """The pieces that transformers gives for each text."""
+    from transformers import MarianMTModel, MarianTokenizer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    with warnings.catch_warnings(action="ignore"), torch.inference_mode():  # "install sacremoses"
+        tokenizer: Any = MarianTokenizer.from_pretrained(folder)
+        model: Any = MarianMTModel.from_pretrained(folder)
+        batch = tokenizer([tag + text for text in texts], return_tensors="pt", padding=True)
+        rows = model.generate(**batch, num_beams=1, max_new_tokens=steps, forced_eos_token_id=None)
+    outputs = ([*row[1:], tokenizer.eos_token_id] for row in rows.tolist())
+    return [
+        [tokenizer.decoder[i] for i in ids[: ids.index(tokenizer.eos_token_id)]] for ids in outputs
+    ]

@@ -1,0 +1,123 @@
+"""Describe a Hugging Face Marian folder as one of our models. No torch."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from nmt.config import CONFIG, WEIGHTS, Decoding, ModelConfig, TokenizerFiles, Training
+from nmt.errors import NmtError, explained
+from nmt.model.architecture import Architecture
+from nmt.text.languages import is_code
+from nmt.text.marian_tokenizer import FILES, MarianTokenizer, tag_languages
+
+TOKENIZER_CONFIG = "tokenizer_config.json"
+NOTES = "nmt.json"  # in our exports: what the other format has no place for
+WEIGHT_FILES = WEIGHTS, "pytorch_model.bin"
+MEND = "Download or copy the model again, whole."
+
+_LONGEST = 200  # tokens; OPUS-MT was trained on single sentences
+_LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
+
+
+def read_json(path: Path, optional: bool = False) -> dict[str, Any]:
+    if optional and not path.exists():
+        return {}
+    with explained(f"read {path}", MEND):
+        content = path.read_bytes()
+    try:
+        return {**json.loads(content)}
+    except (TypeError, ValueError) as error:
+        raise NmtError(f"{path} is damaged: it is not a JSON object. {MEND}") from error
+
+
+def is_hugging_face(folder: Path) -> bool:
+    try:
+        return "model_type" in read_json(folder / CONFIG)
+    except NmtError:
+        return False  # for the reader of our own folders to explain
+
+
+def require_marian(stored: dict[str, Any], name: object) -> None:
+    if (family := stored.get("model_type")) != "marian":
+        raise NmtError(
+            f"{name} is a {family or 'foreign'} model. nmt runs its own models and Marian ones, "
+            "such as Helsinki-NLP/opus-mt-en-de."
+        )
+
+
+def weights_file(folder: Path) -> Path:
+    for name in WEIGHT_FILES:
+        if (folder / name).exists():
+            return folder / name
+    raise NmtError(f"{folder} has neither {' nor '.join(WEIGHT_FILES)}. {MEND}")
+
+
+def read_marian_config(folder: Path) -> ModelConfig:
+    stored = read_json(folder / CONFIG)
+    require_marian(stored, folder)
+    settings = read_json(folder / TOKENIZER_CONFIG, optional=True)
+    notes = read_json(folder / NOTES, optional=True)
+    separate = not stored.get("share_encoder_decoder_embeddings", True)
+    files = dict(list(FILES.items())[: 3 + separate])
+    if separate and not (
+        settings.get("separate_vocabs") or (folder / files["target_vocabulary"]).exists()
+    ):
+        files["target_vocabulary"] = files["vocabulary"]  # two matrices, with the same pieces
+    tags = tag_languages(read_json(folder / FILES["vocabulary"]))
+    try:
+        longest = max(8, min(_LONGEST, stored.get("max_position_embeddings", _LONGEST) - 1))
+        return ModelConfig(
+            _architecture(stored, separate),
+            _languages(settings.get("source_lang")),
+            # A fine-tuned model keeps every tag, but is meant for the language that it names.
+            _languages(settings.get("target_lang")) if notes or not tags else tags,
+            TokenizerFiles(MarianTokenizer.kind, files),
+            Decoding(
+                **notes.get(
+                    "decoding", {"max_source_length": longest, "length_ratio": _LENGTH_RATIO}
+                )
+            ),
+            Training(finished=True),
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        fault = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise NmtError(f"{folder / CONFIG} is not a model that nmt can run: {fault}.") from error
+
+
+def _architecture(stored: dict[str, Any], separate: bool) -> Architecture:
+    for part in ("ffn_dim", "attention_heads"):
+        if stored[f"encoder_{part}"] != stored[f"decoder_{part}"]:
+            raise ValueError(f"encoder_{part} and decoder_{part} differ")
+    activation, size = stored.get("activation_function", "gelu"), stored["vocab_size"]
+    return Architecture(
+        (stored.get("decoder_vocab_size") or size) if separate else size,
+        stored["encoder_layers"],
+        stored["decoder_layers"],
+        stored["d_model"],
+        stored["encoder_ffn_dim"],
+        stored["encoder_attention_heads"],
+        "swish" if activation == "silu" else activation,
+        sinusoids="halves",
+        source_vocabulary=size if separate else 0,
+        start_vector=True,
+    )
+
+
+def _languages(named: object) -> list[str]:
+    """From `en` or `fr+es`. A family, such as `ROMANCE` or `gem`, leaves the languages unknown."""
+    codes = re.split(r"[+,]", named) if isinstance(named, str) else []
+    return (
+        codes
+        if all(is_code(code) and code[:2].islower() and code not in _FAMILIES for code in codes)
+        else []
+    )
+
+
+# ISO 639-5's codes, as far as OPUS-MT uses them.
+_FAMILIES = {
+    *("aav", "afa", "alv", "art", "bat", "ber", "bnt", "cau", "ccs", "cel", "cpf", "cpp", "cus"),
+    *("dra", "euq", "fiu", "gem", "gmq", "gmw", "grk", "iir", "inc", "ine", "ira", "itc", "map"),
+    *("mkh", "mul", "nic", "phi", "poz", "pqe", "pqw", "roa", "sal", "sem", "sit", "sla", "tai"),
+    *("taw", "trk", "tut", "urj", "zle", "zls", "zlw"),
+}

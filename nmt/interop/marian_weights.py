@@ -1,0 +1,132 @@
+"""Between the tensors of transformers' MarianMTModel and those of our Transformer."""
+
+import math
+import pickle
+from collections.abc import Iterator
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from nmt.config import CONFIG
+from nmt.errors import NmtError, explained
+from nmt.interop.marian_config import MEND, read_json, weights_file
+from nmt.model.architecture import Architecture
+
+Weights = dict[str, Tensor]
+
+_SOURCE, _TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"
+_SHARED, _OUTPUT = "model.shared.weight", "lm_head.weight"
+# Each of our modules is these of theirs, stacked.
+_ENCODER = {
+    "self_attention.query_key_value": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    "self_attention.output": ("self_attn.out_proj",),
+    "after_self_attention.norm": ("self_attn_layer_norm",),
+    "feed_forward.inner": ("fc1",),
+    "feed_forward.output": ("fc2",),
+    "after_feed_forward.norm": ("final_layer_norm",),
+}
+_DECODER = _ENCODER | {
+    "cross_attention.query": ("encoder_attn.q_proj",),
+    "cross_attention.key_value": ("encoder_attn.k_proj", "encoder_attn.v_proj"),
+    "cross_attention.output": ("encoder_attn.out_proj",),
+    "after_cross_attention.norm": ("encoder_attn_layer_norm",),
+}
+
+
+def _layer_names(shape: Architecture) -> Iterator[tuple[str, list[str]]]:
+    for stack, depth, modules in (
+        ("encoder", shape.encoder_layers, _ENCODER),
+        ("decoder", shape.decoder_layers, _DECODER),
+    ):
+        for layer in range(depth):
+            for ours, theirs in modules.items():
+                for kind in ("weight", "bias"):
+                    names = [f"model.{stack}.layers.{layer}.{name}.{kind}" for name in theirs]
+                    yield f"{stack}.{layer}.{ours}.{kind}", names
+
+
+def read_marian_weights(folder: Path, shape: Architecture) -> Weights:
+    path, stored = weights_file(folder), read_json(folder / CONFIG)
+    theirs = _tensors(path)
+    try:
+        ours = {
+            name: torch.cat([theirs.pop(part) for part in parts]).float()
+            for name, parts in _layer_names(shape)
+        }
+        separate = bool(shape.source_vocabulary)
+        target = _tied(theirs, [_TARGET, _OUTPUT, *(() if separate else (_SHARED, _SOURCE))], path)
+        start = target[stored.get("decoder_start_token_id", -1)]
+        embeddings = {"embeddings.weight": target, "embeddings.start": start}
+        if separate:
+            embeddings["source_embeddings.weight"] = theirs.pop(_SOURCE).float()
+        ours["output_bias"] = theirs.pop("final_logits_bias", torch.zeros(len(target))).flatten()
+    except (KeyError, IndexError, RuntimeError) as error:
+        raise NmtError(f"{path} lacks what {CONFIG} describes: {error}. {MEND}") from error
+    if extra := [name for name in theirs if "embed_positions" not in name and name != _SHARED]:
+        raise NmtError(
+            f"{path} holds {extra[0]}, which is no part of the model in {CONFIG}. {MEND}"
+        )
+    if not stored.get("scale_embedding", False):
+        # We always scale. So shrink the embeddings, and let the last norm make it up to the logits.
+        scale, last = math.sqrt(shape.width), f"decoder.{shape.decoder_layers - 1}"
+        embeddings = {name: tensor / scale for name, tensor in embeddings.items()}
+        for kind in ("weight", "bias"):
+            ours[f"{last}.after_feed_forward.norm.{kind}"] *= scale
+    return ours | embeddings | {"embeddings.start": embeddings["embeddings.start"].clone()}
+
+
+def _tensors(path: Path) -> Weights:
+    try:
+        with explained(f"read {path}", MEND):
+            if path.suffix == ".safetensors":
+                return safetensors.torch.load_file(path)
+            return {**torch.load(path, map_location="cpu", weights_only=True)}
+    except (
+        SafetensorError,
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise NmtError(f"{path} is damaged, or holds more than tensors. {MEND}") from error
+
+
+def _tied(theirs: Weights, names: list[str], path: Path) -> Tensor:
+    """The one matrix that may be stored under any of these names."""
+    copies = {name: theirs.pop(name) for name in names if name in theirs}
+    if not copies:
+        raise KeyError(names[0])
+    (first, matrix), *others = copies.items()
+    for name, other in others:
+        if not torch.equal(matrix, other):
+            raise NmtError(
+                f"{path}: {first} and {name} differ. nmt runs only models that tie them."
+            )
+    return matrix.float()
+
+
+def marian_weights(ours: Weights, shape: Architecture) -> Weights:
+    """`ours` as MarianMTModel names them. They must have the row for `<pad>` already."""
+    if shape.sinusoids == "interleaved":
+        order = torch.arange(shape.width).view(-1, 2).T.flatten()
+        ours = {name: _reordered(name, tensor, order) for name, tensor in ours.items()}
+    theirs = {"final_logits_bias": ours["output_bias"][None]}
+    if shape.source_vocabulary:
+        theirs |= {_SOURCE: ours["source_embeddings.weight"], _TARGET: ours["embeddings.weight"]}
+    else:
+        theirs[_SHARED] = ours["embeddings.weight"]
+    for name, parts in _layer_names(shape):
+        theirs.update(zip(parts, ours[name].chunk(len(parts)), strict=True))
+    return {name: tensor.contiguous().clone() for name, tensor in theirs.items()}
+
+
+def _reordered(name: str, tensor: Tensor, order: Tensor) -> Tensor:
+    """With the features that run from layer to layer in another order, that of the positions."""
+    if ".output." in name or ".norm." in name:
+        return tensor[order]  # it writes them
+    return tensor[:, order] if tensor.ndim == 2 else tensor  # it reads them, or is another bias
