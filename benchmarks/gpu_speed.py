@@ -15,9 +15,9 @@ from nmt.devices import uses_bfloat16
 from nmt.inspection import read_log
 from nmt.loading import load_checkpoint
 from nmt.model.architecture import Architecture
+from nmt.model.fast.decoder import FastDecoder
 from nmt.search.batching import search_all
-from nmt.search.beam import Vocabulary
-from nmt.search.hypotheses import SearchSettings
+from nmt.search.hypotheses import SearchSettings, Vocabulary
 
 LENGTH = 20  # of every source and every translation, so that both engines do the same work
 
@@ -116,10 +116,12 @@ def main() -> None:
 
     model.output_bias.data[0] = -1e4  # never ends before the limit
     sources = torch.randint(300, shape.vocabulary, (arguments.sentences, LENGTH))
+    decoder = FastDecoder(model, torch.float16 if device.type == "cuda" else torch.float32)
     ours = seconds(
-        lambda: search_all(model, sources.tolist(), Vocabulary(0), FixedLength()), device
+        lambda: search_all(decoder, sources.tolist(), Vocabulary(0), FixedLength(shortcuts=False)),
+        device,
     )
-    print(f"Decoding, beam 4, fp32, {LENGTH} tokens: {len(sources) / ours:,.1f} sentences a second")
+    print(f"Decoding, beam 4, {LENGTH} tokens: {len(sources) / ours:,.1f} sentences a second")
     if importlib.util.find_spec("transformers"):
         print(
             "Against transformers' generate: "

@@ -65,8 +65,14 @@ def enough_memory(mend: str) -> Iterator[None]:
         raise
 
 
+def thread_count() -> int:
+    """Asked in a new thread, since a library such as CTranslate2 lowers OpenMP's for its caller."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(torch.get_num_threads).result()
+
+
 def worker_count(device: torch.device) -> int:
-    return min(torch.get_num_threads(), MAX_WORKERS) if device.type == "cpu" else 1
+    return min(thread_count(), MAX_WORKERS) if device.type == "cpu" else 1
 
 
 class Workers:
@@ -81,7 +87,7 @@ class Workers:
         self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:
-        self._threads = torch.get_num_threads()
+        self._threads = thread_count() if self.count > 1 else torch.get_num_threads()
         # glibc hands freed memory back to the system, and faults it in again on every step,
         # until it has seen one larger block freed. This block is never touched.
         torch.empty(31 << 20, dtype=torch.uint8)

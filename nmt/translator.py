@@ -1,11 +1,14 @@
 """Text in, text out: one translation for each line, with nothing dropped."""
 
+import gc
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from nmt.config import ModelConfig
+from nmt.engines.choice import DEFAULT_ENGINE, open_engine
 from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.files import PathLike, Paths, as_paths
@@ -32,6 +35,18 @@ _CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
 _SENTENCES_AT_ONCE = 20_000
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Translating makes many objects and no cycles, and one pass over torch's takes 0.1 s."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class Translator:
     def __init__(
         self,
@@ -41,7 +56,7 @@ class Translator:
         memory: Memory | None = None,
         split: bool = True,
     ) -> None:
-        self.config, self._engine, self._glossary, self._memory = config, engine, glossary, memory
+        self.config, self.engine, self._glossary, self._memory = config, engine, glossary, memory
         codes = config.source_language, config.target_language
         source, target = (code and base_language(code) for code in codes)
         self._context = Context(engine.tokenizer, source, target, config.decoding.length_ratio)
@@ -57,28 +72,25 @@ class Translator:
         glossary: Paths = None,
         memory: Paths = None,
         split: bool = True,
+        engine: str = DEFAULT_ENGINE,
         device: str = "auto",
         threads: int | None = None,
         encoding: str = DEFAULT_ENCODING,
     ) -> "Translator":
         """Load a model folder, or the starter. A language that it does not have is refused."""
-        from nmt.devices import choose_device
-        from nmt.engines.pytorch import TorchEngine
-        from nmt.loading import load_checkpoint
-
         folder = find_model(model)
         config = describe_model(folder).for_languages(source_language, target_language)
-        checkpoint = load_checkpoint(folder, choose_device(device, threads), config)
-        engine = TorchEngine(checkpoint.model, checkpoint.tokenizer)
         reading = Reading(None, None, encoding, config.source_language, config.target_language)
         terms = read_glossary(as_paths(glossary), reading) if glossary else None
+        known = Memory(as_paths(memory), reading) if memory else None
         return cls(
-            config, engine, terms, Memory(as_paths(memory), reading) if memory else None, split
+            config, open_engine(engine, folder, config, device, threads), terms, known, split
         )
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
         return [result.translation for result in self.translate_in_detail(lines, beam)]
 
+    @_without_collection()
     def translate_in_detail(
         self,
         lines: Iterable[str],
@@ -111,6 +123,7 @@ class Translator:
             for line, text, result in zip(lines, texts, results, strict=True)
         ]
 
+    @_without_collection()
     def translate_marked(
         self,
         texts: Sequence[Marked],
@@ -146,7 +159,7 @@ class Translator:
         if self._memory and self._memory.recall(text):
             return self._segment.whole(text)
         text = self._glossary.marked(text) if self._glossary else text
-        return self._segment(with_foreign_protected(text, self._engine.tokenizer.knows))
+        return self._segment(with_foreign_protected(text, self.engine.tokenizer.knows))
 
     def _translate(
         self, parts: Sequence[Marked], settings: SearchSettings, progress: Progress
@@ -160,7 +173,7 @@ class Translator:
         asking = sentences
         while asking := [sentence for sentence in asking if sentence.request]:
             sources = self._encoded([str(sentence.request) for sentence in asking])
-            found = search_without_loops(self._engine.search, sources, settings, progress)
+            found = search_without_loops(self.engine.search, sources, settings, progress)
             for sentence, tokens, hypotheses in zip(asking, sources, found, strict=True):
                 sentence.answer(tokens, hypotheses)
             progress = None
@@ -174,16 +187,16 @@ class Translator:
         texts = list(dict.fromkeys(text for source in tagged for text in enclosed_phrases(source)))
         if not texts:
             return {}
-        found = self._engine.search(self._encoded(texts), replace(settings, beam=1, n_best=1))
-        outputs = (output_text(self._engine.tokenizer, best.tokens) for best, *_ in found)
+        found = self.engine.search(self._encoded(texts), replace(settings, beam=1, n_best=1))
+        outputs = (output_text(self.engine.tokenizer, best.tokens) for best, *_ in found)
         return dict(zip(texts, outputs, strict=True))
 
     def _encoded(self, texts: Sequence[str]) -> list[list[int]]:
-        tokenizer = self._engine.tokenizer
+        tokenizer = self.engine.tokenizer
         return [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
 
     def _measure(self, texts: Sequence[str]) -> list[int]:
-        return list(map(len, self._engine.tokenizer.encode_sources(texts)))
+        return list(map(len, self.engine.tokenizer.encode_sources(texts)))
 
 
 def described(source: str, result: Result, copy: str | None = None) -> Translation:

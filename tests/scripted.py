@@ -42,7 +42,7 @@ def scripted(model=str, to="de", glossary=None, limit=256, symbols=True, **optio
     config = ModelConfig(shape, ["en"], [to] if to else [], decoding=Decoding(limit))
     engine = Scripted(model, symbols)
     translator = nmt.Translator(config, engine, glossary and Glossary(glossary.items()), **options)
-    translator.shown, translator.engine = engine.shown, engine
+    translator.shown = engine.shown
     return translator
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 import nmt
 from nmt.commands.console import Bar, log, summarise
 from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
+from nmt.engines.choice import DEFAULT_ENGINE
 from nmt.finding import find_model
 from nmt.jobs.plan import plan_jobs
 from nmt.jobs.run import Runner, Tally
@@ -61,6 +62,9 @@ def translate(
     no_split: Annotated[
         bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
     ] = False,
+    engine: Annotated[
+        str, Option(metavar="NAME", help="torch, or ctranslate2 for int8 and a quick start.")
+    ] = DEFAULT_ENGINE,
     device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = DEFAULT_ENCODING,
@@ -76,6 +80,7 @@ def translate(
         glossary=glossary,
         memory=memory,
         split=not no_split,
+        engine=engine,
         device=device,
         threads=threads,
         encoding=encoding,

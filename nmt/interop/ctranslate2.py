@@ -8,7 +8,8 @@ from typing import Any
 from sentencepiece import SentencePieceProcessor
 
 from nmt.checkpoint import Checkpoint
-from nmt.interop.padded import POSITIONS, Padded
+from nmt.interop.marian_config import POSITIONS
+from nmt.interop.padded import Padded
 from nmt.model.embeddings import sinusoidal_positions
 from nmt.text.marian_tokenizer import FILES, PAD
 

@@ -10,9 +10,9 @@ import torch
 
 from nmt.checkpoint import Checkpoint, serialise
 from nmt.config import CONFIG, WEIGHTS
-from nmt.interop.marian_config import TOKENIZER_CONFIG
+from nmt.interop.marian_config import POSITIONS, TOKENIZER_CONFIG
 from nmt.interop.marian_weights import marian_weights
-from nmt.interop.padded import POSITIONS, Padded
+from nmt.interop.padded import Padded
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.text.marian_tokenizer import FILES, PAD, vocabulary_file
 

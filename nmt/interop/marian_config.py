@@ -14,6 +14,7 @@ from nmt.text.marian_tokenizer import FILES, MarianTokenizer, tag_languages
 TOKENIZER_CONFIG = "tokenizer_config.json"
 NOTES = "nmt.json"  # in our exports: what the other format has no place for
 WEIGHT_FILES = WEIGHTS, "pytorch_model.bin"
+POSITIONS = 1024  # in the tables of an export
 MEND = "Download or copy the model again, whole."
 
 _LONGEST = 200  # tokens; OPUS-MT was trained on single sentences

@@ -9,7 +9,6 @@ from nmt.checkpoint import Checkpoint
 from nmt.text.marian_tokenizer import PAD
 
 NEVER = -1e4  # a bias that rules a piece out, and fits in fp16
-POSITIONS = 1024
 
 
 @dataclass(frozen=True)

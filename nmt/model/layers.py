@@ -10,7 +10,7 @@ from nmt.model.architecture import Architecture
 from nmt.model.attention import CrossAttention, KeysValues, MaskedSelfAttention, SelfAttention
 from nmt.model.dropout import Dropout
 
-_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+ACTIVATION_FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
     "swish": F.silu,
     "gelu": F.gelu,
@@ -34,7 +34,7 @@ class FeedForward(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.inner = nn.Linear(architecture.width, architecture.feed_forward)
-        self.activation = _ACTIVATIONS[architecture.activation]
+        self.activation = ACTIVATION_FUNCTIONS[architecture.activation]
         self.output = nn.Linear(architecture.feed_forward, architecture.width)
 
     def forward(self, x: Tensor) -> Tensor:

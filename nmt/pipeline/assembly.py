@@ -8,7 +8,7 @@ import regex
 from nmt.pipeline.attempts import Candidate
 from nmt.pipeline.segments import Segments
 from nmt.text.scripts import joins_closely
-from nmt.text.spans import HOLE, Marked, Role, joined
+from nmt.text.spans import HOLE, NOTHING, Marked, Role, joined
 
 _OPEN_ENDED = regex.compile(rf"(?r)[\w{HOLE},;:，；：、]$")
 _FULL_STOP = regex.compile(r"(?r)(?<![.。])[.。]$")
@@ -30,6 +30,9 @@ def assemble(
 ) -> Result:
     """A `fragment`, such as a heading or a button's label, may end with no full stop."""
     best = [candidates[0] for candidates in parts]
+    if segments.gaps == [NOTHING, NOTHING] and n_best == 1 and best[0].length and not fragment:
+        (only,) = best  # as most lines are
+        return Result([(only.text, only.log_probability / only.length)], [*only.warnings], "model")
     warnings = list(dict.fromkeys(warning for each in best for warning in each.warnings))
     if segments.overlong and len(parts) > 1:
         warnings.insert(0, f"too long for the model, so translated in {len(parts)} parts")

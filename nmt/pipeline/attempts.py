@@ -118,6 +118,8 @@ class Sentence:
         if kept.best.unusable:
             warning = "the model gave nothing, so the source is copied"
             return [Candidate(self._original, warnings=(warning,))]
+        if count == 1:
+            return [self._candidate(kept, kept.best, phrases)]
         return [self._candidate(kept, each, phrases) for each in islice(self._usable(kept), count)]
 
     def _usable(self, kept: _Attempt) -> Iterator[_Output]:
@@ -196,11 +198,11 @@ class Sentence:
             lost = [kept.source.spans[i] for i in kept.masked.stand_ins if i not in output.order]
             names = ", ".join(tidy(span.text)[:40] for span in lost[:3])
             yield f"the model left out {names}, which was put back at a guessed place"
-        words = [word for word in kept.masked.text.split() if has_letters(word)]
-        echoed = output.text.casefold() == tidy(kept.source.visible()[0]).casefold()
-        # Names and titles stay as they are, but they have few words, or capitals on all.
-        if echoed and len(words) >= 3 and not all(word[0].isupper() for word in words):
-            yield "the translation is the same as the source"
+        if output.text.casefold() == tidy(kept.source.visible()[0]).casefold():
+            # Names and titles stay as they are, but they have few words, or capitals on all.
+            words = [word for word in kept.masked.text.split() if has_letters(word)]
+            if len(words) >= 3 and not all(word[0].isupper() for word in words):
+                yield "the translation is the same as the source"
 
     def _with_first_capital(self, text: Marked) -> Marked:
         """A term in lower case takes a capital where it opens a sentence."""

@@ -1,5 +1,6 @@
 """Cut a line into the parts that a model sees, and the gaps between them that it does not."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -8,7 +9,7 @@ import regex
 
 from nmt.text.scripts import WORD, has_letters
 from nmt.text.sentences import sentence_starts
-from nmt.text.spans import HOLE, Marked, Role, joined, partners
+from nmt.text.spans import HOLE, NOTHING, Marked, Role, joined, partners
 from nmt.text.splitting import Measure, split_to_fit
 
 _ASIDE = "\0"  # in a sketch of a part, a span that is no word of it
@@ -19,6 +20,8 @@ _LEAD = regex.compile(
 _TRAIL = regex.compile(r"(?r)(?:[\s\0\u200b-\u200f]|(?<=\s)[*#>=~|]++)*+")
 _OPENERS, _CLOSERS = '"“„«([「', '"”“»)]」'
 _TWO_WORDS = regex.compile(rf"(?r)(?:{WORD})\W{{0,3}}(?:{WORD})\W{{0,3}}")
+# Most lines are one bare sentence, and are spared the rest.
+_PLAIN = re.compile(r"[^\W\d_][\w ,'’-]*+(?<! )[.?!]?")
 _CAPITAL = regex.compile(r" ?[¿¡]?\p{Lu}")
 
 
@@ -37,6 +40,8 @@ class Segmenter:
     measure: Measure
 
     def __call__(self, line: Marked) -> Segments:
+        if _PLAIN.fullmatch(line.text) and not self._too_long(line):
+            return Segments([line], [NOTHING, NOTHING], overlong=False)
         parts: list[Marked] = []
         gaps: list[list[Marked]] = [[]]
         overlong = False

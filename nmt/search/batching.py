@@ -1,34 +1,45 @@
 """Search any number of sources, in batches of similar length that run side by side."""
 
+import math
 from collections.abc import Sequence
 
 from nmt.devices import Workers, enough_memory, worker_count
-from nmt.search.beam import Model, Vocabulary, beam_search
-from nmt.search.hypotheses import Hypothesis, Progress, SearchSettings
+from nmt.search.hypotheses import Hypothesis, Progress, SearchSettings, Vocabulary
+from nmt.search.pruned import Decoder, pruned_search
 
-# Source tokens times beam width. A CPU's batch is small enough to stay near its caches.
-_CPU_BATCH, _GPU_BATCH = 5_000, 60_000
+# For a batch: its sentences, and the bytes of its keys and values if every one ran to its limit.
+_CPU_BATCH, _GPU_BATCH = (256, 300e6), (1024, 2e9)
+_WORTH_A_THREAD = 8  # sentences
 
 
 def search_all(
-    model: Model,
+    decoder: Decoder,
     sources: Sequence[list[int]],
     vocabulary: Vocabulary,
     settings: SearchSettings,
     progress: Progress = None,
 ) -> list[list[Hypothesis]]:
     """Results in the order of `sources`."""
-    workers = worker_count(model.device)
-    room = (_CPU_BATCH if model.device.type == "cpu" else _GPU_BATCH) // settings.beam
+    workers = len(sources) // _WORTH_A_THREAD
+    workers = min(workers, worker_count(decoder.device)) if workers > 1 else 1
+    most, room = _CPU_BATCH if decoder.device.type == "cpu" else _GPU_BATCH
+    # An equal share of the tokens for each worker, however few there are.
+    rounds = math.ceil(len(sources) / (most * workers))
+    share = sum(map(len, sources)) / max(rounds * workers, 1)
     batches: list[list[int]] = []
+    tokens = size = math.inf
     # Longest first, so that the workers end together on short batches.
     for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
-        if not batches or (len(batches[-1]) + 1) * max(len(sources[batches[-1][0]]), 12) > room:
+        length = len(sources[index])
+        if tokens >= share or size >= room or len(batches[-1]) >= 2 * most:
             batches.append([])
+            tokens = size = 0
         batches[-1].append(index)
+        tokens += length
+        size += (2 * length + settings.beam * settings.limit(length)) * decoder.position_bytes
 
     def search(batch: list[int]) -> list[list[Hypothesis]]:
-        return beam_search(model, [sources[index] for index in batch], vocabulary, settings)
+        return pruned_search(decoder, [sources[index] for index in batch], vocabulary, settings)
 
     results: dict[int, list[Hypothesis]] = {}
     mend = "Free some, or use a smaller --beam or another --device."

@@ -1,15 +1,14 @@
-"""Batched beam search. Each sentence has its own limit, and leaves the batch when it is done."""
+"""Plain batched beam search on the plain model: the reference that `pruned.py` is held to."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from nmt.search.hypotheses import Hypothesis, SearchSettings
+from nmt.search.hypotheses import Finished, Hypothesis, SearchSettings, Vocabulary
 
 
 class Model(Protocol):
@@ -23,43 +22,6 @@ class Model(Protocol):
     def step(self, tokens: Tensor, cache: Any) -> Tensor: ...
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """All that search knows of tokens."""
-
-    end: int
-    banned: Sequence[int] = ()
-    copied: Sequence[int] = ()  # allowed only where the source has them
-    text: Callable[[list[int]], Hashable] = tuple  # hypotheses with one text count as one
-
-
-class _Finished:
-    """The complete hypotheses of one sentence."""
-
-    def __init__(self, source_length: int, settings: SearchSettings) -> None:
-        self.source_length, self.settings = source_length, settings
-        self.limit = settings.limit(source_length)
-        self.ranked: dict[Hashable, tuple[float, Hypothesis]] = {}
-        self.bar = -math.inf  # the rank needed to enter the n best
-
-    def add(self, hypothesis: Hypothesis, text: Hashable) -> None:
-        rank = self.settings.rank(hypothesis, self.source_length)
-        if text not in self.ranked or rank > self.ranked[text][0]:
-            self.ranked[text] = rank, hypothesis
-        if len(self.ranked) >= self.settings.n_best:
-            self.bar = sorted(rank for rank, _ in self.ranked.values())[-self.settings.n_best]
-
-    def is_open(self, best_live: float, length: int) -> bool:
-        """Whether a live hypothesis of this log-probability and length is worth another step."""
-        if self.settings.beam == 1:
-            return not self.ranked
-        # It is given two more tokens for free, such as a full stop and the end.
-        return best_live / (length + 2) > self.bar
-
-    def best_first(self) -> list[Hypothesis]:
-        return [found for _, found in sorted(self.ranked.values(), key=lambda item: -item[0])]
-
-
 @torch.inference_mode()
 def beam_search(
     model: Model, sources: Sequence[list[int]], vocabulary: Vocabulary, settings: SearchSettings
@@ -68,7 +30,7 @@ def beam_search(
     device, end = model.device, vocabulary.end
     cache = model.encode(*_padded(sources, device))
     restricted, penalties = _restrictions(sources, vocabulary, device)
-    results = [_Finished(len(source), settings) for source in sources]
+    results = [Finished(len(source), settings) for source in sources]
     active = results
     totals = torch.zeros(len(sources), 1, device=device)  # (sentences, beam)
     tokens = torch.zeros(len(sources), 0, dtype=torch.long, device=device)  # (hypotheses, length)

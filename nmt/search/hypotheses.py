@@ -1,7 +1,7 @@
 """What a search is asked for, what it finds, and how its findings are ranked."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 DEFAULT_BEAM = 4
@@ -34,6 +34,11 @@ class SearchSettings:
     length_ratio: float = 1.0  # target tokens for each source token, in the training corpus
     length_penalty: float = 0.0  # for a translation shorter than that ratio predicts
     no_repeat: int = 0  # never repeat a run of this many tokens; 0 allows anything
+    shortcuts: bool = True  # that hardly change the best translation; see `pruned.py`
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.shortcuts or self.beam == 1 or self.n_best > 1
 
     def limit(self, source_length: int) -> int:
         """The most tokens that a translation may have."""
@@ -47,3 +52,40 @@ class SearchSettings:
         """
         shortfall = math.log(self.length_ratio * source_length / hypothesis.length)
         return hypothesis.score - self.length_penalty * max(shortfall, 0.0)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """All that search knows of tokens."""
+
+    end: int
+    banned: Sequence[int] = ()
+    copied: Sequence[int] = ()  # allowed only where the source has them
+    text: Callable[[list[int]], Hashable] = tuple  # hypotheses with one text count as one
+
+
+class Finished:
+    """The complete hypotheses of one sentence."""
+
+    def __init__(self, source_length: int, settings: SearchSettings) -> None:
+        self.source_length, self.settings = source_length, settings
+        self.limit = settings.limit(source_length)
+        self.ranked: dict[Hashable, tuple[float, Hypothesis]] = {}
+        self.bar = -math.inf  # the rank needed to enter the n best
+
+    def add(self, hypothesis: Hypothesis, text: Hashable) -> None:
+        rank = self.settings.rank(hypothesis, self.source_length)
+        if text not in self.ranked or rank > self.ranked[text][0]:
+            self.ranked[text] = rank, hypothesis
+        if len(self.ranked) >= self.settings.n_best:
+            self.bar = sorted(rank for rank, _ in self.ranked.values())[-self.settings.n_best]
+
+    def is_open(self, best_live: float, length: int) -> bool:
+        """Whether a live hypothesis of this log-probability and length is worth another step."""
+        if self.settings.beam == 1:
+            return not self.ranked
+        # It is given two more tokens for free, such as a full stop and the end.
+        return best_live / (length + 2) > self.bar
+
+    def best_first(self) -> list[Hypothesis]:
+        return [found for _, found in sorted(self.ranked.values(), key=lambda item: -item[0])]

@@ -33,9 +33,12 @@ def search_without_loops(
 
 
 def is_loop(translation: list[int], source: list[int]) -> bool:
-    return _repeats(translation) > _ALLOWED + 2 * _repeats(source)
+    repeats = _repeats(translation)
+    return repeats > _ALLOWED and repeats > _ALLOWED + 2 * _repeats(source)
 
 
 def _repeats(tokens: list[int]) -> float:
+    if len(set(tokens)) == len(tokens):
+        return 0.0
     runs = list(zip(*(tokens[start:] for start in range(_RUN)), strict=False))
     return (len(runs) - len(set(runs))) / len(tokens)

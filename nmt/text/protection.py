@@ -83,6 +83,8 @@ _KINDS = {
 
 def protect(*pieces: Piece) -> Marked:
     """The text with a hole for each span in its strings, and for each span given."""
+    if len(pieces) == 1 and isinstance(pieces[0], str) and not _SUSPECT.search(pieces[0]):
+        return Marked(pieces[0])
     found: list[Piece] = []
     choice = any(isinstance(p, str) and "{" in p and _HAS_CHOICE.search(p) for p in pieces)
     pattern = _SPAN_OR_BRANCH if choice else _SPAN

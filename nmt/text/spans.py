@@ -86,11 +86,14 @@ class Marked:
 
     def visible(self) -> tuple[str, Sequence[int]]:
         """The text without its hidden spans, and the place here of each of its characters."""
-        hidden = {at for at, span in zip(self.holes(), self.spans, strict=True) if span.hidden}
-        if not hidden:
+        if not self.spans:
             return self.text, range(len(self.text))
+        hidden = {at for at, span in zip(self.holes(), self.spans, strict=True) if span.hidden}
         places = [at for at in range(len(self.text)) if at not in hidden]
         return "".join(self.text[at] for at in places), places
+
+
+NOTHING = Marked("")
 
 
 def holes(text: str) -> list[int]:

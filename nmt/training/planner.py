@@ -132,7 +132,8 @@ def choose_plan(
     rate = 0.007 * math.sqrt(128 / architecture.width)
     if fine_tuning:  # a wider base has more to forget
         rate *= 0.2 * min(1, math.sqrt(128 / architecture.width))
-    dropout = 0.3 * repetition * min(1, architecture.width / 128)
+    breadth = architecture.width / 128
+    dropout = 0.3 * min(1, repetition * min(breadth, math.sqrt(breadth)))
     sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning
     share = max(0.2, 800 / architecture.vocabulary) if sampled else 1.0
     validations = overrides.get("validations", round(_clamp(seconds / 600, 8, 100)))

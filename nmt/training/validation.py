@@ -54,7 +54,9 @@ class Validator:
     ) -> tuple[float, DevResult]:
         """A penalty decides only when a search stops and what it picks: one search tries all."""
         patient = SearchSettings(
-            length_ratio=decoding.length_ratio, length_penalty=max(LENGTH_PENALTIES)
+            length_ratio=decoding.length_ratio,
+            length_penalty=max(LENGTH_PENALTIES),
+            shortcuts=False,
         )
         search = TorchEngine(model, self._tokenizer).search
         found = search_without_loops(search, self._sources, patient)

@@ -6,6 +6,7 @@ import pytest
 import torch
 from support import random_model
 
+from nmt.model.fast.decoder import FastDecoder
 from nmt.search.batching import search_all
 from nmt.search.beam import Vocabulary, beam_search
 from nmt.search.hypotheses import SearchSettings
@@ -140,15 +141,17 @@ def test_scores_equal_a_teacher_forced_pass(beam):
 
 
 def test_neighbours_batches_and_workers_change_nothing(monkeypatch):
-    model, settings = random_model(), SearchSettings()
+    model, settings = random_model(), SearchSettings(shortcuts=False)
     model.output_bias.data[END] += 2
     sources = [*SOURCES, [6] * 40 + [END], *(source[::-1] for source in SOURCES)]
     alone = [beam_search(model, [source], PLAIN, settings)[0][0].tokens for source in sources]
-    monkeypatch.setattr("nmt.search.batching._CPU_BATCH", 400)
+    monkeypatch.setattr("nmt.search.batching._CPU_BATCH", (2, 1e9))
+    monkeypatch.setattr("nmt.search.batching._WORTH_A_THREAD", 1)
     torch.set_num_threads(2)
     done = []
     assert [
-        found[0].tokens for found in search_all(model, sources, PLAIN, settings, done.append)
+        found[0].tokens
+        for found in search_all(FastDecoder(model), sources, PLAIN, settings, done.append)
     ] == alone
     assert len(done) > 1
     assert sum(done) == len(sources)

@@ -1,7 +1,6 @@
 import torch
 
-from nmt.search.batching import search_all
-from nmt.search.beam import Vocabulary
+from nmt.search.beam import Vocabulary, beam_search
 from nmt.search.hypotheses import SearchSettings
 from nmt.search.loops import search_without_loops
 
@@ -24,7 +23,7 @@ class Circling:
 
 
 def search(sources, settings, progress):
-    return search_all(Circling(), sources, Vocabulary(0), settings, progress)
+    return beam_search(Circling(), sources, Vocabulary(0), settings)
 
 
 def test_a_loop_is_searched_again_unless_the_source_repeats_too():

@@ -1,0 +1,133 @@
+"""Run a model in CTranslate2's int8. Only the first conversion imports torch."""
+
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from nmt.config import CONFIG, ModelConfig
+from nmt.errors import NmtError, UsageError, explained
+from nmt.files import PARTIAL
+from nmt.interop.marian_config import POSITIONS, weights_file
+from nmt.search.hypotheses import Finished, Hypothesis, Progress, SearchSettings
+from nmt.text.marian_tokenizer import PAD
+from nmt.text.tokenizer import output_text
+from nmt.tokenizer_files import read_tokenizer
+
+log = logging.getLogger(__name__)
+
+_CPU_BATCH, _GPU_BATCH = 32, 256
+_BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in smaller batches
+
+
+class CTranslate2Engine:
+    def __init__(self, folder: Path, config: ModelConfig, device: str, threads: int | None) -> None:
+        try:
+            import ctranslate2
+        except ImportError as error:
+            raise NmtError("This engine needs its library. Run: pip install ctranslate2") from error
+        if device not in ("auto", "cpu", "cuda"):
+            raise UsageError(f"CTranslate2 has no device {device!r}. Choose auto, cpu or cuda.")
+        on_gpu = device != "cpu" and ctranslate2.get_cuda_device_count() > 0
+        if device == "cuda" and not on_gpu:
+            raise NmtError("CTranslate2 finds no cuda device here. Use --device cpu.")
+        self.tokenizer = tokenizer = read_tokenizer(folder, config)
+        self._ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
+        self._banned = [[PAD], *([tokenizer.pieces[token]] for token in tokenizer.banned)]
+        self._batch = _GPU_BATCH if on_gpu else _CPU_BATCH
+        converted = _converted(folder, config, ctranslate2.__version__)
+        try:
+            self._translator = ctranslate2.Translator(
+                str(converted),
+                "cuda" if on_gpu else "cpu",
+                compute_type="int8",
+                inter_threads=1 if on_gpu else threads or _cores(),
+                intra_threads=1,
+                max_queued_batches=-1,
+            )
+        except (RuntimeError, ValueError) as error:
+            raise NmtError(f"Cannot load {converted}: {error}. Delete that folder.") from error
+
+    def search(
+        self, sources: Sequence[list[int]], settings: SearchSettings, progress: Progress = None
+    ) -> list[list[Hypothesis]]:
+        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+        pieces, started, first = self.tokenizer.source_pieces, [], 0
+        while first < len(order):
+            longest = len(sources[order[first]])
+            size = max(1, self._batch * _BATCH_TOKENS // max(longest, _BATCH_TOKENS))
+            batch, first = order[first : first + size], first + size
+            pending = self._translator.translate_batch(
+                [[pieces[token] for token in sources[index]] for index in batch],
+                asynchronous=True,
+                beam_size=settings.beam,
+                num_hypotheses=settings.beam,
+                max_input_length=0,  # or it would truncate in silence
+                max_decoding_length=min(settings.limit(longest) + 1, POSITIONS),
+                no_repeat_ngram_size=settings.no_repeat,
+                suppress_sequences=self._banned,
+                return_scores=True,
+            )
+            started.append((batch, pending))
+        results: dict[int, list[Hypothesis]] = {}
+        for batch, pending in started:
+            for index, each in zip(batch, pending, strict=True):
+                results[index] = self._ranked(each.result(), len(sources[index]), settings)
+            if progress:
+                progress(len(batch))
+        return [results[index] for index in range(len(sources))]
+
+    def _ranked(self, result: Any, length: int, settings: SearchSettings) -> list[Hypothesis]:
+        """By our own rule, and each within its own sentence's limit."""
+        finished = Finished(length, settings)
+        for pieces, mean in zip(result.hypotheses, result.scores, strict=True):
+            tokens = [self._ids[piece] for piece in pieces[: finished.limit]]
+            cut_off, blocked = len(tokens) == finished.limit, settings.no_repeat > 0
+            text = output_text(self.tokenizer, tokens) if settings.n_best > 1 else tuple(tokens)
+            finished.add(Hypothesis(tokens, mean * (len(tokens) + 1), cut_off, blocked), text)
+        return finished.best_first()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _converted(folder: Path, config: ModelConfig, version: str) -> Path:
+    """The cache holds one conversion for each folder, named after the state of its files."""
+    names = CONFIG, weights_file(folder).name, *config.tokenizer.files.values()
+    # Unlike the time of modification, ctime cannot be set back.
+    marks = [(s.st_ino, s.st_size, s.st_ctime_ns) for s in ((folder / n).stat() for n in names)]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nmt" / "ctranslate2"
+    stem = _digest(folder.resolve())
+    path = cache / f"{stem}-{_digest((marks, version))}"
+    if path.exists():
+        return path
+
+    import torch
+
+    from nmt.interop.ctranslate2 import write
+    from nmt.loading import load_checkpoint
+
+    log.info(f"Converting {folder} for CTranslate2, once, into {cache}.")
+    checkpoint = load_checkpoint(folder, torch.device("cpu"))
+    with explained(
+        f"write to {cache}", "Free some space, or set XDG_CACHE_HOME to another folder."
+    ):
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(PARTIAL, ".", cache) as staging:
+            (made := Path(staging, "model")).mkdir()
+            write(checkpoint, made, "int8")
+            with suppress(OSError):  # another process got there first
+                made.rename(path)
+        for outdated in {*cache.glob(f"{stem}-*")} - {path}:
+            shutil.rmtree(outdated, ignore_errors=True)
+    return path
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

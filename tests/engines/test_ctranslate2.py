@@ -1,0 +1,57 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+import safetensors.torch
+from marian import write_marian
+from support import cli
+
+import nmt
+
+LINES = ["The dog is sleeping. Where are you?", "", "Hello {name}, I like <b>your</b> house."]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "nmt" / "ctranslate2"
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_it_translates_and_scores_as_torch_does(beam):
+    ours, theirs = (
+        nmt.Translator.load(engine=engine).translate_in_detail(LINES, beam)
+        for engine in ("torch", "ctranslate2")
+    )
+    assert [each.translation for each in theirs] == [each.translation for each in ours]
+    assert theirs[0].score == pytest.approx(ours[0].score, abs=0.02)
+
+
+def test_once_converted_it_never_imports_torch():
+    assert cli("translate", "--engine", "ctranslate2", stdin="Hello.").exit_code == 0
+    command = [sys.executable, "-X", "importtime", "-m", "nmt", "translate", "--engine=ctranslate2"]
+    done = subprocess.run(
+        command, input="Good morning.", capture_output=True, text=True, check=True
+    )
+    assert done.stdout.startswith("Guten Morgen")
+    assert " torch\n" not in done.stderr
+    assert " ctranslate2\n" in done.stderr
+
+
+def test_the_cache_notices_changed_weights_and_keeps_one_conversion(tiny, tmp_path, cache):
+    path = shutil.copytree(tiny, tmp_path / "model") / "model.safetensors"
+    translator = nmt.Translator.load(path.parent, engine="ctranslate2")
+    weights = safetensors.torch.load(path.read_bytes())
+    weights["output_bias"][translator.engine.tokenizer.pieces.index("▁fisch")] += 50
+    safetensors.torch.save_file(weights, path)
+    (output,) = nmt.Translator.load(path.parent, engine="ctranslate2").translate(["red"], beam=1)
+    assert set(output.split()) == {"fisch"}
+    assert len(list(cache.iterdir())) == 1
+
+
+def test_it_runs_a_marian_model_with_tags_and_gives_alternatives(tmp_path):
+    folder = write_marian(tmp_path / "model", separate=True, tags=(">>deu<<", ">>nld<<"))
+    translator = nmt.Translator.load(folder, target_language="nl", engine="ctranslate2")
+    (result,) = translator.translate_in_detail(["red dog"], n_best=3)
+    assert len({each.translation for each in result.alternatives}) == 3
