@@ -11,7 +11,7 @@ import torch
 from typer.testing import CliRunner
 
 import nmt
-from nmt.commands.app import app
+from nmt.commands.app import build_app
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
 
@@ -75,7 +75,7 @@ def random_model(seed=0, **changes):
 
 def cli(*arguments, stdin=None):
     """Run a command in this process. An exception that would be a traceback fails the test."""
-    return CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+    return CliRunner().invoke(build_app(), list(map(str, arguments)), stdin, catch_exceptions=False)
 
 
 def spawn(*arguments, **options):

@@ -4,31 +4,20 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
+from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 import nmt
 from nmt.commands.console import log, show_messages
-from nmt.commands.evaluate import evaluate
-from nmt.commands.export import export
-from nmt.commands.info import info
-from nmt.commands.train import train
-from nmt.commands.translate import translate
 from nmt.errors import Interrupted, NmtError, UsageError
 
 _SIGPIPE = 13
 
-app = typer.Typer(
-    help="Train a translation model on your parallel text, translate with it, and score it.",
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+COMMANDS = "train", "translate", "evaluate", "export", "attention", "info"
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
@@ -55,17 +44,12 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     return reported
 
 
-for _command in (train, translate, evaluate, export, info):
-    app.command()(_reporting(_command))
-
-
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"nmt {nmt.__version__}")
         raise typer.Exit
 
 
-@app.callback()
 def _program(
     version: Annotated[
         bool,
@@ -73,6 +57,21 @@ def _program(
     ] = False,
 ) -> None:
     pass
+
+
+def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        help="Train a translation model on your parallel text, translate with it, and score it.",
+        callback=_program,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names:
+        app.command()(_reporting(getattr(import_module(f"{__package__}.{name}"), name)))
+    return app
 
 
 def _stop(number: int, _: object) -> NoReturn:
@@ -85,4 +84,5 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
     # As an exception, so that a half-written file is removed on the way out.
     signal.signal(signal.SIGTERM, _stop)
-    app(prog_name="nmt")
+    # Only the command that is asked for is imported, which halves the time to start.
+    build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="nmt")

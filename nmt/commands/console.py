@@ -4,9 +4,10 @@ import logging
 import sys
 import time
 from contextlib import suppress
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from tqdm import tqdm
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 log = logging.getLogger("nmt")
 
@@ -17,7 +18,13 @@ class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
         with suppress(OSError):  # a closed terminal must not cost a run its save
-            tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+            _write(prefix + record.getMessage())
+
+
+def _write(line: str) -> None:
+    """Above any bar. tqdm is slow to import, so only a bar brings it in."""
+    write = sys.modules["tqdm"].tqdm.write if "tqdm" in sys.modules else print
+    write(line, file=sys.stderr)
 
 
 def show_messages(quiet: bool = False) -> None:
@@ -29,7 +36,7 @@ def show_messages(quiet: bool = False) -> None:
 def summarise(line: str, urgent: bool) -> None:
     """A run's last line. An urgent one outlasts --quiet, as the warnings that it counts do."""
     if urgent or log.isEnabledFor(logging.INFO):
-        tqdm.write(line, file=sys.stderr)
+        _write(line)
 
 
 class Bar:
@@ -56,6 +63,8 @@ class Bar:
         self._done, now = min(done, self._total or done), time.monotonic()
         if not self._shown or now < self._started + 1:
             return
+        from tqdm import tqdm
+
         line = self._layout
         if sys.stderr.isatty():
             if self._bar is None:

@@ -41,12 +41,16 @@ def evaluate(
     source_language: From = None,
     target_language: To = None,
     as_json: Json = False,
+    report: Annotated[
+        Path | None,
+        file_option(help="Write a page of scores, faults and sentences.", metavar="FILE.html"),
+    ] = None,
     device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = DEFAULT_ENCODING,
     quiet: Quiet = False,
 ) -> None:
-    """Score translations, or a model, against references with sacreBLEU's BLEU and chrF."""
+    """Score and compare translations or models, with sacreBLEU's BLEU, chrF and chrF++."""
     with Bar("{percentage:3.0f}% |{bar}| translating, {remaining} left", total=1) as bar:
         result = nmt.evaluate(
             src=src,
@@ -56,6 +60,7 @@ def evaluate(
             model=model,
             source_language=source_language,
             target_language=target_language,
+            report=report,
             device=device,
             threads=threads,
             encoding=encoding,
@@ -65,12 +70,24 @@ def evaluate(
 
 
 def _table(result: "Evaluation") -> str:
-    width = max(len("System"), *(len(system.name) for system in result.systems))
-    rows = [f"{'System':{width}}    BLEU    chrF  Length"]
-    rows += [
-        f"{each.name:{width}}  {each.bleu.score:6.2f}  {each.chrf.score:6.2f}  "
-        f"{each.length_ratio:6.3f}"
-        for each in result.systems
-    ]
     first = result.systems[0]
-    return "\n".join([*rows, "", f"BLEU  {first.bleu.signature}", f"chrF  {first.chrf.signature}"])
+    rows = [["System", *first.metrics, "Length"]]
+    for system in result.systems:
+        scores = system.metrics.values()
+        rows.append(
+            [system.name, *(f"{s.score:.2f}" for s in scores), f"{system.length_ratio:.3f}"]
+        )
+        rows.append(["  95% interval", *("{:.1f}-{:.1f}".format(*s.interval) for s in scores)])
+        tests = [s.p_value for s in scores if s.p_value is not None]
+        if tests:
+            rows.append(["  p-value", *(f"{'*' * (p < 0.05)}{p:.3f}" for p in tests)])
+    width = max(len(row[0]) for row in rows)
+    lines = [
+        label.ljust(width) + "".join(cell.rjust(13) for cell in cells) for label, *cells in rows
+    ]
+    lines += ["", *(f"{name:7}{score.signature}" for name, score in first.metrics.items())]
+    if len(result.systems) > 1:
+        lines.append(
+            f"p-values are from a paired bootstrap test against {first.name}; * is p < 0.05."
+        )
+    return "\n".join(lines)

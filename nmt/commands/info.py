@@ -7,7 +7,7 @@ from typing import Annotated
 
 from nmt import inspection
 from nmt.commands.options import Json, Model, Quiet, file_option
-from nmt.curves import draw_curves
+from nmt.pictures.curves import draw_curves
 from nmt.training.budget import duration
 
 

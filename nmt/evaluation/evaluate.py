@@ -6,39 +6,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.errors import UsageError
-from nmt.evaluation.scores import Score, Scorer
-from nmt.files import PathLike, Paths, as_paths
+from nmt.config import ModelConfig
+from nmt.errors import NmtError, UsageError
+from nmt.evaluation.comparison import SystemScores, compare
+from nmt.evaluation.references import TestSet, read_corpora, read_files
+from nmt.evaluation.scores import Scorer
+from nmt.files import PathLike, Paths, as_paths, write_whole
 from nmt.finding import describe_model, find_model
 from nmt.formats.aligned import require_aligned, warn_if_reversed
 from nmt.formats.columns import language_in
-from nmt.formats.corpus import Sources
 from nmt.formats.pairs import Reading
-from nmt.text.languages import code_of, language_of
 from nmt.text.lines import DEFAULT_ENCODING, read_lines
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class SystemScores:
-    name: str
-    bleu: Score
-    chrf: Score
-    length_ratio: float
-
-
-@dataclass(frozen=True)
 class Evaluation:
     systems: list[SystemScores]  # the files in the order given, then the models
-
-
-@dataclass(frozen=True)
-class _TestSet:
-    sources: list[str]  # empty when only references were given
-    references: list[list[str]]
-    name: str
-    language: str | None
 
 
 def evaluate(
@@ -50,6 +35,7 @@ def evaluate(
     model: Paths = None,
     source_language: str | None = None,
     target_language: str | None = None,
+    report: PathLike | None = None,
     device: str = "auto",
     threads: int | None = None,
     encoding: str = DEFAULT_ENCODING,
@@ -69,58 +55,57 @@ def evaluate(
         raise UsageError(
             "Give --hyp, a file of translations to score, or --src for a model to translate."
         )
+    if report:
+        _check_report_name(Path(report), [*references, *corpora, *files, *as_paths(src)])
     folders = [find_model(name) for name in models] if models or files else [find_model(None)]
     configs = [describe_model(folder) for folder in folders]
     reading = Reading(source_language, target_language, encoding)
     for config in configs:
-        # For a corpus the options may name columns, which say nothing of the model.
-        asked = source_language, target_language
-        config.require_languages(
-            *(name and language_in(name) if corpora else name for name in asked)
-        )
-        reading.found(
-            *(
-                codes[0] if len(codes) == 1 else None
-                for codes in (config.source_languages, config.target_languages)
-            )
-        )
+        _match_languages(config, reading, named_as_columns=bool(corpora))
         if src:
-            warn_if_reversed(
-                Path(src), references[0], config.source_language, config.target_language
-            )
+            languages = config.source_language, _only(config.target_languages)
+            warn_if_reversed(Path(src), references[0], *languages)
 
-    test = _read_corpora(corpora, reading) if corpora else _read_files(src, references, reading)
-    systems = [(str(path), list(read_lines(path, encoding))) for path in files]
-    lengths = {name: len(lines) for name, lines in systems}
+    test = read_corpora(corpora, reading) if corpora else read_files(src, references, reading)
+    names = [*map(str, files), *(map(str, models) if models or files else ["starter"])]
+    outputs = [list(read_lines(path, encoding)) for path in files]
+    lengths = {str(path): len(lines) for path, lines in zip(files, outputs, strict=True)}
     require_aligned({test.name: len(test.references[0])} | lengths)
-    for folder in folders:
-        several = len(describe_model(folder).target_languages) > 1
-        language = (test.language or reading.target_language) if several else None
-        translations = _translate(
-            folder, language, test.sources, device, threads, progress, len(folders)
+    for folder, config in zip(folders, configs, strict=True):
+        language = test.language if len(config.target_languages) > 1 else None
+        outputs.append(
+            _translate(folder, language, test.sources, device, threads, progress, len(folders))
         )
-        systems.append((str(folder) if models else "starter", translations))
 
-    scorer = Scorer(test.references, test.language or reading.target_language)
-    return Evaluation([_score(scorer, name, lines, test) for name, lines in systems])
+    scorer = Scorer(test.references, test.language)
+    counts = list(map(scorer.count, outputs))
+    systems = compare(scorer, names, counts)
+    for system, lines in zip(systems, outputs, strict=True):
+        _explain(system, lines, test)
+    if report:
+        from nmt.evaluation.report import System, report_page
 
-
-def _read_files(source: PathLike | None, paths: list[Path], reading: Reading) -> _TestSet:
-    files = {
-        str(path): list(read_lines(path, reading.encoding)) for path in [*paths, *as_paths(source)]
-    }
-    require_aligned({name: len(lines) for name, lines in files.items()})
-    sources = files[str(Path(source))] if source else []
-    references = [files[str(path)] for path in paths]
-    return _TestSet(
-        sources, references, str(paths[0]), code_of(reading.target) or language_of(paths[0])
-    )
+        page = report_page(test, list(map(System, systems, outputs, counts)), scorer)
+        write_whole(Path(report), page)
+    return Evaluation(systems)
 
 
-def _read_corpora(paths: list[Path], reading: Reading) -> _TestSet:
-    corpora = Sources([], paths)
-    sources, targets = map(list, zip(*corpora.read(reading), strict=True))
-    return _TestSet(sources, [targets], str(corpora), reading.target_language)
+def _check_report_name(report: Path, inputs: list[Path]) -> None:
+    if report.is_dir():
+        raise UsageError(f"--report {report} is a folder. Name a file, such as report.html.")
+    if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
+        raise NmtError(f"Writing {report} would destroy an input. Choose another --report.")
+
+
+def _match_languages(config: ModelConfig, reading: Reading, named_as_columns: bool) -> None:
+    asked = reading.source, reading.target
+    # For a corpus the options may name columns, which say nothing of the model.
+    config.require_languages(*(n and language_in(n) if named_as_columns else n for n in asked))
+    reading.found(_only(config.source_languages), _only(config.target_languages))
+
+
+def _only(codes: list[str]) -> str | None:
+    return codes[0] if len(codes) == 1 else None
 
 
 def _translate(
@@ -142,8 +127,9 @@ def _translate(
     return [result.translation for result in results]
 
 
-def _score(scorer: Scorer, name: str, lines: list[str], test: _TestSet) -> SystemScores:
-    scores = scorer.score(lines)
+def _explain(scores: SystemScores, lines: list[str], test: TestSet) -> None:
+    """Warn of a score that misleads."""
+    name = scores.name
     if any(any(map(_differ_in_form, lines, other)) for other in test.references):
         log.warning(
             f"{name} and {test.name} differ in how accents are encoded (composed or decomposed), "
@@ -154,7 +140,6 @@ def _score(scorer: Scorer, name: str, lines: list[str], test: _TestSet) -> Syste
         log.warning(
             f"{name}: BLEU is 0 because no line has the four words that it counts. Go by chrF."
         )
-    return SystemScores(name, scores.bleu, scores.chrf, scores.length_ratio)
 
 
 def _differ_in_form(one: str, other: str) -> bool:

@@ -1,10 +1,11 @@
-"""BLEU and chrF, by sacreBLEU, with the tokenizer that suits the language."""
+"""BLEU, chrF and chrF++, by sacreBLEU, with the tokenizer that suits the language."""
 
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
@@ -24,17 +25,10 @@ _TOKENIZERS = {
 _SCRIPTS = (("ko", "[가-힯]", 0.3), ("ja", "[぀-ヿ]", 0.1), ("zh", "[㐀-鿿]", 0.3))
 
 
-@dataclass(frozen=True)
-class Score:
-    score: float
-    signature: str
+METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf_plus_plus": "chrF++"}
 
-
-@dataclass(frozen=True)
-class Scores:
-    bleu: Score
-    chrf: Score
-    length_ratio: float  # hypothesis over reference, in BLEU's words
+# For each metric, (lines, counts). BLEU's begin with the lengths of hypothesis and reference.
+Counts = dict[str, NDArray[np.float64]]
 
 
 class Scorer:
@@ -51,26 +45,43 @@ class Scorer:
         columns = list(zip(*present, strict=True))
         language = base_language(language) if language else _language_by_script(references[0])
         try:
-            self._bleu = BLEU(tokenize=_TOKENIZERS.get(language), force=True, references=columns)
+            bleu = BLEU(tokenize=_TOKENIZERS.get(language), force=True, references=columns)
         except RuntimeError:
             log.warning(
                 "BLEU counts characters here. For the usual word-based score, run: pip install "
                 f'"sacrebleu[{language}]"'
             )
-            self._bleu = BLEU(tokenize="char", force=True, references=columns)
-        self._chrf = CHRF(references=columns)
+            bleu = BLEU(tokenize="char", force=True, references=columns)
+        self._several = len(columns) > 1
+        self._metrics: dict[str, BLEU | CHRF] = {
+            "bleu": bleu,
+            # With one reference, `count` never runs it, and its signature needs only one line.
+            "chrf": CHRF(references=columns if self._several else [columns[0][:1]]),
+            "chrf_plus_plus": CHRF(word_order=2, references=columns),
+        }
 
-    def score(self, hypotheses: Sequence[str]) -> Scores:
+    def count(self, hypotheses: Sequence[str]) -> Counts:
+        """What each metric is a function of, line by line, so that any lines can be scored."""
         if len(hypotheses) != self._lines:
             # sacreBLEU would score the lines that pair up, in silence.
             raise ValueError(f"{len(hypotheses)} hypotheses for {self._lines} references")
-        bleu = self._bleu.corpus_score(hypotheses, None)
-        chrf = self._chrf.corpus_score(hypotheses, None)
-        return Scores(
-            Score(bleu.score, str(self._bleu.get_signature())),
-            Score(chrf.score, str(self._chrf.get_signature())),
-            bleu.ratio,
+
+        def table(metric: BLEU | CHRF) -> NDArray[np.float64]:
+            # Private, but what sacreBLEU's own significance tests are built on.
+            return np.array(metric._extract_corpus_statistics(hypotheses, None), dtype=np.float64)
+
+        counts = {name: table(self._metrics[name]) for name in ("bleu", "chrf_plus_plus")}
+        # With several references, chrF may choose another than chrF++ does.
+        characters = counts["chrf_plus_plus"][:, : 3 * CHRF.CHAR_ORDER]
+        return counts | {"chrf": table(self._metrics["chrf"]) if self._several else characters}
+
+    def value(self, metric: str, counts: NDArray[np.float64]) -> float:
+        return float(
+            self._metrics[metric]._compute_score_from_stats(counts.astype(int).tolist()).score
         )
+
+    def signature(self, metric: str) -> str:
+        return str(self._metrics[metric].get_signature())
 
 
 def _language_by_script(lines: Sequence[str]) -> str:

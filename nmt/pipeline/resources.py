@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.corpus import read_corpus
-from nmt.formats.pairs import Reading
+from nmt.formats.pairs import Pairs, Reading
 from nmt.pipeline.attempts import Candidate
 from nmt.text.glossary import Glossary
 from nmt.text.lines import tidy
@@ -16,10 +15,16 @@ from nmt.text.spans import HOLE, Marked, partners
 log = logging.getLogger(__name__)
 
 
+def _read(path: Path, reading: Reading) -> Pairs:
+    from nmt.formats.corpus import read_corpus  # most runs need none of its libraries
+
+    return read_corpus(path, replace(reading))
+
+
 def read_glossary(paths: list[Path], reading: Reading) -> Glossary:
     terms: dict[str, str] = {}
     for path in paths:
-        for pair in read_corpus(path, replace(reading)):
+        for pair in _read(path, reading):
             source, target = (tidy(side.replace(HOLE, "")) for side in pair)
             if not (source and target):
                 raise NmtError(
@@ -36,7 +41,7 @@ class Memory:
     """Exact matches, apart from spacing and the form of accents. A later entry wins."""
 
     def __init__(self, paths: list[Path], reading: Reading) -> None:
-        pairs = (pair for path in paths for pair in read_corpus(path, replace(reading)))
+        pairs = (pair for path in paths for pair in _read(path, reading))
         self._targets = {tidy(source): kept for source, target in pairs if (kept := tidy(target))}
 
     def recall(self, text: Marked) -> Candidate | None:

@@ -1,6 +1,6 @@
 """Notice a translation that goes round in circles, and search again with repeats ruled out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from nmt.search.hypotheses import Hypothesis, Progress, SearchSettings
@@ -32,12 +32,12 @@ def search_without_loops(
     return results
 
 
-def is_loop(translation: list[int], source: list[int]) -> bool:
+def is_loop(translation: Sequence[Hashable], source: Sequence[Hashable]) -> bool:
     repeats = _repeats(translation)
     return repeats > _ALLOWED and repeats > _ALLOWED + 2 * _repeats(source)
 
 
-def _repeats(tokens: list[int]) -> float:
+def _repeats(tokens: Sequence[Hashable]) -> float:
     if len(set(tokens)) == len(tokens):
         return 0.0
     runs = list(zip(*(tokens[start:] for start in range(_RUN)), strict=False))

@@ -7,6 +7,7 @@ that would begin the next attempt.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import regex
 
@@ -58,11 +59,13 @@ _CHOICE = r"\{\s?\w++,\s?(?:plural|select|selectordinal),[^{}]*+\{"
 _CHOICE_PATTERNS = {"branch": rf"{_CHOICE}|\}}\s*+(?:=?\w++\s*+\{{|\}})", "count": "#"}
 
 
-def _compiled(patterns: dict[str, str]) -> "regex.Pattern[str]":
+@cache
+def _pattern(with_choices: bool = False) -> "regex.Pattern[str]":
+    """Compiled when first needed, which takes longer than translating a sentence."""
+    patterns = _CHOICE_PATTERNS | _PATTERNS if with_choices else _PATTERNS
     return regex.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
 
 
-_SPAN, _SPAN_OR_BRANCH = _compiled(_PATTERNS), _compiled(_CHOICE_PATTERNS | _PATTERNS)
 _HAS_CHOICE = regex.compile(_CHOICE)
 # Most lines have none of these, and are spared the patterns.
 _SUSPECT = re.compile(
@@ -87,10 +90,9 @@ def protect(*pieces: Piece) -> Marked:
         return Marked(pieces[0])
     found: list[Piece] = []
     choice = any(isinstance(p, str) and "{" in p and _HAS_CHOICE.search(p) for p in pieces)
-    pattern = _SPAN_OR_BRANCH if choice else _SPAN
     for piece in pieces:
         found += (
-            _scanned(piece, pattern)
+            _scanned(piece, _pattern(choice))
             if isinstance(piece, str) and _SUSPECT.search(piece)
             else [piece]
         )
@@ -148,7 +150,7 @@ def without_inventions(translation: str, source: Marked) -> str:
     pieces = translation.split(HOLE)
     formatted = any(span.text.startswith("%") for span in source.spans)
     foreign = {ord(sign): None for sign in "{}<>`\\" + "%" * formatted if sign not in source.text}
-    return HOLE.join(_SPAN.sub(_if_harmless, piece).translate(foreign) for piece in pieces)
+    return HOLE.join(_pattern().sub(_if_harmless, piece).translate(foreign) for piece in pieces)
 
 
 def _if_harmless(found: "regex.Match[str]") -> str:

@@ -78,5 +78,6 @@ class Validator:
 
     def _result(self, hypotheses: list[Hypothesis]) -> DevResult:
         texts = [output_text(self._tokenizer, hypothesis.tokens) for hypothesis in hypotheses]
-        scores = self._scorer.score(texts)
-        return DevResult(scores.bleu.score, scores.chrf.score, self._pairs[0][0], texts[0])
+        counts = self._scorer.count(texts)
+        bleu, chrf = (self._scorer.value(name, counts[name].sum(0)) for name in ("bleu", "chrf"))
+        return DevResult(bleu, chrf, self._pairs[0][0], texts[0])

@@ -98,7 +98,7 @@ def test_a_model_scores_as_its_translations_do(tiny, tmp_path):
     table = write(tmp_path / "test.tsv", ["de\ten", *(f"{de}\t{en}" for en, de in pairs)])
     by_file, by_model = nmt.evaluate(src=src, ref=ref, hyp=hyp, model=tiny).systems
     (by_corpus,) = nmt.evaluate(corpus=table, model=tiny).systems
-    assert by_file.chrf == by_model.chrf == by_corpus.chrf
+    assert by_file.chrf.score == by_model.chrf.score == by_corpus.chrf.score
     with pytest.raises(nmt.NmtError, match="--to fr"):
         nmt.evaluate(src=src, ref=ref, model=tiny, target_language="fr")
 

@@ -1,22 +1,22 @@
 """Draw a run's loss and dev scores from its log."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from nmt.errors import NmtError, UsageError
-from nmt.files import replacing
+from nmt.errors import NmtError
 from nmt.inspection import ModelInfo, read_log
+from nmt.pictures.canvas import canvas
 
-_FORMATS = ("png", "svg", "pdf")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def draw_curves(model: ModelInfo, output: Path) -> None:
-    kind = output.suffix[1:].lower()
-    if kind not in _FORMATS:
-        raise UsageError(f"--plot {output}: end the name in one of .{', .'.join(_FORMATS)}.")
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise NmtError("--plot needs matplotlib. Run: pip install matplotlib") from error
+    with canvas(output) as figure:
+        _draw(figure, model)
+
+
+def _draw(figure: "Figure", model: ModelInfo) -> None:
     entries = read_log(Path(model.path))
     if not entries:
         raise NmtError(f"{model.path} has logged nothing yet. Try again after some training.")
@@ -25,7 +25,7 @@ def draw_curves(model: ModelInfo, output: Path) -> None:
         logged = [entry for entry in entries if key in entry]
         return [entry["step"] for entry in logged], [entry[key] for entry in logged]
 
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    figure.set_size_inches(10, 3.6)
     loss, dev = figure.subplots(1, 2, sharex=True)
     loss.plot(*curve("loss"), linewidth=1)
     loss.set(title="Training loss", xlabel="step", ylabel="nats for each target token")
@@ -37,5 +37,3 @@ def draw_curves(model: ModelInfo, output: Path) -> None:
     dev.legend()
     for axes in (loss, dev):
         axes.grid(alpha=0.3)
-    with replacing(output) as file:
-        figure.savefig(file, format=kind, dpi=120)

@@ -1,0 +1,132 @@
+"""The engines that `decoding.py` times. Each lives in a process of its own, with its own memory."""
+
+import os
+import resource
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from multiprocessing import get_context
+from pathlib import Path
+
+Translate = Callable[[list[str], int], list[str]]
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+@dataclass(frozen=True)
+class Folders:
+    nmt: Path
+    ctranslate2: Path
+    huggingface: Path
+    steps: int | None  # for random weights, which never end a sentence
+
+
+def ours(folders: Folders, engine: str = "torch", shortcuts: bool = True) -> Translate:
+    import nmt
+    from nmt.search.hypotheses import SearchSettings
+
+    translator = nmt.Translator.load(folders.nmt, engine=engine, device="cpu")
+    search, tokenizer = translator.engine.search, translator.engine.tokenizer
+    if not folders.steps:
+        if not shortcuts:
+            translator.engine.search = lambda sources, settings, progress=None: search(
+                sources, replace(settings, shortcuts=False)
+            )
+        return translator.translate
+
+    class Fixed(SearchSettings):
+        def limit(self, source_length: int) -> int:
+            return folders.steps - 1
+
+    # `translate` would search again, since every such output loops.
+    def fixed(lines: list[str], beam: int) -> list[str]:
+        sources = [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(lines)]
+        found = search(sources, Fixed(beam, shortcuts=False))
+        return [tokenizer.decode(best.tokens) for best, *_ in found]
+
+    return fixed
+
+
+def ctranslate2(folders: Folders, kind: str, workers: int, batch: int) -> Translate:
+    from ctranslate2 import Translator
+    from sentencepiece import SentencePieceProcessor
+
+    pieces = SentencePieceProcessor(str(folders.ctranslate2 / "source.spm"))
+    model = Translator(
+        str(folders.ctranslate2),
+        compute_type=kind,
+        inter_threads=workers,
+        intra_threads=CORES // workers,
+    )
+
+    def translate(lines: list[str], beam: int) -> list[str]:
+        sources = [[*pieces.encode(line, out_type=str), "</s>"] for line in lines]
+        results = model.translate_batch(
+            sources, max_batch_size=batch, beam_size=beam, max_decoding_length=folders.steps or 256
+        )
+        return [pieces.decode(result.hypotheses[0]) for result in results]
+
+    return translate
+
+
+def transformers(folders: Folders, batch: int = 32) -> Translate:
+    from transformers import MarianMTModel, MarianTokenizer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    with warnings.catch_warnings(action="ignore"):
+        tokenizer = MarianTokenizer.from_pretrained(folders.huggingface)
+    model = MarianMTModel.from_pretrained(folders.huggingface)
+
+    def translate(lines: list[str], beam: int) -> list[str]:
+        order, outputs = sorted(lines, key=len), []
+        for start in range(0, len(order), batch):
+            inputs = tokenizer(order[start : start + batch], return_tensors="pt", padding=True)
+            steps = folders.steps or 2 * inputs["input_ids"].shape[1] + 11
+            ids = model.generate(**inputs, num_beams=beam, max_new_tokens=steps)
+            outputs += tokenizer.batch_decode(ids, skip_special_tokens=True)
+        return list(map(dict(zip(order, outputs, strict=True)).get, lines))
+
+    return translate
+
+
+_loaded: list[Translate] = []
+
+
+def _load(make: Callable[..., Translate], *arguments: object) -> None:
+    _loaded[:] = [make(*arguments)]
+
+
+def _timed(calls: list[list[str]], beam: int) -> tuple[float, list[str]]:
+    start = time.perf_counter()
+    outputs = [output for lines in calls for output in _loaded[0](lines, beam)]
+    return len(outputs) / (time.perf_counter() - start), outputs
+
+
+def _peak() -> float:
+    status = Path("/proc/self/status")  # ru_maxrss would count the parent's peak too
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    return (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        * (1 if sys.platform == "darwin" else 1024)
+        / 1e9
+    )
+
+
+class Contestant:
+    def __init__(self, make: Callable[..., Translate], *arguments: object) -> None:
+        self._process = ProcessPoolExecutor(1, get_context("spawn"))
+        self._process.submit(_load, make, *arguments).result()
+
+    def run(self, calls: list[list[str]], beam: int) -> tuple[float, list[str]]:
+        """Sentences a second, and the translations."""
+        return self._process.submit(_timed, calls, beam).result()
+
+    def finish(self) -> float:
+        """Its peak memory, in GB."""
+        with self._process:
+            return self._process.submit(_peak).result()

@@ -1,0 +1,111 @@
+// Sorts, searches and draws the sentences, a page at a time. Text is only ever set as text.
+"use strict";
+const PAGE = 100;
+const MOST_CELLS = 250000; // of an alignment; past it, only words absent from the other are marked
+const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
+const TOKEN = new RegExp(`[${UNSPACED}]\\p{M}*|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}\\u200c\\u200d])+|\\s+|.`, "gsu");
+
+const byId = (id) => document.getElementById(id);
+const { language, sources, references, systems } = JSON.parse(byId("data").textContent);
+const every = references[0].map((_, line) => line);
+const columns = [sources, ...references, ...systems.map((system) => system.lines)];
+const fold = (text) => text.normalize("NFC").toLowerCase();
+const haystacks = every.map((line) => fold(columns.map((column) => column[line] ?? "").join("\n")));
+let shown = every, first = 0, fault = null;
+
+// Each order's name, and a line's place in it.
+const orders = [["By line", (line) => line]];
+for (const { name, scores } of systems) {
+  orders.push([`Lowest chrF: ${name}`, (line) => scores[line]]);
+  orders.push([`Highest chrF: ${name}`, (line) => -scores[line]]);
+}
+for (const { name, scores } of systems.slice(1)) {
+  const gap = (line) => scores[line] - systems[0].scores[line];
+  orders.push([`Gap: ${name} gains most`, (line) => -gap(line)], [`Gap: ${name} loses most`, gap]);
+}
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+// For each of `tokens`, whether it is in their longest common subsequence with `others`.
+function shared(tokens, others) {
+  if (tokens.length * others.length > MOST_CELLS) {
+    const present = new Set(others);
+    return tokens.map((token) => present.has(token));
+  }
+  const rest = Array.from({ length: tokens.length + 1 }, () => new Uint16Array(others.length + 1));
+  for (let i = tokens.length - 1; i >= 0; i--)
+    for (let j = others.length - 1; j >= 0; j--)
+      rest[i][j] = tokens[i] === others[j] ? rest[i + 1][j + 1] + 1 : Math.max(rest[i + 1][j], rest[i][j + 1]);
+  const kept = tokens.map(() => false);
+  for (let i = 0, j = 0; i < tokens.length && j < others.length; ) {
+    if (tokens[i] === others[j]) kept[i++] = ++j > 0;
+    else if (rest[i + 1][j] >= rest[i][j + 1]) i++;
+    else j++;
+  }
+  return kept;
+}
+
+function sentence(text, lang, other = text) {
+  const made = Object.assign(element("div"), { dir: "auto", lang });
+  const isWord = (token) => token.trim();
+  const tokens = text.match(TOKEN) ?? [];
+  const kept = shared(tokens.filter(isWord), (other.match(TOKEN) ?? []).filter(isWord));
+  let word = 0;
+  for (const token of tokens) made.append(isWord(token) && !kept[word++] ? element("mark", token) : token);
+  return made;
+}
+
+function row(line) {
+  const present = references.map((column) => column[line]).filter((text) => text.trim());
+  const other = byId("against").selectedIndex ? systems[0].lines[line] : present[0] ?? "";
+  const cells = [element("td", element("small", line + 1))];
+  if (sources.length) cells.push(element("td", sentence(sources[line], "")));
+  cells.push(element("td", ...present.map((text) => sentence(text, language))));
+  for (const { lines, scores, faults } of systems) {
+    const note = [`chrF ${scores[line].toFixed(1)}`, ...faults[line].split(" ").filter(Boolean)].join(" · ");
+    cells.push(element("td", sentence(lines[line], language, other), element("small", note)));
+  }
+  return element("tr", ...cells);
+}
+
+function draw(from) {
+  first = from;
+  const page = shown.slice(first, first + PAGE);
+  byId("lines").tBodies[0].replaceChildren(...page.map(row));
+  byId("range").textContent = page.length ? `${first + 1} to ${first + page.length} of ${shown.length}` : "No lines";
+  byId("previous").disabled = first === 0;
+  byId("next").disabled = first + PAGE >= shown.length;
+  const top = byId("sentences");
+  if (top.getBoundingClientRect().top < 0) top.scrollIntoView();
+}
+
+function select() {
+  const wanted = fold(byId("search").value), place = orders[byId("order").selectedIndex][1];
+  const faulty = (line) => !fault || systems[fault.system].faults[line].includes(fault.fault);
+  shown = every.filter((line) => faulty(line) && haystacks[line].includes(wanted));
+  shown.sort((one, other) => place(one) - place(other));
+  byId("filter").hidden = !fault;
+  if (fault) byId("filter").textContent = `Only ${fault.fault}, in ${systems[fault.system].name} ✕`;
+  draw(0);
+}
+
+const titles = ["Line", ...(sources.length ? ["Source"] : []), "Reference", ...systems.map(({ name }) => name)];
+byId("lines").tHead.append(element("tr", ...titles.map((title) => element("th", element("bdi", title)))));
+byId("order").append(...orders.map(([name]) => element("option", name)));
+byId("against").append(element("option", "the reference"));
+if (systems.length > 1) byId("against").append(element("option", systems[0].name));
+byId("search").oninput = byId("order").onchange = select;
+byId("against").onchange = () => draw(first);
+byId("previous").onclick = () => draw(first - PAGE);
+byId("next").onclick = () => draw(first + PAGE);
+for (const button of document.querySelectorAll("[data-fault], #filter"))
+  button.onclick = () => {
+    fault = button.dataset.fault ? button.dataset : null;
+    select();
+    byId("sentences").scrollIntoView();
+  };
+select();

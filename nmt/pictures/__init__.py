@@ -1,0 +1,1 @@
+"""Pictures, by matplotlib: a run's curves, and a model's attention."""
