@@ -99,3 +99,10 @@ def test_misuse_is_refused(translator):
         translator.translate("red dog")
     with pytest.raises(nmt.NmtError, match="--beam"):
         translator.translate(["red dog"], beam=0)
+
+
+def test_a_script_that_the_model_lacks_is_carried_and_a_whole_sentence_of_it_flagged(translator):
+    mixed, whole = translator.translate_in_detail(["red собака runs", "Собака бежит."])
+    assert mixed.translation.count("собака") == 1
+    assert whole.translation == whole.source
+    assert "letters that the model lacks" in whole.warnings[0]

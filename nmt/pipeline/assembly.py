@@ -7,8 +7,8 @@ import regex
 
 from nmt.pipeline.attempts import Candidate
 from nmt.pipeline.segments import Segments
-from nmt.text.scripts import joins_closely
-from nmt.text.spans import HOLE, NOTHING, Marked, Role, joined
+from nmt.text.scripts import has_letters, joins_closely
+from nmt.text.spans import FOREIGN, HOLE, NOTHING, Marked, Role, joined
 
 _OPEN_ENDED = regex.compile(rf"(?r)[\w{HOLE},;:，；：、]$")
 _FULL_STOP = regex.compile(r"(?r)(?<![.。])[.。]$")
@@ -36,6 +36,8 @@ def assemble(
     warnings = list(dict.fromkeys(warning for each in best for warning in each.warnings))
     if segments.overlong and len(parts) > 1:
         warnings.insert(0, f"too long for the model, so translated in {len(parts)} parts")
+    if any(s.name == FOREIGN and has_letters(s.text) for gap in segments.gaps for s in gap.spans):
+        warnings.append("a sentence is all in letters that the model lacks, so it is copied")
     alternatives: dict[str, tuple[Marked, float | None]] = {}
     for choice in _choices(parts):
         length = sum(each.length for each in choice)

@@ -8,8 +8,9 @@ from copy import copy
 
 from sentencepiece import SentencePieceProcessor
 
+from nmt.text.foreign import Alphabet
 from nmt.text.languages import closest_language
-from nmt.text.tokenizer import PLACEHOLDERS, SPACE, has_foreign_symbol
+from nmt.text.tokenizer import PLACEHOLDERS, SPACE
 
 END, UNKNOWN, PAD = "</s>", "<unk>", "<pad>"
 # By role. The last is there only if the sides have separate vocabularies.
@@ -83,7 +84,7 @@ class MarianTokenizer:
         self.placeholders = {symbol: shared[symbol] for symbol in PLACEHOLDERS if symbol in shared}
         self.languages = tag_languages(self.source_pieces)
         self.prefix: list[int] = []
-        self._has_bytes = "<0x00>" in self._source.ids
+        self._alphabet = Alphabet(self.source_pieces) if "<0x00>" in self._source.ids else None
 
     def into(self, language: str | None) -> "MarianTokenizer":
         """One that puts that language's tag before each source, if the model has such tags."""
@@ -105,8 +106,8 @@ class MarianTokenizer:
         return self._source.decode(token for token in ids if token not in self.prefix)
 
     def knows(self, text: str) -> bool:
-        if self._has_bytes:
-            return not has_foreign_symbol(text, self._source.model)
+        if self._alphabet:  # it has byte fallback, as our exports do
+            return self._alphabet.covers(text)
         return self._source.unknown not in self._source.encode(text)
 
     def grown(

@@ -10,6 +10,7 @@ HOLE = "\ufffc"
 
 # Names of words that need care.
 LINK = "link"  # whatever touched its end would become part of it
+FOREIGN = "foreign"  # text, but not such as the model can read
 ORDERED = "ordered"  # filled in by position, like %s, so it may not overtake another such
 
 

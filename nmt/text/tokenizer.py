@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-import regex
 from sentencepiece import SentencePieceProcessor
 
 from nmt.errors import NmtError, explained
+from nmt.text.foreign import Alphabet
 from nmt.text.lines import tidy
 
 # Symbols that stand in for spans which must pass through untranslated.
 PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(8))
 
 SPACE = "▁"  # SentencePiece's mark for a space
-_SYMBOL = regex.compile(r"[\p{S}&#%@§]")
 _INVALID = re.compile("[\ufffd-\uffff]")
 
 
@@ -58,7 +57,7 @@ class JointTokenizer:
         self.size: int = model.get_piece_size()
         self.end: int = model.eos_id()
         self.pieces: list[str] = model.id_to_piece(list(range(self.size)))
-        self.source_pieces = self.pieces
+        self.source_pieces, self._alphabet = self.pieces, Alphabet(self.pieces)
         self.placeholders = {s: self.pieces.index(s) for s in PLACEHOLDERS if s in self.pieces}
         self._bytes: list[int] = [model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
         self.has_bytes: bool = model.is_byte(self._bytes[0])
@@ -97,12 +96,7 @@ class JointTokenizer:
     decode_source = decode
 
     def knows(self, text: str) -> bool:
-        return not has_foreign_symbol(text, self._model)
-
-
-def has_foreign_symbol(text: str, model: SentencePieceProcessor) -> bool:
-    """A rare letter can be spelled in bytes and still be translated. A rare sign is just lost."""
-    return any(model.is_unknown(model[symbol]) for symbol in _SYMBOL.findall(text))
+        return self._alphabet.covers(text)
 
 
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:

@@ -49,25 +49,30 @@ function shared(tokens, others) {
   return kept;
 }
 
-function sentence(text, lang, other = text) {
+// With a mark on each word that one of `others` lacks.
+function sentence(text, lang, others = []) {
   const made = Object.assign(element("div"), { dir: "auto", lang });
   const isWord = (token) => token.trim();
   const tokens = text.match(TOKEN) ?? [];
-  const kept = shared(tokens.filter(isWord), (other.match(TOKEN) ?? []).filter(isWord));
-  let word = 0;
-  for (const token of tokens) made.append(isWord(token) && !kept[word++] ? element("mark", token) : token);
+  const kept = others.map((other) => shared(tokens.filter(isWord), (other.match(TOKEN) ?? []).filter(isWord)));
+  let word = -1;
+  for (const token of tokens) {
+    const differs = isWord(token) && (++word, kept.some((each) => !each[word]));
+    made.append(differs ? element("mark", token) : token);
+  }
   return made;
 }
 
 function row(line) {
   const present = references.map((column) => column[line]).filter((text) => text.trim());
-  const other = byId("against").selectedIndex ? systems[0].lines[line] : present[0] ?? "";
+  const outputs = systems.map(({ lines }) => lines[line]), ofFirst = byId("against").selectedIndex > 0;
   const cells = [element("td", element("small", line + 1))];
   if (sources.length) cells.push(element("td", sentence(sources[line], "")));
-  cells.push(element("td", ...present.map((text) => sentence(text, language))));
+  cells.push(element("td", ...present.map((text, index) => sentence(text, language, ofFirst || index ? [] : outputs))));
   for (const { lines, scores, faults } of systems) {
     const note = [`chrF ${scores[line].toFixed(1)}`, ...faults[line].split(" ").filter(Boolean)].join(" · ");
-    cells.push(element("td", sentence(lines[line], language, other), element("small", note)));
+    const others = !ofFirst ? present.slice(0, 1) : lines === systems[0].lines ? outputs : outputs.slice(0, 1);
+    cells.push(element("td", sentence(lines[line], language, others), element("small", note)));
   }
   return element("tr", ...cells);
 }
