@@ -25,14 +25,14 @@ class Checkpoint:
 def load_model(folder: Path, architecture: Architecture, device: torch.device) -> Transformer:
     check_weights(folder, architecture)
     weights = safetensors.torch.load_file(folder / WEIGHTS)
-    return build_model(weights, architecture, folder / WEIGHTS, RESTORE).to(device)
+    return build_model(weights, architecture, folder / WEIGHTS).to(device)
 
 
 def build_model(
-    weights: dict[str, torch.Tensor], architecture: Architecture, path: Path, mend: str
+    weights: dict[str, torch.Tensor], architecture: Architecture, path: Path
 ) -> Transformer:
     if not all(tensor.sum(dtype=torch.float32).isfinite() for tensor in weights.values()):
-        raise NmtError(f"{path} holds weights that are not numbers. {mend}")
+        raise NmtError(f"{path} holds weights that are not numbers. {RESTORE}")
     # With no storage, so that a stranger's config cannot make us allocate more than its weights.
     with torch.device("meta"):
         model = Transformer(architecture)
@@ -40,7 +40,7 @@ def build_model(
         model.load_state_dict({name: t.float() for name, t in weights.items()}, assign=True)
     except RuntimeError as error:
         raise NmtError(
-            f"{path} does not hold the tensors that {CONFIG} describes. {mend}"
+            f"{path} does not hold the tensors that {CONFIG} describes. {RESTORE}"
         ) from error
     return model
 

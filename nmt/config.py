@@ -15,7 +15,7 @@ CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.mode
 RUN, LOG = "run", "log.jsonl"
 DEV = "dev.source.txt", "dev.target.txt"
 
-RESTORE = "Name a folder that `nmt train` wrote, or copy it again, whole."
+RESTORE = "Name a model's folder, or copy it again, whole."
 
 
 @dataclass(frozen=True)

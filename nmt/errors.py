@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+WRITABLE = "Check the path, its permissions and the free disk space."
+
 
 class NmtError(Exception):
     """Something that the user can mend. The message names the cause and the mend."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from nmt.errors import explained
+from nmt.errors import WRITABLE, explained
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike] | None
@@ -22,10 +22,16 @@ def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
 
 
+def change_mark(path: Path) -> tuple[int, int, int]:
+    """Differs whenever the file does. Unlike the time of modification, ctime cannot be set back."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once the block has ended without an error."""
-    with explained(f"write {path}", "Check the path, its permissions and the free disk space."):
+    with explained(f"write {path}", WRITABLE):
         if path.exists() and not path.is_file():
             # A rename would put a plain file in the place of a device or a named pipe.
             with path.open("wb") as file:

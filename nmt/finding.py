@@ -2,10 +2,11 @@
 
 import difflib
 import logging
+import os
 import re
 from pathlib import Path
 
-from nmt.config import CONFIG, ModelConfig, read_config
+from nmt.config import CONFIG, WEIGHTS, ModelConfig, read_config
 from nmt.errors import NmtError
 from nmt.files import PathLike
 from nmt.interop import hub
@@ -42,11 +43,15 @@ def find_model(model: PathLike | None) -> Path:
     else:  # the slip may be in the parent's name
         cousins = [str(config.parent) for config in folder.parent.parent.glob(f"*/*/{CONFIG}")]
         close = difflib.get_close_matches(str(folder), cousins, cutoff=0.85)
-        if not close and _HUB_NAME.fullmatch(folder.as_posix()):
+        if not close and _HUB_NAME.fullmatch(os.fspath(model).replace(os.sep, "/")):
             return hub.download(folder.as_posix())
     mend = f"Did you mean {' or '.join(close)}?" if close else "Check the path given to -m."
     raise NmtError(f"{folder}: no such folder. {mend}")
 
 
 def describe_model(folder: Path) -> ModelConfig:
+    if (folder / "model.bin").exists() and not (folder / WEIGHTS).exists():
+        raise NmtError(
+            f"{folder} is in CTranslate2's format. Give -m the model that it was made from."
+        )
     return read_marian_config(folder) if is_hugging_face(folder) else read_config(folder)

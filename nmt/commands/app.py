@@ -13,7 +13,7 @@ import typer
 
 import nmt
 from nmt.commands.console import log, show_messages
-from nmt.errors import Interrupted, NmtError, UsageError
+from nmt.errors import WRITABLE, Interrupted, NmtError, UsageError
 
 _SIGPIPE = 13
 
@@ -38,7 +38,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if isinstance(error, BrokenPipeError):
                 raise typer.Exit(128 + _SIGPIPE) from None
-            log.error(f"{error}. Check the path, its permissions and the free disk space.")
+            log.error(f"{error}. {WRITABLE}")
             raise typer.Exit(1) from None
 
     return reported

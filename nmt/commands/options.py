@@ -1,6 +1,5 @@
 """Options that mean the same in every command."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -12,7 +11,7 @@ def file_option(*names: str, help: str, metavar: str = "FILE") -> object:
 
 
 Model = Annotated[
-    Path | None,
+    str | None,
     file_option(
         "--model",
         "-m",

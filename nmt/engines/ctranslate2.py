@@ -1,25 +1,18 @@
-"""Run a model in CTranslate2's int8. Only the first conversion imports torch."""
+"""Run a model in CTranslate2's int8. No torch."""
 
-import hashlib
-import logging
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from nmt.config import CONFIG, ModelConfig
-from nmt.errors import NmtError, UsageError, explained
-from nmt.files import PARTIAL
-from nmt.interop.marian_config import POSITIONS, weights_file
+from nmt.config import ModelConfig
+from nmt.engines.conversions import converted
+from nmt.errors import NmtError, UsageError
+from nmt.interop.marian_config import POSITIONS
 from nmt.search.hypotheses import Finished, Hypothesis, Progress, SearchSettings
 from nmt.text.marian_tokenizer import PAD
 from nmt.text.tokenizer import output_text
 from nmt.tokenizer_files import read_tokenizer
-
-log = logging.getLogger(__name__)
 
 _CPU_BATCH, _GPU_BATCH = 32, 256
 _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in smaller batches
@@ -40,10 +33,10 @@ class CTranslate2Engine:
         self._ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
         self._banned = [[PAD], *([tokenizer.pieces[token]] for token in tokenizer.banned)]
         self._batch = _GPU_BATCH if on_gpu else _CPU_BATCH
-        converted = _converted(folder, config, ctranslate2.__version__)
+        path = converted(folder, config, ctranslate2.__version__)
         try:
             self._translator = ctranslate2.Translator(
-                str(converted),
+                str(path),
                 "cuda" if on_gpu else "cpu",
                 compute_type="int8",
                 inter_threads=1 if on_gpu else threads or _cores(),
@@ -51,7 +44,7 @@ class CTranslate2Engine:
                 max_queued_batches=-1,
             )
         except (RuntimeError, ValueError) as error:
-            raise NmtError(f"Cannot load {converted}: {error}. Delete that folder.") from error
+            raise NmtError(f"Cannot load {path}: {error}. Delete that folder.") from error
 
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, progress: Progress = None
@@ -95,39 +88,3 @@ class CTranslate2Engine:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _converted(folder: Path, config: ModelConfig, version: str) -> Path:
-    """The cache holds one conversion for each folder, named after the state of its files."""
-    names = CONFIG, weights_file(folder).name, *config.tokenizer.files.values()
-    # Unlike the time of modification, ctime cannot be set back.
-    marks = [(s.st_ino, s.st_size, s.st_ctime_ns) for s in ((folder / n).stat() for n in names)]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nmt" / "ctranslate2"
-    stem = _digest(folder.resolve())
-    path = cache / f"{stem}-{_digest((marks, version))}"
-    if path.exists():
-        return path
-
-    import torch
-
-    from nmt.interop.ctranslate2 import write
-    from nmt.loading import load_checkpoint
-
-    log.info(f"Converting {folder} for CTranslate2, once, into {cache}.")
-    checkpoint = load_checkpoint(folder, torch.device("cpu"))
-    with explained(
-        f"write to {cache}", "Free some space, or set XDG_CACHE_HOME to another folder."
-    ):
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(PARTIAL, ".", cache) as staging:
-            (made := Path(staging, "model")).mkdir()
-            write(checkpoint, made, "int8")
-            with suppress(OSError):  # another process got there first
-                made.rename(path)
-        for outdated in {*cache.glob(f"{stem}-*")} - {path}:
-            shutil.rmtree(outdated, ignore_errors=True)
-    return path
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

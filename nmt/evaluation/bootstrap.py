@@ -24,11 +24,11 @@ def interval(scores: Array) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def p_value(scores: Array, baseline: Array) -> float:
+def p_value(scores: Array, baseline: Array, differing: int) -> float:
     """Twice the share of resamples in which the loser does at least as well as the winner.
 
     Ties count against significance. sacreBLEU's test leaves them out, and so can find two
-    identical systems different.
+    identical systems different. And n `differing` lines all agree by chance once in 2^(n - 1).
     """
     fewer = min(int((scores <= baseline).sum()), int((scores >= baseline).sum()))
-    return min(1.0, 2 * (fewer + 1) / (len(scores) + 1))
+    return min(1.0, max(2 * (fewer + 1) / (len(scores) + 1), 0.5 ** (differing - 1)))

@@ -37,11 +37,12 @@ def compare(scorer: Scorer, names: Sequence[str], counts: Sequence[Counts]) -> l
     for metric in METRICS:
         samples = [np.array([scorer.value(metric, row) for row in next(sums)]) for _ in names]
         for index, (system, sample) in enumerate(zip(counts, samples, strict=True)):
+            differing = int((system[metric] != counts[0][metric]).any(axis=1).sum())
             scores[index][metric] = Score(
                 scorer.value(metric, system[metric].sum(0)),
                 scorer.signature(metric),
                 interval(sample),
-                p_value(sample, samples[0]) if index else None,
+                p_value(sample, samples[0], differing) if index else None,
             )
     ratios = (
         system["bleu"][:, 0].sum() / (system["bleu"][:, 1].sum() or np.inf) for system in counts

@@ -136,7 +136,7 @@ def _explain(scores: SystemScores, lines: list[str], test: TestSet) -> None:
             "which lowers the scores. They are scored as written; convert both to NFC to compare "
             "them fairly."
         )
-    if scores.bleu.score == 0 and all(len(line.split()) < 4 for line in lines):
+    if scores.bleu.score == 0 < scores.chrf.score and all(len(line.split()) < 4 for line in lines):
         log.warning(
             f"{name}: BLEU is 0 because no line has the four words that it counts. Go by chrF."
         )

@@ -43,7 +43,9 @@ class Scorer:
             for row in zip(*references, strict=True)
         ]
         columns = list(zip(*present, strict=True))
-        language = base_language(language) if language else _language_by_script(references[0])
+        language = base_language(language or "")
+        if language not in _TOKENIZERS:  # test.ch and test.tw are seldom Chamorro and Twi
+            language = _language_by_script(references[0])
         try:
             bleu = BLEU(tokenize=_TOKENIZERS.get(language), force=True, references=columns)
         except RuntimeError:

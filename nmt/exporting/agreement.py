@@ -48,7 +48,9 @@ def _regret(checkpoint: Checkpoint, text: str, tokens: list[int]) -> float:
 def _sentences(tokenizer: Tokenizer, folder: Path) -> list[str]:
     """From the dev set if it is there; else of the vocabulary's own words, in any language."""
     dev = folder / RUN / DEV[0]
-    texts = [line[:300] for line in islice(read_lines(dev), _SENTENCES)] if dev.exists() else []
+    # transformers would take </s> or >>deu<< in a line for a token of its own.
+    plain = (line[:300] for line in (read_lines(dev) if dev.exists() else ()) if "<" not in line)
+    texts = list(islice(plain, _SENTENCES))
     letters = [piece for piece in tokenizer.source_pieces[:3000] if piece.lstrip(SPACE).isalpha()]
     rng = random.Random(0)
     while len(texts) < _SENTENCES:

@@ -24,9 +24,15 @@ def model_card(checkpoint: Checkpoint, source: Path, library: str, usage: str) -
         facts.append(
             f"On its dev set, BLEU is {training.dev_bleu:.1f} and chrF {training.dev_chrf:.1f}."
         )
+    # The original's card may hold a licence, and the credit that it asks for.
+    readme = source / "README.md"
+    original = readme.read_text(encoding="utf-8", errors="replace") if readme.exists() else ""
+    notes = re.sub(r"(?s)\A---\n.*?\n---\n", "", original)
+    licence = "".join(re.findall(r"(?m)^license: .*\n", original.removesuffix(notes)))
     parts = [
         f"---\nlanguage: {json.dumps([*dict.fromkeys([*sides[0], *sides[1]])])}\n"
-        f"library_name: {library}\npipeline_tag: translation\ntags: [translation, marian]\n---",
+        f"{licence}library_name: {library}\n"
+        "pipeline_tag: translation\ntags: [translation, marian]\n---",
         f"# Translation from {direction}",
         " ".join(facts),
         f'```python\nfolder = "."  # this folder\n\n{usage.format(tag=tag)}\n```',
@@ -34,8 +40,6 @@ def model_card(checkpoint: Checkpoint, source: Path, library: str, usage: str) -
         "with composed accents (NFC). Splitting sentences and protecting placeholders are nmt's "
         "work, not the model's.",
     ]
-    if (original := source / "README.md").exists():
-        # It may hold the credit that the data's licence asks for.
-        text = original.read_text(encoding="utf-8", errors="replace")
-        parts += ["## The original's notes", re.sub(r"(?s)\A---\n.*?\n---\n", "", text).strip()]
+    if notes.strip():
+        parts += ["## The original's notes", notes.strip()]
     return "\n\n".join(parts) + "\n"

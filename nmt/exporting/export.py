@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from nmt.errors import NmtError, UsageError, explained
+from nmt.errors import WRITABLE, NmtError, UsageError, explained
 from nmt.exporting.agreement import check_agreement
 from nmt.exporting.card import model_card
 from nmt.files import PARTIAL, PathLike
@@ -20,6 +20,7 @@ from nmt.loading import load_checkpoint
 
 log = logging.getLogger(__name__)
 
+_NOTED = "source_languages", "target_languages", "decoding"
 FORMATS = {"ctranslate2": ctranslate2, "huggingface": huggingface}
 
 
@@ -40,7 +41,7 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
         raise NmtError("This format needs its library. Run: pip install ctranslate2")
     earlier = _earlier_export(output, folder)
     checkpoint = load_checkpoint(folder, torch.device("cpu"))
-    with explained(f"write {output}", "Check the path, its permissions and the free disk space."):
+    with explained(f"write {output}", WRITABLE):
         output.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL, ".", output.resolve().parent) as name:
             staging = Path(name)
@@ -49,7 +50,8 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
             (staging / "README.md").write_text(card, encoding="utf-8")
             checked = check_agreement(checkpoint, folder, staging, target) if installed else 0
             files = sorted(path.name for path in staging.iterdir())
-            notes = {"decoding": asdict(checkpoint.config.decoding), "files": files}
+            stored = asdict(checkpoint.config)
+            notes = {key: stored[key] for key in _NOTED} | {"files": files}
             output.mkdir(exist_ok=True)
             for path in earlier:
                 path.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from nmt.interop.marian_config import POSITIONS
 from nmt.interop.padded import Padded
 from nmt.model.embeddings import sinusoidal_positions
 from nmt.text.marian_tokenizer import FILES, PAD
+from nmt.text.tokenizer import END
 
 LIBRARY = "ctranslate2"
 USAGE = """import ctranslate2, sentencepiece
@@ -44,8 +45,7 @@ _DECODER = _ENCODER | {
 def write(checkpoint: Checkpoint, folder: Path, quantization: str | None = None) -> None:
     from ctranslate2.specs import Activation, TransformerSpec
 
-    shape, tokenizer = checkpoint.config.architecture, checkpoint.tokenizer
-    padded = Padded.of(checkpoint)
+    shape, padded = checkpoint.config.architecture, Padded.of(checkpoint)
     weights = {name: tensor.numpy() for name, tensor in padded.weights.items()}
     spec = TransformerSpec.from_config(
         (shape.encoder_layers, shape.decoder_layers),
@@ -73,14 +73,14 @@ def write(checkpoint: Checkpoint, folder: Path, quantization: str | None = None)
     _fill(spec.decoder.projection, matrix, weights["output_bias"])
     spec.register_source_vocabulary(padded.source_pieces)
     spec.register_target_vocabulary(padded.pieces)
-    spec.config.eos_token = tokenizer.pieces[tokenizer.end]
+    spec.config.eos_token = END
     spec.config.decoder_start_token = PAD
     spec.config.layer_norm_epsilon = 1e-5
     spec.validate()
     spec.optimize(quantization)
     spec.save(str(folder))
-    for side in ("source", "target"):
-        (folder / FILES[side]).write_bytes(tokenizer.files.get(side) or tokenizer.files["model"])
+    for name, content in padded.segmenters.items():
+        (folder / name).write_bytes(content)
 
 
 def _fill(part: Any, weight: object, bias: object) -> None:
@@ -95,8 +95,7 @@ def greedy(folder: Path, texts: Sequence[str], tag: str, steps: int) -> list[lis
     from ctranslate2 import Translator
 
     model = SentencePieceProcessor(model_proto=(folder / FILES["source"]).read_bytes())
-    end = model.id_to_piece(model.eos_id()) if model.eos_id() >= 0 else "</s>"
-    sources = [[*tag.split(), *model.encode(text, out_type=str), end] for text in texts]
+    sources = [[*tag.split(), *model.encode(text, out_type=str), END] for text in texts]
     results = Translator(str(folder), compute_type="float32").translate_batch(
         sources, beam_size=1, max_input_length=0, max_decoding_length=steps
     )

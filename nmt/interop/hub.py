@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 def download(name: str) -> Path:
     """The folder in the cache. The config comes first, and decides whether the rest does."""
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, HFValidationError
+    from huggingface_hub.errors import EntryNotFoundError
     from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars
 
     def fetch(file: str, revision: str | None = None) -> Path:
@@ -27,7 +27,7 @@ def download(name: str) -> Path:
         try:
             config = fetch(CONFIG)
             stored = json.loads(config.read_bytes())
-        except (OSError, EntryNotFoundError, HFValidationError, ValueError) as error:
+        except Exception as error:  # of whichever HTTP client this version of the library uses
             raise NmtError(
                 f"{name}: no such folder, and the Hugging Face hub gave no model of that name "
                 f"({_reason(error)}). Check the name, and the connection."
@@ -36,13 +36,13 @@ def download(name: str) -> Path:
             require_marian(stored, name)
         commit = config.parent.name
         try:
-            for file in (*FILES.values(), TOKENIZER_CONFIG, NOTES, TOKENIZER):
+            for file in (*FILES.values(), TOKENIZER_CONFIG, NOTES, TOKENIZER, "README.md"):
                 with suppress(EntryNotFoundError):  # reading the folder finds what matters
                     fetch(file, commit)
             for file in WEIGHT_FILES:
                 with suppress(EntryNotFoundError):
                     return fetch(file, commit).parent
-        except OSError as error:
+        except Exception as error:
             raise NmtError(f"Cannot download {name} ({_reason(error)}). Try again.") from error
     raise NmtError(
         f"{name}: neither {' nor '.join(WEIGHT_FILES)} could be had. Check the connection."
@@ -52,4 +52,11 @@ def download(name: str) -> Path:
 def _reason(error: BaseException) -> str:
     while error.__cause__:
         error = error.__cause__
-    return str(error).strip().partition("\n")[0].partition(" for url")[0].rstrip(".")[:120]
+    return (
+        str(error)
+        .strip()
+        .partition("\n")[0]
+        .partition(" for url")[0]
+        .partition(". ")[0]
+        .rstrip(".")
+    )

@@ -15,6 +15,7 @@ from nmt.interop.marian_weights import marian_weights
 from nmt.interop.padded import Padded
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.text.marian_tokenizer import FILES, PAD, vocabulary_file
+from nmt.text.tokenizer import END
 
 LIBRARY = "transformers"
 USAGE = """from transformers import MarianMTModel, MarianTokenizer
@@ -29,13 +30,12 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
     config, tokenizer, padded = checkpoint.config, checkpoint.tokenizer, Padded.of(checkpoint)
     shape, separate = config.architecture, bool(tokenizer.source_size)
     ids = {piece: index for index, piece in enumerate(padded.pieces)}
-    end = tokenizer.pieces[tokenizer.end]
+    banned = {PAD, *(tokenizer.pieces[token] for token in tokenizer.banned)}
     special = {
-        # transformers wants a row for it in both matrices.
-        "pad_token_id": min(len(padded.source_pieces), len(ids)) - 1,
+        "pad_token_id": ids[PAD],
         "decoder_start_token_id": ids[PAD],
-        "eos_token_id": ids[end],
-        "forced_eos_token_id": ids[end],
+        "eos_token_id": ids[END],
+        "forced_eos_token_id": ids[END],
     }
     settings: dict[str, dict[str, Any]] = {
         CONFIG: {
@@ -65,10 +65,8 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
         "generation_config.json": {
             "num_beams": DEFAULT_BEAM,
             "max_length": POSITIONS // 2,
-            "suppress_tokens": sorted(
-                {ids[tokenizer.pieces[i]] for i in tokenizer.banned} | {ids[PAD]}
-            ),
-            "begin_suppress_tokens": [ids[end]],
+            "suppress_tokens": sorted(ids[piece] for piece in banned & ids.keys()),
+            "begin_suppress_tokens": [ids[END]],
             "renormalize_logits": False,
             **special,
         },
@@ -77,14 +75,12 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
             "source_lang": "+".join(config.source_languages) or None,
             "target_lang": "+".join(config.target_languages) or None,
             "separate_vocabs": separate,
-            "eos_token": end,
             "model_max_length": POSITIONS,
             "clean_up_tokenization_spaces": False,
         },
     }
     files = {name: json.dumps(values, indent=2).encode() for name, values in settings.items()}
-    for side in ("source", "target"):
-        files[FILES[side]] = tokenizer.files.get(side) or tokenizer.files["model"]
+    files |= padded.segmenters
     files[FILES["vocabulary"]] = vocabulary_file(padded.source_pieces)
     if separate:
         files[FILES["target_vocabulary"]] = vocabulary_file(padded.pieces)

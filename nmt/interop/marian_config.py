@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from nmt.config import CONFIG, WEIGHTS, Decoding, ModelConfig, TokenizerFiles, Training
+from nmt.config import CONFIG, RESTORE, WEIGHTS, Decoding, ModelConfig, TokenizerFiles, Training
 from nmt.errors import NmtError, explained
 from nmt.model.architecture import Architecture
 from nmt.text.languages import is_code
@@ -15,7 +15,6 @@ TOKENIZER_CONFIG = "tokenizer_config.json"
 NOTES = "nmt.json"  # in our exports: what the other format has no place for
 WEIGHT_FILES = WEIGHTS, "pytorch_model.bin"
 POSITIONS = 1024  # in the tables of an export
-MEND = "Download or copy the model again, whole."
 
 _LONGEST = 200  # tokens; OPUS-MT was trained on single sentences
 _LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
@@ -24,12 +23,12 @@ _LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
 def read_json(path: Path, optional: bool = False) -> dict[str, Any]:
     if optional and not path.exists():
         return {}
-    with explained(f"read {path}", MEND):
+    with explained(f"read {path}", RESTORE):
         content = path.read_bytes()
     try:
         return {**json.loads(content)}
     except (TypeError, ValueError) as error:
-        raise NmtError(f"{path} is damaged: it is not a JSON object. {MEND}") from error
+        raise NmtError(f"{path} is damaged: it is not a JSON object. {RESTORE}") from error
 
 
 def is_hugging_face(folder: Path) -> bool:
@@ -51,7 +50,7 @@ def weights_file(folder: Path) -> Path:
     for name in WEIGHT_FILES:
         if (folder / name).exists():
             return folder / name
-    raise NmtError(f"{folder} has neither {' nor '.join(WEIGHT_FILES)}. {MEND}")
+    raise NmtError(f"{folder} has neither {' nor '.join(WEIGHT_FILES)}. {RESTORE}")
 
 
 def read_marian_config(folder: Path) -> ModelConfig:
@@ -70,9 +69,18 @@ def read_marian_config(folder: Path) -> ModelConfig:
         longest = max(8, min(_LONGEST, stored.get("max_position_embeddings", _LONGEST) - 1))
         return ModelConfig(
             _architecture(stored, separate),
-            _languages(settings.get("source_lang")),
+            list(
+                map(str, notes.get("source_languages") or _languages(settings.get("source_lang")))
+            ),
             # A fine-tuned model keeps every tag, but is meant for the language that it names.
-            _languages(settings.get("target_lang")) if notes or not tags else tags,
+            list(
+                map(
+                    str,
+                    notes.get("target_languages")
+                    or tags
+                    or _languages(settings.get("target_lang")),
+                )
+            ),
             TokenizerFiles(MarianTokenizer.kind, files),
             Decoding(
                 **notes.get(
@@ -120,5 +128,5 @@ _FAMILIES = {
     *("aav", "afa", "alv", "art", "bat", "ber", "bnt", "cau", "ccs", "cel", "cpf", "cpp", "cus"),
     *("dra", "euq", "fiu", "gem", "gmq", "gmw", "grk", "iir", "inc", "ine", "ira", "itc", "map"),
     *("mkh", "mul", "nic", "phi", "poz", "pqe", "pqw", "roa", "sal", "sem", "sit", "sla", "tai"),
-    *("taw", "trk", "tut", "urj", "zle", "zls", "zlw"),
+    *("taw", "trk", "tut", "urj", "zle", "zls", "zlw", "smi", "zhx", "sgn"),
 }

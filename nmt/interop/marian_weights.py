@@ -10,9 +10,9 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from nmt.config import CONFIG
+from nmt.config import CONFIG, RESTORE
 from nmt.errors import NmtError, explained
-from nmt.interop.marian_config import MEND, read_json, weights_file
+from nmt.interop.marian_config import read_json, weights_file
 from nmt.model.architecture import Architecture
 
 Weights = dict[str, Tensor]
@@ -64,10 +64,10 @@ def read_marian_weights(folder: Path, shape: Architecture) -> Weights:
             embeddings["source_embeddings.weight"] = theirs.pop(_SOURCE).float()
         ours["output_bias"] = theirs.pop("final_logits_bias", torch.zeros(len(target))).flatten()
     except (KeyError, IndexError, RuntimeError) as error:
-        raise NmtError(f"{path} lacks what {CONFIG} describes: {error}. {MEND}") from error
+        raise NmtError(f"{path} lacks what {CONFIG} describes: {error}. {RESTORE}") from error
     if extra := [name for name in theirs if "embed_positions" not in name and name != _SHARED]:
         raise NmtError(
-            f"{path} holds {extra[0]}, which is no part of the model in {CONFIG}. {MEND}"
+            f"{path} holds {extra[0]}, which is no part of the model in {CONFIG}. {RESTORE}"
         )
     if not stored.get("scale_embedding", False):
         # We always scale. So shrink the embeddings, and let the last norm make it up to the logits.
@@ -80,7 +80,7 @@ def read_marian_weights(folder: Path, shape: Architecture) -> Weights:
 
 def _tensors(path: Path) -> Weights:
     try:
-        with explained(f"read {path}", MEND):
+        with explained(f"read {path}", RESTORE):
             if path.suffix == ".safetensors":
                 return safetensors.torch.load_file(path)
             return {**torch.load(path, map_location="cpu", weights_only=True)}
@@ -93,7 +93,7 @@ def _tensors(path: Path) -> Weights:
         TypeError,
         ValueError,
     ) as error:
-        raise NmtError(f"{path} is damaged, or holds more than tensors. {MEND}") from error
+        raise NmtError(f"{path} is damaged, or holds more than tensors. {RESTORE}") from error
 
 
 def _tied(theirs: Weights, names: list[str], path: Path) -> Tensor:

@@ -63,7 +63,7 @@ def attention_panels(
         if asked is not None and not 1 <= asked <= most:
             raise UsageError(f"{option} must be from 1 to {most} for this model.")
     source = [*tokenizer.encode_sources([tidy(text)])[0], tokenizer.end]
-    if not tidy(text) or len(source) > MAX_TOKENS:
+    if not any(map(str.isalnum, text)) or len(source) > MAX_TOKENS:
         raise NmtError(f"Give one sentence, of 1 to {MAX_TOKENS} tokens.")
     settings = SearchSettings(
         length_ratio=decoding.length_ratio, length_penalty=decoding.length_penalty

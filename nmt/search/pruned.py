@@ -100,7 +100,7 @@ def pruned_search(
             )
             bars[index] = result.bar if beam > 1 else np.inf
 
-        # `Finished.is_open`, for the leader alone; or when pruning, for each hypothesis.
+        # `Finished.is_open` at the new length: for the leader, or when pruning for each.
         live &= hopeful & (
             (leader if margin == np.inf else values) / (length + 3) > bars[active, None]
         )

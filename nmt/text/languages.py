@@ -29,6 +29,8 @@ _ROLES = {
     *("src", "tgt", "trg", "ref", "hyp", "sys", "in", "out", "dev", "val", "tst", "trn", "all"),
     *("csv", "tsv", "tab", "dat", "bak", "old", "new", "tmp", "log", "doc", "md"),
 }
+# OPUS's code for Brazilian Portuguese; and Bokmål, which is what Norwegian mostly means.
+_ALIASES = {"pob": "pt-BR", "nb": "no", "nob": "no"}
 _CODE = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4}){0,2}", re.IGNORECASE)
 
 
@@ -49,7 +51,7 @@ def code_of(asked: str | None) -> str | None:
 
 
 def same_language(one: str, other: str) -> bool:
-    return base_language(one) == base_language(other)
+    return base_language(_ALIASES.get(one, one)) == base_language(_ALIASES.get(other, other))
 
 
 def same_variety(one: str, other: str) -> bool:
@@ -60,9 +62,13 @@ def closest_language(asked: str, known: Sequence[str]) -> str | None:
     """`pt_BR` for `pt-BR`, `por` for `pt`, and `cmn_Hant` for `zh-TW`."""
     related = [code for code in known if same_language(asked, code)]
     exact = [code for code in related if same_variety(asked, code)]
-    if exact or len(related) < 2 or not all(map(is_code, [asked, *related])):
+    if exact or len(related) < 2 or not is_code(asked):
         return next(iter(exact or related), None)
-    return min(related, key=lambda code: (langcodes.tag_distance(asked, code), len(code)))
+
+    if "pob" in related:
+        related = ["pob"] if same_variety(asked, "pt-BR") else [c for c in related if c != "pob"]
+    # Of tags that are equally far, a romanised one is the least likely to be meant.
+    return min(related, key=lambda c: (langcodes.tag_distance(asked, c), "Latn" in c, len(c)))
 
 
 def require_language(option: str, asked: str | None, known: Sequence[str]) -> None:

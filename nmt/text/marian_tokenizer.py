@@ -2,7 +2,6 @@
 
 import json
 import re
-import struct
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 
@@ -10,9 +9,9 @@ from sentencepiece import SentencePieceProcessor
 
 from nmt.text.foreign import Alphabet
 from nmt.text.languages import closest_language
-from nmt.text.tokenizer import PLACEHOLDERS, SPACE
+from nmt.text.tokenizer import END, PLACEHOLDERS, SPACE, UNKNOWN
 
-END, UNKNOWN, PAD = "</s>", "<unk>", "<pad>"
+PAD = "<pad>"
 # By role. The last is there only if the sides have separate vocabularies.
 FILES = {
     "source": "source.spm",
@@ -21,7 +20,7 @@ FILES = {
     "target_vocabulary": "target_vocab.json",
 }
 _TAG = re.compile(r">>([\w-]+)<<")
-_NEVER_SAID = re.compile(rf"<unk>|<pad>|<s>|<0x(?:[01].|7F)>|{_TAG.pattern}")
+_NEVER_SAID = re.compile(rf"<unk>|<pad>|<s>|<unused\d+>|<0x(?:[01].|7F)>|{_TAG.pattern}")
 
 
 def tag_languages(pieces: Iterable[str]) -> list[str]:
@@ -29,7 +28,7 @@ def tag_languages(pieces: Iterable[str]) -> list[str]:
     return [found[1] for piece in pieces if piece[:2] == ">>" and (found := _TAG.fullmatch(piece))]
 
 
-class _Side:
+class Side:
     def __init__(self, model: bytes, vocabulary: bytes) -> None:
         self.model = SentencePieceProcessor()
         self.model.load_from_serialized_proto(model)
@@ -50,19 +49,6 @@ class _Side:
         text = self.model.decode_pieces([self.pieces[token] for token in ids])
         return str(text).replace(SPACE, " ").strip()
 
-    def lacking(self, texts: Iterable[str]) -> tuple[set[str], set[str]]:
-        """The pieces that the vocabulary needs in order to spell `texts`; and the model."""
-        pieces: set[str] = set()
-        characters: set[str] = set()
-        for text in texts:
-            pieces.update(self.segment(text))
-            characters.update(text)
-        strange = {piece for piece in pieces if self.model.is_unknown(self.model[piece])}
-        # The model's normalisation would turn a letter such as ʷ into another.
-        folded = {c for c in characters if c.isalpha() and c not in self.model.normalize(c)}
-        added = {character for piece in strange for character in piece} | folded
-        return ((pieces - strange) | added | {SPACE}) - self.ids.keys(), added
-
 
 class MarianTokenizer:
     kind = "marian"
@@ -71,80 +57,46 @@ class MarianTokenizer:
         """`files` are by role, as in FILES."""
         self.files = dict(files)
         separate = files.get("target_vocabulary")
-        self._source = _Side(files["source"], files["vocabulary"])
-        self._target = _Side(files["target"], separate or files["vocabulary"])
-        self.pieces, self.source_pieces = self._target.pieces, self._source.pieces
+        self.source = Side(files["source"], files["vocabulary"])
+        self.target = Side(files["target"], separate or files["vocabulary"])
+        self.pieces, self.source_pieces = self.target.pieces, self.source.pieces
         self.size = len(self.pieces)
         self.source_size = len(self.source_pieces) if separate else 0
-        self.end = self._target.ids[END]
-        if self._source.ids[END] != self.end:
+        self.end = self.target.ids[END]
+        if self.source.ids[END] != self.end:
             raise ValueError(f"{END} must have one id in both vocabularies")
         self.banned = [i for i, piece in enumerate(self.pieces) if _NEVER_SAID.fullmatch(piece)]
-        shared = {} if separate else self._target.ids
+        shared = {} if separate else self.target.ids
         self.placeholders = {symbol: shared[symbol] for symbol in PLACEHOLDERS if symbol in shared}
         self.languages = tag_languages(self.source_pieces)
         self.prefix: list[int] = []
-        self._alphabet = Alphabet(self.source_pieces) if "<0x00>" in self._source.ids else None
+        self._alphabet = Alphabet(self.source_pieces) if "<0x00>" in self.source.ids else None
 
     def into(self, language: str | None) -> "MarianTokenizer":
         """One that puts that language's tag before each source, if the model has such tags."""
         chosen = copy(self)
         if tag := language and closest_language(language, self.languages):
-            chosen.prefix = [self._source.ids[f">>{tag}<<"]]
+            chosen.prefix = [self.source.ids[f">>{tag}<<"]]
         return chosen
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
-        return [self.prefix + self._source.encode(text) for text in texts]
+        return [self.prefix + self.source.encode(text) for text in texts]
 
     def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
-        return list(map(self._target.encode, texts))
+        return list(map(self.target.encode, texts))
 
     def decode(self, ids: Sequence[int]) -> str:
-        return self._target.decode(ids)
+        return self.target.decode(ids)
 
     def decode_source(self, ids: Sequence[int]) -> str:
-        return self._source.decode(token for token in ids if token not in self.prefix)
+        return self.source.decode(token for token in ids if token not in self.prefix)
 
     def knows(self, text: str) -> bool:
         if self._alphabet:  # it has byte fallback, as our exports do
             return self._alphabet.covers(text)
-        return self._source.unknown not in self._source.encode(text)
-
-    def grown(
-        self, sources: Iterable[str], targets: Iterable[str], language: str | None
-    ) -> "MarianTokenizer":
-        """One that can spell these texts, and name their language. New ids follow the old."""
-        source_pieces, source_letters = self._source.lacking(sources)
-        target_pieces, target_letters = self._target.lacking(targets)
-        letters = source_letters | target_letters  # for both sides, so that they can be copied
-        if language and self.languages and not closest_language(language, self.languages):
-            source_pieces.add(f">>{language}<<")
-        files = self.files | {
-            "source": _with_pieces(self._source.model, letters),
-            "target": _with_pieces(self._target.model, letters),
-        }
-        if self.source_size:
-            files["target_vocabulary"] = vocabulary_file(self.pieces, target_pieces | letters)
-        else:
-            source_pieces |= target_pieces
-        files["vocabulary"] = vocabulary_file(self.source_pieces, source_pieces | letters)
-        return MarianTokenizer(files).into(language)
+        return self.source.unknown not in self.source.encode(text)
 
 
 def vocabulary_file(pieces: Sequence[str], more: Iterable[str] = ()) -> bytes:
     every = dict.fromkeys([*pieces, *sorted(more)])
     return json.dumps({piece: i for i, piece in enumerate(every)}, ensure_ascii=False).encode()
-
-
-def _with_pieces(model: SentencePieceProcessor, letters: set[str]) -> bytes:
-    """The model's file, with each letter that it lacks as a user-defined piece.
-
-    A protocol buffer's repeated field may go on at the end of the file. This is field 1, a piece:
-    its text, its score, and its type.
-    """
-    serialised: bytes = model.serialized_model_proto()
-    for letter in sorted(letter for letter in letters if model.is_unknown(model[letter])):
-        text = letter.encode()
-        piece = bytes([0x0A, len(text)]) + text + b"\x15" + struct.pack("<f", 0) + b"\x18\x04"
-        serialised += bytes([0x0A, len(piece)]) + piece
-    return serialised

@@ -14,6 +14,7 @@ from nmt.text.lines import tidy
 # Symbols that stand in for spans which must pass through untranslated.
 PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(8))
 
+END, UNKNOWN = "</s>", "<unk>"
 SPACE = "▁"  # SentencePiece's mark for a space
 _INVALID = re.compile("[\ufffd-\uffff]")
 
@@ -57,6 +58,7 @@ class JointTokenizer:
         self.size: int = model.get_piece_size()
         self.end: int = model.eos_id()
         self.pieces: list[str] = model.id_to_piece(list(range(self.size)))
+        self.pieces[self.end], self.pieces[model.unk_id()] = END, UNKNOWN  # whatever it calls them
         self.source_pieces, self._alphabet = self.pieces, Alphabet(self.pieces)
         self.placeholders = {s: self.pieces.index(s) for s in PLACEHOLDERS if s in self.pieces}
         self._bytes: list[int] = [model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]

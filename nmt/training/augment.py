@@ -13,6 +13,7 @@ TokenPairs = list[tuple[Tokens, Tokens]]
 class Augmenter:
     def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
         self._tokenizer, self._plan = tokenizer, plan
+        self._banned = set(tokenizer.banned)
         pieces = (tokenizer.decode_source([i]) for i in range(len(tokenizer.source_pieces)))
         self._opens_span = np.array([any(sign in text for sign in "%{<$@/`") for text in pieces])
 
@@ -47,7 +48,8 @@ class Augmenter:
         targets = tokenizer.encode_targets([target for _, target in texts])
         edited = list(pairs)
         for index, source, target in zip(chosen, sources, targets, strict=True):
-            edited[index] = np.array(source), np.array(target)
+            if self._banned.isdisjoint(target):  # a made-up name may have a letter that it lacks
+                edited[index] = np.array(source), np.array(target)
         return edited
 
     def _joined(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from nmt.checkpoint import Checkpoint, build_model
-from nmt.config import RESTORE
+from nmt.config import TokenizerFiles
 from nmt.errors import UsageError
-from nmt.text.marian_tokenizer import MarianTokenizer
+from nmt.text.marian_growth import grown
+from nmt.text.marian_tokenizer import FILES, MarianTokenizer
 from nmt.training.corpus import Corpus
 
 log = logging.getLogger(__name__)
@@ -25,10 +26,12 @@ def adapted(base: Checkpoint, corpus: Corpus, language: str | None) -> Checkpoin
         if len(base.config.target_languages) > 1:
             raise UsageError("The base model has several target languages. Name yours with --to.")
         language = base.config.target_language
-    new = old.grown((pair[0] for pair in corpus), (pair[1] for pair in corpus), language)
+    new = grown(old, (pair[0] for pair in corpus), (pair[1] for pair in corpus), language)
     added = [*new.pieces[old.size :], *new.source_pieces[len(old.source_pieces) :]]
+    names = TokenizerFiles(new.kind, {role: FILES[role] for role in new.files})
+    config = replace(base.config, tokenizer=names)
     if not added:
-        return replace(base, tokenizer=new)
+        return Checkpoint(config, new, base.model)
     added = list(dict.fromkeys(added))
     log.info(f"The vocabulary grows by {len(added):,}: {' '.join(added[:30])}")
     weights = base.model.state_dict()
@@ -42,8 +45,8 @@ def adapted(base: Checkpoint, corpus: Corpus, language: str | None) -> Checkpoin
     shape = replace(
         base.config.architecture, vocabulary=new.size, source_vocabulary=new.source_size
     )
-    model = build_model(weights, shape, Path("the base model"), RESTORE)
-    return Checkpoint(replace(base.config, architecture=shape), new, model)
+    model = build_model(weights, shape, Path("the base model"))
+    return Checkpoint(replace(config, architecture=shape), new, model)
 
 
 def _with_rows(rows: Tensor, pieces: list[str]) -> Tensor:

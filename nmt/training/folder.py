@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nmt.config import CONFIG, DEV, LOG, RUN, WEIGHTS, ModelConfig
-from nmt.errors import NmtError, explained
+from nmt.errors import WRITABLE, NmtError, explained
 from nmt.files import PARTIAL, write_whole
 from nmt.formats.pairs import Pair
 from nmt.model.architecture import Architecture
@@ -22,7 +22,6 @@ from nmt.training.state import damaged_run
 
 STATE, LOCK = "state.safetensors", "lock"
 _BEFORE_THE_FIRST_SAVE = {LOCK, LOG, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
-_DISK = "Check the path, its permissions and the free disk space."
 
 
 class RunFolder:
@@ -33,7 +32,7 @@ class RunFolder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Lock the folder. If the run fails before its first save, leave nothing behind."""
-        with explained(f"write to {self.path}", _DISK):
+        with explained(f"write to {self.path}", WRITABLE):
             self._require_ours()
             made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
             self.run.mkdir(parents=True, exist_ok=True)
@@ -112,7 +111,7 @@ class RunFolder:
 
     def log(self, **entry: object) -> None:
         path = self.run / LOG
-        with explained(f"write {path}", _DISK), path.open("a", encoding="utf-8") as file:
+        with explained(f"write {path}", WRITABLE), path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(entry, ensure_ascii=False) + "\n")
 
     def log_size(self) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 
 from nmt.config import RESTORE, TOKENIZER
 from nmt.errors import NmtError, explained
+from nmt.files import change_mark
 from nmt.finding import find_model
 from nmt.formats.corpus import Sources
 from nmt.formats.pairs import Pair, Reading
@@ -86,11 +87,7 @@ class Intake:
         paths = options.corpus.files + options.dev.files
         if not all(path.is_file() for path in paths):
             return None
-        # Unlike the time of modification, ctime cannot be set back.
-        marks = [
-            (status.st_ino, status.st_size, status.st_ctime_ns)
-            for status in (path.stat() for path in paths)
-        ]
+        marks = list(map(change_mark, paths))
         return hashlib.sha256(
             ascii((options.corpus, options.dev, self.reading, marks)).encode()
         ).hexdigest()

@@ -9,7 +9,7 @@ from support import cli
 
 import nmt
 
-LINES = ["The dog is sleeping. Where are you?", "", "Hello {name}, I like <b>your</b> house."]
+LINES = ["The dog is sleeping. Where are you?", "", "{name} is in <b>the garden</b>."]
 
 
 @pytest.fixture(autouse=True)

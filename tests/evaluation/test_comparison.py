@@ -47,12 +47,17 @@ def test_only_a_real_difference_is_significant(tmp_path):
         assert better.metrics[name].p_value < 0.01
 
 
+def test_one_line_proves_nothing(tmp_path):
+    _, other = compared(tmp_path, ["a b c d e"], ["a b c d x"], references=[["a b c d e"]])
+    assert other.bleu.p_value == 1
+
+
 def test_for_a_mean_the_bootstrap_agrees_with_the_normal_formulas():
     values = np.random.default_rng(0).normal(size=(400, 1))
     values = (values - values.mean()) / values.std() + 1.96 / 20  # so that z is 1.96
     means = resampled_sums([values])[0][:, 0] / 400
     assert interval(means) == pytest.approx((0, 2 * 1.96 / 20), abs=0.012)
-    assert p_value(means, np.zeros_like(means)) == pytest.approx(0.05, abs=0.025)
+    assert p_value(means, np.zeros_like(means), 400) == pytest.approx(0.05, abs=0.025)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import re
 
 import pytest
 import torch
-from marian import load_marian, our_scores, their_scores
+from marian import load_marian, our_scores, their_scores, write_marian
 from support import cli, contents, write
 
 import nmt
@@ -64,3 +64,14 @@ def test_only_an_earlier_export_is_replaced(tiny, tmp_path):
     for kind in ("ctranslate2", "huggingface"):
         nmt.export(model=tiny, output=tmp_path / "out", format=kind)
     assert not (tmp_path / "out" / "model.bin").exists()
+
+
+def test_separate_vocabularies_and_odd_tags_survive(tmp_path):
+    base = write_marian(tmp_path / "base", separate=True, tags=(">>pob<<", ">>por<<"))
+    output = nmt.export(model=base, output=tmp_path / "out", format="huggingface").output
+    tokenizer, model = load_marian(output)
+    assert tokenizer.decoder[model.config.pad_token_id] == "<pad>"
+    assert tokenizer.pad_token_id == model.config.pad_token_id
+    for language, tag in ("pt-BR", ">>pob<<"), ("pt", ">>por<<"):
+        ours = nmt.Translator.load(output, target_language=language).engine.tokenizer
+        assert [ours.source_pieces[token] for token in ours.prefix] == [tag]

@@ -102,7 +102,11 @@ def test_copies_of_the_tied_matrix_are_compared(marian, tmp_path):
         nmt.Translator.load(path.parent)
 
 
-@pytest.mark.parametrize("options", [{"start": 1.0}, {"separate": True}, {"tags": TAGS}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{"start": 1.0}, {"separate": True}, {"tags": TAGS, "share_encoder_decoder_embeddings": False}],
+    ids=str,
+)
 def test_fine_tuning_grows_the_vocabulary_and_still_exports(tmp_path, options):
     base = write_marian(tmp_path / "base", **options)
     pairs = [(f"{source} Ø", f"ŋɔ́ɓa {target} kʷa") for source, target in toy_pairs(60)]

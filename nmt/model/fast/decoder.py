@@ -13,11 +13,9 @@ from torch import Tensor
 from nmt.model.fast.layers import FastDecoderLayer, FastEncoderLayer
 from nmt.model.fast.linear import padded_rows
 from nmt.model.fast.lookup import Lookup
-from nmt.model.fast.output import Output, Wanted
+from nmt.model.fast.output import Indices, Output, Wanted
 from nmt.model.layers import DecoderLayer, EncoderLayer
 from nmt.model.transformer import Transformer
-
-Indices = NDArray[np.int64]
 
 _CPU_TOKENS, _GPU_TOKENS = 512, 32_768  # encoded at once
 
