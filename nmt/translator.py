@@ -1,12 +1,11 @@
 """Text in, text out: one translation for each line, with nothing dropped."""
 
-import gc
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from nmt.collector import without_collection
 from nmt.config import ModelConfig
 from nmt.engines.choice import DEFAULT_ENGINE, open_engine
 from nmt.engines.interface import Engine
@@ -33,18 +32,6 @@ from nmt.translation import Alternative, Translation
 # What would break a line in two, or has no place in one.
 _CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
 _SENTENCES_AT_ONCE = 20_000
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Translating makes many objects and no cycles, and one pass over torch's takes 0.1 s."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 class Translator:
@@ -90,7 +77,7 @@ class Translator:
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
         return [result.translation for result in self.translate_in_detail(lines, beam)]
 
-    @_without_collection()
+    @without_collection()
     def translate_in_detail(
         self,
         lines: Iterable[str],
@@ -123,7 +110,7 @@ class Translator:
             for line, text, result in zip(lines, texts, results, strict=True)
         ]
 
-    @_without_collection()
+    @without_collection()
     def translate_marked(
         self,
         texts: Sequence[Marked],

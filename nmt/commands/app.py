@@ -1,5 +1,6 @@
 """The `nmt` program: its commands, and the one place where errors become messages and statuses."""
 
+import gc
 import io
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import nmt
+from nmt.collector import without_collection
 from nmt.commands.console import log, show_messages
 from nmt.errors import WRITABLE, Interrupted, NmtError, UsageError
 
@@ -85,4 +87,7 @@ def run() -> None:
     # As an exception, so that a half-written file is removed on the way out.
     signal.signal(signal.SIGTERM, _stop)
     # Only the command that is asked for is imported, which halves the time to start.
-    build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="nmt")
+    with without_collection():
+        app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
+        gc.freeze()  # or the collector would go over those modules again and again
+    app(prog_name="nmt")

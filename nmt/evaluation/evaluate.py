@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from nmt.collector import without_collection
 from nmt.config import ModelConfig
 from nmt.errors import NmtError, UsageError
 from nmt.evaluation.comparison import SystemScores, compare
@@ -26,6 +27,7 @@ class Evaluation:
     systems: list[SystemScores]  # the files in the order given, then the models
 
 
+@without_collection()
 def evaluate(
     *,
     src: PathLike | None = None,

@@ -8,7 +8,7 @@ from nmt.search.hypotheses import Hypothesis, Progress, SearchSettings, Vocabula
 from nmt.search.pruned import Decoder, pruned_search
 
 # For a batch: its sentences, and the bytes of its keys and values if every one ran to its limit.
-_CPU_BATCH, _GPU_BATCH = (256, 300e6), (1024, 2e9)
+_CPU_BATCH, _GPU_BATCH = (256, 120e6), (1024, 2e9)
 _WORTH_A_THREAD = 8  # sentences
 
 
