@@ -13,6 +13,9 @@ from nmt.devices import Workers
 MOMENTUM = 0.95
 ADAM_SHARE = 0.8  # AdamW's learning rate, as a share of Muon's
 ADAM_BETAS = 0.9, 0.98
+# Adam moves each weight at the full rate, however faint its gradient. In fine-tuning, that would
+# ruin the embedding of every piece that the new corpus lacks. A large epsilon leaves those be.
+EPSILON, FINE_TUNING_EPSILON = 1e-9, 1e-2
 MAX_GRADIENT_NORM = 1.0
 
 # Each step maps a singular value s to as + bs^3 + cs^5. Each quintic is the one that lands
@@ -64,8 +67,9 @@ class Optimiser:
     slower on a processor without bf16.
     """
 
-    def __init__(self, model: nn.Module, weight_decay: float) -> None:
+    def __init__(self, model: nn.Module, weight_decay: float, fine_tuning: bool = False) -> None:
         self.weight_decay = weight_decay
+        self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
         self.parameters = dict(model.named_parameters())
         self.state: dict[str, Tensor] = {}
         self._others: list[str] = []
@@ -135,6 +139,6 @@ class Optimiser:
             beta2=ADAM_BETAS[1],
             lr=rate * ADAM_SHARE,
             weight_decay=0.0,
-            eps=1e-9,
+            eps=self._epsilon,
             maximize=False,
         )

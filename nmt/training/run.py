@@ -23,7 +23,9 @@ class Run:
 
     @classmethod
     def of(cls, folder: RunFolder, state: RunState, model: Transformer) -> "Run":
-        return cls(folder, state, model, Optimiser(model, state.plan.weight_decay))
+        return cls(
+            folder, state, model, Optimiser(model, state.plan.weight_decay, bool(state.base))
+        )
 
     @classmethod
     def load(cls, folder: RunFolder, device: torch.device, state: RunState | None = None) -> "Run":
