@@ -15,8 +15,8 @@ from nmt.text.tokenizer import Tokenizer, output_text
 from nmt.training.plan import Plan
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
-# Below this, BLEU rests on a few easy lines, and prefers a model that leaves the rest out.
-_TELLING_BLEU = 20
+# Below either, BLEU rests on a few easy lines, and prefers a model that leaves the rest out.
+_TELLING_BLEU, _TELLING_CHRF = 20, 40
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Validator:
                     for hypotheses, source in zip(found, self._sources, strict=True)
                 ]
             )
-        if results[0.0].bleu >= _TELLING_BLEU:
+        if results[0.0].bleu >= _TELLING_BLEU and results[0.0].chrf >= _TELLING_CHRF:
             return max(results.items(), key=lambda item: item[1].merit)
         return max(results.items(), key=lambda item: item[1].chrf)
 
