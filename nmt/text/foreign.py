@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import regex
 
 from nmt.text.scripts import UNSPACED
-from nmt.text.spans import FOREIGN, HOLE, Marked, Piece, Span
+from nmt.text.spans import FOREIGN, HOLE, Marked
 
 _SYMBOL = regex.compile(r"[\p{S}&#%@§]")
 # A word with any symbols that it touches, as in 5€ or C#; or any other character.
@@ -41,19 +41,12 @@ def _script(letter: str) -> str:
 def with_foreign_protected(text: Marked, knows: Callable[[str], bool]) -> Marked:
     if knows(text.text.replace(HOLE, " ")):
         return text
-    pieces: list[Piece] = []
-    for piece in text.pieces():
-        if isinstance(piece, Span):
-            pieces.append(piece)
+    stretches: list[list[int]] = []
+    for unit in _UNIT.finditer(text.text):
+        if knows(unit[0]):
             continue
-        end = 0
-        for unit in _UNIT.finditer(piece):
-            if knows(unit[0]):
-                continue
-            if end and unit.start() == end and isinstance(last := pieces[-1], Span):
-                pieces[-1] = Span(last.text + unit[0], name=FOREIGN)
-            else:
-                pieces += [piece[end : unit.start()], Span(unit[0], name=FOREIGN)]
-            end = unit.end()
-        pieces.append(piece[end:])
-    return Marked.of(pieces)
+        if stretches and stretches[-1][1] == unit.start():
+            stretches[-1][1] = unit.end()
+        else:
+            stretches.append([*unit.span()])
+    return text.protecting(stretches, FOREIGN)

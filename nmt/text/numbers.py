@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 
-from nmt.text.spans import Marked, Piece, Span
+from nmt.text.spans import Marked
 
 _NUMBER = re.compile(r"\d+(?:[.,:٫٬]\d+|['’ \xa0\u202f]\d{3}(?!\d))*")
 _GROUPING = re.compile(r"\D(?=\d{3}(?!\d))")
@@ -31,18 +31,7 @@ def changed_numbers(source: str, translation: str) -> list[str]:
 
 
 def with_numbers_protected(text: Marked, numbers: list[str]) -> Marked:
-    pieces: list[Piece] = []
-    for piece in text.pieces():
-        if isinstance(piece, Span):
-            pieces.append(piece)
-            continue
-        end = 0
-        for found in _NUMBER.finditer(piece):
-            if found[0] in numbers:
-                pieces += [piece[end : found.start()], Span(found[0])]
-                end = found.end()
-        pieces.append(piece[end:])
-    return Marked.of(pieces)
+    return text.protecting(n.span() for n in _NUMBER.finditer(text.text) if n[0] in numbers)
 
 
 def _rewritten(number: str, spare: Counter[str], written: list[str], both: str) -> bool:

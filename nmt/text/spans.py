@@ -73,6 +73,12 @@ class Marked:
             return self
         return Marked.of(p if isinstance(p, str) else change(p) for p in self.pieces())
 
+    def protecting(self, stretches: Iterable[Sequence[int]], name: str = "") -> "Marked":
+        """With a span for each start and end, which are in order and hold no hole."""
+        parts = self.cut([place for stretch in stretches for place in stretch])
+        parts[1::2] = [Marked(HOLE, (Span(part.text, name=name),)) for part in parts[1::2]]
+        return joined(parts)
+
     def without_terms(self) -> "Marked":
         """With the source's own words in place of the glossary's."""
         return self.replaced(lambda span: span.name if span.role is Role.TERM else span)
