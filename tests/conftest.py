@@ -36,3 +36,11 @@ def files(tmp_path_factory):
 def tiny(files, tmp_path_factory):
     """A barely trained model folder, not to be changed."""
     return train_tiny(files, tmp_path_factory.mktemp("tiny") / "model", steps=30, threads=1).output
+
+
+@pytest.fixture(params=[False, True], ids=["default", "oneDNN"])
+def either_library(request, monkeypatch):
+    """Training's products by each library, whichever this processor would choose."""
+    if request.param and not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        pytest.skip("not an x86 processor")
+    monkeypatch.setattr("nmt.model.products._is_faster", lambda: request.param)

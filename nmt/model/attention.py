@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from nmt.model.products import Linear
+
 KeysValues = tuple[Tensor, Tensor]  # each (batch, heads, length, head width)
 
 
@@ -28,7 +30,7 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads, self.head_width = heads, width // heads
-        self.output = nn.Linear(width, width)
+        self.output = Linear(width, width)
 
     def split_heads(self, projected: Tensor) -> list[Tensor]:
         """From (batch, length, n * width) to n tensors of (batch, heads, length, head width)."""
@@ -47,7 +49,7 @@ class SelfAttention(MultiHeadAttention):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__(width, heads)
-        self.query_key_value = nn.Linear(width, 3 * width)
+        self.query_key_value = Linear(width, 3 * width)
 
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
         query, key, value = self.split_heads(self.query_key_value(x))
@@ -59,7 +61,7 @@ class MaskedSelfAttention(MultiHeadAttention):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__(width, heads)
-        self.query_key_value = nn.Linear(width, 3 * width)
+        self.query_key_value = Linear(width, 3 * width)
 
     def forward(self, x: Tensor, past: KeysValues | None = None) -> tuple[Tensor, KeysValues]:
         """`x` is a whole target, or the one position that follows `past`."""
@@ -74,8 +76,8 @@ class CrossAttention(MultiHeadAttention):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__(width, heads)
-        self.query = nn.Linear(width, width)
-        self.key_value = nn.Linear(width, 2 * width)
+        self.query = Linear(width, width)
+        self.key_value = Linear(width, 2 * width)
 
     def remember(self, encoded: Tensor) -> KeysValues:
         """Project the source once, for every step of decoding."""

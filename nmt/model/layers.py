@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from nmt.model.architecture import Architecture
 from nmt.model.attention import CrossAttention, KeysValues, MaskedSelfAttention, SelfAttention
 from nmt.model.dropout import Dropout
+from nmt.model.products import Linear
 
 ACTIVATION_FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
@@ -33,9 +34,9 @@ class FeedForward(nn.Module):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.inner = nn.Linear(architecture.width, architecture.feed_forward)
+        self.inner = Linear(architecture.width, architecture.feed_forward)
         self.activation = ACTIVATION_FUNCTIONS[architecture.activation]
-        self.output = nn.Linear(architecture.feed_forward, architecture.width)
+        self.output = Linear(architecture.feed_forward, architecture.width)
 
     def forward(self, x: Tensor) -> Tensor:
         # On three dimensions a linear layer returns a view, which is costly to change in place.

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from nmt.model.products import padded, product
+
 # Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
 _CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
 
@@ -42,8 +44,7 @@ class _OutputLoss(torch.autograd.Function):
         size = len(weight)
         most = max(128, (_CPU_CHUNK if states.is_cpu else _GPU_CHUNK) // size)
         rows = math.ceil(len(states) / max(1, round(len(states) / most)))
-        scratch = states.new_empty(rows, size, dtype=dtype)
-        matrix, offsets = weight.to(dtype), bias.to(dtype)
+        matrix, offsets = padded(weight.to(dtype)), padded(bias.to(dtype), -math.inf)
 
         # The loss is logsumexp - (1 - smoothing) * right logit - smoothing * mean logit.
         # The last term is linear, so it and its gradients need no pass over the logits.
@@ -54,18 +55,20 @@ class _OutputLoss(torch.autograd.Function):
         bias_gradient = torch.full_like(bias, -smoothing / size * len(states))
 
         for start in range(0, len(states), rows):
-            chunk = states[start : start + rows].to(dtype)
+            chunk = padded(states[start : start + rows].to(dtype))
             right = targets[start : start + rows, None]
-            logits = torch.addmm(offsets, chunk, matrix.T, out=scratch[: len(chunk)]).float()
+            every = product(chunk, matrix.T, offsets).float()
+            logits = every[: len(right)]
+            every[len(right) :] = 0
             right_logit, peak = logits.gather(1, right), logits.amax(1, keepdim=True)
             error = torch.softmax(logits, 1, out=logits)
             log_sum = peak - error.amax(1, keepdim=True).log()
             loss += (log_sum - (1 - smoothing) * right_logit).sum()
             error.scatter_add_(1, right, torch.full_like(peak, smoothing - 1))
-            bias_gradient += error.sum(0)
-            error = error.to(dtype)
-            _add_product(state_gradient[start : start + rows], error, matrix)
-            _add_product(weight_gradient, error.T, chunk)
+            bias_gradient += error.sum(0)[:size]
+            errors = every.to(dtype)
+            state_gradient[start : start + rows] += product(errors, matrix)[: len(right)]
+            weight_gradient += product(errors.T, chunk)[:size]
 
         context.save_for_backward(state_gradient, weight_gradient, bias_gradient)
         return loss
@@ -73,10 +76,3 @@ class _OutputLoss(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         return *(gradient * scale for gradient in context.saved_tensors), None, None, None
-
-
-def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
-    if total.dtype == left.dtype:
-        total.addmm_(left, right)
-    else:
-        total += left @ right

@@ -1,0 +1,18 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+from nmt.model.products import Linear
+
+
+@pytest.mark.parametrize("leading", [(1,), (64,), (7, 9)])
+@pytest.mark.parametrize("shape", [(24, 40), (40, 24)])
+@pytest.mark.usefixtures("either_library")
+def test_a_linear_layer_and_its_gradients_equal_torchs(leading, shape):
+    torch.manual_seed(0)
+    layer, x = Linear(*shape), torch.randn(*leading, shape[0], requires_grad=True)
+    inputs, outer = [x, layer.weight, layer.bias], torch.randn(*leading, shape[1])
+    ours, plain = layer(x).relu_(), F.linear(*inputs).relu()
+    assert_close(ours, plain)
+    assert_close(*(torch.autograd.grad(y, inputs, outer) for y in (ours, plain)))
