@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_STEP = 32
+_STEP = 64  # rows; each shape costs about a megabyte
 
 
 @cache
