@@ -108,6 +108,15 @@ class _Side:
         return torch.from_numpy(tokens), torch.from_numpy(columns <= lengths)
 
 
+def fixed_batches(
+    sources: list[list[int]], targets: list[list[int]], *, end: int, room: int
+) -> list[Batch]:
+    """Each pair once, as it is."""
+    one, other = (_Side([np.array(ids, int) for ids in side], end) for side in (sources, targets))
+    groups = group_by_length(one.lengths + 1, other.lengths + 1, room)
+    return [Batch(*one.padded(rows), *other.padded(rows)) for rows in groups]
+
+
 def group_by_length(
     sources: NDArray[np.int64], targets: NDArray[np.int64], room: float
 ) -> list[NDArray[np.int64]]:

@@ -20,14 +20,14 @@ from nmt.tokenizer_files import TOKENIZER_NAMES, read_tokenizer
 from nmt.training.dataset import OFFSETS, TOKENS, Dataset
 from nmt.training.state import damaged_run
 
-STATE, LOCK = "state.safetensors", "lock"
-_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
+STATE, BASE, LOCK = "state.safetensors", "base.safetensors", "lock"
+_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.run = path, path / RUN
-        self.state = self.run / STATE
+        self.state, self.base = self.run / STATE, self.run / BASE
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ from nmt.devices import Workers
 from nmt.model.transformer import Transformer
 from nmt.text.tokenizer import Tokenizer
 from nmt.training import describe
+from nmt.training.blending import Blender
 from nmt.training.budget import Clock
 from nmt.training.run import Run
 from nmt.training.state import Best
@@ -22,14 +23,16 @@ _TUNING_COST = 4  # of choosing the length penalty, in validations
 class Keeper:
     def __init__(self, run: Run, tokenizer: Tokenizer, workers: Workers, clock: Clock) -> None:
         self._run, self._state, self._workers, self._clock = run, run.state, workers, clock
-        language = run.state.config.target_language
-        self._validator = Validator(run.folder.read_dev(), tokenizer, run.state.plan, language)
-        self._validation_seconds = 0.0
+        dev, plan, base = run.folder.read_dev(), run.state.plan, run.folder.base
+        self._validator = Validator(dev, tokenizer, plan, run.state.config.target_language)
+        blends = run.state.base and base.exists()
+        self._blender = Blender(base, dev, tokenizer, plan) if blends else None
+        self._validation_seconds = self._blending_seconds = 0.0
 
     @property
     def closing_seconds(self) -> float:
         """What a last validation and `conclude` will take; 0 while that is unknown."""
-        return (1 + _TUNING_COST) * self._validation_seconds
+        return (1 + _TUNING_COST) * self._validation_seconds + self._blending_seconds
 
     def score_kept_weights(self) -> None:
         """Score what an earlier session or a base model left, which stays unless it is beaten.
@@ -47,14 +50,15 @@ class Keeper:
 
     def validate(self) -> None:
         state, schedule = self._state, self._state.schedule
-        result = self._score(self._run.model, state.config.decoding)
+        model = self._candidate()
+        result = self._score(model, state.config.decoding)
         # In a tie, later weights are the better guess; but a base model must be beaten.
         best = state.best
         improved = (
             not best or result.merit > best.merit or (result.merit == best.merit and best.step > 0)
         )
         if improved:
-            self._run.keep_weights()
+            self._run.keep_weights(model)
             state.best = Best(state.steps, result.merit, result.bleu, result.chrf)
         schedule.stale = 0 if result.merit > schedule.peak else schedule.stale + 1
         schedule.peak = max(schedule.peak, result.merit)
@@ -77,6 +81,15 @@ class Keeper:
             state.config = replace(state.config, decoding=replace(decoding, length_penalty=penalty))
             describe.length_penalty(penalty, result)
             state.best = replace(state.best, bleu=result.bleu, chrf=result.chrf)
+
+    def _candidate(self) -> Transformer:
+        if not self._blender:
+            return self._run.model
+        start = self._clock.read()
+        with self._workers.resting():
+            model = self._blender.best(self._run.model)
+        self._blending_seconds = self._clock.read() - start
+        return model
 
     def _score(self, model: Transformer, decoding: Decoding) -> DevResult:
         start = self._clock.read()

@@ -15,7 +15,7 @@ ADAM_SHARE = 0.8  # AdamW's learning rate, as a share of Muon's
 ADAM_BETAS = 0.9, 0.98
 # Adam moves each weight at the full rate, however faint its gradient. In fine-tuning, that would
 # ruin the embedding of every piece that the new corpus lacks. A large epsilon leaves those be.
-EPSILON, FINE_TUNING_EPSILON = 1e-9, 1e-2
+EPSILON, FINE_TUNING_EPSILON = 1e-9, 1e-4
 MAX_GRADIENT_NORM = 1.0
 
 # Each step maps a singular value s to as + bs^3 + cs^5. Each quintic is the one that lands

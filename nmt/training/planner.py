@@ -131,7 +131,7 @@ def choose_plan(
     repetition = _clamp(math.log2(passes / 4) / 5, 0, 1)
     rate = 0.007 * math.sqrt(128 / architecture.width)
     if fine_tuning:  # a wider base has more to forget
-        rate *= 0.2 * min(1, math.sqrt(128 / architecture.width))
+        rate *= 0.3 * min(1, math.sqrt(128 / architecture.width))
     breadth = architecture.width / 128
     dropout = 0.3 * min(1, repetition * min(breadth, math.sqrt(breadth)))
     sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning
@@ -143,8 +143,10 @@ def choose_plan(
         "micro_batches": machine.micro_batches(batch, architecture.width),
         "learning_rate": round(rate, 5),
         "warmup_steps": 100,
-        # So that a weight would fade over about half the run.
-        "weight_decay": round(_clamp(2 * batch / seen / rate, 0.01, 0.2), 3),
+        # So that a weight would fade over about half the run; but what a base knows must not.
+        "weight_decay": 0.0
+        if fine_tuning
+        else round(_clamp(2 * batch / seen / rate, 0.01, 0.2), 3),
         "dropout": round(max(dropout, 0.1 * fine_tuning), 2),
         "label_smoothing": 0.1,
         "output_sampling": round(share, 2),

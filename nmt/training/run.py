@@ -50,13 +50,13 @@ class Run:
         for name in state.config.tokenizer.files.values():
             write_whole(folder.path / name, (folder.run / name).read_bytes())
         if state.best is None or state.steps == 0 or not (folder.path / WEIGHTS).exists():
-            self.keep_weights()
+            self.keep_weights(self.model)
         write_config(folder.path, state.kept_config)
 
-    def keep_weights(self) -> None:
-        """Make the present weights the folder's model."""
+    def keep_weights(self, model: Transformer) -> None:
+        """Make these weights the folder's model."""
         half = self.state.plan.storage == "fp16"
-        save_weights(self.folder.path, self.model, torch.float16 if half else torch.float32)
+        save_weights(self.folder.path, model, torch.float16 if half else torch.float32)
 
     def log(self, **figures: float) -> None:
         state = self.state

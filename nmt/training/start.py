@@ -20,6 +20,7 @@ from nmt.text.vocabulary import learn_vocabulary
 from nmt.tokenizer_files import write_tokenizer
 from nmt.training import describe
 from nmt.training.base import adapted
+from nmt.training.blending import write_base_layers
 from nmt.training.corpus import Corpus
 from nmt.training.dataset import Dataset, write_dataset
 from nmt.training.folder import RunFolder
@@ -77,6 +78,7 @@ def start(intake: Intake, folder: RunFolder, machine: Machine) -> tuple[RunState
     )
     if base:
         state.base, state.best = base.config, Best(step=0)
+        write_base_layers(folder.base, base.model)
     describe.plan(state, work)
     return state, base.model if base else Transformer(architecture).initialise(options.seed)
 

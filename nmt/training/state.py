@@ -100,7 +100,10 @@ def read_state(path: Path) -> RunState:
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    return safetensors.torch.load_file(path)
+    try:
+        return safetensors.torch.load_file(path)
+    except (SafetensorError, OSError) as error:
+        raise damaged_run(path) from error
 
 
 def damaged_run(path: Path) -> NmtError:

@@ -216,6 +216,22 @@ def test_fine_tuning_keeps_the_base_unless_it_is_beaten(
     assert_close(weights(tmp_path / "m"), seen[kept], atol=0, rtol=0)
 
 
+def test_resumed_fine_tuning_keeps_a_blend_of_the_base_and_the_last_weights(
+    files, tiny, tmp_path, at_step, dev_scores, monkeypatch
+):
+    monkeypatch.setattr("nmt.training.blending.SHARES", (0.5,))
+    dev_scores(range(9))
+    options = {"model": tiny, "steps": 10, "set": {"validations": 1}}
+    at_step([4], ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        train_tiny(files, tmp_path / "m", **options)
+    train_tiny(files, tmp_path / "m", **options)
+    last = safetensors.torch.load_file(tmp_path / "m/run/state.safetensors")
+    for name, kept in weights(tmp_path / "m").items():
+        tuned, in_a_layer = last[f"model.{name}"], "coder." in name
+        assert_close(kept, (weights(tiny)[name] + tuned) / 2 if in_a_layer else tuned)
+
+
 def test_time_adds_up_across_restarts_and_ends_validated(files, tmp_path, at_step, slow_clock):
     at_step([30], ctrl_c)
     with pytest.raises(KeyboardInterrupt):
