@@ -53,16 +53,39 @@ def _within(source: Source, element: Element, inherited: dict[str, str]) -> Iter
         raise source.fault(element.start, f"the {element.name} has no source. Add one.")
     if attributes.get("translate") == "no" or _is_blank(original):
         return
+    exact = (attributes | original.attributes).get("xml:space") == "preserve"
+    marks = {} if element.name == "segment" else _REVIEW_1
     if target is None or _is_blank(target):
-        exact = (attributes | original.attributes).get("xml:space") == "preserve"
-        marks = {} if element.name == "segment" else _REVIEW_1
-        if not marks:
-            yield _retagged(element, _REVIEW_2)
-        elif element.attributes.get("approved") == "yes":
-            yield _retagged(element, {"approved": "no"})
         yield _filled(source.text, original, target, marks, exact)
-    elif target.attributes.get("state") in ("new", "needs-translation"):
-        source.warn(target.start, "a target that needs translation has text, so it is kept")
+    elif gaps := _blank_segments(original, target):
+        yield _retagged(target, marks)
+        yield from (_filled(source.text, *gap, {}, exact) for gap in gaps)
+    else:
+        if target.attributes.get("state") in ("new", "needs-translation"):
+            source.warn(target.start, "a target that needs translation has text, so it is kept")
+        return
+    if not marks:
+        yield _retagged(element, _REVIEW_2)
+    elif element.attributes.get("approved") == "yes":
+        yield _retagged(element, {"approved": "no"})
+
+
+def _blank_segments(original: Element, target: Element) -> list[tuple[Element, Element]]:
+    """In a unit that is partly translated: each sentence that is not, and its place."""
+    sentences, places = _segments(original), _segments(target)
+    return [
+        (sentence, places[key])
+        for key, sentence in sentences.items()
+        if key in places and _is_blank(places[key]) and not _is_blank(sentence)
+    ]
+
+
+def _segments(element: Element) -> dict[str, Element]:
+    found: dict[str, Element] = {}
+    for child in element.children("mrk", "g"):
+        is_segment = child.attributes.get("mtype") == "seg"
+        found |= {child.attributes.get("mid", ""): child} if is_segment else _segments(child)
+    return found
 
 
 def _is_blank(element: Element) -> bool:
@@ -79,7 +102,8 @@ def _retagged(element: Element, attributes: dict[str, str]) -> Edit:
 def _filled(
     text: str, original: Element, target: Element | None, marks: dict[str, str], exact: bool
 ) -> Edit:
-    name = original.tag[1 : original.tag.index(original.name)] + "target"  # with its prefix
+    prefix = original.tag[1 : original.tag.index(original.name)]
+    name = prefix + (target.name if target else "target")
     if target:
         start, end, lead, tag = target.start, target.end, "", re.sub(r"/>$", ">", target.tag)
     else:

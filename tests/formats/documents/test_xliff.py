@@ -40,6 +40,20 @@ def test_version_2_gains_targets_for_review(tmp_path):
     assert (root.get("trgLang"), marks) == ("de", ["nmt:needs-review"] * 2 + [None] * 2)
 
 
+def test_the_blank_segments_of_a_partly_translated_unit_are_filled(tmp_path):
+    one, two = '<mrk mtype="seg" mid="1"', '<mrk mtype="seg" mid="2"'
+    unit = (
+        '<xliff version="1.2"><file><body><trans-unit id="a"><source>Hello. Come in.</source>'
+        f'<seg-source><g id="1">{one}>Hello.</mrk> {two}>Come in.</mrk></g></seg-source>'
+        f'<target><g id="1">{one}>Moin.</mrk> {two}/></g></target>'
+        "</trans-unit></body></file></xliff>"
+    )
+    assert targets(rewritten(tmp_path / "a.xlf", unit, str.upper)) == [
+        '<target state="needs-review-translation">'
+        f'<g id="1">{one}>Moin.</mrk> {two}>COME IN.</mrk></g></target>'
+    ]
+
+
 def test_the_model_cannot_add_markup(tmp_path):
     output = rewritten(tmp_path / "a.xlf", FIRST, lambda _: "a </target> & <g> ]]> b")
     tags = [element.tag for element in etree.fromstring(output.encode()).iter()]
