@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 _STEP = 64  # rows; each shape costs about a megabyte
+_LARGE = 1 << 22  # values; the system would fault in such a temporary each time
 
 
 @cache
@@ -43,6 +44,14 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
 
 
+def add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
+    """total += left @ right, of which `total` may have only the first rows."""
+    if total.dtype != left.dtype or (suits_onednn(left) and total.numel() < _LARGE):
+        total += product(left, right)[: len(total)]
+    else:
+        total.addmm_(left[: len(total)], right)
+
+
 class Linear(nn.Linear):
     """xW^T + b."""
 
@@ -55,14 +64,14 @@ class Linear(nn.Linear):
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        rows = padded(x.flatten(0, -2))
+        rows = padded(x.flatten(0, -2).contiguous())
         context.save_for_backward(rows, weight)
         # Shrunk in place, since autograd would not let an activation overwrite a view.
         return product(rows, weight.T, bias).resize_(*x.shape[:-1], len(weight))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        (x, weight), rows = context.saved_tensors, padded(gradient.flatten(0, -2))
+        (x, weight), rows = context.saved_tensors, padded(gradient.flatten(0, -2).contiguous())
         return (
             product(rows, weight).resize_(*gradient.shape[:-1], weight.shape[1]),
             product(rows.T, x).contiguous(),

@@ -84,6 +84,7 @@ class RunFolder:
         """Remove a saved run, in the reverse of the order in which it was written."""
         for path in (*(self.path / n for n in (CONFIG, WEIGHTS, *TOKENIZER_NAMES)), self.state):
             path.unlink(missing_ok=True)
+        self.base.unlink(missing_ok=True)
 
     def write_dev(self, pairs: Sequence[Pair]) -> None:
         for name, lines in zip(DEV, zip(*pairs, strict=True), strict=True):

@@ -41,6 +41,7 @@ class Keeper:
         come between writing the weights and writing their score.
         """
         state = self._state
+        self._candidate()  # to learn what blending will cost, or that it cannot be done
         if state.best:
             result = self._score(self._kept_model(), state.kept_config.decoding)
             state.best = Best(state.best.step, result.merit, result.bleu, result.chrf)

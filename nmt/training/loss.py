@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nmt.model.products import padded, product
+from nmt.model.products import add_product, padded, product
 
 # Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
 _CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
@@ -67,8 +67,8 @@ class _OutputLoss(torch.autograd.Function):
             error.scatter_add_(1, right, torch.full_like(peak, smoothing - 1))
             bias_gradient += error.sum(0)[:size]
             errors = every.to(dtype)
-            state_gradient[start : start + rows] += product(errors, matrix)[: len(right)]
-            weight_gradient += product(errors.T, chunk)[:size]
+            add_product(state_gradient[start : start + rows], errors, matrix)
+            add_product(weight_gradient, errors.T, chunk)
 
         context.save_for_backward(state_gradient, weight_gradient, bias_gradient)
         return loss

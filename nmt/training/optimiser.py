@@ -14,7 +14,7 @@ MOMENTUM = 0.95
 ADAM_SHARE = 0.8  # AdamW's learning rate, as a share of Muon's
 ADAM_BETAS = 0.9, 0.98
 # Adam moves each weight at the full rate, however faint its gradient. In fine-tuning, that would
-# ruin the embedding of every piece that the new corpus lacks. A large epsilon leaves those be.
+# ruin the embedding of every piece that the new corpus lacks. A large epsilon slows those down.
 EPSILON, FINE_TUNING_EPSILON = 1e-9, 1e-4
 MAX_GRADIENT_NORM = 1.0
 

@@ -55,15 +55,18 @@ def _within(source: Source, element: Element, inherited: dict[str, str]) -> Iter
         return
     exact = (attributes | original.attributes).get("xml:space") == "preserve"
     marks = {} if element.name == "segment" else _REVIEW_1
-    if target is None or _is_blank(target):
-        yield _filled(source.text, original, target, marks, exact)
-    elif gaps := _blank_segments(original, target):
+    state = target and target.attributes.get("state")
+    if target and not _is_blank(target):
+        if state in ("new", "needs-translation"):
+            source.warn(target.start, "a target that needs translation has text, so it is kept")
+        # In a finished unit, a blank segment is meant: its neighbour says both sentences.
+        finished = state in ("final", "signed-off") or element.attributes.get("approved") == "yes"
+        if finished or not (gaps := _blank_segments(original, target)):
+            return
         yield _retagged(target, marks)
         yield from (_filled(source.text, *gap, {}, exact) for gap in gaps)
     else:
-        if target.attributes.get("state") in ("new", "needs-translation"):
-            source.warn(target.start, "a target that needs translation has text, so it is kept")
-        return
+        yield _filled(source.text, original, target, marks, exact)
     if not marks:
         yield _retagged(element, _REVIEW_2)
     elif element.attributes.get("approved") == "yes":
@@ -83,9 +86,15 @@ def _blank_segments(original: Element, target: Element) -> list[tuple[Element, E
 def _segments(element: Element) -> dict[str, Element]:
     found: dict[str, Element] = {}
     for child in element.children("mrk", "g"):
-        is_segment = child.attributes.get("mtype") == "seg"
-        found |= {child.attributes.get("mid", ""): child} if is_segment else _segments(child)
+        key = child.attributes.get("mtype") == "seg" and child.attributes.get("mid")
+        if not _is_protected(child):
+            found |= {key: child} if key else _segments(child)
     return found
+
+
+def _is_protected(element: Element) -> bool:
+    get = element.attributes.get
+    return get("translate") == "no" or get("mtype") == "protected"
 
 
 def _is_blank(element: Element) -> bool:
@@ -129,7 +138,7 @@ def _pieces(text: str, element: Element) -> Iterator[Piece]:
             yield item
             continue
         get, end = item.attributes.get, item.end
-        kept = get("translate") == "no" or get("mtype") == "protected"
+        kept = _is_protected(item)
         if item.name in ("g", "pc", "mrk") and item.content and not kept:
             roles = (Role.BREAK,) * 2 if get("mtype") == "seg" else (Role.OPEN, Role.CLOSE)
             yield Span(item.tag, roles[0], item.name, markup=True)

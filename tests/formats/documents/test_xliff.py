@@ -52,6 +52,9 @@ def test_the_blank_segments_of_a_partly_translated_unit_are_filled(tmp_path):
         '<target state="needs-review-translation">'
         f'<g id="1">{one}>Moin.</mrk> {two}>COME IN.</mrk></g></target>'
     ]
+    for old, new in ('<g id="1"', ' translate="no"'), ("<target", ' state="final"'):
+        closed = unit.replace(old, old + new)
+        assert rewritten(tmp_path / "a.xlf", closed, str.upper) == closed
 
 
 def test_the_model_cannot_add_markup(tmp_path):
