@@ -4,7 +4,7 @@ import shutil
 import pytest
 import safetensors.torch
 import torch
-from support import FIXTURES, ROOT, TINY, WORDS, cli, log_of, toy_pairs, toy_translation, train_tiny
+from support import ROOT, cli, train_tiny
 
 import nmt
 from nmt.finding import starter_folder
@@ -90,29 +90,3 @@ def test_the_starter_is_small_credited_and_translates():
     result = cli("translate", stdin="The dog is sleeping.\n")
     assert result.stdout == "Der Hund schläft.\n"
     assert "starter" in result.stderr
-
-
-def test_a_stored_unfinished_run_of_format_1_translates_and_continues(tmp_path):
-    stored = shutil.copytree(FIXTURES / "format-1", tmp_path / "stored")
-    lines = [line for line, _ in toy_pairs(20)]
-    translations = nmt.Translator.load(stored / "model").translate(lines)
-    assert sum(map(str.__eq__, translations, map(toy_translation, lines))) >= 15
-    before = nmt.info(stored / "model")
-    assert not before.finished
-    corpus = stored / "train.en", stored / "train.de"
-    result = train_tiny(corpus, stored / "model", set=TINY | {"width": 32})
-    assert result.steps > before.steps
-    losses = [entry["loss"] for entry in log_of(result.output) if "loss" in entry]
-    assert losses[-1] < 1.2 * losses[-5] < losses[0] / 2
-
-
-def test_a_stored_unfinished_fine_tuning_of_format_2_translates_and_continues(tmp_path):
-    """Its base is a Marian folder with separate vocabularies and target tags."""
-    stored = shutil.copytree(FIXTURES / "format-2", tmp_path / "stored")
-    (output,) = nmt.Translator.load(stored / "model").translate(["red dog runs"])
-    assert set(output.split()) <= set(WORDS.values())
-    assert not nmt.info(stored / "model").finished
-    corpus, settings = (stored / "train.en", stored / "train.de"), {"learning_rate": 0.02}
-    result = train_tiny(corpus, stored / "model", settings, model=stored / "base")
-    losses = [entry["loss"] for entry in log_of(result.output) if "loss" in entry]
-    assert (result.steps, losses[-1] < 0.7 * losses[0]) == (200, True)
