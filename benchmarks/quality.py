@@ -1,6 +1,6 @@
 """Train on a task with no tuning flags, translate its test set, and score it.
 
-Options that this script does not know, such as --time 10m, go to `nmt train`. Without any,
+TrainingOptions that this script does not know, such as --time 10m, go to `nmt train`. Without any,
 the model folder is scored as it is.
 """
 

@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from nmt.errors import NmtError
     from nmt.evaluation.evaluate import Evaluation, evaluate
     from nmt.exporting.export import Export, export
-    from nmt.inspection import ModelInfo, info
+    from nmt.store.info import ModelInfo, info
     from nmt.training.train import TrainingResult, train
-    from nmt.translation import Translation
-    from nmt.translator import Translator
+    from nmt.translating.files import FileReport
+    from nmt.translating.results import Translation
+    from nmt.translating.translator import Translator
 
 __version__ = "0.1.0"
 __all__ = [
     "Evaluation",
     "Export",
+    "FileReport",
     "ModelInfo",
     "NmtError",
     "TrainingResult",
@@ -32,14 +34,15 @@ __all__ = [
 _HOMES = {
     "Evaluation": "evaluation.evaluate",
     "Export": "exporting.export",
-    "ModelInfo": "inspection",
+    "FileReport": "translating.files",
+    "ModelInfo": "store.info",
     "NmtError": "errors",
     "TrainingResult": "training.train",
-    "Translation": "translation",
-    "Translator": "translator",
+    "Translation": "translating.results",
+    "Translator": "translating.translator",
     "evaluate": "evaluation.evaluate",
     "export": "exporting.export",
-    "info": "inspection",
+    "info": "store.info",
     "train": "training.train",
 }
 

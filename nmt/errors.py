@@ -1,4 +1,4 @@
-"""The exceptions that nmt raises on purpose."""
+"""The exceptions that nmt raises on purpose, and helpers for their messages."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ WRITABLE = "Check the path, its permissions and the free disk space."
 
 
 class NmtError(Exception):
-    """Something that the user can mend. The message names the cause and the mend."""
+    """Something that the user can put right. The message says what is wrong and what to do."""
 
 
 class UsageError(NmtError):
@@ -23,11 +23,16 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def explained(action: str, mend: str) -> Iterator[None]:
+def explained(action: str, advice: str) -> Iterator[None]:
     """Turn the operating system's refusal of `action` into an `NmtError`."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise NmtError(f"Cannot {action}: {error.strerror or error}. {mend}") from error
+        raise NmtError(f"Cannot {action}: {error.strerror or error}. {advice}") from error
+
+
+def counted(count: int, noun: str) -> str:
+    """For a message: "1 file", or "1,200 files"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

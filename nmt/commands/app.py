@@ -13,7 +13,6 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import nmt
-from nmt.collector import without_collection
 from nmt.commands.console import log, show_messages
 from nmt.errors import WRITABLE, Interrupted, NmtError, UsageError
 
@@ -65,6 +64,7 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         help="Train a translation model on your parallel text, translate with it, and score it.",
         callback=_program,
+        epilog="For a command's options and examples: nmt COMMAND --help",
         add_completion=False,
         no_args_is_help=True,
         rich_markup_mode=None,
@@ -72,7 +72,13 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in names:
-        app.command()(_reporting(getattr(import_module(f"{__package__}.{name}"), name)))
+        module = import_module(f"{__package__}.{name}")
+        command = getattr(module, name)
+        # Without a `short_help`, the list of commands cuts each description off.
+        summary = command.__doc__.partition("\n")[0]
+        # "\b" keeps a paragraph's lines as they are.
+        examples = "\n  ".join(["\b\nExamples:", *module.EXAMPLES])
+        app.command(short_help=summary, epilog=examples)(_reporting(command))
     return app
 
 
@@ -86,8 +92,9 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
     # As an exception, so that a half-written file is removed on the way out.
     signal.signal(signal.SIGTERM, _stop)
+    # By default the collector runs after every 700 new objects, and then takes a fifth of the
+    # time to import torch. The process is ours here, so it may run less often.
+    gc.set_threshold(100_000)
     # Only the command that is asked for is imported, which halves the time to start.
-    with without_collection():
-        app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
-        gc.freeze()  # or the collector would go over those modules again and again
+    app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     app(prog_name="nmt")

@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nmt.commands.options import Device, From, Model, Quiet, Threads, To, file_option
-from nmt.finding import describe_model, find_model
+from nmt.store.finding import open_model
+
+EXAMPLES = ('nmt attention "The dog sleeps." -m my-model -o attention.png',)
 
 
 def attention(
@@ -21,20 +23,26 @@ def attention(
     target_language: To = None,
     layer: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="From 1; else, or in a shallower stack, the last."),
+        Option(min=1, metavar="N", help="The layer to draw, from 1. By default, the last."),
     ] = None,
-    head: Annotated[int | None, Option(min=1, metavar="N", help="From 1; else their mean.")] = None,
+    head: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="The attention head to draw, from 1. By default, the mean of all.",
+        ),
+    ] = None,
     device: Device = "auto",
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
     """Print a sentence's translation, and draw the model's attention."""
-    from nmt.devices import choose_device  # `--help` need not wait for torch
-    from nmt.loading import load_checkpoint
     from nmt.pictures.attention import draw_attention
+    from nmt.system.devices import choose_device
+    from nmt.system.threads import using_threads
 
-    folder = find_model(model)
-    config = describe_model(folder).for_languages(source_language, target_language)
-    checkpoint = load_checkpoint(folder, choose_device(device, threads), config)
+    folder = open_model(model).for_languages(source_language, target_language)
     text = text.encode(errors="replace").decode()  # an argument may hold bytes that are no text
-    print(draw_attention(checkpoint, text, output, layer, head))
+    with using_threads(threads):
+        print(draw_attention(folder.load(choose_device(device)), text, output, layer, head))

@@ -8,10 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import nmt
 from nmt.commands.console import Bar
 from nmt.commands.options import Device, Encoding, From, Json, Quiet, Threads, To, file_option
-from nmt.text.lines import DEFAULT_ENCODING
+from nmt.system.lines import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from nmt.evaluation.evaluate import Evaluation
+
+EXAMPLES = (
+    "nmt evaluate -m my-model --src test.en --ref test.de",
+    "nmt evaluate --hyp old.de --hyp new.de --ref test.de --report report.html",
+)
 
 
 def evaluate(
@@ -34,7 +39,7 @@ def evaluate(
         file_option(
             "--model",
             "-m",
-            help="A model to score. Repeatable. With no --hyp either, the starter.",
+            help="A model to score. Repeatable. Without this or --hyp, the starter is scored.",
             metavar="MODEL",
         ),
     ] = None,
@@ -80,7 +85,7 @@ def _table(result: "Evaluation") -> str:
         rows.append(["  95% interval", *("{:.1f}-{:.1f}".format(*s.interval) for s in scores)])
         tests = [s.p_value for s in scores if s.p_value is not None]
         if tests:
-            rows.append(["  p-value", *(f"{'*' * (p < 0.05)}{p:.3f}" for p in tests)])
+            rows.append(["  p-value", *(f"*{p:.3f}" if p < 0.05 else f"{p:.3f}" for p in tests)])
     width = max(len(row[0]) for row in rows)
     lines = [
         label.ljust(width) + "".join(cell.rjust(13) for cell in cells) for label, *cells in rows

@@ -9,6 +9,8 @@ import nmt
 from nmt.commands.console import log
 from nmt.commands.options import Model, Quiet, file_option
 
+EXAMPLES = ("nmt export -m my-model --format ctranslate2 -o my-model-ct2",)
+
 
 def export(
     *,
@@ -21,5 +23,5 @@ def export(
 ) -> None:
     """Write a model for CTranslate2 or for Hugging Face transformers."""
     result = nmt.export(model=model, output=output, format=format)
-    checked = f", and {result.checked} sentences translate alike there" * bool(result.checked)
+    checked = f", and {result.checked} sentences translate alike there" if result.checked else ""
     log.info(f"Wrote {result.output}{checked}. Its README.md shows how to use it.")

@@ -1,17 +1,32 @@
 """`nmt info`."""
 
 import json
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from nmt import inspection
+from typer import Argument
+
+import nmt
 from nmt.commands.options import Json, Model, Quiet, file_option
+from nmt.errors import UsageError
 from nmt.pictures.curves import draw_curves
-from nmt.training.budget import duration
+from nmt.store.info import ModelInfo
+from nmt.training.plan.budget import duration
+
+_LABEL_WIDTH, _TEXT_WIDTH = 12, 68
+
+EXAMPLES = (
+    "nmt info my-model",
+    "nmt info my-model --plot curves.png",
+)
 
 
 def info(
+    name: Annotated[
+        str | None, Argument(metavar="MODEL", help="The model to describe; the same as -m.")
+    ] = None,
     *,
     model: Model = None,
     as_json: Json = False,
@@ -24,13 +39,15 @@ def info(
     quiet: Quiet = False,
 ) -> None:
     """Describe a model, or a run that is under way."""
-    found = inspection.info(model)
+    if name and model:
+        raise UsageError("Name the model once: with -m, or without.")
+    found = nmt.info(name or model)
     if plot:
         draw_curves(found, plot)
     print(json.dumps(asdict(found), ensure_ascii=False) if as_json else _description(found))
 
 
-def _description(found: inspection.ModelInfo) -> str:
+def _description(found: ModelInfo) -> str:
     shape = found.architecture
     source, target = (
         ", ".join(codes) or "unknown" for codes in (found.source_languages, found.target_languages)
@@ -50,4 +67,7 @@ def _description(found: inspection.ModelInfo) -> str:
     }
     if found.finished and not found.steps:  # trained elsewhere
         del rows["Training"], rows["Weights"]
-    return "\n".join(f"{label:12}{text}" for label, text in rows.items())
+    if found.plan:
+        settings = " ".join(f"{key}={value}" for key, value in found.plan.items())
+        rows["Settings"] = f"\n{' ' * _LABEL_WIDTH}".join(textwrap.wrap(settings, _TEXT_WIDTH))
+    return "\n".join(label.ljust(_LABEL_WIDTH) + text for label, text in rows.items())

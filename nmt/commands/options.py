@@ -6,7 +6,7 @@ from typer import Option
 
 
 def file_option(*names: str, help: str, metavar: str = "FILE") -> object:
-    # The library reports a file that cannot be read, with its mend, and with status 1.
+    # The library reports a file that cannot be read, with advice, and with status 1.
     return Option(*names, help=help, metavar=metavar, readable=False)
 
 
@@ -15,25 +15,31 @@ Model = Annotated[
     file_option(
         "--model",
         "-m",
-        help="A model folder or a Hugging Face hub name; else the starter.",
+        help="A model folder or a Hugging Face hub name. By default, the starter.",
         metavar="MODEL",
     ),
 ]
 From = Annotated[
     str | None,
-    Option("--from", metavar="LANG", help="The source language; in a corpus, also a column."),
+    Option(
+        "--from", metavar="LANG", help="The source language, or the corpus column that holds it."
+    ),
 ]
 To = Annotated[
     str | None,
-    Option("--to", metavar="LANG", help="The target language; in a corpus, also a column."),
+    Option("--to", metavar="LANG", help="The target language, or the corpus column that holds it."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 Threads = Annotated[
-    int | None, Option(min=1, metavar="N", help="CPU threads; else one for each core.")
+    int | None, Option(min=1, metavar="N", help="CPU threads. By default, one for each core.")
 ]
 Encoding = Annotated[
-    str, Option(metavar="NAME", help="Of input without a byte order mark. Output is always UTF-8.")
+    str,
+    Option(
+        metavar="NAME",
+        help="The encoding of input that has no byte order mark. Output is always UTF-8.",
+    ),
 ]
 Quiet = Annotated[
     bool, Option("--quiet", "-q", help="No progress or notes: only warnings and errors.")

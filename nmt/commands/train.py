@@ -11,12 +11,17 @@ import nmt
 from nmt.commands.console import Bar, log
 from nmt.commands.options import Device, Encoding, From, Quiet, Threads, To, file_option
 from nmt.errors import Interrupted
-from nmt.text.lines import DEFAULT_ENCODING
-from nmt.training.budget import duration
-from nmt.training.options import DEFAULT_SEED
+from nmt.system.lines import DEFAULT_ENCODING
+from nmt.training.plan.budget import duration
+from nmt.training.plan.options import DEFAULT_SEED
 
 if TYPE_CHECKING:
-    from nmt.training.progress import Progress
+    from nmt.training.progress import TrainingProgress
+
+EXAMPLES = (
+    "nmt train --src train.en --tgt train.de -o my-model --time 10m",
+    "nmt train -m my-model --corpus more.tsv -o my-tuned-model",
+)
 
 
 def train(
@@ -38,7 +43,10 @@ def train(
         file_option(help="Both sides in one TSV, CSV, xlsx, JSON lines or TMX file. Repeatable."),
     ] = None,
     dev_src: Annotated[
-        Path | None, file_option(help="Sources to validate on; else some pairs are held out.")
+        Path | None,
+        file_option(
+            help="Sources to measure progress on. By default, some pairs are set aside for this."
+        ),
     ] = None,
     dev_tgt: Annotated[Path | None, file_option(help="Their translations.")] = None,
     dev: Annotated[Path | None, file_option(help="A dev set with both sides in one file.")] = None,
@@ -48,13 +56,16 @@ def train(
         str | None,
         Option(
             metavar="DURATION",
-            help="The budget, such as 90s, 10m or 1h30m. By default, chosen from the corpus.",
+            help="How long to train, such as 90s, 10m or 1h30m. By default, chosen from the corpus.",
         ),
     ] = None,
     epochs: Annotated[
-        float | None, Option(metavar="N", help="The budget, as passes over the corpus.")
+        float | None,
+        Option(metavar="N", help="Train for this many passes over the corpus, in place of --time."),
     ] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="The budget, as updates.")] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Train for this many updates, in place of --time.")
+    ] = None,
     size: Annotated[str, Option(metavar="NAME", help="auto, tiny, small, base or big.")] = "auto",
     model: Annotated[
         Path | None, file_option("--model", "-m", help="A model to fine-tune.", metavar="MODEL")
@@ -63,7 +74,9 @@ def train(
     settings: Annotated[
         list[str] | None,
         Option(
-            "--set", metavar="KEY=VALUE", help="Override a value of the printed plan. Repeatable."
+            "--set",
+            metavar="KEY=VALUE",
+            help="Override a setting that `nmt info` shows. Repeatable.",
         ),
     ] = None,
     seed: Annotated[
@@ -74,7 +87,10 @@ def train(
     encoding: Encoding = DEFAULT_ENCODING,
     quiet: Quiet = False,
 ) -> None:
-    """Train a model on parallel text. The same command resumes; a larger budget trains on."""
+    """Train a model on sentences and their translations.
+
+    The same command resumes a run that was stopped, and a larger budget trains it further.
+    """
     leads = os.environ.get("RANK", "0") == "0"
     try:
         with Bar("{percentage:3.0f}% |{bar}| {desc}", total=1) as bar:
@@ -114,7 +130,7 @@ def train(
         log.info(f"Translate with: nmt translate -m {shlex.quote(str(output))} FILE")
 
 
-def _figures(now: "Progress") -> str:
+def _figures(now: "TrainingProgress") -> str:
     best = (
         "" if now.best_bleu is None else f", best BLEU {now.best_bleu:.1f} chrF {now.best_chrf:.1f}"
     )

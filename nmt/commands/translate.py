@@ -9,19 +9,25 @@ from typer import Argument, Exit, Option
 import nmt
 from nmt.commands.console import Bar, log, summarise
 from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
-from nmt.engines.choice import DEFAULT_ENGINE
-from nmt.finding import find_model
-from nmt.jobs.plan import plan_jobs
-from nmt.jobs.run import Runner, Tally
-from nmt.jobs.style import Style
+from nmt.engines.engine import DEFAULT_ENGINE
+from nmt.errors import counted
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
-from nmt.text.lines import DEFAULT_ENCODING
+from nmt.system.lines import DEFAULT_ENCODING
+from nmt.translating.files import FileReport
+from nmt.translating.jobs import plan_jobs
+
+EXAMPLES = (
+    'echo "Good morning." | nmt translate',
+    "nmt translate film.en.srt -m my-model -o film.de.srt",
+)
 
 
 def translate(
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="PATH", readable=False, help="Files or folders of them; else stdin."),
+        Argument(
+            metavar="PATH", readable=False, help="Files, or folders of them. By default, stdin."
+        ),
     ] = None,
     *,
     model: Model = None,
@@ -30,7 +36,7 @@ def translate(
         Option(
             "--output",
             "-o",
-            help="The file to write, or a folder for several; else stdout.",
+            help="The file to write, or a folder for several. By default, stdout.",
             metavar="PATH",
         ),
     ] = None,
@@ -71,10 +77,11 @@ def translate(
     quiet: Quiet = False,
 ) -> None:
     """Translate text, line for line, or subtitles, PO, XLIFF, Markdown and HTML."""
-    folder = find_model(model)
-    jobs = plan_jobs(paths or [], output, folder, [*(glossary or ()), *(memory or ())])
+    sources, destination = paths or [Path("-")], output or "-"
+    # Before the model is loaded, so that a mistyped name is refused at once.
+    jobs = [job for job in plan_jobs(sources, destination, protected=[]) if not job.skipped]
     translator = nmt.Translator.load(
-        folder,
+        model,
         source_language=source_language,
         target_language=target_language,
         glossary=glossary,
@@ -88,19 +95,30 @@ def translate(
     typed = jobs[0].source is None and sys.stdin.isatty()
     if typed:
         log.info("Type a line to translate it. Ctrl-D ends.")
-    total = sum(job.size or 0 for job in jobs)
-    layout = "{percentage:3.0f}% |{bar}| {remaining} left" if total else "{n:,.0f} lines"
-    style = Style(beam, n_best, as_json or n_best is not None, bool(memory), encoding)
-    with Bar(layout, total or None, hidden=typed) as bar:
-        tally = Runner(translator, style, bar.advance).run(jobs)
-    if tally.warnings or len(jobs) > 1:
-        summarise(_summary(tally, len(jobs)), urgent=bool(tally.warnings or tally.failed))
-    if tally.failed:
+    has_size = any(job.size for job in jobs)
+    layout = "{percentage:3.0f}% |{bar}| {remaining} left" if has_size else "{n:,.0f} lines"
+    with Bar(layout, total=1 if has_size else None, hidden=typed) as bar:
+        report = translator.translate_file(
+            sources,
+            destination,
+            beam=beam,
+            n_best=n_best,
+            as_json=as_json,
+            encoding=encoding,
+            progress=bar.advance,
+        )
+    if report.warnings or len(jobs) > 1:
+        summarise(_summary(report, len(jobs)), urgent=bool(report.warnings or report.failed))
+    if report.failed:
         raise Exit(1)
 
 
-def _summary(tally: Tally, files: int) -> str:
-    parts = [f"{files - tally.failed - tally.copied:,} of {files:,} files translated"] * (files > 1)
-    parts += [f"{tally.copied:,} copied"] * bool(tally.copied)
-    parts += [f"{tally.failed:,} skipped"] * bool(tally.failed)
-    return ", ".join([*parts, f"{tally.warnings:,} warning{'s' * (tally.warnings != 1)}."])
+def _summary(report: FileReport, files: int) -> str:
+    parts = []
+    if files > 1:
+        parts.append(f"{len(report.translated):,} of {files:,} files translated")
+    if report.copied:
+        parts.append(f"{len(report.copied):,} copied")
+    if report.failed:
+        parts.append(f"{len(report.failed):,} skipped")
+    return ", ".join([*parts, f"{counted(report.warnings, 'warning')}."])

@@ -6,18 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.collector import without_collection
-from nmt.config import ModelConfig
 from nmt.errors import NmtError, UsageError
 from nmt.evaluation.comparison import SystemScores, compare
 from nmt.evaluation.references import TestSet, read_corpora, read_files
 from nmt.evaluation.scores import Scorer
-from nmt.files import PathLike, Paths, as_paths, write_whole
-from nmt.finding import describe_model, find_model
-from nmt.formats.aligned import require_aligned, warn_if_reversed
-from nmt.formats.columns import language_in
-from nmt.formats.pairs import Reading
-from nmt.text.lines import DEFAULT_ENCODING, read_lines
+from nmt.formats.corpora.aligned import require_aligned, warn_if_reversed
+from nmt.formats.corpora.columns import language_in
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.store.config import ModelConfig
+from nmt.store.finding import open_model
+from nmt.system.files import PathLike, Paths, as_paths, write_whole
+from nmt.system.lines import DEFAULT_ENCODING, read_lines
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,6 @@ class Evaluation:
     systems: list[SystemScores]  # the files in the order given, then the models
 
 
-@without_collection()
 def evaluate(
     *,
     src: PathLike | None = None,
@@ -59,9 +57,9 @@ def evaluate(
         )
     if report:
         _check_report_name(Path(report), [*references, *corpora, *files, *as_paths(src)])
-    folders = [find_model(name) for name in models] if models or files else [find_model(None)]
-    configs = [describe_model(folder) for folder in folders]
-    reading = Reading(source_language, target_language, encoding)
+    folders = [open_model(name) for name in models] if models or files else [open_model(None)]
+    configs = [folder.config for folder in folders]
+    reading = CorpusOptions(source_language, target_language, encoding)
     for config in configs:
         _match_languages(config, reading, named_as_columns=bool(corpora))
         if src:
@@ -76,7 +74,7 @@ def evaluate(
     for folder, config in zip(folders, configs, strict=True):
         language = test.language if len(config.target_languages) > 1 else None
         outputs.append(
-            _translate(folder, language, test.sources, device, threads, progress, len(folders))
+            _translate(folder.path, language, test.sources, device, threads, progress, len(folders))
         )
 
     scorer = Scorer(test.references, test.language)
@@ -99,7 +97,7 @@ def _check_report_name(report: Path, inputs: list[Path]) -> None:
         raise NmtError(f"Writing {report} would destroy an input. Choose another --report.")
 
 
-def _match_languages(config: ModelConfig, reading: Reading, named_as_columns: bool) -> None:
+def _match_languages(config: ModelConfig, reading: CorpusOptions, named_as_columns: bool) -> None:
     asked = reading.source, reading.target
     # For a corpus the options may name columns, which say nothing of the model.
     config.require_languages(*(n and language_in(n) if named_as_columns else n for n in asked))
@@ -119,7 +117,7 @@ def _translate(
     progress: Callable[[float], object] | None,
     models: int,
 ) -> list[str]:
-    from nmt.translator import Translator  # scoring files alone never imports torch
+    from nmt.translating.translator import Translator
 
     translator = Translator.load(folder, target_language=language, device=device, threads=threads)
     report = progress and (lambda done: progress(done / len(lines) / models))

@@ -3,9 +3,9 @@
 import regex
 
 from nmt.search.loops import is_loop
-from nmt.text.lines import tidy
-from nmt.text.numbers import changed_numbers
-from nmt.text.protection import protect
+from nmt.spans.numbers import changed_numbers
+from nmt.spans.protection import protect
+from nmt.text.normalisation import tidy
 from nmt.text.scripts import WORD, has_letters
 
 FAULTS = {

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.files import PathLike, as_paths
-from nmt.formats.aligned import require_aligned
-from nmt.formats.corpus import Sources
-from nmt.formats.pairs import Reading
+from nmt.formats.corpora.aligned import require_aligned
+from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.system.files import PathLike, as_paths
+from nmt.system.lines import read_lines
 from nmt.text.languages import code_of, language_of
-from nmt.text.lines import read_lines
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class TestSet:
     language: str | None
 
 
-def read_files(source: PathLike | None, paths: list[Path], reading: Reading) -> TestSet:
+def read_files(source: PathLike | None, paths: list[Path], reading: CorpusOptions) -> TestSet:
     files = {
         str(path): list(read_lines(path, reading.encoding)) for path in [*paths, *as_paths(source)]
     }
@@ -29,7 +29,7 @@ def read_files(source: PathLike | None, paths: list[Path], reading: Reading) -> 
     return TestSet(sources, [files[str(path)] for path in paths], str(paths[0]), language)
 
 
-def read_corpora(paths: list[Path], reading: Reading) -> TestSet:
-    corpora = Sources([], paths)
+def read_corpora(paths: list[Path], reading: CorpusOptions) -> TestSet:
+    corpora = CorpusFiles([], paths)
     sources, targets = map(list, zip(*corpora.read(reading), strict=True))
     return TestSet(sources, [targets], str(corpora), reading.target_language)

@@ -13,8 +13,7 @@ from string import Template
 
 import numpy as np
 
-from nmt.evaluation.bootstrap import RESAMPLES
-from nmt.evaluation.comparison import Score, SystemScores
+from nmt.evaluation.comparison import RESAMPLES, Score, SystemScores
 from nmt.evaluation.faults import FAULTS, faults
 from nmt.evaluation.references import TestSet
 from nmt.evaluation.scores import Counts, Scorer

@@ -7,11 +7,11 @@ from types import ModuleType
 
 import torch
 
-from nmt.checkpoint import Checkpoint
-from nmt.config import DEV, RUN
 from nmt.errors import NmtError
-from nmt.text.lines import read_lines
-from nmt.text.tokenizer import SPACE, Tokenizer
+from nmt.store.config import DEV, RUN
+from nmt.store.folder import Checkpoint
+from nmt.system.lines import read_lines
+from nmt.tokenization.tokenizer import SPACE, Tokenizer
 
 _SENTENCES, _STEPS = 8, 24
 _TIE = 0.01  # nats; rounding may decide between two pieces that are this close

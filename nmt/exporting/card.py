@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from nmt.checkpoint import Checkpoint
+from nmt.store.folder import Checkpoint
 
 
 def model_card(checkpoint: Checkpoint, source: Path, library: str, usage: str) -> str:

@@ -7,16 +7,14 @@ from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-import torch
-
 from nmt.errors import WRITABLE, NmtError, UsageError, explained
+from nmt.exporting import ctranslate2, huggingface
 from nmt.exporting.agreement import check_agreement
 from nmt.exporting.card import model_card
-from nmt.files import PARTIAL, PathLike
-from nmt.finding import find_model
-from nmt.interop import ctranslate2, huggingface
-from nmt.interop.marian_config import NOTES, read_json
-from nmt.loading import load_checkpoint
+from nmt.store.config import read_json
+from nmt.store.families.marian import NOTES
+from nmt.store.finding import open_model
+from nmt.system.files import PARTIAL, PathLike
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +33,20 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
     """Write a model, or the starter, as a folder for CTranslate2 or for transformers."""
     if format not in FORMATS:
         raise UsageError(f"Unknown --format {format!r}. Choose {' or '.join(FORMATS)}.")
-    target, folder, output = FORMATS[format], find_model(model), Path(output)
+    target, folder, output = FORMATS[format], open_model(model), Path(output)
     installed = find_spec(target.LIBRARY) is not None
     if target is ctranslate2 and not installed:
         raise NmtError("This format needs its library. Run: pip install ctranslate2")
-    earlier = _earlier_export(output, folder)
-    checkpoint = load_checkpoint(folder, torch.device("cpu"))
+    earlier = _earlier_export(output, folder.path)
+    checkpoint = folder.load()
     with explained(f"write {output}", WRITABLE):
         output.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL, ".", output.resolve().parent) as name:
             staging = Path(name)
             target.write(checkpoint, staging)
-            card = model_card(checkpoint, folder, target.LIBRARY, target.USAGE)
+            card = model_card(checkpoint, folder.path, target.LIBRARY, target.USAGE)
             (staging / "README.md").write_text(card, encoding="utf-8")
-            checked = check_agreement(checkpoint, folder, staging, target) if installed else 0
+            checked = check_agreement(checkpoint, folder.path, staging, target) if installed else 0
             files = sorted(path.name for path in staging.iterdir())
             stored = asdict(checkpoint.config)
             notes = {key: stored[key] for key in _NOTED} | {"files": files}

@@ -1,1 +1,1 @@
-"""One module for each corpus format. No torch."""
+"""File formats: `corpora` to train and score on, and `documents` to translate. No torch."""

@@ -4,8 +4,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from nmt.model.products import Linear
-
 KeysValues = tuple[Tensor, Tensor]  # each (batch, heads, length, head width)
 
 
@@ -30,7 +28,7 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads, self.head_width = heads, width // heads
-        self.output = Linear(width, width)
+        self.output = nn.Linear(width, width)
 
     def split_heads(self, projected: Tensor) -> list[Tensor]:
         """From (batch, length, n * width) to n tensors of (batch, heads, length, head width)."""
@@ -49,7 +47,7 @@ class SelfAttention(MultiHeadAttention):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__(width, heads)
-        self.query_key_value = Linear(width, 3 * width)
+        self.query_key_value = nn.Linear(width, 3 * width)
 
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
         query, key, value = self.split_heads(self.query_key_value(x))
@@ -61,7 +59,7 @@ class MaskedSelfAttention(MultiHeadAttention):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__(width, heads)
-        self.query_key_value = Linear(width, 3 * width)
+        self.query_key_value = nn.Linear(width, 3 * width)
 
     def forward(self, x: Tensor, past: KeysValues | None = None) -> tuple[Tensor, KeysValues]:
         """`x` is a whole target, or the one position that follows `past`."""
@@ -76,16 +74,16 @@ class CrossAttention(MultiHeadAttention):
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__(width, heads)
-        self.query = Linear(width, width)
-        self.key_value = Linear(width, 2 * width)
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
 
-    def remember(self, encoded: Tensor) -> KeysValues:
+    def project_source(self, encoded: Tensor) -> KeysValues:
         """Project the source once, for every step of decoding."""
         key, value = self.split_heads(self.key_value(encoded))
         return key, value
 
-    def forward(self, x: Tensor, memory: KeysValues, mask: Tensor | None) -> Tensor:
-        # A sentence's hypotheses are rows of `x` that share one row of `memory`,
+    def forward(self, x: Tensor, source_keys: KeysValues, mask: Tensor | None) -> Tensor:
+        # A sentence's hypotheses are rows of `x` that share one row of `source_keys`,
         # so they are taken as that many queries of one sequence.
-        (query,) = self.split_heads(self.query(x.reshape(len(memory[0]), -1, x.shape[-1])))
-        return self.attend(query, memory, mask).view(x.shape)
+        (query,) = self.split_heads(self.query(x.reshape(len(source_keys[0]), -1, x.shape[-1])))
+        return self.attend(query, source_keys, mask).view(x.shape)

@@ -1,6 +1,7 @@
 """Add & Norm, the feed-forward network, and the encoder and decoder layers made of them."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import torch
 import torch.nn.functional as F
@@ -8,8 +9,12 @@ from torch import Tensor, nn
 
 from nmt.model.architecture import Architecture
 from nmt.model.attention import CrossAttention, KeysValues, MaskedSelfAttention, SelfAttention
-from nmt.model.dropout import Dropout
-from nmt.model.products import Linear
+
+
+class Dropout(Protocol):
+    def mask(self, like: Tensor) -> Tensor:
+        """Zeros at the dropout rate, and 1 / (1 - rate) elsewhere, in the shape of `like`."""
+
 
 ACTIVATION_FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
@@ -34,9 +39,9 @@ class FeedForward(nn.Module):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.inner = Linear(architecture.width, architecture.feed_forward)
+        self.inner = nn.Linear(architecture.width, architecture.feed_forward)
         self.activation = ACTIVATION_FUNCTIONS[architecture.activation]
-        self.output = Linear(architecture.feed_forward, architecture.width)
+        self.output = nn.Linear(architecture.feed_forward, architecture.width)
 
     def forward(self, x: Tensor) -> Tensor:
         # On three dimensions a linear layer returns a view, which is costly to change in place.
@@ -69,7 +74,7 @@ class DecoderLayer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        memory: KeysValues,
+        source_keys: KeysValues,
         source_mask: Tensor | None,
         past: KeysValues | None = None,
         dropout: Dropout | None = None,
@@ -77,5 +82,7 @@ class DecoderLayer(nn.Module):
         """The layer's output, and the `past` for the next position."""
         attended, seen = self.self_attention(x, past)
         x = self.after_self_attention(x, attended, dropout)
-        x = self.after_cross_attention(x, self.cross_attention(x, memory, source_mask), dropout)
+        x = self.after_cross_attention(
+            x, self.cross_attention(x, source_keys, source_mask), dropout
+        )
         return self.after_feed_forward(x, self.feed_forward(x), dropout), seen

@@ -9,9 +9,8 @@ from torch import Tensor, nn
 
 from nmt.model.architecture import Architecture
 from nmt.model.attention import KeysValues
-from nmt.model.dropout import Dropout
 from nmt.model.embeddings import Embeddings
-from nmt.model.layers import DecoderLayer, EncoderLayer
+from nmt.model.layers import DecoderLayer, Dropout, EncoderLayer
 
 
 @dataclass
@@ -19,7 +18,7 @@ class Cache:
     """What decoding keeps between steps. The caller owns it; the model has no decoding state."""
 
     source_mask: Tensor  # (sentences, 1, 1, source)
-    memory: list[KeysValues]  # for each layer, one row for each sentence
+    source_keys: list[KeysValues]  # for each layer, one row for each sentence
     past: list[KeysValues | None]  # for each layer, one row for each hypothesis
     position: int = 0
 
@@ -28,7 +27,7 @@ class Cache:
         self.past = [past and _rows(past, hypotheses) for past in self.past]
         if sentences is not None:
             self.source_mask = self.source_mask[sentences]
-            self.memory = [_rows(memory, sentences) for memory in self.memory]
+            self.source_keys = [_rows(source_keys, sentences) for source_keys in self.source_keys]
 
 
 def _rows(keys: KeysValues, rows: Tensor) -> KeysValues:
@@ -85,8 +84,8 @@ class Transformer(nn.Module):
         x = _dropped(embed(source), dropout)  # (batch, source, width)
         for layer in self.encoder:
             x = layer(x, mask, dropout)
-        memory = [layer.cross_attention.remember(x) for layer in self._decoder_layers()]
-        return Cache(mask, memory, past=[None] * len(memory))
+        source_keys = [layer.cross_attention.project_source(x) for layer in self._decoder_layers()]
+        return Cache(mask, source_keys, past=[None] * len(source_keys))
 
     def step(self, tokens: Tensor, cache: Cache) -> Tensor:
         """The (hypotheses, vocabulary) log-probabilities of the token after `tokens`.
@@ -105,8 +104,8 @@ class Transformer(nn.Module):
     def _decode(self, x: Tensor, cache: Cache, dropout: Dropout | None = None) -> Tensor:
         x = _dropped(x, dropout)
         for index, layer in enumerate(self.decoder):
-            memory, past = cache.memory[index], cache.past[index]
-            x, cache.past[index] = layer(x, memory, cache.source_mask, past, dropout)
+            source_keys, past = cache.source_keys[index], cache.past[index]
+            x, cache.past[index] = layer(x, source_keys, cache.source_mask, past, dropout)
         return x
 
     def _decoder_layers(self) -> list[DecoderLayer]:

@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt.checkpoint import Checkpoint
-from nmt.engines.pytorch import TorchEngine
+from nmt.engines.pytorch.engine import TorchEngine
 from nmt.errors import NmtError, UsageError
-from nmt.model.recording import record_attention
-from nmt.pictures.canvas import canvas
-from nmt.pictures.fonts import font_families
+from nmt.pictures.canvas import canvas, font_families
+from nmt.pictures.recording import record_attention
 from nmt.search.hypotheses import SearchSettings
-from nmt.text.lines import tidy
-from nmt.text.tokenizer import SPACE, output_text
+from nmt.store.folder import Checkpoint
+from nmt.text.normalisation import tidy
+from nmt.tokenization.tokenizer import SPACE, output_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,12 +1,17 @@
-"""A figure that is saved whole, in the format that its name gives."""
+"""A figure that is saved whole, in the format that its name gives, and the fonts to draw it in."""
 
+import logging
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.errors import NmtError, UsageError
-from nmt.files import replacing
+from nmt.system.files import replacing
+
+log = logging.getLogger(__name__)
+
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,3 +32,50 @@ def canvas(output: Path) -> Iterator["Figure"]:
     yield figure
     with replacing(output) as file:
         figure.savefig(file, format=kind, dpi=120)
+
+
+_DEFAULT = "DejaVu Sans"
+
+
+def font_families(text: str) -> list[str]:
+    """To be tried in turn for each character. A warning names what is still missing."""
+    from matplotlib import font_manager
+
+    def covered(path: str) -> set[int]:
+        try:
+            return set(font_manager.get_font(path).get_charmap())
+        except (OSError, RuntimeError):  # a bitmap font, or one that has been removed
+            return set()
+
+    families = [_DEFAULT]
+    missing = {ord(c) for c in text if c.isprintable()} - covered(font_manager.findfont(_DEFAULT))
+    # Not matplotlib's list, which is cached, and would lack a font installed on our advice.
+    for path in sorted(font_manager.findSystemFonts() if missing else (), key=_plain_first):
+        if found := missing and missing & covered(path):
+            try:
+                font_manager.fontManager.addfont(path)
+            except (OSError, RuntimeError, NotImplementedError):
+                continue
+            families.append(font_manager.get_font(path).family_name)
+            missing -= found
+    if missing:
+        sample = chr(min(missing))
+        script = unicodedata.name(sample, "").partition(" ")[0].title()
+        east_asian = unicodedata.east_asian_width(sample) == "W" and sample.isalpha()
+        font = (
+            "Noto Sans CJK"
+            if east_asian
+            else f"Noto Sans {script}"
+            if sample.isalpha()
+            else "Noto Emoji"
+        )
+        log.warning(
+            f"No installed font has {sample}, so the picture shows boxes. Install {font}; on "
+            f"Debian and Ubuntu, the package fonts-noto{'-cjk' if east_asian else ''}."
+        )
+    return families
+
+
+def _plain_first(path: str) -> tuple[bool, bool, str]:
+    name = path.lower()
+    return any(style in name for style in ("bold", "italic", "oblique")), "sans" not in name, name

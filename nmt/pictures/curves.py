@@ -1,11 +1,13 @@
 """Draw a run's loss and dev scores from its log."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.errors import NmtError
-from nmt.inspection import ModelInfo, read_log
+from nmt.errors import NmtError, explained
 from nmt.pictures.canvas import canvas
+from nmt.store.config import LOG, RUN
+from nmt.store.info import ModelInfo
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,3 +39,11 @@ def _draw(figure: "Figure", model: ModelInfo) -> None:
     dev.legend()
     for axes in (loss, dev):
         axes.grid(alpha=0.3)
+
+
+def read_log(folder: Path) -> list[dict[str, float]]:
+    path = folder / RUN / LOG
+    with explained(f"read {path}", "The curves need the run/ folder that training wrote."):
+        lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
+    # A run that is under way, or was killed, may be in the middle of its last line.
+    return [json.loads(line) for line in lines if line.endswith("}\n")]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 DEFAULT_BEAM = 4
 MAX_BEAM = 256
 
-Progress = Callable[[int], object] | None  # hears how many sources each batch has finished
+OnBatchDone = Callable[[int], object] | None  # hears how many sources each batch has finished
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from nmt.search.hypotheses import Hypothesis, Progress, SearchSettings
+from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
 
-Search = Callable[[Sequence[list[int]], SearchSettings, Progress], list[list[Hypothesis]]]
+Search = Callable[[Sequence[list[int]], SearchSettings, OnBatchDone], list[list[Hypothesis]]]
 
 _RUN = 3  # tokens
 _ALLOWED = 0.1  # the share of runs that may be repeats, beyond what the source explains
@@ -15,7 +15,7 @@ def search_without_loops(
     search: Search,
     sources: Sequence[list[int]],
     settings: SearchSettings,
-    progress: Progress = None,
+    progress: OnBatchDone = None,
 ) -> list[list[Hypothesis]]:
     """As `search`. Greedy search is left exact."""
     results = search(sources, settings, progress)

@@ -1,1 +1,1 @@
-"""Lines, languages, splitting and the tokenizer. No torch."""
+"""Languages, scripts and sentences. No torch."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import langcodes
 
 from nmt.errors import NmtError
-from nmt.text.lines import plain_name
+from nmt.system.lines import plain_name
 
 # Suffixes that say how a file was made; the language may stand before them.
 _PROCESSING = {

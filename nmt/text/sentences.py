@@ -1,5 +1,6 @@
-"""Where the sentences of a line end."""
+"""Split a line into sentences, and a sentence that is too long for a model into clauses."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import regex
@@ -40,3 +41,47 @@ def sentence_starts(text: str, language: str | None) -> list[int]:
 @lru_cache
 def _code(language: str | None) -> str:
     return base_language(language) if language else "en"
+
+
+# Each matches what ends a part: a clause, a word, a character.
+_CLAUSE = regex.compile(r"[,;:،؛] | [-–—] |[，；：、]")
+_WORD = regex.compile(r" ")
+_CHARACTER = regex.compile(r"\X")  # with its accents
+_CODE_POINT = regex.compile(r"(?s).")
+
+Measure = Callable[[Sequence[str]], list[int]]
+
+
+def split_to_fit(text: str, limit: int, measure: Measure) -> list[str]:
+    """Parts that spell `text` when put together, each of at most `limit` tokens.
+
+    It is packed, clause by clause or word by word, into as few parts as will hold it.
+    """
+    return _pack(text, limit, measure, (_CLAUSE, _WORD, _CHARACTER, _CODE_POINT))
+
+
+def _pack(
+    text: str, limit: int, measure: Measure, boundaries: Sequence["regex.Pattern[str]"]
+) -> list[str]:
+    if not boundaries:
+        return [text]
+    units = _cut(text, boundaries[0])
+    parts: list[str] = []
+    room = 0
+    for unit, size in zip(units, measure(units), strict=True):
+        if size > limit:
+            parts += _pack(unit, limit, measure, boundaries[1:])
+            room = 0
+        elif parts and size <= room:
+            parts[-1] += unit
+            room -= size
+        else:
+            parts.append(unit)
+            room = limit - size
+    return parts
+
+
+def _cut(text: str, boundary: "regex.Pattern[str]") -> list[str]:
+    ends = [found.end() for found in boundary.finditer(text)]
+    parts = (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True))
+    return [part for part in parts if part]

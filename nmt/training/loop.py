@@ -3,19 +3,21 @@
 import logging
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
-from nmt.devices import Workers
 from nmt.errors import Interrupted
-from nmt.training.batches import Batches
-from nmt.training.budget import Clock
-from nmt.training.gradients import Gradients
-from nmt.training.keeper import Keeper
-from nmt.training.optimiser import rate_factor
-from nmt.training.progress import Meter, Progress
-from nmt.training.ranks import Ranks
-from nmt.training.run import Run
-from nmt.training.sampling import EXACT_FROM, OutputSampler
+from nmt.system.threads import Workers
+from nmt.training.best_checkpoint import BestCheckpoint
+from nmt.training.data.batches import Batches
+from nmt.training.plan.budget import Clock
+from nmt.training.progress import Meter, TrainingProgress
+from nmt.training.run.run import Run
+from nmt.training.run.state import RunState
 from nmt.training.signals import Signals
+from nmt.training.step.gradients import Gradients
+from nmt.training.step.loss import EXACT_FROM, OutputSampler
+from nmt.training.step.optimiser import rate_factor
+from nmt.training.step.ranks import Ranks
 
 log = logging.getLogger(__name__)
 
@@ -24,122 +26,136 @@ _REPORT_STEPS = 10
 
 
 class Loop:
+    """Owns the schedule and what has been spent. `done` is the share of the schedule, 0 to 1."""
+
     def __init__(
         self,
         run: Run,
+        state: RunState,
         seed: int,
         ranks: Ranks,
         workers: Workers,
         clock: Clock,
-        progress: Callable[[Progress], object] | None,
+        progress: Callable[[TrainingProgress], object] | None,
     ) -> None:
         self.run, self.ranks, self.workers, self.clock = run, ranks, workers, clock
-        self.state, self.plan, self.schedule = run.state, run.state.plan, run.state.schedule
-        tokenizer = run.folder.read_tokenizer(run.state.config)
+        self._loaded_state = state
+        self.plan, self.schedule, self.spent = state.plan, state.schedule, state.spent
+        tokenizer = run.folder.read_tokenizer(state.config)
         dataset = run.folder.read_dataset(run.model.architecture)
-        self.batches = Batches(dataset, tokenizer, self.plan, seed, self.state.position)
+        self.batches = Batches(dataset, tokenizer, self.plan, seed, state.position)
         self.gradients = Gradients(run.model, self.plan, seed, ranks)
         share = self.plan.output_sampling
         self.sampler = OutputSampler(dataset, tokenizer.size, share) if share < 1 else None
-        self.keeper = Keeper(run, tokenizer, workers, clock)
-        self.meter = Meter(run, progress)
+        self.best = BestCheckpoint(run, state, tokenizer, workers, clock)
+        self.meter = Meter(run.folder, run.model.device, progress)
         # Guessing blindly costs ln(vocabulary). A loss far above that is an explosion.
         self.worst_loss = 10 * math.log(tokenizer.size)
         self.saved_at, self.save_seconds, self.step_seconds = clock.read(), 0.0, 0.0
 
+    @property
+    def state(self) -> RunState:
+        """The state as it is now, with each part taken from its owner."""
+        return replace(
+            self._loaded_state,
+            schedule=self.schedule,
+            spent=self.spent,
+            position=self.batches.position,
+            history=self.best.history,
+        )
+
     def train(self, signals: Signals) -> None:
-        state, schedule = self.state, self.schedule
         if self.ranks.leads:
-            self.keeper.score_kept_weights()
-        if schedule.origin is None:
-            state.seconds = self.clock.read()
-            schedule.origin = state.spent(schedule.budget.unit)
-        self.meter.start(self._done())
+            self.best.score_kept_weights(self.spent)
+        if self.schedule.origin is None:
+            self._read_clock()
+            origin = self.spent.measured_in(self.schedule.budget.unit)
+            self.schedule = replace(self.schedule, origin=origin)
+        done = self._done()
+        self.meter.start(self.spent, done)
         while True:
-            done = self._attend() if self.ranks.leads else 0.0
+            done = self._validate_and_save_if_due() if self.ranks.leads else 0.0
             # Clocks and signals differ between ranks, and all must take the same turn.
             done, stop, save = self.ranks.highest(done, signals.stop, signals.save)
-            if done >= 1 and state.steps:
+            if done >= 1 and self.spent.steps:
                 break
             if (stop or save) and self.ranks.leads:
                 self._save(done)
             signals.save = signals.save and not save
             if stop:
                 # torchrun kills the rest once one rank has ended, so wait for the leader's save.
-                self.ranks.highest(0)
+                self.ranks.wait_for_all()
                 raise Interrupted(int(stop))
-            self._update(done if state.steps else 0.0)
+            self._update(done if self.spent.steps else 0.0)
         if self.ranks.leads:
             self._finish()
 
+    def _read_clock(self) -> None:
+        self.spent = replace(self.spent, seconds=self.clock.read())
+
     def _done(self) -> float:
-        """The share of this schedule that has been spent."""
-        state, schedule = self.state, self.schedule
-        state.seconds = self.clock.read()
-        if self._stalled:
+        self._read_clock()
+        if self.best.has_stopped_improving:
             return 1.0
-        end, origin = schedule.budget.amount, schedule.origin or 0.0
-        if schedule.budget.unit == "seconds":
+        budget = self.schedule.budget
+        end, origin = budget.amount, self.schedule.origin or 0.0
+        if budget.unit == "seconds":
             # Leave time for the step that crosses the line, the last validation and the last save.
-            closing = self.keeper.closing_seconds or 0.03 * end + 2 * self.step_seconds
+            closing = self.best.closing_seconds or 0.03 * end + 2 * self.step_seconds
             end -= min(closing + self.step_seconds + 2 * self.save_seconds + 0.5, 0.3 * end)
-        spent = state.spent(schedule.budget.unit) - origin
+        spent = self.spent.measured_in(budget.unit) - origin
         return spent / (end - origin) if end > origin else 1.0
 
     def _update(self, done: float) -> None:
-        state, plan, workers, start = self.state, self.plan, self.workers, self.clock.seconds
+        plan, workers, steps, start = self.plan, self.workers, self.spent.steps, self.clock.seconds
         update = self.batches.take()
         sampler = self.sampler if done < EXACT_FROM else None
-        loss, gradients = self.gradients.compute(update, state.steps, workers, sampler)
-        factor = rate_factor(done, state.steps - self.schedule.first_step, plan.warmup_steps)
-        sound = loss < self.worst_loss
-        applied = self.run.optimiser.step(gradients, plan.learning_rate * factor, sound, workers)
+        loss, gradients = self.gradients.compute(update, steps, workers, sampler)
+        factor = rate_factor(done, steps - self.schedule.first_step, plan.warmup_steps)
+        rate, loss_is_sane = plan.learning_rate * factor, loss < self.worst_loss
+        applied = self.run.optimiser.step(gradients, rate, loss_is_sane, workers)
         self.meter.add(loss, applied, sum(batch.target_tokens for batch in update))
-        state.steps, state.epochs = state.steps + 1, self.batches.epochs
+        self.spent = replace(self.spent, steps=steps + 1, epochs=self.batches.epochs)
         self.step_seconds = self.clock.read() - start
 
-    def _attend(self) -> float:
-        """Report, validate and save, as each falls due. Return the share of the schedule spent."""
-        state, schedule, done = self.state, self.schedule, self._done()
+    def _validate_and_save_if_due(self) -> float:
+        """Report, validate and save, as each falls due. Return the share of the schedule done."""
+        done = self._done()
         if done >= 1:
             return done
         due = int(done * self.plan.validations)
-        rested = state.steps >= state.validated_step + MIN_STEPS_BETWEEN_VALIDATIONS
-        if due > schedule.validations and rested:
-            schedule.validations = due
+        steps_since = self.spent.steps - self.best.history.validated_step
+        if due > self.schedule.validations and steps_since >= MIN_STEPS_BETWEEN_VALIDATIONS:
+            self.schedule = replace(self.schedule, validations=due)
             self._validate(done)
             self._save(done)
             return self._done()
-        if state.seconds >= self.saved_at + self.plan.save_seconds:
+        if self.spent.seconds >= self.saved_at + self.plan.save_seconds:
             self._save(done)
-        elif state.steps % _REPORT_STEPS == 0:
-            self.meter.report(done)
+        elif self.spent.steps % _REPORT_STEPS == 0:
+            self.meter.report(self.state, done)
         return done
 
     def _validate(self, done: float) -> None:
-        self.meter.report(done)
-        self.keeper.validate()
+        self.meter.report(self.state, done)
+        self.best.validate(self.spent)
 
     def _save(self, done: float) -> None:
-        self.meter.report(done)  # which stops a run that has diverged, before it is saved
-        self.state.seconds = self.clock.read()
+        self.meter.report(self.state, done)  # stops a run that has diverged, before it is saved
+        self._read_clock()
         with self.clock.waiting():
-            self.run.save()
+            self.run.save(self.state)
         self.saved_at = self.clock.seconds
-        self.save_seconds = self.saved_at - self.state.seconds
+        self.save_seconds = self.saved_at - self.spent.seconds
 
     def _finish(self) -> None:
         budget = self.schedule.budget
-        if self._stalled:
+        if self.best.has_stopped_improving:
             log.info(f"Stopping early: no gain on dev in {self.plan.patience} validations.")
-        if self.state.validated_step < self.state.steps:
+        if self.best.history.validated_step < self.spent.steps:
             self._validate(1.0)
         # The promise is an overrun of at most 5% or 5 seconds, and this uses up half of it.
         deadline = budget.amount + max(0.025 * budget.amount, 2.5)
-        self.keeper.conclude(deadline if budget.unit == "seconds" else math.inf)
-        self.schedule.finished = True
+        self.best.conclude(deadline if budget.unit == "seconds" else math.inf)
+        self.schedule = replace(self.schedule, finished=True)
         self._save(1.0)
-
-    @property
-    def _stalled(self) -> bool:
-        return 0 < self.plan.patience <= self.schedule.stale

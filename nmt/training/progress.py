@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from nmt.errors import NmtError
-from nmt.training.run import Run
+from nmt.training.run.folder import RunFolder
+from nmt.training.run.state import RunState, Spent
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ MAX_SKIPPED = 5  # updates in a row
 
 
 @dataclass(frozen=True)
-class Progress:
+class TrainingProgress:
     done: float  # the share of the schedule, from 0 to 1
     steps: int
     loss: float
@@ -30,49 +31,56 @@ class Progress:
 class Meter:
     """Sums losses on the device, so that only a report waits for it."""
 
-    def __init__(self, run: Run, listener: Callable[[Progress], object] | None) -> None:
-        self._run, self._listener = run, listener
-        self._sums = torch.zeros(2, device=run.model.device)  # loss, and the updates applied
-        self._skipped_in_a_row = torch.zeros((), device=run.model.device)
+    def __init__(
+        self,
+        folder: RunFolder,
+        device: torch.device,
+        listener: Callable[[TrainingProgress], object] | None,
+    ) -> None:
+        self._folder, self._listener = folder, listener
+        self._sums = torch.zeros(2, device=device)  # loss, and the updates applied
+        self._skipped_in_a_row = torch.zeros((), device=device)
         self._steps, self._tokens = 0, 0
         self._marks: deque[tuple[float, int, float]] = deque(maxlen=10)  # seconds, tokens, done
 
-    def start(self, done: float) -> None:
-        self._marks.append((self._run.state.seconds, 0, done))
+    def start(self, spent: Spent, done: float) -> None:
+        self._marks.append((spent.seconds, 0, done))
 
     def add(self, loss: Tensor, applied: Tensor, tokens: int) -> None:
         self._sums += torch.stack([torch.where(applied, loss, 0), applied])
         self._skipped_in_a_row = torch.where(applied, 0, self._skipped_in_a_row + 1)
         self._steps, self._tokens = self._steps + 1, self._tokens + tokens
 
-    def report(self, done: float) -> None:
+    def report(self, state: RunState, done: float) -> None:
         """Log the updates since the last report, and stop a run that has diverged."""
         if not self._steps:
             return
-        state, (total, applied) = self._run.state, self._sums.tolist()
-        self._check(skipped=self._steps - int(applied))
+        spent, (total, applied) = state.spent, self._sums.tolist()
+        self._check(spent.steps, skipped=self._steps - int(applied))
         self._sums.zero_()
         self._steps = 0
-        self._marks.append((state.seconds, self._tokens, done))
+        self._marks.append((spent.seconds, self._tokens, done))
         if not applied:
             return
         seconds, tokens, advance = (
             now - then for now, then in zip(self._marks[-1], self._marks[0], strict=True)
         )
         loss, speed = total / applied, tokens / max(seconds, 1e-9)
-        self._run.log(loss=round(loss, 4), tokens_per_second=round(speed))
+        self._folder.log(spent, loss=round(loss, 4), tokens_per_second=round(speed))
         if self._listener:
             budget = state.schedule.budget
             left = (
-                budget.amount - state.seconds
+                budget.amount - spent.seconds
                 if budget.unit == "seconds"
                 else seconds * (1 - done) / max(advance, 1e-9)
             )
-            best = (state.best.bleu, state.best.chrf) if state.best else (None, None)
-            self._listener(Progress(min(done, 1), state.steps, loss, speed, *best, max(left, 0)))
+            best = state.history.best
+            scores = (best.bleu, best.chrf) if best else (None, None)
+            self._listener(
+                TrainingProgress(min(done, 1), spent.steps, loss, speed, *scores, max(left, 0))
+            )
 
-    def _check(self, skipped: int) -> None:
-        step = self._run.state.steps
+    def _check(self, step: int, skipped: int) -> None:
         if self._skipped_in_a_row >= MAX_SKIPPED:
             raise NmtError(
                 f"Training diverged: by step {step:,}, {MAX_SKIPPED} updates in a row had an "

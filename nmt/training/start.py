@@ -5,89 +5,87 @@ import tempfile
 from dataclasses import replace
 
 import numpy as np
-import torch
 
-from nmt.config import Decoding, ModelConfig, TokenizerFiles
 from nmt.errors import NmtError, explained
-from nmt.formats.pairs import Pair
-from nmt.loading import load_checkpoint
+from nmt.formats.corpora.pairs import Pair
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
+from nmt.store.config import Decoding, ModelConfig, TokenizerFiles
+from nmt.store.tokenizer_files import write_tokenizer
 from nmt.text.languages import same_language
-from nmt.text.lines import tidy
-from nmt.text.tokenizer import JointTokenizer, Tokenizer
-from nmt.text.vocabulary import learn_vocabulary
-from nmt.tokenizer_files import write_tokenizer
-from nmt.training import describe
-from nmt.training.base import adapted
-from nmt.training.blending import write_base_layers
-from nmt.training.corpus import Corpus
-from nmt.training.dataset import Dataset, write_dataset
-from nmt.training.folder import RunFolder
-from nmt.training.intake import Intake
-from nmt.training.planner import (
+from nmt.text.normalisation import tidy
+from nmt.tokenization.joint import JointTokenizer, learn_vocabulary
+from nmt.tokenization.tokenizer import Tokenizer
+from nmt.training import messages
+from nmt.training.data.cleaning import Corpus
+from nmt.training.data.dataset import Dataset, write_dataset
+from nmt.training.data.inputs import TextRead, TrainingInputs
+from nmt.training.fine_tuning import with_grown_vocabulary, write_base_layers
+from nmt.training.plan.options import TrainingOptions
+from nmt.training.plan.planner import (
     BYTES_PER_TOKEN,
-    MAX_LENGTH,
     Machine,
     Workload,
     choose_architecture,
     choose_plan,
     default_budget,
 )
-from nmt.training.state import Best, RunState, Schedule
+from nmt.training.plan.settings import Plan
+from nmt.training.run.folder import RunFolder
+from nmt.training.run.state import Best, DevHistory, RunState, Schedule
 
 log = logging.getLogger(__name__)
 
 _SAMPLE_BYTES_PER_PIECE = 500  # on each side, for learning the vocabulary
 
 
-def start(intake: Intake, folder: RunFolder, machine: Machine) -> tuple[RunState, Transformer]:
+def start(
+    inputs: TrainingInputs, folder: RunFolder, machine: Machine
+) -> tuple[RunState, Transformer]:
     """Write the tokenizer, the dev set and the tokenised corpus. Return what to save first."""
-    options = intake.options
-    base = load_checkpoint(intake.base, torch.device("cpu")) if intake.base else None
+    options = inputs.options
+    base = inputs.base.load() if inputs.base else None
     with (
         explained(f"write to {folder.run}", "Free some disk space."),
         tempfile.TemporaryFile(dir=folder.run) as spool,
     ):
-        corpus = Corpus(intake.corpus(), spool, str(options.corpus))
-        dev = _separate_dev(corpus, intake)
+        corpus, text = inputs.read(lambda pairs: Corpus(pairs, spool, str(options.corpus)))
+        dev = _separate_dev(corpus, text.dev, options)
         tokens = corpus.bytes_per_side / BYTES_PER_TOKEN
         budget = options.budget or default_budget(tokens)
         if base:
-            base = adapted(base, corpus, intake.reading.target_language)
+            base = with_grown_vocabulary(base, corpus, text.target_language)
             architecture, tokenizer = base.config.architecture, base.tokenizer
         else:
             estimate = Workload(len(corpus), tokens, budget, machine)
             architecture = choose_architecture(estimate, options.size, options.overrides)
-            tokenizer = intake.tokenizer or _learn(corpus, architecture.vocabulary, options.seed)
+            tokenizer = inputs.tokenizer or _learn(corpus, architecture.vocabulary, options.seed)
             architecture = replace(architecture, vocabulary=tokenizer.size)
-        dataset = _tokenise(corpus, tokenizer, architecture, intake, folder)
-        languages = _languages(intake, base.config if base else None)
-        describe.corpus(corpus, len(dataset), len(dev), languages, options.seed)
+        dataset = _tokenise(corpus, tokenizer, architecture, inputs, folder)
+        languages = _languages(text, base.config if base else None)
+        messages.corpus(corpus, len(dataset), len(dev), languages, options.seed)
     folder.write_dev(dev)
     names = base.config.tokenizer if base else TokenizerFiles()
     write_tokenizer(folder.run, tokenizer, names)
-    intake.require_time()
+    inputs.require_time()
 
-    work = Workload.of(dataset, budget, machine)
+    work = Workload(len(dataset), dataset.tokens_per_side, budget, machine)
     plan = choose_plan(work, architecture, options.overrides, fine_tuning=bool(base))
     decoding = _decoding(dataset, base.config.decoding if base else Decoding(max_source_length=32))
     config = ModelConfig(architecture, *languages, names, decoding)
-    state = RunState(
-        intake.identity, intake.stamp, config, plan, Schedule(budget), pairs=len(dataset)
-    )
+    state = RunState(text.record, config, plan, Schedule(budget), pairs=len(dataset))
     if base:
-        state.base, state.best = base.config, Best(step=0)
+        state = replace(state, base=base.config, history=DevHistory(Best(step=0)))
         write_base_layers(folder.base, base.model)
-    describe.plan(state, work)
+    messages.plan(state, work, options)
     return state, base.model if base else Transformer(architecture).initialise(options.seed)
 
 
-def _separate_dev(corpus: Corpus, intake: Intake) -> list[Pair]:
-    options = intake.options
-    if dev := intake.dev():
-        corpus.exclude([(source, tidy(target)) for source, target in dev], str(options.dev))
-        return dev
+def _separate_dev(corpus: Corpus, given: list[Pair], options: TrainingOptions) -> list[Pair]:
+    """Return the dev set, given or held out, and remove its sentences from the corpus."""
+    if given:
+        corpus.exclude([(source, tidy(target)) for source, target in given], str(options.dev))
+        return given
     if dev := corpus.hold_out(options.seed):
         return dev
     log.warning("Too few distinct pairs to hold out a dev set: dev scores are on training pairs.")
@@ -97,15 +95,19 @@ def _separate_dev(corpus: Corpus, intake: Intake) -> list[Pair]:
 def _learn(corpus: Corpus, size: int, seed: int) -> JointTokenizer:
     sample = corpus.sample(_SAMPLE_BYTES_PER_PIECE * max(size, 1000), seed)
     tokenizer = learn_vocabulary((side for pair in sample for side in pair), size)
-    describe.vocabulary(size, tokenizer.size)
+    messages.vocabulary(size, tokenizer.size)
     return tokenizer
 
 
 def _tokenise(
-    corpus: Corpus, tokenizer: Tokenizer, shape: Architecture, intake: Intake, folder: RunFolder
+    corpus: Corpus,
+    tokenizer: Tokenizer,
+    shape: Architecture,
+    inputs: TrainingInputs,
+    folder: RunFolder,
 ) -> Dataset:
-    limit = intake.options.overrides.get("max_length", MAX_LENGTH)
-    written = write_dataset(folder.run, intake.timed(corpus), tokenizer, limit)
+    limit = inputs.options.overrides.get("max_length", Plan.max_length)
+    written = write_dataset(folder.run, inputs.timed(corpus), tokenizer, limit)
     if not written:
         raise NmtError(
             f"{corpus.name}: every pair is longer than the limit of {limit} tokens. Split the "
@@ -115,16 +117,16 @@ def _tokenise(
     return folder.read_dataset(shape)
 
 
-def _languages(intake: Intake, base: ModelConfig | None) -> tuple[list[str], list[str]]:
-    """Those that the corpus names, else the base model's."""
-    source, target = intake.reading.source_language, intake.reading.target_language
+def _languages(text: TextRead, base: ModelConfig | None) -> tuple[list[str], list[str]]:
+    """Return the source and target languages that the corpus names, else the base model's."""
+    source, target = text.source_language, text.target_language
     known = (base.source_languages, base.target_languages) if base else ([], [])
     if any(
         code and codes and not any(same_language(code, other) for other in codes)
         for code, codes in zip((source, target), known, strict=True)
     ):
         log.warning(
-            f"The base model translates {describe.direction(*known)}, but this corpus goes from "
+            f"The base model translates {messages.direction(*known)}, but this corpus goes from "
             f"{source} to {target}. If that is not meant, stop, and give --from and --to."
         )
     return [source] if source else known[0], [target] if target else known[1]

@@ -1,19 +1,19 @@
-"""`nmt.train`: the public face of training."""
+"""`nmt.train`: check the options, run a training session, and return its result."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.files import PathLike, Paths
-from nmt.formats.corpus import Sources
-from nmt.text.lines import DEFAULT_ENCODING
-from nmt.training.budget import Clock, parse_budget
-from nmt.training.options import DEFAULT_SEED, Options
-from nmt.training.plan import parse_overrides
+from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.system.files import PathLike, Paths
+from nmt.system.lines import DEFAULT_ENCODING
+from nmt.training.plan.budget import Clock, parse_budget
+from nmt.training.plan.options import DEFAULT_SEED, TrainingOptions
+from nmt.training.plan.settings import parse_overrides
 
 if TYPE_CHECKING:
-    from nmt.training.progress import Progress
+    from nmt.training.progress import TrainingProgress
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,18 @@ def train(
     device: str = "auto",
     threads: int | None = None,
     encoding: str = DEFAULT_ENCODING,
-    progress: "Callable[[Progress], object] | None" = None,
+    progress: "Callable[[TrainingProgress], object] | None" = None,
 ) -> TrainingResult:
     """Train a model into the folder `output`, or resume the run that is there.
 
     The arguments are the options of `nmt train`; `time` may also be a number of seconds.
     The plan and warnings go to the logger "nmt". Raises `NmtError` for anything that the
-    caller can mend, and `KeyboardInterrupt`, after saving, when a signal stops the run.
+    caller can put right, and `KeyboardInterrupt`, after saving, when a signal stops the run.
     """
     clock = Clock()
-    options = Options(
-        corpus=Sources.of(src, tgt, corpus, "--src and --tgt"),
-        dev=Sources.of(dev_src, dev_tgt, dev, "--dev-src and --dev-tgt"),
+    options = TrainingOptions(
+        corpus=CorpusFiles.of(src, tgt, corpus, "--src and --tgt"),
+        dev=CorpusFiles.of(dev_src, dev_tgt, dev, "--dev-src and --dev-tgt"),
         output=Path(output),
         source_language=source_language,
         target_language=target_language,

@@ -1,22 +1,22 @@
-"""Judge a model as its users will: translate the dev set, and score the text."""
+"""Score a model on the dev set, and choose its length penalty there."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nmt.config import Decoding
-from nmt.engines.pytorch import TorchEngine
+from nmt.engines.pytorch.engine import TorchEngine
 from nmt.evaluation.scores import Scorer
-from nmt.formats.pairs import Pair
+from nmt.formats.corpora.pairs import Pair
 from nmt.model.transformer import Transformer
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.search.loops import search_without_loops
-from nmt.text.tokenizer import Tokenizer, output_text
-from nmt.training.plan import Plan
+from nmt.store.config import Decoding
+from nmt.tokenization.tokenizer import Tokenizer, output_text
+from nmt.training.plan.settings import Plan
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
-# Below either, BLEU rests on a few easy lines, and prefers a model that leaves the rest out.
-_TELLING_BLEU, _TELLING_CHRF = 20, 40
+# Below either score, BLEU rests on a few easy lines, and prefers a model that omits the rest.
+_RELIABLE_BLEU, _RELIABLE_CHRF = 20, 40
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class DevResult:
     translation: str
 
     @property
-    def merit(self) -> float:
-        """BLEU alone is 0 on short lines and for weak models; chrF alone favours long output."""
+    def score(self) -> float:
+        """The mean of both: BLEU alone is 0 for weak models, and chrF favours long output."""
         return (self.bleu + self.chrf) / 2
 
 
@@ -44,7 +44,7 @@ class Validator:
         self._scorer = Scorer([[target for _, target in self._pairs]], language)
 
     def validate(self, model: Transformer, decoding: Decoding) -> DevResult:
-        """Greedily, which ranks checkpoints as a beam does in a third of the time."""
+        """Score greedy search, which ranks checkpoints as a beam does in a third of the time."""
         settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
         found = TorchEngine(model, self._tokenizer).search(self._sources, settings)
         return self._result([hypotheses[0] for hypotheses in found])
@@ -52,7 +52,10 @@ class Validator:
     def choose_length_penalty(
         self, model: Transformer, decoding: Decoding
     ) -> tuple[float, DevResult]:
-        """A penalty decides only when a search stops and what it picks: one search tries all."""
+        """Return the penalty that scores best, with its result.
+
+        A penalty decides only when a search stops and what it picks, so one search tries them all.
+        """
         patient = SearchSettings(
             length_ratio=decoding.length_ratio,
             length_penalty=max(LENGTH_PENALTIES),
@@ -72,8 +75,8 @@ class Validator:
                     for hypotheses, source in zip(found, self._sources, strict=True)
                 ]
             )
-        if results[0.0].bleu >= _TELLING_BLEU and results[0.0].chrf >= _TELLING_CHRF:
-            return max(results.items(), key=lambda item: item[1].merit)
+        if results[0.0].bleu >= _RELIABLE_BLEU and results[0.0].chrf >= _RELIABLE_CHRF:
+            return max(results.items(), key=lambda item: item[1].score)
         return max(results.items(), key=lambda item: item[1].chrf)
 
     def _result(self, hypotheses: list[Hypothesis]) -> DevResult:

@@ -12,7 +12,8 @@ import webencodings
 
 from nmt.errors import NmtError
 from nmt.formats.documents.edits import Edit, Source, spliced
-from nmt.text.lines import (
+from nmt.spans.marked import Marked
+from nmt.system.lines import (
     DEFAULT_ENCODING,
     MAX_LINE_CHARACTERS,
     binary,
@@ -21,7 +22,6 @@ from nmt.text.lines import (
     plain_name,
     undecodable,
 )
-from nmt.text.spans import Marked
 
 MAX_DOCUMENT_BYTES = 50_000_000
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from nmt.errors import NmtError
+from nmt.spans.marked import Marked, Span
 from nmt.text.languages import is_code, same_language
-from nmt.text.spans import Marked, Span
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from nmt.formats.documents.edits import Edit, Source
 from nmt.formats.documents.html_tokens import Token, attribute_values, tokens
 from nmt.formats.documents.wrapping import unwrapped
-from nmt.text.protection import TEMPLATE, protect
+from nmt.spans.marked import Marked, Role, Span, TextOrSpan
+from nmt.spans.protection import TEMPLATE, protect
 from nmt.text.scripts import has_letters
-from nmt.text.spans import Marked, Piece, Role, Span
 
 INLINE = {
     *("a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "data", "del", "dfn", "em"),
@@ -77,7 +77,7 @@ def _attribute(start: int, end: int, value: str, quote: str) -> Edit:
     return Edit(start, end, [protect(*_pieces(value))], write)
 
 
-def _pieces(text: str) -> Iterator[Piece]:
+def _pieces(text: str) -> Iterator[TextOrSpan]:
     for index, part in enumerate(_TEMPLATE.split(text)):
         if index % 2:
             yield Span(part, Role.BREAK if part.startswith("{%") else Role.WORD, markup=True)
@@ -186,7 +186,7 @@ class _Reader:
         whole = self._text[items[0][0] : items[-1][1]]
         start = items[-1][1] - len(whole.lstrip(" \t\n"))
         end = start + len(whole.strip(" \t\n"))
-        pieces: list[Piece] = []
+        pieces: list[TextOrSpan] = []
         for first, last, span in items:
             pieces += [span] if span else _pieces(self._text[max(first, start) : min(last, end)])
         text = protect(*pieces)

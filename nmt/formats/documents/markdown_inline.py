@@ -11,9 +11,9 @@ from nmt.formats.documents import html, html_tokens
 from nmt.formats.documents.edits import Edit, Source
 from nmt.formats.documents.markdown_parser import traced
 from nmt.formats.documents.wrapping import unwrapped, wrapped
-from nmt.text.protection import protect
+from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
+from nmt.spans.protection import protect
 from nmt.text.scripts import has_letters
-from nmt.text.spans import HOLE, Marked, Piece, Role, Span
 
 _EMPHASIS = "em", "strong", "s"
 _HARMLESS = set("&\"'.,-+!?#“”‘’„–—…\xa0")  # as text, these are escaped again where need be
@@ -23,7 +23,7 @@ _SYNTAX = re.compile(
 )
 _OPENS_BLOCK = re.compile(r"(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*] |#{1,6} |>|[-=_*:|]{2}|~~~|```))")
 
-Item = tuple[int, int, Piece]
+Item = tuple[int, int, TextOrSpan]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Inline:
         place = self.offset + start
         return Span(self.source.text[place : self.offset + end], role, name, True, place)
 
-    def _piece(self, token: Token, start: int, end: int) -> Piece:
+    def _piece(self, token: Token, start: int, end: int) -> TextOrSpan:
         if token.type in ("text", "softbreak"):
             return self.text[start:end]
         if token.type == "text_special" and (token.content in _HARMLESS or token.content.isalpha()):
@@ -100,7 +100,7 @@ class Inline:
         return self._span(start, end, role, f"<{tag.name}>"), end
 
     def _edit(self, items: list[Item]) -> Iterator[Edit]:
-        pieces: list[Piece] = []
+        pieces: list[TextOrSpan] = []
         words: list[str] = []
         for *_, piece in items:
             if isinstance(piece, str):

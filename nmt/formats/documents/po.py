@@ -7,8 +7,8 @@ from dataclasses import replace
 from nmt.formats.documents.edits import Edit, Source
 from nmt.formats.documents.po_entries import Entry, read_entries, written
 from nmt.formats.documents.po_header import Forms, settle_header
-from nmt.text.protection import protect
-from nmt.text.spans import Marked, Role, Span
+from nmt.spans.marked import Marked, Role, Span
+from nmt.spans.protection import protect
 
 _CONTROL = re.compile(r'\\["\\]|((?:\\(?:[abfnrtv]|x[0-9a-fA-F]+|[0-7]{1,3}))+)')
 _PRINTF = re.compile(r"(?<!no-)\b(?:c|objc|python|php|perl|javascript|ruby)-format")

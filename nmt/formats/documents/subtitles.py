@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nmt.formats.documents.edits import Edit, Source
 from nmt.formats.documents.wrapping import unwrapped, wrapped
-from nmt.text.lines import plain_name
-from nmt.text.protection import protect
+from nmt.spans.marked import Marked, Role, Span, TextOrSpan
+from nmt.spans.protection import protect
+from nmt.system.lines import plain_name
 from nmt.text.sentences import sentence_starts
-from nmt.text.spans import Marked, Piece, Role, Span
 
 _TIME = r"\d++(?::\d++){1,3}(?:[,.]\d++)?"
 _TIMING = re.compile(rf"[\s\ufeff]*+-?{_TIME}\s*+--?>\s*+-?{_TIME}")
@@ -94,7 +94,7 @@ def _edit(source: Source, lines: list[Line], is_vtt: bool) -> Edit:
     return Edit(start, end, [protect(*_vtt_pieces(text)) if is_vtt else protect(text)], write)
 
 
-def _vtt_pieces(text: str) -> Iterator[Piece]:
+def _vtt_pieces(text: str) -> Iterator[TextOrSpan]:
     end = 0
     for tag in _TAG.finditer(text):
         yield html.unescape(text[end : tag.start()])

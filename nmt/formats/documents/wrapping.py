@@ -7,8 +7,8 @@ from itertools import accumulate
 
 import regex
 
+from nmt.spans.marked import HOLE, Marked, Span
 from nmt.text.scripts import CJK, joins_closely
-from nmt.text.spans import HOLE, Marked, Span
 
 _LINE_END = regex.compile(r"(?<![ \t])[ \t]*+\n[ \t\n]*+")
 # A space, but not the one that French puts before a mark; or between two characters of a script

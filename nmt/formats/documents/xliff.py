@@ -8,8 +8,8 @@ from xml.sax.saxutils import escape
 from nmt.formats.documents.edits import Edit, Source
 from nmt.formats.documents.wrapping import unwrapped
 from nmt.formats.documents.xml_tree import Element, parse, with_attributes
-from nmt.text.protection import protect
-from nmt.text.spans import Marked, Piece, Role, Span
+from nmt.spans.marked import Marked, Role, Span, TextOrSpan
+from nmt.spans.protection import protect
 
 _REVIEW_1 = {"state": "needs-review-translation"}
 _REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # 2.0 has no state for it
@@ -131,7 +131,7 @@ def _filled(
     return Edit(start, end, [marked], write, adds=True)
 
 
-def _pieces(text: str, element: Element) -> Iterator[Piece]:
+def _pieces(text: str, element: Element) -> Iterator[TextOrSpan]:
     items = iter(element.content)
     for item in items:
         if isinstance(item, str):
@@ -158,7 +158,7 @@ def _pair(code: Element) -> str:
     return get("startRef") or get("rid") or get("id", "")
 
 
-def _merged(pieces: Iterator[Piece], exact: bool) -> Iterator[Piece]:
+def _merged(pieces: Iterator[TextOrSpan], exact: bool) -> Iterator[TextOrSpan]:
     """Line ends are layout, unless they stand at an edge, or space is to be preserved."""
     for is_text, group in groupby(pieces, key=lambda piece: isinstance(piece, str)):
         if not is_text:

@@ -1,0 +1,46 @@
+"""The cache of models converted for CTranslate2. Only a conversion imports torch."""
+
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from nmt.errors import explained
+from nmt.store.folder import ModelFolder
+from nmt.system.files import PARTIAL, file_signature
+
+log = logging.getLogger(__name__)
+
+
+def converted(folder: ModelFolder, version: str) -> Path:
+    """The cache holds one conversion for each folder, named after the state of its files."""
+    signatures = [file_signature(path) for path in folder.files()]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nmt" / "ctranslate2"
+    stem = _digest(folder.path.resolve())
+    path = cache / f"{stem}-{_digest((signatures, version))}"
+    if path.exists():
+        return path
+
+    from nmt.engines.ctranslate2.conversion import write_ctranslate2_model
+
+    log.info(f"Converting {folder.path} for CTranslate2, once, into {cache}.")
+    checkpoint = folder.load()
+    with explained(
+        f"write to {cache}", "Free some space, or set XDG_CACHE_HOME to another folder."
+    ):
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(PARTIAL, ".", cache) as staging:
+            (made := Path(staging, "model")).mkdir()
+            write_ctranslate2_model(checkpoint, made, "int8")
+            with suppress(OSError):  # another process got there first
+                made.rename(path)
+        for outdated in {*cache.glob(f"{stem}-*")} - {path}:
+            shutil.rmtree(outdated, ignore_errors=True)
+    return path
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

@@ -1,0 +1,52 @@
+"""Search any number of sources, in batches of similar length that run side by side."""
+
+import math
+from collections.abc import Sequence
+
+from nmt.engines.pytorch.search import Decoder, pruned_search
+from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings, Vocabulary
+from nmt.system.devices import enough_memory
+from nmt.system.threads import Workers, worker_count
+
+# For a batch: its sentences, and the bytes of its keys and values if every one ran to its limit.
+_CPU_BATCH, _GPU_BATCH = (256, 120e6), (1024, 2e9)
+_WORTH_A_THREAD = 8  # sentences
+
+
+def search_all(
+    decoder: Decoder,
+    sources: Sequence[list[int]],
+    vocabulary: Vocabulary,
+    settings: SearchSettings,
+    progress: OnBatchDone = None,
+) -> list[list[Hypothesis]]:
+    """Results in the order of `sources`."""
+    workers = len(sources) // _WORTH_A_THREAD
+    workers = min(workers, worker_count(decoder.device)) if workers > 1 else 1
+    most, room = _CPU_BATCH if decoder.device.type == "cpu" else _GPU_BATCH
+    # An equal share of the tokens for each worker, however few there are.
+    rounds = math.ceil(len(sources) / (most * workers))
+    share = sum(map(len, sources)) / max(rounds * workers, 1)
+    batches: list[list[int]] = []
+    tokens = size = math.inf
+    # Longest first, so that the workers end together on short batches.
+    for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
+        length = len(sources[index])
+        if tokens >= share or size >= room or len(batches[-1]) >= 2 * most:
+            batches.append([])
+            tokens = size = 0
+        batches[-1].append(index)
+        tokens += length
+        size += (2 * length + settings.beam * settings.limit(length)) * decoder.position_bytes
+
+    def search(batch: list[int]) -> list[list[Hypothesis]]:
+        return pruned_search(decoder, [sources[index] for index in batch], vocabulary, settings)
+
+    results: dict[int, list[Hypothesis]] = {}
+    advice = "Free some, or use a smaller --beam or another --device."
+    with enough_memory(advice), Workers(min(workers, len(batches))) as pool:
+        for batch, found in zip(batches, pool.map(search, batches), strict=True):
+            results.update(zip(batch, found, strict=True))
+            if progress:
+                progress(len(batch))
+    return [results[index] for index in range(len(sources))]

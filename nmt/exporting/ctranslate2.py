@@ -1,0 +1,38 @@
+"""Export a model for CTranslate2, and run the export there."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sentencepiece import SentencePieceProcessor
+
+from nmt.engines.ctranslate2.conversion import write_ctranslate2_model
+from nmt.store.folder import Checkpoint
+from nmt.tokenization.marian import FILES
+from nmt.tokenization.tokenizer import END
+
+LIBRARY = "ctranslate2"
+USAGE = """import ctranslate2, sentencepiece
+
+source = sentencepiece.SentencePieceProcessor(f"{{folder}}/source.spm")
+target = sentencepiece.SentencePieceProcessor(f"{{folder}}/target.spm")
+pieces = [{tag}*source.encode("A sentence.", out_type=str), "</s>"]
+(result,) = ctranslate2.Translator(folder).translate_batch(
+    [pieces], beam_size=4, max_input_length=0, max_decoding_length=512
+)
+print(target.decode(result.hypotheses[0]).replace("▁", " "))"""
+
+
+def write(checkpoint: Checkpoint, folder: Path) -> None:
+    write_ctranslate2_model(checkpoint, folder)
+
+
+def greedy(folder: Path, texts: Sequence[str], tag: str, steps: int) -> list[list[str]]:
+    """The pieces that CTranslate2 gives for each text, in fp32."""
+    from ctranslate2 import Translator
+
+    model = SentencePieceProcessor(model_proto=(folder / FILES["source"]).read_bytes())
+    sources = [[*tag.split(), *model.encode(text, out_type=str), END] for text in texts]
+    results = Translator(str(folder), compute_type="float32").translate_batch(
+        sources, beam_size=1, max_input_length=0, max_decoding_length=steps
+    )
+    return [result.hypotheses[0] for result in results]

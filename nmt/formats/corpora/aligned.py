@@ -1,0 +1,56 @@
+"""A corpus as two text files, aligned line by line."""
+
+import logging
+from collections.abc import Mapping
+from itertools import zip_longest
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.system.lines import read_lines
+from nmt.text.languages import code_of, language_of, same_language
+
+log = logging.getLogger(__name__)
+
+
+def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
+    options.found(
+        code_of(options.source) or language_of(source),
+        code_of(options.target) or language_of(target),
+    )
+    warn_if_reversed(source, target, options.source_language, options.target_language)
+    sources, targets = 0, 0
+    for left, right in zip_longest(
+        read_lines(source, options.encoding), read_lines(target, options.encoding)
+    ):
+        sources += left is not None
+        targets += right is not None
+        if left is not None and right is not None:
+            yield left, right
+    require_aligned({str(source): sources, str(target): targets})
+
+
+def warn_if_reversed(source: Path, target: Path, start: str | None, end: str | None) -> None:
+    """Warn of two files whose names give the opposite direction to `start` and `end`."""
+    left, right = language_of(source), language_of(target)
+    if not (left and right and start and end) or same_language(left, start):
+        return
+    if same_language(left, end) and same_language(right, start):
+        log.warning(f"{source} and {target} look swapped: the direction is from {start} to {end}.")
+
+
+def require_aligned(files: Mapping[str, int]) -> None:
+    """Refuse files, given as names and line counts, that are empty or differ in length."""
+    (first, expected), *others = files.items()
+    for name, count in others:
+        if count != expected:
+            raise NmtError(
+                f"{first} has {_lines(expected)}, but {name} has {_lines(count)}. They must match "
+                "line for line: look for a line that was lost, added or broken in two."
+            )
+    if not expected:
+        raise NmtError(f"{first} is empty. Give a file with one sentence on each line.")
+
+
+def _lines(count: int) -> str:
+    return f"{count} line{'s' * (count != 1)}" if count else "0 lines (it is empty)"

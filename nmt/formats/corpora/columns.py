@@ -1,0 +1,180 @@
+"""Find a table's header, and choose the source and target among columns, keys or languages."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.text.languages import base_language, is_code, language_named, same_variety
+
+_SOURCE = {"source", "src", "original", "input", "msgid"}
+_TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "reference", "msgstr"}
+# Valid codes, but in a header far more often a row's number or something else.
+_BOOKKEEPING = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
+_FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
+
+
+@lru_cache(maxsize=1024)
+def language_in(name: str) -> str | None:
+    """The language of a name such as `en-US`, `German`, `text_de` or `French (Canada)`."""
+    name = name.strip()
+    if len(name) > 40 or name.lower() in _BOOKKEEPING | _SOURCE | _TARGET:
+        return None
+    if is_code(name) and not role_in(name):
+        return name
+    words = [w for w in _words(name) if w not in _FILLER | _SOURCE | _TARGET]
+    if len(words) == 1 and is_code(words[0]) and words[0] not in _BOOKKEEPING:
+        return words[0]
+    if (code := re.search(r"\(([^()]+)\)$", name)) and code[1][:2].islower() and is_code(code[1]):
+        return code[1]
+    return language_named(re.sub(r"\(.*", "", name)) or language_named(" ".join(words))
+
+
+def role_in(name: str) -> str | None:
+    """Whether a name such as `Source text` says "source" or "target"."""
+    words = set(_words(name))
+    if len(words) > 3 or words & {"language", "lang", "id", "url", "file"}:
+        return None
+    return "source" if words & _SOURCE else "target" if words & _TARGET else None
+
+
+def _words(name: str) -> list[str]:
+    return [word for word in re.split(r"[\s_()\[\]:]+", name.lower()) if word]
+
+
+def matching(asked: str, names: Sequence[str]) -> list[str]:
+    """The names that `--from` or `--to` may mean, the closest first."""
+    exact = [name for name in names if same_variety(name.strip(), asked)]
+    language = _asked_language(asked)
+    if language is None:
+        return exact
+    codes = {name: code for name in names if name not in exact and (code := language_in(name))}
+    exact += [name for name, code in codes.items() if same_variety(code, language)]
+    if exact and re.search("[-_]", language):
+        return exact  # zh-TW does not settle for zh-CN when the file has both
+    related = [
+        name for name, code in codes.items() if base_language(code) == base_language(language)
+    ]
+    return list(dict.fromkeys(exact + related))
+
+
+def choose(names: Sequence[str], options: CorpusOptions, place: str) -> tuple[list[str], list[str]]:
+    """The names that hold the source, and those that hold the target. Notes their languages."""
+    sides = [
+        _named("source", options.source, options.source_language, names, place),
+        _named("target", options.target, options.target_language, names, place),
+    ]
+    # A side that nothing names is clear only if just enough is left for it.
+    rest = [name for name in names if name not in sides[0] + sides[1]]
+    wanted = sum(not side for side in sides)
+    ways = (
+        _languages(rest),
+        [[name] for name in rest if language_in(name)],  # two regions of one language
+        [[name] for name in rest if name.lower() not in _BOOKKEEPING],
+        [[name] for name in rest],
+    )
+    groups = next((way for way in ways if len(way) == wanted), None) if wanted else []
+    if groups is None:
+        raise _unclear(f"{place}: it is not clear which two sides to use", names)
+    sources, targets = (side or groups.pop(0) for side in sides)
+    if sources[0] == targets[0]:
+        raise _unclear(f"{place}: the source and the target would both be {sources[0]}", names)
+    options.found(_language(options.source, sources), _language(options.target, targets))
+    return [n for n in sources if n != targets[0]], [n for n in targets if n != sources[0]]
+
+
+def is_clear(names: Sequence[str], options: CorpusOptions) -> bool:
+    """Whether `choose` would succeed."""
+    try:
+        choose(names, replace(options), "")
+    except NmtError:
+        return False
+    return True
+
+
+def _named(
+    role: str, asked: str | None, known: str | None, names: Sequence[str], place: str
+) -> list[str]:
+    """What the user asked for; else the language that an earlier file had; else the role's word."""
+    if found := matching(asked or known or "", names):
+        return found
+    # Beside two languages, "Source" and "Reference" say where a pair was found.
+    codes = {base_language(code) for name in names if (code := language_in(name))}
+    has_languages = sum(len(code) == 2 for code in codes) > 1
+    by_role = [n for n in names if role_in(n) == role and (language_in(n) or not has_languages)]
+    # `--from en` only labels a column called "source"; it contradicts one called "source (fr)".
+    if len(by_role) == 1 and (
+        not asked or (_asked_language(asked) and not language_in(by_role[0]))
+    ):
+        return by_role
+    if asked or (known and len(_languages(names)) > 1):
+        raise _unclear(f"{place} has no {role} called {asked or known}", names)
+    return []
+
+
+def _asked_language(asked: str) -> str | None:
+    """From a user, unlike from a header, `id` is Indonesian and `no` Norwegian."""
+    return asked if is_code(asked) and not role_in(asked) else language_in(asked)
+
+
+def _languages(names: Sequence[str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        if code := language_in(name):
+            groups.setdefault(base_language(code), []).append(name)
+    return list(groups.values())
+
+
+def _language(asked: str | None, names: list[str]) -> str | None:
+    if asked and (language := _asked_language(asked)):
+        return language
+    code = language_in(names[0])
+    return code and (base_language(code) if len(names) > 1 else code)
+
+
+def _unclear(problem: str, names: Sequence[str]) -> NmtError:
+    return NmtError(f"{problem}. It has: {', '.join(names)}. Pick two with --from and --to.")
+
+
+Row = list[str]
+
+_TITLE_ROWS = 12
+
+
+def filled(row: Row) -> Row:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def find_header(rows: Sequence[Row], options: CorpusOptions) -> int | None:
+    top = [filled(row) for row in rows[: _TITLE_ROWS + 1]]
+    for index, cells in enumerate(top[:_TITLE_ROWS]):
+        # What stands above a header is narrower than it, or is set off by an empty row.
+        after_titles = not index or not top[index - 1] or max(map(len, top[:index])) < len(cells)
+        if after_titles and _names_sides(cells, options):
+            below = next(iter(top[index + 1 :]), [])
+            # Some exports name the two languages in every row, beside the text.
+            repeated = len(cells) > 3 and below != cells and {*below[:2]} == {*cells[:2]}
+            return None if repeated else index
+    return None
+
+
+def _names_sides(cells: Row, options: CorpusOptions) -> bool:
+    """By language, by role, or as the user did."""
+    asked = {name.casefold() for name in (options.source, options.target) if name}
+    sure: set[str] = set()
+    possible: set[str] = set()
+    for cell in cells:
+        if (cell.casefold() in asked and not cell.isdigit()) or role_in(cell):
+            sure.add(role_in(cell) or cell.casefold())
+        elif is_code(cell) and cell.isalpha():
+            # "Hi" and "dog" are words, though both are also codes.
+            plain = len(cell) == 2 and not cell.istitle() and language_in(cell)
+            language = base_language(cell)
+            (sure if plain or language == "en" else possible).add(language)
+        elif code := language_in(cell):
+            sure.add(code.lower())
+    # Three lower-case letters that spell a well-known language, as `fra` and `deu` do.
+    spelled = {base_language(c) for c in cells if c.islower() and len(c) == 3 and is_code(c)}
+    return (bool(sure) and len(sure | possible) > 1) or sum(len(code) == 2 for code in spelled) > 1

@@ -1,0 +1,97 @@
+"""TSV and CSV."""
+
+import csv
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from statistics import mode
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.columns import Row, find_header
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.formats.corpora.table import SAMPLE_ROWS, read_rows
+
+log = logging.getLogger(__name__)
+
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
+
+def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_csv: bool) -> Pairs:
+    """Tabs, if the file has them. Else commas, semicolons or bars: in a .csv, or under a header."""
+    sample = list(islice(lines, SAMPLE_ROWS))
+    if sample and re.fullmatch(r'"?sep=."?[,;]*', sample[0]):  # Excel's note to itself
+        sample[0] = ""
+    tabbed = sum("\t" in line for line in sample) > sum(map(bool, sample)) / 2
+    dialect = None if tabbed else _dialect(sample, options, needs_header=not is_csv)
+    lines = chain(sample, lines)
+    rows = _csv_rows(lines, *dialect, place) if dialect else _tab_rows(lines, sample, place)
+    return read_rows(rows, options, place)
+
+
+def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> Iterator[Row]:
+    """A line is always a row. A quote is text, unless a spreadsheet has plainly put it there."""
+    cells = [cell for line in sample for cell in line.split("\t") if cell]
+    with_quotes = [cell for cell in cells if '"' in cell]
+    escaped = all(map(_QUOTED.fullmatch, with_quotes)) and (
+        len(with_quotes) == len(cells) or any('""' in cell[1:-1] for cell in with_quotes)
+    )
+    width = 1 + mode([line.count("\t") for line in sample if "\t" in line] or [0])
+    odd, first = 0, 0
+    for number, line in enumerate(lines, 1):
+        row = line.split("\t")
+        if any(row[width:]) or (len(row) < width and line.count('"') % 2):
+            odd, first = odd + 1, first or number
+        yield [_unquoted(cell, escaped) if cell.startswith('"') else cell for cell in row]
+    if odd and width > 1:
+        log.warning(
+            f"{place}: {odd:,} row(s) do not have the usual {width} cells, the first on line "
+            f"{first}. A tab or a line break inside a cell breaks its pair: remove it, or save "
+            "the table as CSV or xlsx."
+        )
+
+
+def _unquoted(cell: str, escaped: bool) -> str:
+    found = _QUOTED.fullmatch(cell)
+    return found[1].replace('""', '"') if found and (escaped or '""' in found[1]) else cell
+
+
+def _dialect(
+    sample: list[str], options: CorpusOptions, needs_header: bool
+) -> tuple[str, int] | None:
+    """The delimiter that gives a header, or else the most rows of one width; and that width."""
+    choices = []
+    for delimiter in ",;|":
+        rows: list[Row] = []
+        with suppress(csv.Error):  # reading the whole file names the line
+            rows.extend(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
+        if (header := find_header(rows, options)) is not None:
+            return delimiter, len(rows[header])
+        widths = [len(row) for row in rows if len(row) > 1]
+        if len(widths) >= sum(map(any, rows)) / 2 > 0 and not needs_header:
+            # In a tie, a semicolon or a bar on every line is less likely to be chance than a comma.
+            choices.append((widths.count(mode(widths)), delimiter != ",", delimiter, mode(widths)))
+    return max(choices)[2:] if choices else None
+
+
+def _csv_rows(lines: Iterable[str], delimiter: str, width: int, place: str) -> Iterator[Row]:
+    reader = csv.reader(
+        (f"{line}\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True
+    )
+    advice = 'Put such a cell in quotes, and double any quote inside it (""); or save as TSV.'
+    start, begun = 1, False
+    try:
+        for row in reader:
+            if begun and any(cell.strip() for cell in row[width:]):
+                raise NmtError(
+                    f"{place}, line {start}: {len(row)} cells where the table has {width}, so some "
+                    f"text has a {delimiter!r} in it. {advice}"
+                )
+            begun |= len(row) == width
+            yield row
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise NmtError(
+            f"{place}, line {start}: a quote is out of place ({error}). {advice}"
+        ) from error

@@ -1,0 +1,25 @@
+"""What every corpus reader takes and gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nmt.system.lines import DEFAULT_ENCODING
+
+Pair = tuple[str, str]
+Pairs = Iterator[Pair]
+
+
+@dataclass
+class CorpusOptions:
+    """`--from`, `--to` and `--encoding`, and the languages that the files turn out to have."""
+
+    source: str | None = None
+    target: str | None = None
+    encoding: str = DEFAULT_ENCODING
+    source_language: str | None = None
+    target_language: str | None = None
+
+    def found(self, source_language: str | None, target_language: str | None) -> None:
+        """The first file to name its languages decides."""
+        self.source_language = self.source_language or source_language
+        self.target_language = self.target_language or target_language

@@ -1,0 +1,114 @@
+"""Pairs from rows of cells, whatever kind of file the rows come from."""
+
+import logging
+from collections.abc import Iterable
+from itertools import chain, islice
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.columns import Row, choose, filled, find_header, language_in
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.text.languages import is_code
+
+log = logging.getLogger(__name__)
+
+
+SAMPLE_ROWS = 200
+
+
+def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
+    """Skips titles, a header, empty rows, and the columns that are not the two sides."""
+    stream = ([cell.strip() for cell in row] for row in rows)
+    sample = list(islice(stream, SAMPLE_ROWS))
+    if not any(len(filled(row)) > 1 for row in sample):
+        fault = "has only one column" if any(map(any, sample)) else "is empty"
+        raise NmtError(
+            f"{place} {fault}. A corpus has a source and its translation in each row; "
+            "for two files of plain lines, use --src and --tgt."
+        )
+    start = find_header(sample, options)
+    header = None if start is None else sample[start]
+    if start is None:
+        body = sample[next(index for index, row in enumerate(sample) if len(filled(row)) > 1) :]
+        source, target = _unnamed_columns(body, options, place)
+        log.info(
+            f"{place}: no header, so column {source + 1} is the source and {target + 1} the target."
+        )
+    else:
+        log.info(f"{place}: taking row {start + 1} as the header: {' | '.join(header or [])[:80]}")
+        body = sample[start + 1 :]
+        source, target = _named_columns(sample[start], options, place)
+    for row in chain(body, stream):
+        if any(row) and row != header:
+            row += [""] * (max(source, target) + 1 - len(row))
+            yield row[source], row[target]
+
+
+def _named_columns(header: Row, options: CorpusOptions, place: str) -> tuple[int, int]:
+    if numbers := _numbered(options, len(header), place):
+        options.found(*(language_in(header[number]) for number in numbers))
+        return numbers
+    sources, targets = choose([name for name in header if name], options, place)
+    for names in sources, targets:
+        if header.count(names[0]) > 1:
+            raise NmtError(
+                f"{place} has two columns called {names[0]}. Pick by number, as in --from 1 --to 2."
+            )
+        if len(names) > 1:
+            log.warning(
+                f"{place}: using the column {names[0]}, not {', '.join(names[1:])}. --from and "
+                "--to pick another."
+            )
+    return header.index(sources[0]), header.index(targets[0])
+
+
+def _unnamed_columns(rows: list[Row], options: CorpusOptions, place: str) -> tuple[int, int]:
+    """The first two columns of text, past any that number the rows."""
+    width = max(map(len, rows))
+    if numbers := _numbered(options, width, place):
+        return numbers
+    for asked in options.source, options.target:
+        if asked and not (is_code(asked) or language_in(asked)):
+            raise NmtError(
+                f"{place} has no column called {asked}. Its first row is: "
+                f"{' | '.join(rows[0])[:200]}. Give --from and --to as two names from a header, or "
+                "as numbers."
+            )
+    columns = [
+        [row[index] for row in rows if index < len(row) and row[index]] for index in range(width)
+    ]
+    used = [index for index, cells in enumerate(columns) if cells]
+    text = [index for index in used if not _identifies(columns[index])]
+    source, target, *others = text if len(text) > 1 else used
+    if others:
+        log.warning(
+            f"{place} has {len(used)} columns and no header: using columns {source + 1} and "
+            f"{target + 1}. To pick others, give their numbers to --from and --to."
+        )
+    options.found(
+        *(asked and (language_in(asked) or asked) for asked in (options.source, options.target))
+    )
+    return source, target
+
+
+def _identifies(cells: list[str]) -> bool:
+    """Whether a column holds numbers, dates, keys such as msg_004, or each row's language."""
+    if len(set(cells)) <= 2 <= len(cells) and all(map(language_in, set(cells))):
+        return True
+    keys = sum(
+        not any(map(str.isalpha, cell))
+        or (cell.isascii() and " " not in cell and any(map(str.isdigit, cell)))
+        for cell in cells
+    )
+    return keys >= max(1, len(cells) - 1)
+
+
+def _numbered(options: CorpusOptions, width: int, place: str) -> tuple[int, int] | None:
+    asked = [int(name) for name in (options.source, options.target) if name and name.isdecimal()]
+    if not asked:
+        return None
+    if len(set(asked)) < 2 or not all(1 <= number <= width for number in asked):
+        raise NmtError(
+            f"{place} has {width} columns. Give --from and --to two different numbers from 1 to "
+            f"{width}."
+        )
+    return asked[0] - 1, asked[1] - 1

@@ -1,1 +1,0 @@
-"""Translate files and folders: where each output goes, and the run that writes them all."""

@@ -1,0 +1,27 @@
+"""Carry round a model what it has no pieces for, and would drop or garble."""
+
+from collections.abc import Callable
+
+import regex
+
+from nmt.spans.marked import FOREIGN, HOLE, Marked
+from nmt.text.scripts import UNSPACED
+
+# A word with any symbols that it touches, as in 5€ or C#; or any other character.
+_UNIT = regex.compile(
+    rf"(?:[^\W{UNSPACED}]|(?!{HOLE})[\p{{S}}&#%@§]|(?<=\d)[.,](?=\d))++|[^\s{HOLE}]\p{{M}}*+"
+)
+
+
+def with_foreign_protected(text: Marked, knows: Callable[[str], bool]) -> Marked:
+    if knows(text.text.replace(HOLE, " ")):
+        return text
+    stretches: list[list[int]] = []
+    for unit in _UNIT.finditer(text.text):
+        if knows(unit[0]):
+            continue
+        if stretches and stretches[-1][1] == unit.start():
+            stretches[-1][1] = unit.end()
+        else:
+            stretches.append([*unit.span()])
+    return text.protecting(stretches, FOREIGN)

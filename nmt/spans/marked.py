@@ -1,0 +1,130 @@
+"""Text with holes in it, and the spans that fill them: what passes through untranslated."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import islice, pairwise
+
+HOLE = "\ufffc"
+
+# Names of words that need care.
+LINK = "link"  # whatever touched its end would become part of it
+FOREIGN = "foreign"  # text, but not such as the model can read
+ORDERED = "ordered"  # filled in by position, like %s, so it may not overtake another such
+
+
+class Role(Enum):
+    WORD = auto()  # a part of the sentence; the model sees a stand-in, and says where it goes
+    TERM = auto()  # a word from the glossary: `text` is the target term, and `name` the source's
+    EMOJI = auto()  # a word inside a sentence, and no part of it at either end
+    OPEN = auto()  # these three are hidden from the model
+    CLOSE = auto()
+    MARK = auto()
+    BREAK = auto()  # no sentence runs across it
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    role: Role = Role.WORD
+    name: str = ""  # an OPEN and its CLOSE have the same
+    markup: bool = False  # in a document's own syntax, so never escaped
+    start: int | None = None  # in the document, if it may hold text of its own, such as an `alt`
+
+    @property
+    def hidden(self) -> bool:
+        return self.role in (Role.OPEN, Role.CLOSE, Role.MARK)
+
+
+TextOrSpan = str | Span
+
+
+@dataclass(frozen=True)
+class Marked:
+    text: str  # with one HOLE for each span
+    spans: tuple[Span, ...] = ()
+
+    @classmethod
+    def of(cls, pieces: Iterable[TextOrSpan]) -> "Marked":
+        pieces = list(pieces)
+        text = "".join(piece if isinstance(piece, str) else HOLE for piece in pieces)
+        return cls(text, tuple(piece for piece in pieces if isinstance(piece, Span)))
+
+    def pieces(self) -> Iterator[TextOrSpan]:
+        first, *rest = self.text.split(HOLE)
+        yield first
+        for span, text in zip(self.spans, rest, strict=True):
+            yield span
+            yield text
+
+    def render(self, escape: Callable[[str], str] = str) -> str:
+        """The text with its spans in it. All but markup goes through `escape`."""
+        if not self.spans:
+            return escape(self.text)
+        texts = (
+            escape(p) if isinstance(p, str) else p.text if p.markup else escape(p.text)
+            for p in self.pieces()
+        )
+        return "".join(texts)
+
+    def replaced(self, change: Callable[[Span], TextOrSpan]) -> "Marked":
+        if not self.spans:
+            return self
+        return Marked.of(p if isinstance(p, str) else change(p) for p in self.pieces())
+
+    def protecting(self, stretches: Iterable[Sequence[int]], name: str = "") -> "Marked":
+        """With a span for each start and end, which are in order and hold no hole."""
+        parts = self.cut([place for stretch in stretches for place in stretch])
+        parts[1::2] = [Marked(HOLE, (Span(part.text, name=name),)) for part in parts[1::2]]
+        return joined(parts)
+
+    def without_terms(self) -> "Marked":
+        """With the source's own words in place of the glossary's."""
+        return self.replaced(lambda span: span.name if span.role is Role.TERM else span)
+
+    def holes(self) -> list[int]:
+        return holes(self.text) if self.spans else []
+
+    def cut(self, places: Sequence[int]) -> list["Marked"]:
+        spans = iter(self.spans)
+        texts = (self.text[start:end] for start, end in pairwise([0, *places, len(self.text)]))
+        return [Marked(text, tuple(islice(spans, text.count(HOLE)))) for text in texts]
+
+    def visible(self) -> tuple[str, Sequence[int]]:
+        """The text without its hidden spans, and the place here of each of its characters."""
+        if not self.spans:
+            return self.text, range(len(self.text))
+        hidden = {at for at, span in zip(self.holes(), self.spans, strict=True) if span.hidden}
+        places = [at for at in range(len(self.text)) if at not in hidden]
+        return "".join(self.text[at] for at in places), places
+
+
+NOTHING = Marked("")
+
+
+def holes(text: str) -> list[int]:
+    return [at for at, character in enumerate(text) if character == HOLE]
+
+
+def joined(texts: Sequence[Marked]) -> Marked:
+    spans = tuple(span for text in texts for span in text.spans)
+    return Marked("".join(text.text for text in texts), spans)
+
+
+def partners(spans: Sequence[Span]) -> dict[int, int]:
+    """For each index of a tag that is well nested, that of its other half."""
+    found: dict[int, int] = {}
+    stack: list[int] = []
+    waiting: Counter[str] = Counter()
+    for index, span in enumerate(spans):
+        if span.role is Role.OPEN:
+            stack.append(index)
+            waiting[span.name] += 1
+        elif span.role is Role.CLOSE and waiting[span.name]:
+            while index not in found:
+                opening = stack.pop()
+                waiting[spans[opening].name] -= 1
+                if spans[opening].name == span.name:
+                    found[opening], found[index] = index, opening
+    return found

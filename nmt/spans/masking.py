@@ -1,0 +1,63 @@
+"""Show a model stand-ins in place of a sentence's spans, and find them again in its output."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, cycle
+
+from nmt.spans.marked import HOLE, Marked
+from nmt.text.normalisation import tidy
+
+
+@dataclass(frozen=True)
+class Masked:
+    text: str  # what the model sees
+    stand_ins: dict[int, str]  # by the index of the span
+
+    def find(self, output: str) -> tuple[str, list[int]]:
+        """`output` with a hole for each span that it carries, and their indices, in its order."""
+        output = output.replace(HOLE, "")
+        if not self.stand_ins:
+            return output, []
+        waiting: defaultdict[str, deque[int]] = defaultdict(deque)
+        for index, stand_in in self.stand_ins.items():
+            waiting[stand_in].append(index)
+        order = []
+
+        def hole(found: re.Match[str]) -> str:
+            indices = waiting[found[0].upper()]
+            if not indices:
+                return ""  # said twice
+            order.append(indices.popleft())
+            return HOLE
+
+        pattern = "|".join(rf"(?<!\d){s}(?!\d)" if s.isalnum() else s for s in waiting)
+        return re.sub(pattern, hole, output, flags=re.IGNORECASE), order
+
+
+def styles(symbols: Sequence[str]) -> list[Sequence[str] | str]:
+    """Stand-ins to try in turn: the model's own symbols, then what most models copy."""
+    return [*([symbols] if symbols else []), "X", "7"]
+
+
+def mask(source: Marked, style: Sequence[str] | str) -> Masked:
+    if not source.spans:
+        return Masked(tidy(source.text), {})
+    supply = _fresh(style, source.text) if isinstance(style, str) else cycle(style)
+    first, *rest = source.text.split(HOLE)
+    texts, stand_ins = [first], {}
+    for index, (span, following) in enumerate(zip(source.spans, rest, strict=True)):
+        if not span.hidden:
+            stand_ins[index] = stand_in = next(supply)
+            apart = " " * stand_in.isalnum()
+            before = next(filter(None, reversed(texts)), "")[-1:]
+            texts.append(apart * before.isalnum() + stand_in + apart * following[:1].isalnum())
+        texts.append(following)
+    return Masked(tidy("".join(texts)), stand_ins)
+
+
+def _fresh(prefix: str, text: str) -> Iterator[str]:
+    """X1, X2 and so on, less any that the text has already."""
+    text = text.upper()
+    return (name for number in count(1) if (name := f"{prefix}{number}") not in text)

@@ -1,0 +1,1 @@
+"""Model folders: find one, describe it, and load its tokenizer and weights."""

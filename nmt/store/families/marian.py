@@ -1,0 +1,118 @@
+"""OPUS-MT models: Hugging Face Marian folders, whose weights load into our own Transformer."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt.errors import NmtError
+from nmt.model.architecture import Architecture
+from nmt.store.config import (
+    CONFIG,
+    WEIGHTS,
+    Decoding,
+    ModelConfig,
+    TokenizerFiles,
+    Training,
+    read_json,
+)
+from nmt.store.folder import ModelFolder
+from nmt.text.languages import is_code
+from nmt.tokenization.marian import FILES, MarianTokenizer, tag_languages
+
+if TYPE_CHECKING:
+    from nmt.model.transformer import Transformer
+
+TOKENIZER_CONFIG = "tokenizer_config.json"
+NOTES = "nmt.json"  # in our exports: what the other format has no place for
+POSITIONS = 1024  # in the tables of an export
+
+_LONGEST = 200  # tokens; OPUS-MT was trained on single sentences
+_LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
+
+
+class MarianFolder(ModelFolder):
+    WEIGHT_FILES = WEIGHTS, "pytorch_model.bin"
+    OTHER_FILES = *FILES.values(), TOKENIZER_CONFIG, NOTES
+
+    @staticmethod
+    def recognises(stored: dict[str, Any]) -> bool:
+        return stored.get("model_type") == "marian"
+
+    @staticmethod
+    def describe(path: Path) -> ModelConfig:
+        return _read_config(path)
+
+    def load_model(self) -> "Transformer":
+        from nmt.store.families.marian_weights import read_marian_weights
+        from nmt.store.weights import build_model
+
+        path, shape = self.weights_file(), self.config.architecture
+        return build_model(read_marian_weights(path, shape), shape, path)
+
+
+def _read_config(folder: Path) -> ModelConfig:
+    stored = read_json(folder / CONFIG)
+    settings = read_json(folder / TOKENIZER_CONFIG, optional=True)
+    notes = read_json(folder / NOTES, optional=True)
+    separate = not stored.get("share_encoder_decoder_embeddings", True)
+    files = dict(list(FILES.items())[: 3 + separate])
+    if separate and not (
+        settings.get("separate_vocabs") or (folder / files["target_vocabulary"]).exists()
+    ):
+        files["target_vocabulary"] = files["vocabulary"]  # two matrices, with the same pieces
+    tags = tag_languages(read_json(folder / FILES["vocabulary"]))
+    sources = notes.get("source_languages") or _languages(settings.get("source_lang"))
+    # A fine-tuned model keeps every tag, but is meant for the language that it names.
+    targets = notes.get("target_languages") or tags or _languages(settings.get("target_lang"))
+    try:
+        longest = max(8, min(_LONGEST, stored.get("max_position_embeddings", _LONGEST) - 1))
+        decoding = {"max_source_length": longest, "length_ratio": _LENGTH_RATIO}
+        return ModelConfig(
+            _architecture(stored, separate),
+            list(map(str, sources)),
+            list(map(str, targets)),
+            TokenizerFiles(MarianTokenizer.kind, files),
+            Decoding(**notes.get("decoding", decoding)),
+            Training(finished=True),
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        fault = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise NmtError(f"{folder / CONFIG} is not a model that nmt can run: {fault}.") from error
+
+
+def _architecture(stored: dict[str, Any], separate: bool) -> Architecture:
+    for part in ("ffn_dim", "attention_heads"):
+        if stored[f"encoder_{part}"] != stored[f"decoder_{part}"]:
+            raise ValueError(f"encoder_{part} and decoder_{part} differ")
+    activation, size = stored.get("activation_function", "gelu"), stored["vocab_size"]
+    return Architecture(
+        (stored.get("decoder_vocab_size") or size) if separate else size,
+        stored["encoder_layers"],
+        stored["decoder_layers"],
+        stored["d_model"],
+        stored["encoder_ffn_dim"],
+        stored["encoder_attention_heads"],
+        "swish" if activation == "silu" else activation,
+        sinusoids="halves",
+        source_vocabulary=size if separate else 0,
+        start_vector=True,
+    )
+
+
+def _languages(named: object) -> list[str]:
+    """From `en` or `fr+es`. A family, such as `ROMANCE` or `gem`, leaves the languages unknown."""
+    codes = re.split(r"[+,]", named) if isinstance(named, str) else []
+    return (
+        codes
+        if all(is_code(code) and code[:2].islower() and code not in _FAMILIES for code in codes)
+        else []
+    )
+
+
+# ISO 639-5's codes, as far as OPUS-MT uses them.
+_FAMILIES = {
+    *("aav", "afa", "alv", "art", "bat", "ber", "bnt", "cau", "ccs", "cel", "cpf", "cpp", "cus"),
+    *("dra", "euq", "fiu", "gem", "gmq", "gmw", "grk", "iir", "inc", "ine", "ira", "itc", "map"),
+    *("mkh", "mul", "nic", "phi", "poz", "pqe", "pqw", "roa", "sal", "sem", "sit", "sla", "tai"),
+    *("taw", "trk", "tut", "urj", "zle", "zls", "zlw", "smi", "zhx", "sgn"),
+}

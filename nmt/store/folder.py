@@ -1,0 +1,77 @@
+"""`ModelFolder`: a model on disk, of whichever family. Only loading its weights imports torch."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from nmt.errors import NmtError
+from nmt.store.config import CONFIG, RESTORE, ModelConfig
+from nmt.store.tokenizer_files import read_tokenizer
+from nmt.tokenization.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    import torch
+
+    from nmt.model.transformer import Transformer
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model in memory, with its description and its tokenizer."""
+
+    config: ModelConfig
+    tokenizer: Tokenizer
+    model: "Transformer"
+
+
+@dataclass(frozen=True)
+class ModelFolder(ABC):
+    """Each family of models is a subclass, in `families/`. `open_model` picks the right one."""
+
+    path: Path
+    config: ModelConfig
+
+    # The names that the weights may have, the preferred one first; and the folder's other files.
+    WEIGHT_FILES: ClassVar[tuple[str, ...]]
+    OTHER_FILES: ClassVar[tuple[str, ...]]
+
+    @staticmethod
+    @abstractmethod
+    def recognises(stored: dict[str, Any]) -> bool:
+        """Whether a folder whose config.json holds `stored` is of this family."""
+
+    @staticmethod
+    @abstractmethod
+    def describe(path: Path) -> ModelConfig:
+        """Read what a folder of this family says about its model."""
+
+    @abstractmethod
+    def load_model(self) -> "Transformer":
+        """Load the weights, on the CPU."""
+
+    def check_weights(self) -> None:
+        """Refuse weights that are missing or damaged, as far as that shows without loading them."""
+        self.weights_file()
+
+    def weights_file(self) -> Path:
+        for name in self.WEIGHT_FILES:
+            if (self.path / name).exists():
+                return self.path / name
+        names = " or ".join(str(self.path / name) for name in self.WEIGHT_FILES)
+        raise NmtError(f"Cannot find the weights, {names}. {RESTORE}")
+
+    def files(self) -> list[Path]:
+        """The files that the model is made of."""
+        names = CONFIG, *self.WEIGHT_FILES, *self.config.tokenizer.files.values()
+        return [self.path / name for name in names if (self.path / name).exists()]
+
+    def for_languages(self, source: str | None, target: str | None) -> Self:
+        """Choose one direction of the model. A language that it lacks is refused."""
+        return replace(self, config=self.config.for_languages(source, target))
+
+    def load_tokenizer(self) -> Tokenizer:
+        return read_tokenizer(self.path, self.config)
+
+    def load(self, device: "torch.device | str" = "cpu") -> Checkpoint:
+        return Checkpoint(self.config, self.load_tokenizer(), self.load_model().to(device))

@@ -1,0 +1,44 @@
+"""Describe a model folder, finished or not, without loading the model."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from nmt.model.architecture import Architecture
+from nmt.store.config import Decoding
+from nmt.store.finding import open_model
+from nmt.system.files import PathLike
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    path: str
+    source_languages: list[str]
+    target_languages: list[str]
+    parameters: int
+    architecture: Architecture
+    decoding: Decoding
+    steps: int  # updates saved so far
+    epochs: float
+    seconds: float
+    pairs: int
+    finished: bool
+    best_step: int | None
+    dev_bleu: float | None
+    dev_chrf: float | None
+    plan: dict[str, Any] = field(default_factory=dict)  # the settings that it was trained with
+
+
+def info(model: PathLike | None = None) -> ModelInfo:
+    """Describe a model folder, or the starter."""
+    folder = open_model(model)
+    folder.check_weights()
+    config = folder.config
+    return ModelInfo(
+        str(folder.path),
+        config.source_languages,
+        config.target_languages,
+        config.architecture.parameters,
+        config.architecture,
+        config.decoding,
+        **asdict(config.training),
+    )

@@ -1,0 +1,69 @@
+"""Read and write files of weights, and build our Transformer from them."""
+
+import pickle
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from nmt.errors import NmtError, explained
+from nmt.model.architecture import Architecture
+from nmt.model.transformer import Transformer
+from nmt.store.config import CONFIG, RESTORE, WEIGHTS
+from nmt.system.files import write_whole
+
+Weights = dict[str, Tensor]
+
+
+def read_tensors(path: Path) -> Weights:
+    """Read a safetensors file, or a pickle that holds only tensors. No code in it is run."""
+    try:
+        with explained(f"read {path}", RESTORE):
+            if path.suffix == ".safetensors":
+                return safetensors.torch.load_file(path)
+            return {**torch.load(path, map_location="cpu", weights_only=True)}
+    except (
+        SafetensorError,
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise NmtError(f"{path} is damaged, or holds more than tensors. {RESTORE}") from error
+
+
+def build_model(
+    weights: dict[str, torch.Tensor], architecture: Architecture, path: Path
+) -> Transformer:
+    """Return a model that holds `weights`. `path` is where they came from, for errors."""
+    if not all(tensor.sum(dtype=torch.float32).isfinite() for tensor in weights.values()):
+        raise NmtError(f"{path} holds weights that are not numbers. {RESTORE}")
+    # With no storage, so that a stranger's config cannot make us allocate more than its weights.
+    with torch.device("meta"):
+        model = Transformer(architecture)
+    try:
+        model.load_state_dict({name: t.float() for name, t in weights.items()}, assign=True)
+    except RuntimeError as error:
+        raise NmtError(
+            f"{path} does not hold the tensors that {CONFIG} describes. {RESTORE}"
+        ) from error
+    return model
+
+
+def save_weights(folder: Path, model: Transformer, dtype: torch.dtype = torch.float32) -> None:
+    weights = {name: tensor.to("cpu", dtype) for name, tensor in model.state_dict().items()}
+    write_whole(folder / WEIGHTS, serialise(weights, {"format": "pt"}))
+
+
+def serialise(tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> bytes:
+    """Return the bytes of a safetensors file. Tensors that have overflowed are refused."""
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise NmtError(
+            "The weights have overflowed, and were not saved. Train into a new folder with a "
+            "lower rate, such as --set learning_rate=0.003."
+        )
+    return safetensors.torch.save(tensors, metadata)

@@ -1,0 +1,57 @@
+"""Paths as callers give them, and writes that leave the old file or the new one, never a part."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from nmt.errors import WRITABLE, explained
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike] | None
+
+PARTIAL = ".partial"
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    """Accept no path, one path or several."""
+    if paths is None:
+        return []
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
+
+
+def file_signature(path: Path) -> tuple[int, int, int]:
+    """Differs whenever the file does. Unlike the time of modification, ctime cannot be set back."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` once the block has ended without an error."""
+    with explained(f"write {path}", WRITABLE):
+        if path.exists() and not path.is_file():
+            # A rename would put a plain file in the place of a device or a named pipe.
+            with path.open("wb") as file:
+                yield file
+            return
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)

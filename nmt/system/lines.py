@@ -1,0 +1,127 @@
+"""The one reader of text: from a file, a compressed file or a pipe to numbered, clean lines."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any
+
+import webencodings
+
+from nmt.errors import NmtError, UsageError, explained
+
+DEFAULT_ENCODING = "utf-8"
+MAX_LINE_CHARACTERS = 1_000_000
+
+COMPRESSION: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+_CHUNK_BYTES = 1 << 18
+
+
+def plain_name(path: Path) -> Path:
+    """`path` without its compression suffix."""
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSION else path
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
+    """Open a file for one pass, decompressing it if its name says so."""
+    if path.is_dir():
+        raise NmtError(f"{path} is a folder. Name a file in it.")
+    try:
+        with (
+            explained(f"read {path}", "Check the name and the file."),
+            COMPRESSION.get(path.suffix.lower(), open)(path, "rb") as stream,
+        ):
+            yield stream
+    except (EOFError, lzma.LZMAError, zlib.error) as error:
+        raise NmtError(f"{path} is damaged or cut short ({error}). Get a whole copy.") from error
+
+
+def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
+    for block in read_blocks(path, encoding):
+        yield from block
+
+
+def read_blocks(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[list[str]]:
+    with open_bytes(path) as stream:
+        yield from stream_blocks(stream, str(path), encoding)
+
+
+def stream_blocks(
+    stream: BufferedIOBase, name: str, encoding: str = DEFAULT_ENCODING
+) -> Iterator[list[str]]:
+    """Yield the lines that have arrived so far, as often as more arrive.
+
+    Lines end at LF, as `wc -l` counts them, or at CR in a file that has no LF. They come
+    without line ends and byte order marks, and otherwise as they were written.
+    """
+    count, rest, ending = 0, "", None
+    try:
+        for text in decode(byte_chunks(stream), encoding):
+            rest += text.replace("\ufeff", "")
+            if ending is None and "\n" in text:
+                ending = "\n"
+            elif ending is None and "\r" in rest[:-1] and len(rest) > MAX_LINE_CHARACTERS:
+                ending = "\r"
+            *lines, rest = rest.split(ending or "\n")
+            _check([*lines, rest], name, count)
+            count += len(lines)
+            if lines:
+                yield [line.strip("\r") for line in lines]
+    except UnicodeDecodeError as error:
+        before = rest + error.object[: error.start].decode(error.encoding, "ignore")
+        line = count + 1 + (before.count(ending or "\n") or (0 if ending else before.count("\r")))
+        raise undecodable(name, line, encoding, error) from error
+    if rest:
+        rest = rest.removesuffix("\r")
+        yield [rest] if ending else rest.split("\r")
+
+
+def byte_chunks(stream: BufferedIOBase) -> Iterator[bytes]:
+    return iter(lambda: stream.read1(_CHUNK_BYTES), b"")
+
+
+def undecodable(name: str, line: int, encoding: str, error: UnicodeDecodeError) -> NmtError:
+    if error.encoding == "utf-8" and b"\0" in error.object:
+        return binary(name, line)
+    return NmtError(
+        f"{name}, line {line}: not valid {encoding} text (byte 0x{error.object[error.start]:02X}). "
+        "Name the file's encoding, as in --encoding cp1252, or save it as UTF-8."
+    )
+
+
+def binary(name: str, line: int) -> NmtError:
+    return NmtError(
+        f"{name}, line {line}: NUL bytes, so this is a binary file, or UTF-16 without a byte "
+        "order mark. Give a text file, or use --encoding utf-16le or utf-16be."
+    )
+
+
+def decode(chunks: Iterable[bytes], label: str) -> Iterator[str]:
+    """Text in the encoding that a byte order mark names, or else `label`."""
+    try:
+        encoding = webencodings.lookup(label) or webencodings.Encoding(label, codecs.lookup(label))
+        "-".encode(encoding.codec_info.name)  # hex and zlib are codecs too, but not of text
+    except LookupError:
+        raise UsageError(
+            f"Unknown --encoding {label!r}. Use a name such as utf-8, utf-16le, cp1252 or gbk."
+        ) from None
+    texts: Iterator[str] = webencodings.iter_decode(chunks, encoding, errors="strict")[0]
+    return texts
+
+
+def _check(lines: list[str], name: str, before: int) -> None:
+    for number, line in enumerate(lines, before + 1):
+        if "\0" in line:
+            raise binary(name, number)
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise NmtError(
+                f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
+                "characters. Break it into shorter lines."
+            )

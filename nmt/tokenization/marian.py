@@ -1,0 +1,151 @@
+"""OPUS-MT's tokenizer: a SentencePiece model for each side, and a vocabulary that gives the ids."""
+
+import json
+import re
+import struct
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+
+from sentencepiece import SentencePieceProcessor
+
+from nmt.text.languages import closest_language
+from nmt.tokenization.tokenizer import END, PLACEHOLDERS, SPACE, UNKNOWN, Alphabet
+
+PAD = "<pad>"
+# By role. The last is there only if the sides have separate vocabularies.
+FILES = {
+    "source": "source.spm",
+    "target": "target.spm",
+    "vocabulary": "vocab.json",
+    "target_vocabulary": "target_vocab.json",
+}
+_TAG = re.compile(r">>([\w-]+)<<")
+_NEVER_SAID = re.compile(rf"<unk>|<pad>|<s>|<unused\d+>|<0x(?:[01].|7F)>|{_TAG.pattern}")
+
+
+def tag_languages(pieces: Iterable[str]) -> list[str]:
+    """Those that a multi-target model can be asked for."""
+    return [found[1] for piece in pieces if piece[:2] == ">>" and (found := _TAG.fullmatch(piece))]
+
+
+class Side:
+    def __init__(self, model: bytes, vocabulary: bytes) -> None:
+        self.model = SentencePieceProcessor()
+        self.model.load_from_serialized_proto(model)
+        self.ids: dict[str, int] = json.loads(vocabulary)
+        self.pieces = sorted(self.ids, key=self.ids.__getitem__)
+        if [self.ids[piece] for piece in self.pieces] != list(range(len(self.pieces))):
+            raise ValueError("the vocabulary's ids must count up from 0, with no gap")
+        self.unknown = self.ids[UNKNOWN]
+
+    def segment(self, text: str) -> list[str]:
+        return self.model.encode(text, out_type=str)
+
+    def encode(self, text: str) -> list[int]:
+        return [self.ids.get(piece, self.unknown) for piece in self.segment(text)]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        # A piece that this side's model lacks comes back as it is written, with its mark.
+        text = self.model.decode_pieces([self.pieces[token] for token in ids])
+        return str(text).replace(SPACE, " ").strip()
+
+
+class MarianTokenizer:
+    kind = "marian"
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        """`files` are by role, as in FILES."""
+        self.files = dict(files)
+        separate = files.get("target_vocabulary")
+        self.source = Side(files["source"], files["vocabulary"])
+        self.target = Side(files["target"], separate or files["vocabulary"])
+        self.pieces, self.source_pieces = self.target.pieces, self.source.pieces
+        self.size = len(self.pieces)
+        self.source_size = len(self.source_pieces) if separate else 0
+        self.end = self.target.ids[END]
+        if self.source.ids[END] != self.end:
+            raise ValueError(f"{END} must have one id in both vocabularies")
+        self.banned = [i for i, piece in enumerate(self.pieces) if _NEVER_SAID.fullmatch(piece)]
+        shared = {} if separate else self.target.ids
+        self.placeholders = {symbol: shared[symbol] for symbol in PLACEHOLDERS if symbol in shared}
+        self.languages = tag_languages(self.source_pieces)
+        self.prefix: list[int] = []
+        self._alphabet = Alphabet(self.source_pieces) if "<0x00>" in self.source.ids else None
+
+    def into(self, language: str | None) -> "MarianTokenizer":
+        """One that puts that language's tag before each source, if the model has such tags."""
+        chosen = copy(self)
+        if tag := language and closest_language(language, self.languages):
+            chosen.prefix = [self.source.ids[f">>{tag}<<"]]
+        return chosen
+
+    def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self.prefix + self.source.encode(text) for text in texts]
+
+    def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
+        return list(map(self.target.encode, texts))
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.target.decode(ids)
+
+    def decode_source(self, ids: Sequence[int]) -> str:
+        return self.source.decode(token for token in ids if token not in self.prefix)
+
+    def knows(self, text: str) -> bool:
+        if self._alphabet:  # it has byte fallback, as our exports do
+            return self._alphabet.covers(text)
+        return self.source.unknown not in self.source.encode(text)
+
+    def grown(
+        self, sources: Iterable[str], targets: Iterable[str], language: str | None
+    ) -> "MarianTokenizer":
+        source_pieces, source_letters = _lacking(self.source, sources)
+        target_pieces, target_letters = _lacking(self.target, targets)
+        letters = source_letters | target_letters  # for both sides, so that they can be copied
+        if language and self.languages and not closest_language(language, self.languages):
+            source_pieces.add(f">>{language}<<")
+        files = self.files | {
+            "source": _with_pieces(self.source.model, letters),
+            "target": _with_pieces(self.target.model, letters),
+        }
+        if self.source_size:
+            files["target_vocabulary"] = vocabulary_file(self.pieces, target_pieces | letters)
+        else:
+            source_pieces |= target_pieces
+        files["vocabulary"] = vocabulary_file(self.source_pieces, source_pieces | letters)
+        return MarianTokenizer(files).into(language)
+
+
+def vocabulary_file(pieces: Sequence[str], more: Iterable[str] = ()) -> bytes:
+    every = dict.fromkeys([*pieces, *sorted(more)])
+    return json.dumps({piece: i for i, piece in enumerate(every)}, ensure_ascii=False).encode()
+
+
+def _lacking(side: Side, texts: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The pieces that the vocabulary needs in order to spell `texts`; and the model."""
+    pieces: set[str] = set()
+    characters: set[str] = set()
+    for text in texts:
+        pieces.update(side.segment(text))
+        characters.update(text)
+    strange = {piece for piece in pieces if side.model.is_unknown(side.model[piece])}
+    # The model's normalisation would turn ʷ into w. What it does to a ligature loses nothing.
+    modifiers = (c for c in characters if unicodedata.name(c, "").startswith("MODIFIER LETTER"))
+    folded = {letter for letter in modifiers if letter not in side.model.normalize(letter)}
+    added = {character for piece in strange for character in piece} | folded
+    return ((pieces - strange) | added | {SPACE}) - side.ids.keys(), added
+
+
+def _with_pieces(model: SentencePieceProcessor, letters: set[str]) -> bytes:
+    """The model's file, with each letter that it lacks as a user-defined piece.
+
+    A protocol buffer's repeated field may go on at the end of the file. This is field 1, a piece:
+    its text, its score, and its type.
+    """
+    serialised: bytes = model.serialized_model_proto()
+    for letter in sorted(letter for letter in letters if model.is_unknown(model[letter])):
+        text = letter.encode()
+        piece = bytes([0x0A, len(text)]) + text + b"\x15" + struct.pack("<f", 0) + b"\x18\x04"
+        serialised += bytes([0x0A, len(piece)]) + piece
+    return serialised

@@ -1,0 +1,193 @@
+"""Vary the pairs on each epoch, so that a model learns to copy names, numbers and placeholders."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from nmt.formats.corpora.pairs import Pair
+from nmt.spans.marked import Marked, Span
+from nmt.spans.protection import protect
+from nmt.text.normalisation import tidy
+from nmt.tokenization.tokenizer import Tokenizer
+from nmt.training.data.dataset import Tokens
+from nmt.training.plan.settings import Plan
+
+TokenPairs = list[tuple[Tokens, Tokens]]
+
+
+class PoolAugmenter:
+    def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
+        self._tokenizer, self._plan = tokenizer, plan
+        self._banned = set(tokenizer.banned)
+        pieces = (tokenizer.decode_source([i]) for i in range(len(tokenizer.source_pieces)))
+        self._opens_span = np.array([any(sign in text for sign in "%{<$@/`") for text in pieces])
+
+    def __call__(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
+        """`pairs` come in random order."""
+        return self._joined(self._edited(pairs, rng), rng)
+
+    def _edited(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
+        tokenizer, plan = self._tokenizer, self._plan
+        masking = plan.placeholders if tokenizer.placeholders else 0.0
+        shares = {
+            PairAugmenter.with_copies: plan.copying,
+            PairAugmenter.as_fragment: min(plan.copying, 0.03),
+            PairAugmenter.with_placeholders: masking / 2,
+            PairAugmenter.with_names_masked: 4 * masking,  # of which only those with a name change
+        }
+        edits = [*shares, PairAugmenter.with_spans_masked]
+        kinds = np.searchsorted(np.cumsum([*shares.values()]), rng.random(len(pairs)), "right")
+        wanted = kinds < len(shares)
+        if masking:
+            # Half the rest; the other half teaches a model to copy spans as they are written.
+            rest = np.flatnonzero(~wanted)[::2]
+            wanted[rest] = [self._opens_span[pairs[i][0]].any() for i in rest]
+        chosen = np.flatnonzero(wanted)
+        texts = [
+            (tokenizer.decode_source(pairs[i][0].tolist()), tokenizer.decode(pairs[i][1].tolist()))
+            for i in chosen
+        ]
+        augmenter = PairAugmenter(texts, list(tokenizer.placeholders), int(rng.integers(2**32)))
+        texts = [
+            edits[kind](augmenter, pair) for pair, kind in zip(texts, kinds[chosen], strict=True)
+        ]
+        sources = tokenizer.encode_sources([source for source, _ in texts])
+        targets = tokenizer.encode_targets([target for _, target in texts])
+        edited = list(pairs)
+        for index, source, target in zip(chosen, sources, targets, strict=True):
+            if self._banned.isdisjoint(target):  # a made-up name may have a letter that it lacks
+                edited[index] = np.array(source), np.array(target)
+        return edited
+
+    def _joined(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
+        """Append some pairs to the one before, so that long input is not cut short."""
+        joined: TokenPairs = []
+        for pair, join in zip(pairs, rng.random(len(pairs)) < self._plan.joining, strict=True):
+            if join and joined:
+                untagged = pair[0][len(self._tokenizer.prefix) :], pair[1]
+                source, target = map(np.concatenate, zip(joined[-1], untagged, strict=True))
+                if max(len(source), len(target)) <= self._plan.max_length:
+                    joined[-1] = source, target
+                    continue
+            joined.append(pair)
+        return joined
+
+
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_NAME_OR_NUMBER = re.compile(r"(?<!\w)(?:[^\W\d_]{3,}|\d+)(?!\w)")
+_STOP = re.compile(r"\s*[.!。！।]$")
+_CLOSING = re.compile(r"\W*$")
+
+
+class PairAugmenter:
+    """Puts the same new text into both sides of a pair.
+
+    Where the sides share a name or a number, the new text takes its place, so that the model
+    sees where such a thing belongs in the target. Elsewhere it goes in at a matching position.
+    """
+
+    def __init__(self, pairs: Sequence[Pair], symbols: Sequence[str], seed: int) -> None:
+        self._random, self._symbols = random.Random(seed), symbols
+        # Names in a script that the targets never use are to be transliterated, not copied.
+        letters = set("".join(target for _, target in pairs).lower())
+        words = dict.fromkeys(w.lower() for pair in pairs for w in _WORD.findall(" ".join(pair)))
+        self._words = [word for word in words if sum(c in letters for c in word) > len(word) / 2]
+
+    def with_copies(self, pair: Pair) -> Pair:
+        """The pair with made-up names or numbers, which can only be translated by copying."""
+        shared = _shared(pair)
+        for word in shared[:2]:
+            pair = _replace(pair, word, self._number() if word.isdigit() else self._name())
+        if shared:
+            return pair
+        return self._insert(pair, self._number() if self._random.random() < 0.25 else self._name())
+
+    def with_placeholders(self, pair: Pair) -> Pair:
+        """The pair with placeholders for its names and numbers, or else with one put in."""
+        edited = self.with_names_masked(pair)
+        return edited if edited != pair else self._insert(pair, self._random.choice(self._symbols))
+
+    def with_names_masked(self, pair: Pair) -> Pair:
+        """These teach that a placeholder is a part of the sentence, and where it goes."""
+        for word, symbol in zip(_shared(pair), self._supply(), strict=False):
+            pair = _replace(pair, word, symbol)
+        return pair
+
+    def as_fragment(self, pair: Pair) -> Pair:
+        """As headings and labels are: with no closing punctuation, or a name by itself."""
+        if self._random.random() < 0.1:
+            name = self._name()
+            return name, name
+        source, target = (_STOP.sub("", side) for side in pair)
+        return (source, target) if source and target and source != pair[0] else pair
+
+    def with_spans_masked(self, pair: Pair) -> Pair:
+        """The pair as `translate` shows it: symbols for its placeholders and links, and no tags."""
+        source, target = map(protect, pair)
+        words = Counter(span.text for span in source.spans if not span.hidden)
+        if words != Counter(span.text for span in target.spans if not span.hidden):
+            return pair
+        if words.total() > len(self._symbols):
+            return pair
+        supply = iter(self._supply())
+        symbols = {word: [next(supply) for _ in range(count)] for word, count in words.items()}
+        masked = _masked(source, symbols), _masked(target, symbols)
+        return masked if all(masked) else pair
+
+    def _supply(self) -> Sequence[str]:
+        """Mostly in order, as `translate` uses them; sometimes not, so that all are learned."""
+        in_order = self._random.random() < 0.7
+        return self._symbols if in_order else self._random.sample(self._symbols, len(self._symbols))
+
+    def _name(self) -> str:
+        if not self._words:
+            return self._number()
+        first, second = self._random.choices(self._words, k=2)
+        return (
+            first[: self._random.randint(2, 5)] + second[-self._random.randint(2, 4) :]
+        ).capitalize()
+
+    def _number(self) -> str:
+        return str(self._random.randrange(10 ** self._random.randint(1, 6)))
+
+    def _insert(self, pair: Pair, text: str) -> Pair:
+        place = self._random.choice([0.0, 1.0, self._random.random()])
+        return _inserted(pair[0], text, place), _inserted(pair[1], text, place)
+
+
+def _masked(text: Marked, symbols: dict[str, list[str]]) -> str:
+    waiting = {word: iter(each) for word, each in symbols.items()}
+
+    def shown(span: Span) -> str:
+        return "" if span.hidden else next(waiting[span.text])
+
+    return tidy(text.replaced(shown).text)
+
+
+def _shared(pair: Pair) -> list[str]:
+    """Capitalised words and numbers of the source that stand exactly once on each side."""
+    sources, targets = (Counter(_NAME_OR_NUMBER.findall(side.lower())) for side in pair)
+    return [
+        word
+        for word in _NAME_OR_NUMBER.findall(pair[0])
+        if not word[0].islower() and sources[word.lower()] == targets[word.lower()] == 1
+    ]
+
+
+def _replace(pair: Pair, word: str, text: str) -> Pair:
+    def swap(found: re.Match[str]) -> str:
+        return text if found[0].lower() == word.lower() else found[0]
+
+    return _NAME_OR_NUMBER.sub(swap, pair[0]), _NAME_OR_NUMBER.sub(swap, pair[1])
+
+
+def _inserted(sentence: str, text: str, place: float) -> str:
+    """`text` as a word at `place`, from 0 to 1, and before any closing punctuation."""
+    closing = _CLOSING.search(sentence)
+    cut = closing.start() if closing else len(sentence)
+    words = sentence[:cut].split(" ")
+    words.insert(round(place * len(words)), text)
+    return " ".join(words) + sentence[cut:]

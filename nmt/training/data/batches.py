@@ -1,0 +1,139 @@
+"""Batches of similar length, in an order that follows from the seed and a position alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from nmt.tokenization.tokenizer import Tokenizer
+from nmt.training.data.augmentation import PoolAugmenter
+from nmt.training.data.dataset import Dataset, Tokens
+from nmt.training.plan.settings import Plan
+
+# Pairs that are sorted by length together. Saved positions count in pools, so this is fixed.
+POOL = 2**16
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentences closed, and padded, by end tokens."""
+
+    source: Tensor  # (pairs, source)
+    source_mask: Tensor
+    target: Tensor  # (pairs, target)
+    target_mask: Tensor
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def target_tokens(self) -> int:
+        return int(self.target_mask.sum())
+
+    @property
+    def size(self) -> int:
+        return max(self.source.numel(), self.target.numel())
+
+    def rows(self, rows: slice) -> "Batch":
+        return Batch(
+            self.source[rows], self.source_mask[rows], self.target[rows], self.target_mask[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where in the order of batches the next update comes from."""
+
+    pool: int = 0  # counted across epochs
+    done: float = 0.0  # the share of that pool's updates already made
+
+
+class Batches:
+    """An endless supply of updates, each a list of micro-batches. It owns `position`."""
+
+    def __init__(
+        self, dataset: Dataset, tokenizer: Tokenizer, plan: Plan, seed: int, position: Position
+    ) -> None:
+        self._dataset, self._plan, self._seed, self.position = dataset, plan, seed, position
+        self._augment, self._end = PoolAugmenter(tokenizer, plan), tokenizer.end
+        self._pools = math.ceil(len(dataset) / POOL)  # in an epoch
+        self._loaded: int | None = None
+
+    @property
+    def epochs(self) -> float:
+        return (self.position.pool + self.position.done) / self._pools
+
+    def take(self) -> list[Batch]:
+        position, parts = self.position, self._plan.micro_batches
+        if self._loaded != position.pool:
+            self._load(position.pool)
+        updates = math.ceil(len(self._groups) / parts)
+        index = min(round(position.done * updates), updates - 1)
+        if index + 1 == updates:
+            self.position = Position(position.pool + 1)
+        else:
+            self.position = Position(position.pool, (index + 1) / updates)
+        return [
+            Batch(*self._sources.padded(rows), *self._targets.padded(rows))
+            for rows in self._groups[index * parts : (index + 1) * parts]
+        ]
+
+    def _load(self, pool: int) -> None:
+        epoch, part = divmod(pool, self._pools)
+        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._dataset))
+        rng = np.random.default_rng([self._seed, 1, pool])
+        pairs = self._dataset.take(order[part :: self._pools])
+        sources, targets = zip(*self._augment(pairs, rng), strict=True)
+        self._sources, self._targets = _Side(sources, self._end), _Side(targets, self._end)
+        room = self._plan.batch_tokens / self._plan.micro_batches
+        groups = group_by_length(self._sources.lengths + 1, self._targets.lengths + 1, room)
+        self._groups = [groups[index] for index in rng.permutation(len(groups))]
+        self._loaded = pool
+
+
+class _Side:
+    """A pool's sources, or its targets, laid end to end."""
+
+    def __init__(self, sentences: Sequence[Tokens], end: int) -> None:
+        self._tokens, self._end = np.concatenate(sentences, dtype=np.int64), end
+        self.lengths = np.array([len(sentence) for sentence in sentences])
+        self._starts = np.cumsum(self.lengths) - self.lengths
+
+    def padded(self, rows: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
+        lengths = self.lengths[rows, None]
+        columns = np.arange(lengths.max() + 1)
+        tokens = self._tokens.take(self._starts[rows, None] + columns, mode="clip")
+        tokens[columns >= lengths] = self._end
+        return torch.from_numpy(tokens), torch.from_numpy(columns <= lengths)
+
+
+def fixed_batches(
+    sources: list[list[int]], targets: list[list[int]], *, end: int, room: int
+) -> list[Batch]:
+    """Each pair once, as it is."""
+    one, other = (_Side([np.array(ids, int) for ids in side], end) for side in (sources, targets))
+    groups = group_by_length(one.lengths + 1, other.lengths + 1, room)
+    return [Batch(*one.padded(rows), *other.padded(rows)) for rows in groups]
+
+
+def group_by_length(
+    sources: NDArray[np.int64], targets: NDArray[np.int64], room: float
+) -> list[NDArray[np.int64]]:
+    """Indices in groups of at most `room` padded tokens, as the mean of the two sides.
+
+    Groups then cost about the same, so workers and ranks seldom wait for each other.
+    """
+    # Sources run up and down in turn, so that a group spanning two target lengths stays even.
+    order = np.lexsort((np.where(targets % 2, sources, -sources), targets))
+    cuts, start, widest = [], 0, 0
+    lengths = zip(sources[order].tolist(), targets[order].tolist(), strict=True)
+    for index, (source, target) in enumerate(lengths):
+        widest = max(widest, source)
+        if index > start and (index + 1 - start) * (widest + target) > 2 * room:
+            cuts.append(index)
+            start, widest = index, source
+    return np.split(order, cuts)

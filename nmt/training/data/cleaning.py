@@ -1,0 +1,185 @@
+"""Clean a corpus in one pass over its text, and warn of the faults that cleaning cannot repair."""
+
+import logging
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.pairs import Pair
+
+log = logging.getLogger(__name__)
+
+
+MAX_LENGTH_RATIO = 3.0  # against the corpus's own median ratio
+_RATIO_SLACK = 20  # bytes added to each side, since short lines differ freely
+_DEV_SHARE, _MAX_DEV = 0.04, 1000
+
+
+class Corpus:
+    """Tidy pairs, spooled to a file because a pipe can be read only once."""
+
+    def __init__(self, pairs: Iterable[Pair], spool: IO[bytes], name: str) -> None:
+        self.name, self._spool = name, spool
+        self.dropped: Counter[str] = Counter()
+        hashes, sizes, markup = array("q"), array("i"), Markup()
+        for source, target in pairs:
+            left, right = source.encode(), target.encode()
+            spool.write(b"%s\t%s\n" % (left, right))
+            hashes.extend((hash(source), hash(target)))
+            sizes.extend((len(left), len(right)))
+            markup.see(target)
+        self._hashes = np.frombuffer(hashes, np.int64).reshape(-1, 2)
+        self._sizes = np.frombuffer(sizes, np.int32).reshape(-1, 2)
+        self.total = len(self._sizes)
+        self._kept = np.ones(self.total, bool)
+
+        self._drop("empty", (self._sizes == 0).any(1))
+        first = np.zeros(self.total, bool)
+        first[np.unique(self._hashes[:, 0] * 3 + self._hashes[:, 1], return_index=True)[1]] = True
+        self._drop("duplicate", ~first)
+        ratio = np.log((self._sizes[:, 0] + _RATIO_SLACK) / (self._sizes[:, 1] + _RATIO_SLACK))
+        usual = np.quantile(ratio[self._kept], 0.5, method="lower")
+        self._drop("unequal in length", abs(ratio - usual) > np.log(MAX_LENGTH_RATIO))
+        markup.warn(name)
+        warn_of_shift(self._sizes, name)
+
+    def __len__(self) -> int:
+        return int(self._kept.sum())
+
+    def __iter__(self) -> Iterator[Pair]:
+        return self._read(self._kept)
+
+    @property
+    def bytes_per_side(self) -> float:
+        return float(self._sizes[self._kept].sum(dtype=np.int64)) / 2
+
+    def sample(self, size: float, seed: int) -> list[Pair]:
+        """A random part of about `size` bytes on each side, or all."""
+        draws = np.random.default_rng(seed).random(self.total)
+        chosen = self._kept & (draws < size / self.bytes_per_side)
+        chosen[self._kept.argmax()] = True
+        return list(self._read(chosen))
+
+    def hold_out(self, seed: int) -> list[Pair]:
+        """Remove a random dev set, and every other pair that shares a sentence with it."""
+        kept = np.flatnonzero(self._kept)
+        wanted = min(_MAX_DEV, round(len(kept) * _DEV_SHARE))
+        relatives = np.zeros(len(kept), np.int64)
+        for side in self._hashes[kept].T:
+            _, group, counts = np.unique(side, return_inverse=True, return_counts=True)
+            relatives += counts[group] - 1
+        # A sentence with a great many translations would take too much of the corpus with it.
+        allowance = len(kept) // 5
+        order = np.random.default_rng(seed).permutation(np.flatnonzero(relatives < allowance))[
+            :wanted
+        ]
+        chosen = np.zeros(self.total, bool)
+        chosen[kept[order[np.cumsum(relatives[order] + 1) <= allowance]]] = True
+        dev = list(self._read(chosen))
+        self._drop("held out for dev", chosen)
+        self._drop("sharing a sentence with dev", self._sharing(dev))
+        return dev
+
+    def exclude(self, dev: Sequence[Pair], dev_name: str) -> None:
+        """Remove the pairs that share a sentence with a dev set, unless that is most of them."""
+        sharing = self._sharing(dev)
+        if not sharing.any():
+            return
+        seen = self._hashes[sharing]
+        count = (np.isin(_hashes(dev, 0), seen[:, 0]) | np.isin(_hashes(dev, 1), seen[:, 1])).sum()
+        if sharing.sum() > len(self) / 2:
+            outcome = "That is most of it, so they stay, and dev scores will be too high."
+        else:
+            outcome = "They are left out of training."
+            self._drop("sharing a sentence with dev", sharing)
+        log.warning(f"{dev_name}: {count:,} dev lines are also in the training set. {outcome}")
+
+    def _sharing(self, pairs: Sequence[Pair]) -> NDArray[np.bool_]:
+        sources, targets = (np.isin(self._hashes[:, side], _hashes(pairs, side)) for side in (0, 1))
+        return self._kept & (sources | targets)
+
+    def _drop(self, reason: str, pairs: NDArray[np.bool_]) -> None:
+        self.dropped[reason] += int((pairs & self._kept).sum())
+        self._kept &= ~pairs
+        if not self._kept.any():
+            raise NmtError(
+                f"{self.name}: nothing to train on, since every pair is empty on one side or both. "
+                "Give a corpus with a sentence and its translation in each pair."
+            )
+
+    def _read(self, chosen: NDArray[np.bool_]) -> Iterator[Pair]:
+        self._spool.seek(0)
+        for line in compress(self._spool, chosen):
+            source, target = line[:-1].decode().split("\t")
+            yield source, target
+
+
+def _hashes(pairs: Sequence[Pair], side: int) -> NDArray[np.int64]:
+    return np.array([hash(pair[side]) for pair in pairs], np.int64)
+
+
+_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d+);|@@ |@-@|▁")
+_WINDOW, _SMALLEST_WINDOW = 200, 40
+_SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4, 5, -5)
+
+
+class Markup:
+    """Counts targets that another toolkit has escaped or tokenised."""
+
+    def __init__(self) -> None:
+        self.seen = 0
+        self.escaped: list[int] = [0, 0]  # how many, and the first
+        self.spaced: list[int] = [0, 0]
+
+    def see(self, target: str) -> None:
+        self.seen += 1
+        if _ESCAPE.search(target):
+            self.escaped = [self.escaped[0] + 1, self.escaped[1] or self.seen]
+        elif target.endswith(" ."):
+            self.spaced = [self.spaced[0] + 1, self.spaced[1] or self.seen]
+
+    def warn(self, name: str) -> None:
+        # A stray space before a full stop is only a typing error, unless it is common.
+        signs = [self.escaped, self.spaced] if self.spaced[0] > self.seen / 20 else [self.escaped]
+        if count := sum(count for count, _ in signs):
+            first = min(first for count, first in signs if count)
+            log.warning(
+                f"{name}: {count:,} of the targets, first in pair {first}, look escaped or already "
+                'tokenised, like "l &apos; eau .". The model will write the same way; for natural '
+                "output, train on the raw text."
+            )
+
+
+def warn_of_shift(sizes: NDArray[np.int32], name: str) -> None:
+    """Warn where sources match the lengths of nearby targets far better than their own."""
+    # Differences between neighbours, so that a corpus sorted by length shows no false match.
+    changes = np.diff(np.log1p(sizes, dtype=np.float32), axis=0)
+    margin = max(_SHIFTS)
+    window = min(_WINDOW, len(changes) - 2 * margin)
+    if window < _SMALLEST_WINDOW:
+        return
+    span = (len(changes) - 2 * margin) // window * window
+
+    def windows(side: int, shift: int) -> NDArray[np.float32]:
+        rows = changes[margin + shift :, side][:span].reshape(-1, window)
+        unit: NDArray[np.float32] = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
+        return unit
+
+    sources = windows(0, 0)
+    own, *others = ((sources * windows(1, shift)).sum(1) for shift in (0, *_SHIFTS))
+    best = np.max(others, axis=0)
+    shifted = np.flatnonzero((best > 0.6) & (best > own + 0.4))
+    if len(shifted):
+        first = shifted[0]
+        shift = _SHIFTS[int(np.argmax([other[first] for other in others]))]
+        log.warning(
+            f"{name}: the two sides look shifted against each other by {abs(shift)}, from before "
+            f"pair {margin + (first + 1) * window}. Look there for a line that was lost or added."
+        )

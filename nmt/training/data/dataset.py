@@ -1,0 +1,69 @@
+"""The tokenised corpus: two memory-mapped files, which ranks share and restarts reuse."""
+
+from collections.abc import Iterable
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt.formats.corpora.pairs import Pair
+from nmt.system.files import replacing
+from nmt.tokenization.tokenizer import Tokenizer
+
+Tokens = NDArray[np.integer]
+
+# Ids with no end tokens: a source, its target, the next source; and where each of them starts.
+TOKENS, OFFSETS = "corpus.tokens", "corpus.offsets"
+_BLOCK = 10_000
+
+
+def _id_type(vocabulary: int) -> str:
+    return "<u2" if vocabulary <= 2**16 else "<u4"
+
+
+def write_dataset(
+    folder: Path, pairs: Iterable[Pair], tokenizer: Tokenizer, max_length: int
+) -> int:
+    """Write the pairs that have at most `max_length` tokens on each side. Return how many."""
+    stream, written, offset = iter(pairs), 0, 0
+    id_type = _id_type(max(tokenizer.size, tokenizer.source_size))
+    with replacing(folder / TOKENS) as tokens, replacing(folder / OFFSETS) as offsets:
+        offsets.write(bytes(8))
+        while block := list(islice(stream, _BLOCK)):
+            sources, targets = zip(*block, strict=True)
+            encoded = zip(
+                tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True
+            )
+            sides = [side for pair in encoded if max(map(len, pair)) <= max_length for side in pair]
+            ids = np.fromiter(chain.from_iterable(sides), id_type)
+            tokens.write(ids.tobytes())
+            offsets.write(
+                (offset + np.cumsum([len(side) for side in sides])).astype("<i8").tobytes()
+            )
+            written, offset = written + len(sides) // 2, offset + len(ids)
+    return written
+
+
+class Dataset:
+    def __init__(self, folder: Path, vocabulary: int) -> None:
+        # Plain views, because slicing a memmap object is ten times slower.
+        self._tokens = np.asarray(np.memmap(folder / TOKENS, _id_type(vocabulary), "r"))
+        self._offsets = np.asarray(np.memmap(folder / OFFSETS, "<i8", "r"))
+        if len(self._offsets) % 2 == 0 or self._offsets[-1] != len(self._tokens):
+            raise ValueError(f"{TOKENS} and {OFFSETS} do not match")
+
+    def __len__(self) -> int:
+        return len(self._offsets) // 2
+
+    @property
+    def tokens_per_side(self) -> float:
+        return float(self.lengths().sum()) / 2
+
+    def lengths(self) -> NDArray[np.int64]:
+        """(pairs, 2): source and target, each with its end token."""
+        return np.diff(self._offsets).reshape(-1, 2) + 1
+
+    def take(self, indices: NDArray[np.int64]) -> list[tuple[Tokens, Tokens]]:
+        bounds = self._offsets[2 * indices[:, None] + np.arange(3)].tolist()
+        return [(self._tokens[start:mid], self._tokens[mid:end]) for start, mid, end in bounds]

@@ -1,0 +1,1 @@
+"""What to train and for how long: the options, the budget, the settings and their planner."""

@@ -1,0 +1,46 @@
+"""What the user asked of `train`, checked before any work."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.errors import UsageError
+from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.training.plan.budget import Budget
+from nmt.training.plan.planner import SIZES
+from nmt.training.plan.settings import SHAPE_KEYS, Overrides
+
+DEFAULT_SEED = 1
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    corpus: CorpusFiles
+    dev: CorpusFiles
+    output: Path
+    source_language: str | None
+    target_language: str | None
+    encoding: str
+    budget: Budget | None
+    size: str
+    base: Path | None
+    tokenizer: Path | None
+    overrides: Overrides
+    seed: int
+
+    def __post_init__(self) -> None:
+        if not self.corpus.files:
+            raise UsageError("Give the training data: --src and --tgt, or --corpus.")
+        if self.size not in ("auto", *SIZES):
+            raise UsageError(f"Unknown --size {self.size}. Choose from auto, {', '.join(SIZES)}.")
+        if not 0 <= self.seed < 2**63:
+            raise UsageError("--seed must be a whole number from 0 to 2^63 - 1.")
+        if self.tokenizer and "vocabulary" in self.overrides:
+            raise UsageError("--tokenizer fixes the vocabulary, so leave out --set vocabulary.")
+        reshaped = self.size != "auto" or self.tokenizer or self.overrides.keys() & SHAPE_KEYS
+        if self.base and reshaped:
+            raise UsageError(
+                "-m fixes the model and its tokenizer, so leave out --size, --tokenizer and any "
+                f"--set of {', '.join(SHAPE_KEYS)}."
+            )
+        if self.base and self.base.resolve() == self.output.resolve():
+            raise UsageError("-m and -o name the same folder. Fine-tune into a new one.")

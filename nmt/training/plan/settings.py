@@ -1,0 +1,106 @@
+"""Every setting of a training run, and the `--set` overrides of them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from nmt.errors import UsageError
+from nmt.model.architecture import ACTIVATIONS, Architecture
+
+Overrides = dict[str, Any]
+
+
+def _number(default: float, low: float, high: float = 1e9) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+def _choice(*choices: str) -> Any:
+    """The first is the default."""
+    return field(default=choices[0], metadata={"choices": choices})
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How the model is trained. docs/training.md explains each value.
+
+    A new setting is one field here, with its default and its range. That gives it `--set`, a place
+    in the saved run, and a line in `nmt info`. Runs that were saved without it get the default.
+    """
+
+    max_length: int = _number(256, 4, 4096)
+    batch_tokens: int = _number(2048, 1, 2**22)
+    micro_batches: int = _number(2, 1, 4096)
+    learning_rate: float = _number(0.007, 0)
+    warmup_steps: int = _number(100, 0)
+    weight_decay: float = _number(0.0, 0, 1)
+    dropout: float = _number(0.0, 0, 0.9)
+    label_smoothing: float = _number(0.1, 0, 0.9)
+    output_sampling: float = _number(1.0, 0.01, 1)
+    copying: float = _number(0.03, 0, 1)
+    placeholders: float = _number(0.03, 0, 1)
+    joining: float = _number(0.02, 0, 1)
+    precision: str = _choice("auto", "fp32", "bf16")
+    storage: str = _choice("fp32", "fp16")
+    validations: int = _number(8, 1)
+    dev_sentences: int = _number(2000, 1)
+    patience: int = _number(0, 0)
+    save_seconds: float = _number(600, 0)
+
+
+# The sizes of `Architecture` that `--set` may change before a model exists, with their limits.
+_SHAPE_LIMITS: dict[str, Mapping[str, Any]] = {
+    "vocabulary": {"range": (1, 1e6)},
+    "encoder_layers": {"range": (1, 100)},
+    "decoder_layers": {"range": (1, 100)},
+    "width": {"range": (2, 16384)},
+    "feed_forward": {"range": (1, 65536)},
+    "heads": {"range": (1, 1e9)},
+    "activation": {"choices": ACTIVATIONS},
+}
+SHAPE_KEYS = tuple(_SHAPE_LIMITS)
+
+_LIMITS = _SHAPE_LIMITS | {entry.name: entry.metadata for entry in fields(Plan)}
+_TYPES = {entry.name: entry.type for entry in (*fields(Architecture), *fields(Plan))}
+
+
+def parse_overrides(settings: Mapping[str, object] | Iterable[str] | None) -> Overrides:
+    """Check `KEY=VALUE` strings, or a mapping, against the keys, types and ranges above."""
+    if isinstance(settings, Mapping):
+        settings = [f"{key}={value}" for key, value in settings.items()]
+    overrides = {}
+    for setting in [settings] if isinstance(settings, str) else settings or []:
+        key, _, text = (part.strip() for part in setting.partition("="))
+        key = key.replace("-", "_")
+        if key not in _LIMITS:
+            raise UsageError(f"--set {setting}: unknown key. The keys are {', '.join(_LIMITS)}.")
+        overrides[key] = _parse_value(key, text)
+    return overrides
+
+
+def _parse_value(key: str, text: str) -> object:
+    kind, limits = _TYPES[key], _LIMITS[key]
+    if "choices" in limits:
+        if text in limits["choices"]:
+            return text
+        raise UsageError(f"--set {key}={text}: choose from {', '.join(limits['choices'])}.")
+    low, high = limits["range"]
+    try:
+        value = int(text) if kind is int else float(text)
+    except ValueError:
+        value = None
+    if value is None or not low <= value <= high:
+        noun = "a whole number" if kind is int else "a number"
+        raise UsageError(f"--set {key}={text}: give {noun} from {low:,.10g} to {high:,.10g}.")
+    return value
+
+
+def overridden_shape(shape: Architecture, overrides: Overrides) -> Architecture:
+    try:
+        return replace(shape, **{key: overrides[key] for key in SHAPE_KEYS if key in overrides})
+    except ValueError as error:
+        raise UsageError(f"--set: {error}.") from error
+
+
+def overridden_plan(values: dict[str, Any], overrides: Overrides) -> Plan:
+    """Return a plan with the user's `overrides`, else the planner's `values`, else the defaults."""
+    return Plan(**values | {key: overrides[key] for key in overrides if key not in SHAPE_KEYS})

@@ -1,0 +1,121 @@
+"""The output folder of a run: who may write to it, and the files under run/."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nmt.errors import WRITABLE, NmtError, explained
+from nmt.formats.corpora.pairs import Pair
+from nmt.model.architecture import Architecture
+from nmt.store.config import CONFIG, DEV, LOG, RUN, WEIGHTS, ModelConfig
+from nmt.store.tokenizer_files import TOKENIZER_NAMES, read_tokenizer
+from nmt.system.files import PARTIAL, write_whole
+from nmt.system.lines import read_lines
+from nmt.tokenization.tokenizer import Tokenizer
+from nmt.training.data.dataset import OFFSETS, TOKENS, Dataset
+from nmt.training.run.state import Spent, damaged_run
+
+STATE, BASE, LOCK = "state.safetensors", "base.safetensors", "lock"
+_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.run = path, path / RUN
+        self.state, self.base = self.run / STATE, self.run / BASE
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Lock the folder. If the run fails before its first save, leave nothing behind."""
+        with explained(f"write to {self.path}", WRITABLE):
+            self._require_ours()
+            made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
+            self.run.mkdir(parents=True, exist_ok=True)
+            # The system's lock dies with its process, so a killed run leaves none.
+            lock = FileLock(self.run / LOCK, timeout=0)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise NmtError(
+                    f"Another run is training into {self.path}. Wait for it, or choose another -o."
+                ) from None
+        try:
+            ours = [f".{name}.*{PARTIAL}" for name in (CONFIG, WEIGHTS, *TOKENIZER_NAMES)]
+            for pattern in *ours, f"{RUN}/.*{PARTIAL}":
+                for leftover in self.path.glob(pattern):  # of a save that was killed
+                    leftover.unlink()
+            yield
+        finally:
+            if not self.state.exists():
+                shutil.rmtree(self.run, ignore_errors=True)
+                for folder in made:
+                    if not any(folder.iterdir()):
+                        folder.rmdir()
+            lock.release()
+
+    def _require_ours(self) -> None:
+        if self.state.exists() or not self.path.exists():
+            return
+        if not self.path.is_dir():
+            raise NmtError(f"{self.path} is a file. Give -o a new or empty folder.")
+        if (self.path / CONFIG).exists():
+            raise NmtError(
+                f"{self.path} already holds a model, with no run to resume. Choose another -o; "
+                f"to train on from this model, add -m {self.path}."
+            )
+        others = [entry for entry in self.path.iterdir() if entry.name not in (RUN, ".DS_Store")]
+        others += [
+            entry
+            for entry in self.run.glob("*")
+            if entry.name not in _BEFORE_THE_FIRST_SAVE and entry.suffix != PARTIAL
+        ]
+        if others:
+            raise NmtError(
+                f"{self.path} holds other files, such as {others[0].name}. Give -o a new or "
+                "empty folder."
+            )
+
+    def forget(self) -> None:
+        """Remove a saved run, in the reverse of the order in which it was written."""
+        for path in (*(self.path / n for n in (CONFIG, WEIGHTS, *TOKENIZER_NAMES)), self.state):
+            path.unlink(missing_ok=True)
+        self.base.unlink(missing_ok=True)
+
+    def write_dev(self, pairs: Sequence[Pair]) -> None:
+        for name, lines in zip(DEV, zip(*pairs, strict=True), strict=True):
+            write_whole(self.run / name, "".join(f"{line}\n" for line in lines).encode())
+
+    def read_dev(self) -> list[Pair]:
+        sources, targets = (list(read_lines(self.run / name)) for name in DEV)
+        if not sources or len(sources) != len(targets):
+            raise damaged_run(self.run / DEV[0])
+        return list(zip(sources, targets, strict=True))
+
+    def read_tokenizer(self, config: ModelConfig) -> Tokenizer:
+        return read_tokenizer(self.run, config, f"Copy the one in {self.path} to its place.")
+
+    def read_dataset(self, shape: Architecture) -> Dataset:
+        try:
+            return Dataset(self.run, max(shape.vocabulary, shape.source_vocabulary))
+        except (OSError, ValueError) as error:
+            raise damaged_run(self.run / TOKENS) from error
+
+    def rewind_log(self, size: int) -> None:
+        """Forget what was logged after the save from which the run goes on."""
+        if self.log_size() > size:
+            os.truncate(self.run / LOG, size)
+
+    def log(self, spent: Spent, **figures: float) -> None:
+        epochs, seconds = round(spent.epochs, 3), round(spent.seconds, 1)
+        entry = {"step": spent.steps, "epochs": epochs, "seconds": seconds, **figures}
+        path = self.run / LOG
+        with explained(f"write {path}", WRITABLE), path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry, ensure_ascii=False) + "\n")
+
+    def log_size(self) -> int:
+        return (self.run / LOG).stat().st_size if (self.run / LOG).exists() else 0

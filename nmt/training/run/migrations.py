@@ -1,0 +1,41 @@
+"""Bring the stored state of a run from an earlier format version up to today's.
+
+A new field with a default needs no migration. Moving or renaming one does: raise
+`FORMAT_VERSION`, add a step here, and store a tiny folder of the new version in `tests/fixtures`.
+"""
+
+from typing import Any
+
+from nmt.store.config import FORMAT_VERSION
+
+Stored = dict[str, Any]
+
+
+def _from_version_1(stored: Stored) -> Stored:
+    """Version 2 only added fields, for models that come from OPUS-MT."""
+    return stored
+
+
+def _from_version_2(stored: Stored) -> Stored:
+    """Version 3 groups the fields by their owner."""
+    schedule, best = stored["schedule"], stored["best"]
+    return stored | {
+        "inputs": {"identity": stored["identity"], "signature": stored["stamp"]},
+        "spent": {unit: stored[unit] for unit in ("steps", "epochs", "seconds")},
+        "history": {
+            "best": best and best | {"dev_score": best["merit"]},
+            "validated_step": stored["validated_step"],
+            "schedule_best_score": schedule["peak"],
+            "validations_without_gain": schedule["stale"],
+        },
+    }
+
+
+_STEPS = {1: _from_version_1, 2: _from_version_2}
+
+
+def migrate(stored: Stored) -> Stored:
+    """Return `stored` in today's format. Keys that are left over are ignored when it is read."""
+    for version in range(stored["format_version"], FORMAT_VERSION):
+        stored = _STEPS[version](stored)
+    return stored

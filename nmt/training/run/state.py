@@ -1,0 +1,152 @@
+"""What a run must remember in order to go on, and the file that holds it.
+
+Every part is frozen, and has one owner that replaces it as the run advances.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import msgspec
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from nmt.errors import NmtError
+from nmt.store.config import FORMAT_VERSION, ModelConfig, Training, require_known_version
+from nmt.store.weights import serialise
+from nmt.system.files import write_whole
+from nmt.training.data.batches import Position
+from nmt.training.data.inputs import InputsRecord
+from nmt.training.plan.budget import Budget
+from nmt.training.plan.settings import Plan
+from nmt.training.run.migrations import migrate
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """One rise and fall of the learning rate. A larger budget starts another."""
+
+    budget: Budget
+    first_step: int = 0
+    origin: float | None = None  # what had been spent at its first step, in the budget's unit
+    validations: int = 0  # how many of the plan's validations have fallen due
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Spent:
+    """How much training has been done, in each unit that a budget can have."""
+
+    steps: int = 0
+    epochs: float = 0.0
+    seconds: float = 0.0
+
+    def measured_in(self, unit: str) -> float:
+        return float(getattr(self, unit))
+
+
+@dataclass(frozen=True)
+class Best:
+    """The checkpoint whose weights are in the model folder. Step 0 is the base model."""
+
+    step: int
+    dev_score: float = 0.0
+    bleu: float | None = None
+    chrf: float | None = None
+
+
+@dataclass(frozen=True)
+class DevHistory:
+    """What the validations so far have found."""
+
+    best: Best | None = None
+    validated_step: int = 0
+    # Early stopping compares within one schedule: a new one matches the old best only late.
+    schedule_best_score: float = -1.0
+    validations_without_gain: int = 0
+    length_penalty: float | None = None  # chosen on the dev set when a schedule ends
+
+    def for_new_schedule(self) -> "DevHistory":
+        return DevHistory(self.best, self.validated_step, length_penalty=self.length_penalty)
+
+
+@dataclass(frozen=True)
+class RunState:
+    # Settled before training, by `start` or `resume`.
+    inputs: InputsRecord
+    config: ModelConfig
+    plan: Plan
+    schedule: Schedule  # from then on `Loop`'s, as `spent` is
+    pairs: int = 0
+    base: ModelConfig | None = None  # of the model being fine-tuned
+
+    spent: Spent = field(default_factory=Spent)
+    position: Position = field(default_factory=Position)  # `Batches` owns it
+    history: DevHistory = field(default_factory=DevHistory)  # `BestCheckpoint` owns it
+    log_bytes: int = 0  # the size of the log, which `Run.save` notes
+
+    @property
+    def kept_config(self) -> ModelConfig:
+        """The config for the model folder: the base's own, until a checkpoint beats the base."""
+        best, penalty = self.history.best, self.history.length_penalty
+        config = self.config
+        if self.base and best and best.step == 0:
+            config = self.base
+        elif penalty is not None:
+            config = replace(config, decoding=replace(config.decoding, length_penalty=penalty))
+        return replace(config, training=self.summary)
+
+    @property
+    def summary(self) -> Training:
+        best = self.history.best
+        return Training(
+            steps=self.spent.steps,
+            epochs=round(self.spent.epochs, 3),
+            seconds=round(self.spent.seconds, 1),
+            pairs=self.pairs,
+            finished=self.schedule.finished,
+            best_step=best.step if best else None,
+            dev_bleu=best.bleu if best else None,
+            dev_chrf=best.chrf if best else None,
+            plan=asdict(self.plan),
+        )
+
+
+def write_state(path: Path, state: RunState, tensors: dict[str, Tensor]) -> None:
+    """Write one safetensors file, with the state as JSON in its header."""
+    stored = json.dumps({"format_version": FORMAT_VERSION, **asdict(state)})
+    on_host = {name: tensor.detach().cpu() for name, tensor in tensors.items()}
+    write_whole(path, serialise(on_host, {"run": stored}))
+
+
+def read_state(path: Path) -> RunState:
+    """Read the state that this release, or any earlier one, wrote."""
+    try:
+        with safe_open(path, framework="pt") as file:
+            stored = json.loads(file.metadata()["run"])
+        require_known_version(stored["format_version"], path)
+        return msgspec.convert(migrate(stored), RunState)
+    except (
+        SafetensorError,
+        msgspec.ValidationError,
+        OSError,
+        KeyError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise damaged_run(path) from error
+
+
+def read_state_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return safetensors.torch.load_file(path)
+    except (SafetensorError, OSError) as error:
+        raise damaged_run(path) from error
+
+
+def damaged_run(path: Path) -> NmtError:
+    return NmtError(
+        f"{path} is damaged or missing, so the run cannot go on. To train on from its model, "
+        f"use -m {path.parent.parent} with a new -o folder."
+    )

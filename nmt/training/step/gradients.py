@@ -1,0 +1,168 @@
+"""One update's gradients, summed over its micro-batches, the workers and the ranks."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from nmt.errors import NmtError
+from nmt.model.transformer import Transformer
+from nmt.system.devices import is_out_of_memory, uses_bfloat16
+from nmt.system.threads import Workers
+from nmt.training.data.batches import Batch
+from nmt.training.plan.settings import Plan
+from nmt.training.step.dropout import MaskPool
+from nmt.training.step.loss import OutputSampler, output_loss
+from nmt.training.step.onednn import use_onednn
+from nmt.training.step.ranks import Ranks
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _MicroBatch:
+    batch: Batch
+    weight: float  # what its summed loss is multiplied by
+    seed: str  # of its dropout and its sample of the vocabulary
+    sampler: OutputSampler | None
+
+
+class _Objective(nn.Module):
+    """The model with its loss: what DistributedDataParallel wraps."""
+
+    def __init__(self, model: Transformer, plan: Plan, seed: int) -> None:
+        super().__init__()
+        use_onednn(model)
+        self.model, self.smoothing = model, plan.label_smoothing
+        self.bf16 = uses_bfloat16(plan.precision, model.device)
+        # One side can fill a micro-batch alone, and an edit can take a sentence past the limit.
+        tokens = max(2 * plan.batch_tokens // plan.micro_batches, 4 * plan.max_length + 256)
+        largest = tokens * model.architecture.width
+        self.masks = MaskPool(plan.dropout, largest, seed, model.device) if plan.dropout else None
+
+    def forward(self, part: _MicroBatch) -> Tensor:
+        model, batch, send = self.model, part.batch, self._send
+        dropout = self.masks and self.masks.dropout(part.seed)
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
+            states = model(send(batch.source), send(batch.source_mask), send(batch.target), dropout)
+        # Found on the host: on a GPU, indexing by a mask would wait for the device.
+        real = batch.target_mask.flatten().nonzero()[:, 0]
+        states = states.flatten(0, 1).index_select(0, send(real)).float()
+        weight: Tensor = model.embeddings.weight
+        bias: Tensor = model.output_bias
+        targets = batch.target.flatten()[real]
+        if part.sampler:
+            sample = part.sampler.draw(targets, part.seed)
+            pieces, targets = send(sample.pieces), sample.targets
+            weight, bias = (
+                weight.index_select(0, pieces),
+                bias.index_select(0, pieces) + send(sample.offsets),
+            )
+        dtype = torch.bfloat16 if self.bf16 else torch.float32
+        return part.weight * output_loss(states, weight, bias, send(targets), self.smoothing, dtype)
+
+    def _send(self, tensor: Tensor) -> Tensor:
+        device = self.model.device
+        return (
+            tensor.pin_memory().to(device, non_blocking=True)
+            if device.type == "cuda"
+            else tensor.to(device)
+        )
+
+
+class Gradients:
+    def __init__(self, model: Transformer, plan: Plan, seed: int, ranks: Ranks) -> None:
+        self._objective = _Objective(model, plan, seed)
+        self._parameters = list(model.parameters())
+        self._seed, self._ranks = seed, ranks
+        self._shared = DistributedDataParallel(self._objective) if ranks.count > 1 else None
+        self._too_large = float("inf")  # the smallest batch that has run out of memory
+
+    def compute(
+        self, update: list[Batch], step: int, workers: Workers, sampler: OutputSampler | None = None
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The mean loss of a target token, and its gradient for each parameter.
+
+        Every rank is given the same update, and takes its share of each micro-batch's rows.
+        """
+        ranks = self._ranks
+        # DistributedDataParallel divides by the number of ranks.
+        weight = ranks.count / sum(batch.target_tokens for batch in update)
+        parts = []
+        for index, batch in enumerate(update):
+            share = batch.rows(slice(ranks.index, None, ranks.count))
+            part = _MicroBatch(share, weight, f"{self._seed} {step} {index} {ranks.index}", sampler)
+            # A rank with no rows must still take part, with a gradient of zero.
+            parts.append(
+                part if len(share) else replace(part, batch=batch.rows(slice(1)), weight=0)
+            )
+        if self._shared is None:
+            loss, *gradients = _sum(workers.map(self._local, parts))
+            return loss, gradients
+        loss = self._across_ranks(self._shared, parts[-1], _sum(map(self._local, parts[:-1])))
+        dist.all_reduce(loss)
+        return loss / ranks.count, [p.grad for p in self._parameters if p.grad is not None]
+
+    def _local(self, part: _MicroBatch) -> list[Tensor]:
+        """The loss, then the gradients. Nothing is added to `.grad`, so threads cannot race."""
+        loss = None
+        try:
+            if part.batch.size < self._too_large:
+                loss = self._objective(part)
+                return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
+        except RuntimeError as error:
+            self._note_out_of_memory(error, part)
+        del loss  # with the graph that it holds
+        return _sum(map(self._local, _halves(part)))
+
+    def _across_ranks(self, shared: nn.Module, part: _MicroBatch, total: list[Tensor]) -> Tensor:
+        """Add the last part to `total`, leaving the mean over the ranks in each `.grad`."""
+        loss: Tensor | None = None
+        try:
+            if part.batch.size < self._too_large:
+                loss = shared(part)
+        except RuntimeError as error:
+            self._note_out_of_memory(error, part)
+        if loss is None:
+            first, second = _halves(part)
+            return self._across_ranks(shared, second, _sum([total, self._local(first)]))
+        for index, parameter in enumerate(self._parameters, 1):
+            parameter.grad = total[index] if total else None
+        loss.backward()
+        return loss.detach() + (total[0] if total else 0)
+
+    def _note_out_of_memory(self, error: RuntimeError, part: _MicroBatch) -> None:
+        if not is_out_of_memory(error):
+            raise error
+        self._too_large = min(self._too_large, part.batch.size)
+        log.warning(f"Out of memory on {part.batch.size:,} tokens: such batches now go in halves.")
+
+
+def _halves(part: _MicroBatch) -> tuple[_MicroBatch, _MicroBatch]:
+    if len(part.batch) == 1:
+        raise NmtError(
+            "Out of memory on a single pair. Free some memory and run the same command again, "
+            "or train into a new folder with a smaller --size or --set max_length."
+        )
+    first, second = (
+        replace(part, batch=part.batch.rows(slice(start, None, 2)), seed=f"{part.seed} {start}")
+        for start in (0, 1)
+    )
+    return first, second
+
+
+def _sum(results: Iterable[list[Tensor]]) -> list[Tensor]:
+    total: list[Tensor] = []
+    for result in results:
+        if not total:
+            total = result
+        elif hasattr(torch, "_foreach_add_"):  # private; on a GPU, one launch for all the tensors
+            torch._foreach_add_(total, result)
+        else:
+            for tensor, addend in zip(total, result, strict=True):
+                tensor.add_(addend)
+    return total

@@ -1,0 +1,113 @@
+"""The training loss: label-smoothed cross-entropy, over the whole vocabulary or a sample of it."""
+
+import math
+import random
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.training.data.dataset import Dataset
+from nmt.training.step.onednn import add_product, padded, product
+
+# Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
+_CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
+
+
+def output_loss(
+    states: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    targets: Tensor,
+    smoothing: float,
+    dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """The summed `cross_entropy(linear(states, weight, bias), targets, label_smoothing=...)`.
+
+    `states` is (tokens, width), with no padding. Matrix products run in `dtype`.
+    """
+    loss: Tensor = _OutputLoss.apply(states, weight, bias, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
+    return loss
+
+
+class _OutputLoss(torch.autograd.Function):
+    """Computes its gradients while each chunk's logits are at hand, and keeps none of them."""
+
+    @staticmethod
+    def forward(
+        context: Any,
+        states: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        dtype: torch.dtype,
+    ) -> Tensor:
+        size = len(weight)
+        most = max(128, (_CPU_CHUNK if states.is_cpu else _GPU_CHUNK) // size)
+        rows = math.ceil(len(states) / max(1, round(len(states) / most)))
+        matrix, offsets = padded(weight.to(dtype)), padded(bias.to(dtype), -math.inf)
+
+        # The loss is logsumexp - (1 - smoothing) * right logit - smoothing * mean logit.
+        # The last term is linear, so it and its gradients need no pass over the logits.
+        mean_row, state_sum = weight.mean(0), states.sum(0)
+        loss = -smoothing * (state_sum @ mean_row + len(states) * bias.mean())
+        state_gradient = (-smoothing * mean_row).repeat(len(states), 1)
+        weight_gradient = (-smoothing / size * state_sum).repeat(size, 1)
+        bias_gradient = torch.full_like(bias, -smoothing / size * len(states))
+
+        for start in range(0, len(states), rows):
+            chunk = padded(states[start : start + rows].to(dtype))
+            right = targets[start : start + rows, None]
+            every = product(chunk, matrix.T, offsets).float()
+            logits = every[: len(right)]
+            every[len(right) :] = 0
+            right_logit, peak = logits.gather(1, right), logits.amax(1, keepdim=True)
+            error = torch.softmax(logits, 1, out=logits)
+            log_sum = peak - error.amax(1, keepdim=True).log()
+            loss += (log_sum - (1 - smoothing) * right_logit).sum()
+            error.scatter_add_(1, right, torch.full_like(peak, smoothing - 1))
+            bias_gradient += error.sum(0)[:size]
+            errors = every.to(dtype)
+            add_product(state_gradient[start : start + rows], errors, matrix)
+            add_product(weight_gradient, errors.T, chunk)
+
+        context.save_for_backward(state_gradient, weight_gradient, bias_gradient)
+        return loss
+
+    @staticmethod
+    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradient * scale for gradient in context.saved_tensors), None, None, None
+
+
+EXACT_FROM = 0.85  # of the schedule; the rest trains against the whole vocabulary
+_COUNTED_PAIRS = 50_000
+_LEAST_CHANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Sample:
+    pieces: Tensor
+    # Added to their logits, so that the sum of exponentials is unbiased: -log(chance of the draw).
+    offsets: Tensor
+    targets: Tensor  # as places in `pieces`
+
+
+class OutputSampler:
+    def __init__(self, dataset: Dataset, vocabulary: int, share: float) -> None:
+        """Draw about `share` of the vocabulary, frequent target pieces most often."""
+        pairs = dataset.take(np.arange(0, len(dataset), 1 + len(dataset) // _COUNTED_PAIRS))
+        counts = np.bincount(np.concatenate([target for _, target in pairs]), minlength=vocabulary)
+        chances = np.sqrt((counts + 1.0) / (counts.max() + 1))
+        for _ in range(20):  # what clipping at 1 takes from the frequent goes to the others
+            chances = (chances * share / chances.mean()).clip(max=1)
+        self._chances = torch.from_numpy(chances.clip(min=_LEAST_CHANCE)).float()
+
+    def draw(self, targets: Tensor, seed: str) -> Sample:
+        generator = torch.Generator().manual_seed(random.Random(f"{seed} output").getrandbits(63))
+        chances = self._chances.index_fill(0, targets, 1.0)
+        drawn = torch.rand(len(chances), generator=generator) < chances
+        pieces = drawn.nonzero()[:, 0]
+        return Sample(pieces, -chances[pieces].log(), (drawn.cumsum(0) - 1)[targets])

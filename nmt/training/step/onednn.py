@@ -1,0 +1,97 @@
+"""Training's matrix products, through oneDNN on the processors where that doubles their speed.
+
+torch's default, MKL, leaves AMD's AVX-512 unused. oneDNN compiles and keeps a kernel for each
+shape, so the sizes that vary from batch to batch are padded to a few.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from nmt.system.devices import has_operators
+
+_STEP = 64  # rows; each shape costs about a megabyte
+_LARGE = 1 << 22  # values; the system would fault in such a temporary each time
+
+
+@cache
+def _is_faster() -> bool:
+    amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return amd and wide
+
+
+@cache
+def _is_available() -> bool:
+    """The operator is private. In a torch that lacks it, the public `linear` does the work."""
+    return torch.backends.mkldnn.is_available() and has_operators("mkldnn._linear_pointwise")
+
+
+def suits_onednn(x: Tensor) -> bool:
+    fp32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return x.is_cpu and fp32 and _is_faster() and _is_available()
+
+
+def padded(x: Tensor, value: float = 0.0) -> Tensor:
+    """With more rows, if oneDNN is to multiply it."""
+    spare = -len(x) % _STEP
+    if not spare or not suits_onednn(x):
+        return x
+    return torch.cat([x, x.new_full((spare, *x.shape[1:]), value)])
+
+
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """left @ right + bias, with no gradient."""
+    if not suits_onednn(left):
+        return F.linear(left, right.T, bias)
+    if not left.is_contiguous() and len(left) > right.shape[1] and bias is None:
+        return product(right.T, left.T).T  # oneDNN copies a transposed `left`: give it the smaller
+    return torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
+
+
+def add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
+    """total += left @ right, of which `total` may have only the first rows."""
+    if total.dtype != left.dtype or (suits_onednn(left) and total.numel() < _LARGE):
+        total += product(left, right)[: len(total)]
+    else:
+        total.addmm_(left[: len(total)], right)
+
+
+def use_onednn(model: nn.Module) -> None:
+    """Replace the model's linear layers by `Linear` ones that hold the same parameters."""
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if type(layer) is nn.Linear:
+                replacement = Linear(layer.in_features, layer.out_features, device="meta")
+                replacement.weight, replacement.bias = layer.weight, layer.bias
+                setattr(parent, name, replacement)
+
+
+class Linear(nn.Linear):
+    """xW^T + b, with its gradients, through oneDNN wherever that is faster."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (torch.is_grad_enabled() and suits_onednn(x)):
+            return super().forward(x)
+        return _Linear.apply(x, self.weight, self.bias)  # type: ignore[no-untyped-call]
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        rows = padded(x.flatten(0, -2).contiguous())
+        context.save_for_backward(rows, weight)
+        # Shrunk in place, since autograd would not let an activation overwrite a view.
+        return product(rows, weight.T, bias).resize_(*x.shape[:-1], len(weight))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        (x, weight), rows = context.saved_tensors, padded(gradient.flatten(0, -2).contiguous())
+        return (
+            product(rows, weight).resize_(*gradient.shape[:-1], weight.shape[1]),
+            product(rows.T, x).contiguous(),
+            rows.sum(0),
+        )

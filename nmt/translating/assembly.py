@@ -1,0 +1,103 @@
+"""Join the translations of a line's parts into translations of the line."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import regex
+
+from nmt.spans.marked import FOREIGN, HOLE, NOTHING, Marked, Role, joined
+from nmt.text.scripts import has_letters, joins_closely
+from nmt.translating.attempts import Candidate
+from nmt.translating.segments import Segments
+
+_OPEN_ENDED = regex.compile(rf"(?r)[\w{HOLE},;:，；：、]$")
+_FULL_STOP = regex.compile(r"(?r)(?<![.。])[.。]$")
+
+
+@dataclass(frozen=True)
+class Result:
+    alternatives: list[tuple[Marked, float | None]]  # distinct, with their scores, best first
+    warnings: list[str]
+    origin: str  # model, memory, mixed, or source for a copy
+
+    @property
+    def text(self) -> Marked:
+        return self.alternatives[0][0]
+
+
+def assemble(
+    segments: Segments, parts: Sequence[list[Candidate]], n_best: int, fragment: bool
+) -> Result:
+    """A `fragment`, such as a heading or a button's label, may end with no full stop."""
+    best = [candidates[0] for candidates in parts]
+    if segments.gaps == [NOTHING, NOTHING] and n_best == 1 and best[0].length and not fragment:
+        (only,) = best  # as most lines are
+        return Result([(only.text, only.log_probability / only.length)], [*only.warnings], "model")
+    warnings = list(dict.fromkeys(warning for each in best for warning in each.warnings))
+    if segments.overlong and len(parts) > 1:
+        warnings.insert(0, f"too long for the model, so translated in {len(parts)} parts")
+    if any(s.name == FOREIGN and has_letters(s.text) for gap in segments.gaps for s in gap.spans):
+        warnings.append("a sentence is all in letters that the model lacks, so it is copied")
+    alternatives: dict[str, tuple[Marked, float | None]] = {}
+    for choice in _choices(parts):
+        length = sum(each.length for each in choice)
+        score = sum(each.log_probability for each in choice) / length if length else None
+        text = _joined(segments, choice, fragment)
+        alternatives.setdefault(text.render(), (text, score))
+        if len(alternatives) == n_best:
+            break
+    origins = {
+        "memory" if each.remembered else "model" for each in best if each.remembered or each.length
+    }
+    origin = "mixed" if len(origins) > 1 else next(iter(origins), "source")
+    return Result(list(alternatives.values()), warnings, origin)
+
+
+def _choices(parts: Sequence[list[Candidate]]) -> Iterator[list[Candidate]]:
+    """The best candidate of every part; then the same with one part's runner-up, and so on."""
+    best = [candidates[0] for candidates in parts]
+    yield best
+    for rank in range(1, max(map(len, parts), default=0)):
+        for index, candidates in enumerate(parts):
+            if rank < len(candidates):
+                yield [*best[:index], candidates[rank], *best[index + 1 :]]
+
+
+def _joined(segments: Segments, choice: list[Candidate], fragment: bool) -> Marked:
+    sources, texts = segments.parts, [segments.gaps[0]]
+    for index, (source, candidate) in enumerate(zip(sources, choice, strict=True)):
+        text, gap, last = candidate.text, segments.gaps[index + 1], index + 1 == len(sources)
+        if candidate.length and (fragment or not last):
+            text = _without_added_stop(source, text)
+        if not last:
+            was_close = joins_closely(_ends(source), _ends(sources[index + 1]))
+            is_close = joins_closely(_ends(text), _ends(choice[index + 1].text))
+            gap = gap if was_close == is_close else _respaced(gap, is_close)
+        texts += [text, gap]
+    return joined(texts)
+
+
+def _without_added_stop(source: Marked, text: Marked) -> Marked:
+    """A model that knows only whole sentences ends everything as one."""
+    ending, stop = _OPEN_ENDED.search(source.text), _FULL_STOP.search(text.text)
+    if not (ending and stop) or source.visible()[0][-1] != ending[0]:
+        return text
+    kept = ending[0] if ending[0] in ",;:" and stop[0] == "." else ""
+    return replace(text, text=text.text[:-1] + kept)
+
+
+def _ends(text: Marked) -> str:
+    return text.text.strip(HOLE)
+
+
+def _respaced(gap: Marked, close: bool) -> Marked:
+    """The gap between two sentences, for a script that joins them the other way."""
+    if any(span.role is Role.BREAK for span in gap.spans):
+        return gap
+    if close:
+        return gap if gap.text.strip(" " + HOLE) else replace(gap, text=gap.text.replace(" ", ""))
+    if " " in gap.text:
+        return gap
+    closing = next((i for i, span in enumerate(gap.spans) if span.role is Role.OPEN), None)
+    at = len(gap.text) if closing is None else gap.holes()[closing]
+    return replace(gap, text=f"{gap.text[:at]} {gap.text[at:]}")

@@ -1,0 +1,215 @@
+"""One sentence's translation: what to show the model, what it got wrong, and what to try next."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from nmt.search.hypotheses import Hypothesis
+from nmt.search.loops import is_loop
+from nmt.spans.marked import HOLE, Marked, Role
+from nmt.spans.masking import Masked, mask, styles
+from nmt.spans.numbers import changed_numbers, with_numbers_protected
+from nmt.spans.placement import place
+from nmt.spans.protection import without_inventions
+from nmt.text.normalisation import in_capitals, in_sentence_case, tidy
+from nmt.text.scripts import has_letters
+from nmt.tokenization.tokenizer import Tokenizer, output_text
+from nmt.translating.glossary import has_terms
+
+# A translation of at least so many expected tokens is suspect below this share of them.
+_LONG, _SHORT_SHARE = 12, 0.4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: Marked
+    log_probability: float = 0.0
+    length: int = 0  # 0 if it is not the model's
+    warnings: tuple[str, ...] = ()
+    remembered: bool = False
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is the same for every sentence."""
+
+    tokenizer: Tokenizer
+    source_language: str | None  # without a region
+    target_language: str | None
+    length_ratio: float
+
+
+@dataclass(frozen=True)
+class _Output:
+    hypothesis: Hypothesis
+    text: str  # with a hole for each span of `order`
+    order: list[int]
+    lost: int  # spans
+    numbers: list[str]  # that changed
+    unusable: bool  # it is blank, or lacks a term
+
+    @property
+    def faults(self) -> float:
+        return math.inf if self.unusable else self.lost + len(self.numbers)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    source: Marked
+    masked: Masked
+    tokens: list[int]
+    found: list[Hypothesis]
+    best: _Output
+    repaired: list[str]  # numbers that were carried as spans
+
+
+class Sentence:
+    """Asks for translations of `request` until one has no fault, or nothing is left to try.
+
+    Terms and numbers are first shown as they are, since a model translates the words around
+    them best so. They become spans only once it has got them wrong.
+    """
+
+    def __init__(self, source: Marked, context: Context) -> None:
+        self._context, self._original = context, source
+        self._terms = [span for span in source.spans if span.role is Role.TERM]
+        self._capitals = self._is_in_capitals(source.without_terms())
+        self._styles = styles(list(context.tokenizer.placeholders))
+        self._terms_hidden = False
+        self._numbers_hidden: list[str] = []
+        self._kept: _Attempt | None = None
+        self.request: str | None = None
+        if has_letters(source.text):
+            self._ask()
+
+    @property
+    def source(self) -> Marked:
+        """As the kept attempt showed it."""
+        return self._kept.source if self._kept else self._original
+
+    def answer(self, tokens: list[int], found: list[Hypothesis]) -> None:
+        """Take the hypotheses for `request`, which was encoded as `tokens`."""
+        outputs = (self._read(self._source, self._masked, hypothesis) for hypothesis in found)
+        best = next(outputs)
+        if best.faults:
+            best = min([best, *outputs], key=lambda output: output.faults)
+        if not self._kept or best.faults < self._kept.best.faults or self._kept.best.unusable:
+            self._kept = _Attempt(
+                self._source, self._masked, tokens, found, best, self._numbers_hidden
+            )
+        self.request = None
+        if best.unusable and self._terms and not self._terms_hidden:
+            self._terms_hidden = True
+        elif best.numbers and not self._numbers_hidden:
+            self._numbers_hidden = best.numbers
+        elif best.faults and self._masked.stand_ins and len(self._styles) > 1:
+            del self._styles[0]
+        else:
+            return
+        self._ask()
+
+    def candidates(self, count: int, phrases: Mapping[str, str]) -> list[Candidate]:
+        """Best first. `phrases` translates what the tags of `source` enclose."""
+        kept = self._kept
+        if kept is None:
+            return [Candidate(self._with_first_capital(self._original))]
+        if kept.best.unusable:
+            warning = "the model gave nothing, so the source is copied"
+            return [Candidate(self._original, warnings=(warning,))]
+        if count == 1:
+            return [self._candidate(kept, kept.best, phrases)]
+        return [self._candidate(kept, each, phrases) for each in islice(self._usable(kept), count)]
+
+    def _usable(self, kept: _Attempt) -> Iterator[_Output]:
+        yield kept.best
+        for hypothesis in kept.found:
+            if hypothesis is not kept.best.hypothesis:
+                output = self._read(kept.source, kept.masked, hypothesis)
+                if not output.unusable:
+                    yield output
+
+    def _ask(self) -> None:
+        source = self._original if self._terms_hidden else self._original.without_terms()
+        if self._numbers_hidden:
+            source = with_numbers_protected(source, self._numbers_hidden)
+        self._source = source
+        if self._capitals:
+            source = replace(
+                source, text=in_sentence_case(source.text, self._context.source_language)
+            )
+        self._masked = mask(source, self._styles[0])
+        self.request = self._masked.text
+
+    def _is_in_capitals(self, source: Marked) -> bool:
+        """A model that was trained on capitals knows them better than ordinary case."""
+        if not source.text.isupper():
+            return False
+        text = source.text.replace(HOLE, "")
+        ordinary = in_sentence_case(text, self._context.source_language)
+        written, recased = self._context.tokenizer.encode_sources([text, ordinary])
+        return len(recased) <= len(written)
+
+    def _read(self, source: Marked, masked: Masked, hypothesis: Hypothesis) -> _Output:
+        text, order = masked.find(output_text(self._context.tokenizer, hypothesis.tokens))
+        text = tidy(without_inventions(text, source))
+        if self._capitals:
+            text = in_capitals(text, self._context.target_language)
+        shown_plainly = self._terms and not any(span.role is Role.TERM for span in source.spans)
+        unusable = not any(map(str.isalnum, text)) or bool(
+            shown_plainly and not has_terms(text, self._terms)
+        )
+        numbers = changed_numbers(source.visible()[0], text)
+        return _Output(
+            hypothesis, text, order, len(masked.stand_ins) - len(order), numbers, unusable
+        )
+
+    def _candidate(self, kept: _Attempt, output: _Output, phrases: Mapping[str, str]) -> Candidate:
+        found, source = output.hypothesis, kept.source
+        warnings = list(self._warnings(kept, output))
+        if output.order == sorted(output.order) and output.text == tidy(source.visible()[0]):
+            text = source  # with its own spacing, and its tags exactly where they were
+        elif source.spans:
+            text, moved = place(source, output.text, output.order, phrases)
+            if moved:
+                warnings.append("placeholders were put back in the source's order")
+        else:
+            text = Marked(output.text)
+        text = self._with_first_capital(text)
+        return Candidate(text, found.log_probability, found.length, tuple(warnings))
+
+    def _warnings(self, kept: _Attempt, output: _Output) -> Iterator[str]:
+        found, context = output.hypothesis, self._context
+        expected = context.length_ratio * len(kept.tokens)
+        if found.cut_off:
+            yield "the translation ran to its length limit"
+        elif found.blocked:
+            yield "the first translation looped, so repeats were blocked"
+        elif is_loop(found.tokens, kept.tokens):
+            yield "the translation loops"
+        elif expected >= _LONG and found.length < _SHORT_SHARE * expected:
+            yield "the translation is far shorter than its source, and may leave something out"
+        if output.numbers:
+            yield f"the number {', '.join(output.numbers)} is changed or missing"
+        if kept.repaired:
+            yield f"the model changed the number {', '.join(kept.repaired)}, so it was copied"
+        if output.lost:
+            lost = [kept.source.spans[i] for i in kept.masked.stand_ins if i not in output.order]
+            names = ", ".join(tidy(span.text)[:40] for span in lost[:3])
+            yield f"the model left out {names}, which was put back at a guessed place"
+        if output.text.casefold() == tidy(kept.source.visible()[0]).casefold():
+            # Names and titles stay as they are, but they have few words, or capitals on all.
+            words = [word for word in kept.masked.text.split() if has_letters(word)]
+            if len(words) >= 3 and not all(word[0].isupper() for word in words):
+                yield "the translation is the same as the source"
+
+    def _with_first_capital(self, text: Marked) -> Marked:
+        """A term in lower case takes a capital where it opens a sentence."""
+        if not (self._terms and text.text.startswith(HOLE) and text.spans[0].role is Role.TERM):
+            return text
+        first, *rest = text.spans
+        opening = self._original.without_terms().text.lstrip(HOLE)[:1]
+        if opening.isupper() and first.text.split()[0].islower():
+            capital = in_capitals(first.text[0], self._context.target_language)
+            first = replace(first, text=capital + first.text[1:])
+        return Marked(text.text, (first, *rest))

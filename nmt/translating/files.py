@@ -1,0 +1,196 @@
+"""Translate files: small ones share batches, large ones stream, and a bad one stops no other."""
+
+import json
+import logging
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict, dataclass, field
+from io import BufferedIOBase
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from nmt.errors import NmtError, UsageError, explained
+from nmt.formats.documents.document import Document, format_of, read_document
+from nmt.search.hypotheses import DEFAULT_BEAM
+from nmt.system.files import replacing
+from nmt.system.lines import DEFAULT_ENCODING, plain_name, read_blocks, read_lines, stream_blocks
+from nmt.translating.jobs import Job
+from nmt.translating.pipeline import OnLinesDone, Pipeline, described
+from nmt.translating.results import Translation
+
+log = logging.getLogger(__name__)
+
+
+# Files smaller than this are translated together, until they add up to it.
+_POOL_BYTES = 1 << 18
+# Some readers of JSON lines break at these too.
+_ESCAPED_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read the files, search, and write: plain translations, or JSON objects."""
+
+    beam: int = DEFAULT_BEAM
+    n_best: int | None = None
+    as_json: bool = False
+    encoding: str = DEFAULT_ENCODING
+
+
+@dataclass
+class FileReport:
+    """What `Translator.translate_file` did. Files are named by their sources."""
+
+    translated: list[str] = field(default_factory=list)
+    copied: list[str] = field(default_factory=list)  # as they were, since they hold no known format
+    failed: dict[str, str] = field(default_factory=dict)  # with the reason for each
+    warnings: int = 0
+
+
+class FileTranslator:
+    """Carries out one list of jobs. `Translator.translate_file` explains `progress`."""
+
+    def __init__(self, pipeline: Pipeline, options: FileOptions, progress: OnLinesDone) -> None:
+        self._pipeline, self._options, self._progress = pipeline, options, progress
+        # Small files wait here, so that they can share batches.
+        self._texts: list[tuple[Job, list[str]]] = []
+        self._documents: list[tuple[Job, Document]] = []
+        self._report = FileReport()
+
+    def run(self, jobs: Sequence[Job]) -> FileReport:
+        self._single_file = len(jobs) == 1
+        self._total_bytes = sum(job.size or 0 for job in jobs)
+        waiting_bytes = 0
+        for job in jobs:
+            with self._skipping_on_error(job):
+                self._start(job)
+                waiting_bytes += job.size or 0
+            if waiting_bytes >= _POOL_BYTES or job is jobs[-1]:
+                self._finish_texts()
+                self._finish_documents()
+                waiting_bytes = 0
+        return self._report
+
+    @contextmanager
+    def _skipping_on_error(self, job: Job) -> Iterator[None]:
+        try:
+            yield
+        except NmtError as error:
+            if self._single_file or isinstance(error, UsageError):
+                raise
+            log.error(f"{error} The file is skipped.")
+            self._report.failed[job.name] = str(error)
+
+    def _start(self, job: Job) -> None:
+        """Copy or stream the job's file now, or read it and let it wait for others."""
+        path, encoding, config = job.source, self._options.encoding, self._pipeline.config
+        if path is None:
+            stdin = cast(BufferedIOBase, sys.stdin.buffer)
+            self._stream(job, stream_blocks(stdin, job.name, encoding))
+        elif job.skipped:
+            self._warn(f"{path}: a link to a folder, or to nothing, is not followed.")
+        elif job.copied:
+            self._copy(job, path)
+        elif format_of(path):
+            languages = config.source_language, config.target_language
+            self._documents.append((job, read_document(path, *languages, encoding)))
+        elif job.size is None:
+            self._stream(job, read_blocks(path, encoding))
+        elif job.size < _POOL_BYTES and plain_name(path) == path:
+            self._texts.append((job, list(read_lines(path, encoding))))
+        else:
+            # Read through first, so that a fault in the last line costs no waiting.
+            lines = sum(map(len, read_blocks(path, encoding)))
+            self._stream(job, read_blocks(path, encoding), lines)
+
+    def _copy(self, job: Job, path: Path) -> None:
+        with explained(f"read {path}", "Check its permissions."):
+            original = path.open("rb")
+        with original, _opened(job.target) as file:
+            shutil.copyfileobj(original, file)
+        self._report.copied.append(job.name)
+        if job.holds_text:
+            self._warn(f"{path}: copied untranslated, since it is no format that nmt translates.")
+
+    def _stream(self, job: Job, blocks: Iterable[list[str]], lines: int = 0) -> None:
+        """Write each block as soon as it is translated. `lines` is their total, if known."""
+        search, done = self._search_arguments([job], lines), 0
+        with _opened(job.target) as file:
+            for block in blocks:
+                results = self._pipeline.translate_lines(block, *search)
+                self._warn_of(job, range(done + 1, done + 1 + len(block)), results)
+                file.write(self._as_lines(results))
+                file.flush()
+                done += len(block)
+        self._report.translated.append(job.name)
+
+    def _finish_texts(self) -> None:
+        waiting, self._texts = self._texts, []
+        lines = [line for _, file_lines in waiting for line in file_lines]
+        search = self._search_arguments([job for job, _ in waiting], len(lines))
+        translations = iter(self._pipeline.translate_lines(lines, *search))
+        for job, file_lines in waiting:
+            results = list(islice(translations, len(file_lines)))
+            self._warn_of(job, range(1, len(file_lines) + 1), results)
+            self._write(job, self._as_lines(results))
+
+    def _finish_documents(self) -> None:
+        waiting, self._documents = self._documents, []
+        texts = [text for _, document in waiting for text in document.texts]
+        search = self._search_arguments([job for job, _ in waiting], len(texts))
+        translations = iter(self._pipeline.translate_texts(texts, *search))
+        for job, document in waiting:
+            pairs = [(text, next(translations)) for text in document.texts]
+            results = [described(text.render(), result) for text, result in pairs]
+            for line, warning in document.source.warnings:
+                self._warn(f"{job.name}, line {line}: {warning}.")
+            self._warn_of(job, document.lines, results)
+            if self._options.as_json:
+                self._write(job, self._as_lines(results))
+            else:
+                self._write(job, document.translated(result.text for _, result in pairs))
+
+    def _search_arguments(self, jobs: Sequence[Job], lines: int) -> tuple[int, int, OnLinesDone]:
+        """The beam, the number of alternatives, and a callback for these jobs' lines."""
+        if self._total_bytes:
+            share = sum(job.size or 0 for job in jobs) / self._total_bytes / max(lines, 1)
+        else:
+            share = 1
+        progress = self._progress
+        on_lines_done = progress and (lambda count: progress(count * share))
+        return self._options.beam, self._options.n_best or 1, on_lines_done
+
+    def _as_lines(self, results: list[Translation]) -> bytes:
+        if self._options.as_json:
+            return "".join(f"{self._as_json(result)}\n" for result in results).encode()
+        return "".join(f"{result.translation}\n" for result in results).encode()
+
+    def _as_json(self, result: Translation) -> str:
+        fields = asdict(result)
+        if self._options.n_best is None:
+            del fields["alternatives"]
+        if self._pipeline.memory is None:
+            del fields["origin"]
+        return json.dumps(fields, ensure_ascii=False).translate(_ESCAPED_SEPARATORS)
+
+    def _warn_of(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
+        for line, result in zip(lines, results, strict=True):
+            for warning in result.warnings:
+                self._warn(f"{job.name}, line {line}: {warning}.")
+
+    def _warn(self, message: str) -> None:
+        log.warning(message)
+        self._report.warnings += 1
+
+    def _write(self, job: Job, content: bytes) -> None:
+        with self._skipping_on_error(job):
+            with _opened(job.target) as file:
+                file.write(content)
+            self._report.translated.append(job.name)
+
+
+def _opened(target: Path | None) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdout.buffer) if target is None else replacing(target)

@@ -1,0 +1,35 @@
+"""The user's translation memory, whose exact matches are used in place of the model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.spans.marked import Marked, partners
+from nmt.spans.protection import protect
+from nmt.text.normalisation import tidy
+from nmt.translating.attempts import Candidate
+
+
+class TranslationMemory:
+    """Exact matches, apart from spacing and the form of accents. A later entry wins."""
+
+    def __init__(self, paths: list[Path], options: CorpusOptions) -> None:
+        from nmt.formats.corpora.corpus import read_corpus  # slow to import, and seldom needed
+
+        pairs = (pair for path in paths for pair in read_corpus(path, replace(options)))
+        self._targets = {tidy(source): kept for source, target in pairs if (kept := tidy(target))}
+
+    def recall(self, text: Marked) -> Candidate | None:
+        source = tidy(text.without_terms().render())
+        if not (target := self._targets.get(source) if source else None):
+            return None
+        found, own = protect(target), protect(source)
+        alike = sorted(s.text for s in found.spans) == sorted(s.text for s in own.spans)
+        if markup := {span.text: span for span in text.spans if span.markup}:
+            # A document's markup must not be lost, nor lose its nesting.
+            found = found.replaced(lambda span: markup.get(span.text, span))
+            kept = sum(span.markup for span in found.spans) == sum(s.markup for s in text.spans)
+            if not (alike and kept and len(partners(found.spans)) == len(partners(text.spans))):
+                return None
+        warning = "the memory's translation has other placeholders or links than its source"
+        return Candidate(found, warnings=() if alike else (warning,), remembered=True)

@@ -1,0 +1,156 @@
+"""The steps that every text takes: protect, split, search, check and retry, and join again."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from nmt.engines.engine import Engine
+from nmt.errors import NmtError, UsageError
+from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
+from nmt.search.loops import search_without_loops
+from nmt.spans.foreign import with_foreign_protected
+from nmt.spans.marked import Marked
+from nmt.spans.projection import enclosed_phrases
+from nmt.spans.protection import protect
+from nmt.store.config import ModelConfig
+from nmt.system.lines import MAX_LINE_CHARACTERS
+from nmt.text.languages import base_language
+from nmt.tokenization.tokenizer import output_text
+from nmt.translating.assembly import Result, assemble
+from nmt.translating.attempts import Candidate, Context, Sentence
+from nmt.translating.glossary import Glossary
+from nmt.translating.memory import TranslationMemory
+from nmt.translating.results import Alternative, Translation
+from nmt.translating.segments import Segmenter, Segments
+
+# What would break a line in two, or has no place in one.
+_CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
+_SENTENCES_AT_ONCE = 20_000
+
+# Called after each batch, with roughly the number of further lines that are done.
+OnLinesDone = Callable[[float], object] | None
+
+
+class Pipeline:
+    """It keeps nothing from one call to the next, so threads can share it."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        engine: Engine,
+        glossary: Glossary | None,
+        memory: TranslationMemory | None,
+        split: bool,
+    ) -> None:
+        self.config, self.engine, self.glossary, self.memory = config, engine, glossary, memory
+        codes = config.source_language, config.target_language
+        source, target = (code and base_language(code) for code in codes)
+        self._context = Context(engine.tokenizer, source, target, config.decoding.length_ratio)
+        self._segment = Segmenter(source, split, config.decoding.max_source_length, self._measure)
+
+    def translate_lines(
+        self, lines: Sequence[str], beam: int, n_best: int, progress: OnLinesDone
+    ) -> list[Translation]:
+        """Translate lines of plain text, in which the spans have yet to be found."""
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise NmtError(
+                    f"Line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                    "Break it up."
+                )
+        texts = [
+            protect(_CONTROLS.sub(" ", line.replace("\ufeff", "")).rstrip(" ")) for line in lines
+        ]
+        results = self.translate_texts(texts, beam, n_best, progress, fragments=False)
+        return [
+            # A copy is exact, down to the spaces and controls.
+            described(
+                line, result, line if result.origin == "source" and result.text == text else None
+            )
+            for line, text, result in zip(lines, texts, results, strict=True)
+        ]
+
+    def translate_texts(
+        self,
+        texts: Sequence[Marked],
+        beam: int,
+        n_best: int,
+        progress: OnLinesDone,
+        fragments: bool = True,
+    ) -> list[Result]:
+        """Translate texts whose spans are marked. `fragments` may lack a full stop, as labels do."""
+        if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
+            raise UsageError(f"--beam and --n-best must be from 1 to {MAX_BEAM}.")
+        decoding = self.config.decoding
+        settings = SearchSettings(
+            max(beam, n_best), n_best, decoding.length_ratio, decoding.length_penalty
+        )
+        lines = [self._segments(text) for text in texts]
+        parts = [part for line in lines for part in line.parts]
+        report = progress and (lambda count: progress(count * len(lines) / len(parts)))
+        found = (
+            candidates
+            for start in range(0, len(parts), _SENTENCES_AT_ONCE)
+            for candidates in self._translate(
+                parts[start : start + _SENTENCES_AT_ONCE], settings, report
+            )
+        )
+        return [
+            assemble(line, [next(found) for _ in line.parts], n_best, fragments) for line in lines
+        ]
+
+    def _segments(self, text: Marked) -> Segments:
+        if any(map(str.isalpha, text.text)):
+            text = replace(text, text=unicodedata.normalize("NFC", text.text))
+        if self.memory and self.memory.recall(text):
+            return self._segment.whole(text)
+        text = self.glossary.marked(text) if self.glossary else text
+        return self._segment(with_foreign_protected(text, self.engine.tokenizer.knows))
+
+    def _translate(
+        self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
+    ) -> list[list[Candidate]]:
+        recalled = [self.memory and self.memory.recall(part) for part in parts]
+        sentences = [
+            Sentence(part, self._context)
+            for part, known in zip(parts, recalled, strict=True)
+            if not known
+        ]
+        asking = sentences
+        while asking := [sentence for sentence in asking if sentence.request]:
+            sources = self._encoded([str(sentence.request) for sentence in asking])
+            found = search_without_loops(self.engine.search, sources, settings, progress)
+            for sentence, tokens, hypotheses in zip(asking, sources, found, strict=True):
+                sentence.answer(tokens, hypotheses)
+            progress = None
+        phrases = self._phrases(sentences, settings)
+        translated = (sentence.candidates(settings.n_best, phrases) for sentence in sentences)
+        return [[known] if known else next(translated) for known in recalled]
+
+    def _phrases(self, sentences: Sequence[Sentence], settings: SearchSettings) -> dict[str, str]:
+        """What each pair of tags encloses, translated by itself."""
+        tagged = (sentence.source for sentence in sentences if sentence.source.spans)
+        texts = list(dict.fromkeys(text for source in tagged for text in enclosed_phrases(source)))
+        if not texts:
+            return {}
+        found = self.engine.search(self._encoded(texts), replace(settings, beam=1, n_best=1))
+        outputs = (output_text(self.engine.tokenizer, best.tokens) for best, *_ in found)
+        return dict(zip(texts, outputs, strict=True))
+
+    def _encoded(self, texts: Sequence[str]) -> list[list[int]]:
+        tokenizer = self.engine.tokenizer
+        return [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
+
+    def _measure(self, texts: Sequence[str]) -> list[int]:
+        return list(map(len, self.engine.tokenizer.encode_sources(texts)))
+
+
+def described(source: str, result: Result, copy: str | None = None) -> Translation:
+    first, *_ = alternatives = [
+        Alternative(text.render() if copy is None else copy, score)
+        for text, score in result.alternatives
+    ]
+    return Translation(
+        source, first.translation, first.score, result.warnings, alternatives, result.origin
+    )

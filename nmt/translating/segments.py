@@ -1,0 +1,133 @@
+"""Cut a line into the parts that a model sees, and the gaps between them that it does not."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import regex
+
+from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined, partners
+from nmt.text.scripts import WORD, has_letters
+from nmt.text.sentences import Measure, sentence_starts, split_to_fit
+
+_ASIDE = "\0"  # in a sketch of a part, a span that is no word of it
+# Space, and the bullets, numbers and rules that set a line off.
+_LEAD = regex.compile(
+    r"(?:[\s\0\u200b-\u200f]|[-–—•·*#>=+~|]++(?=[\s\0])|[-–—•](?=\p{Lu})|\(?\d{1,3}\)\s)*+"
+)
+_TRAIL = regex.compile(r"(?r)(?:[\s\0\u200b-\u200f]|(?<=\s)[*#>=~|]++)*+")
+_OPENERS, _CLOSERS = '"“„«([「', '"”“»)]」'
+_TWO_WORDS = regex.compile(rf"(?r)(?:{WORD})\W{{0,3}}(?:{WORD})\W{{0,3}}")
+# Most lines are one bare sentence, and are spared the rest.
+_PLAIN = re.compile(r"[^\W\d_][\w ,'’-]*+(?<! )[.?!]?")
+_CAPITAL = regex.compile(r" ?[¿¡]?\p{Lu}")
+
+
+@dataclass(frozen=True)
+class Segments:
+    parts: list[Marked]
+    gaps: list[Marked]  # before, between and after them
+    overlong: bool  # something was cut only because the model could not take it whole
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    language: str | None
+    split: bool  # into sentences, even where the model could take the line whole
+    limit: int
+    measure: Measure
+
+    def __call__(self, line: Marked) -> Segments:
+        if _PLAIN.fullmatch(line.text) and not self._too_long(line):
+            return Segments([line], [NOTHING, NOTHING], overlong=False)
+        parts: list[Marked] = []
+        gaps: list[list[Marked]] = [[]]
+        overlong = False
+        for block in _blocks(line):
+            sentences = self._sentences(block) if self.split or self._too_long(block) else [block]
+            overlong |= len(sentences) > 1 and not self.split
+            for sentence in sentences:
+                clauses = self._clauses(sentence)
+                overlong |= len(clauses) > 1
+                for clause in clauses:
+                    before, core, after = _peeled(clause)
+                    if has_letters(core.text) or any(s.role is Role.TERM for s in core.spans):
+                        parts.append(core)
+                        gaps[-1].append(before)
+                        gaps.append([after])
+                    else:
+                        gaps[-1].append(clause)
+        return Segments(parts, [joined(gap) for gap in gaps], overlong)
+
+    def whole(self, line: Marked) -> Segments:
+        """As one part, less the space around it."""
+        spaces = (span.text.isspace() for span in line.spans)
+        sketch = regex.sub(HOLE, lambda _: " " if next(spaces) else HOLE, line.text)
+        before, part, after = line.cut([len(sketch) - len(sketch.lstrip()), len(sketch.rstrip())])
+        return Segments([part], [before, after], overlong=False)
+
+    def _sentences(self, block: Marked) -> list[Marked]:
+        shown, places = block.visible()
+        starts = {places[start - 1] + 1 for start in sentence_starts(shown, self.language)}
+        for at, span in zip(block.holes(), block.spans, strict=True):
+            ending = span.role is Role.EMOJI and _CAPITAL.match(block.text, at + 1)
+            if ending and _TWO_WORDS.match(block.text, max(at - 80, 0), at):
+                starts.add(at + 1)
+        return block.cut(sorted(starts)) if starts else [block]
+
+    def _clauses(self, sentence: Marked) -> list[Marked]:
+        if not self._too_long(sentence):
+            return [sentence]
+        shown, places = sentence.visible()
+        lengths = map(len, split_to_fit(shown, self.limit, self._sizes)[:-1])
+        return sentence.cut([places[end - 1] + 1 for end in accumulate(lengths)])
+
+    def _too_long(self, text: Marked) -> bool:
+        # A token is a byte at least.
+        if len(text.text.encode()) < self.limit:
+            return False
+        return self._sizes([text.visible()[0]])[0] > self.limit
+
+    def _sizes(self, texts: Sequence[str]) -> list[int]:
+        return self.measure([text.replace(HOLE, "X") for text in texts])
+
+
+def _blocks(line: Marked) -> Iterator[Marked]:
+    """What lies between the breaks, and each break by itself."""
+    breaks = (at for at, s in zip(line.holes(), line.spans, strict=True) if s.role is Role.BREAK)
+    yield from line.cut([place for at in breaks for place in (at, at + 1)])
+
+
+def _peeled(part: Marked) -> list[Marked]:
+    """What stands before the sentence proper, that sentence, and what stands after it."""
+    places, sketch = part.holes(), part.text
+    if places:
+        kept = (_ASIDE if s.hidden or s.role is Role.EMOJI else HOLE for s in part.spans)
+        first, *rest = sketch.split(HOLE)
+        sketch = first + "".join(mark + text for mark, text in zip(kept, rest, strict=True))
+    start, end = _inside(sketch, 0, len(sketch))
+    if start < end and (sketch[start] in _OPENERS or sketch[end - 1] in _CLOSERS):
+        start, end = _inside(sketch, *_unbracketed(sketch, start, end))
+    # A pair of tags with one half inside the sentence belongs to it whole.
+    pairs = [(places[one], places[other]) for one, other in partners(part.spans).items()]
+    reached = [other for one, other in pairs if start <= one < end]
+    return part.cut([min([start, *reached]), max([end, *(at + 1 for at in reached)])])
+
+
+def _inside(sketch: str, start: int, end: int) -> tuple[int, int]:
+    lead = _LEAD.match(sketch, start, end)
+    start = lead.end() if lead else start
+    trail = _TRAIL.match(sketch, start, end)
+    return start, trail.start() if trail else end
+
+
+def _unbracketed(sketch: str, start: int, end: int) -> tuple[int, int]:
+    """Less brackets round the whole, or a mark whose other half is in another sentence."""
+    text = sketch[start:end]
+    marks = sum(character in _OPENERS + _CLOSERS for character in text)
+    if marks == 2 and text[0] + text[-1] in ("()", "[]"):
+        return start + 1, end - 1
+    if marks == 1:
+        return (start + 1, end) if text[0] in _OPENERS else (start, end - 1)
+    return start, end

@@ -1,0 +1,120 @@
+"""`nmt.Translator`: load a model, and translate lines, files and folders with it."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from nmt.engines.engine import DEFAULT_ENGINE, Engine, open_engine
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.search.hypotheses import DEFAULT_BEAM
+from nmt.spans.marked import Marked
+from nmt.store.config import ModelConfig
+from nmt.store.finding import open_model
+from nmt.system.files import PathLike, Paths, as_paths
+from nmt.system.lines import DEFAULT_ENCODING
+from nmt.translating.assembly import Result
+from nmt.translating.files import FileOptions, FileReport, FileTranslator
+from nmt.translating.glossary import Glossary, read_glossary
+from nmt.translating.jobs import plan_jobs
+from nmt.translating.memory import TranslationMemory
+from nmt.translating.pipeline import OnLinesDone, Pipeline
+from nmt.translating.results import Translation
+
+
+class Translator:
+    """Create one with `load`. Threads may share it, and it changes nothing process-wide."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        engine: Engine,
+        glossary: Glossary | None = None,
+        memory: TranslationMemory | None = None,
+        split: bool = True,
+        *,
+        loaded_from: Sequence[Path] = (),
+    ) -> None:
+        """`loaded_from` are the files of the model, glossary and memory: no output replaces one."""
+        self.config, self.engine, self._loaded_from = config, engine, loaded_from
+        self._pipeline = Pipeline(config, engine, glossary, memory, split)
+
+    @classmethod
+    def load(
+        cls,
+        model: PathLike | None = None,
+        *,
+        source_language: str | None = None,
+        target_language: str | None = None,
+        glossary: Paths = None,
+        memory: Paths = None,
+        split: bool = True,
+        engine: str = DEFAULT_ENGINE,
+        device: str = "auto",
+        threads: int | None = None,
+        encoding: str = DEFAULT_ENCODING,
+    ) -> "Translator":
+        """Load a model folder, or the starter. A language that it does not have is refused."""
+        folder = open_model(model).for_languages(source_language, target_language)
+        config, glossaries, memories = folder.config, as_paths(glossary), as_paths(memory)
+        options = CorpusOptions(
+            None, None, encoding, config.source_language, config.target_language
+        )
+        terms = read_glossary(glossaries, options) if glossaries else None
+        known = TranslationMemory(memories, options) if memories else None
+        opened = open_engine(engine, folder, device, threads)
+        files = [*folder.files(), *glossaries, *memories]
+        return cls(config, opened, terms, known, split, loaded_from=files)
+
+    def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
+        """Return one translation for each line."""
+        return [result.translation for result in self.translate_in_detail(lines, beam)]
+
+    def translate_in_detail(
+        self,
+        lines: Iterable[str],
+        beam: int = DEFAULT_BEAM,
+        n_best: int = 1,
+        progress: OnLinesDone = None,
+    ) -> list[Translation]:
+        """Return each line's translation with its score, warnings and `n_best` alternatives.
+
+        `progress` is called after each batch, with roughly the number of further lines done.
+        """
+        if isinstance(lines, str):
+            raise TypeError("Pass a list of lines, such as [text], not one string.")
+        return self._pipeline.translate_lines(list(lines), beam, n_best, progress)
+
+    def translate_marked(
+        self,
+        texts: Sequence[Marked],
+        beam: int = DEFAULT_BEAM,
+        n_best: int = 1,
+        progress: OnLinesDone = None,
+        fragments: bool = True,
+    ) -> list[Result]:
+        """Translate a document's texts, whose spans have been found already."""
+        return self._pipeline.translate_texts(texts, beam, n_best, progress, fragments)
+
+    def translate_file(
+        self,
+        source: PathLike | Sequence[PathLike],
+        output: PathLike,
+        *,
+        beam: int = DEFAULT_BEAM,
+        n_best: int | None = None,
+        as_json: bool = False,
+        encoding: str = DEFAULT_ENCODING,
+        progress: Callable[[float], object] | None = None,
+    ) -> FileReport:
+        """Translate a file into `output`; or a folder, or several paths, into the folder `output`.
+
+        The arguments are the options of `nmt translate`, and "-" is stdin or stdout. Warnings go
+        to the logger "nmt". A single file that cannot be translated raises `NmtError`; one among
+        several is listed in the report, and the others are finished.
+
+        `progress` is called with the further share of the work that is done; for a pipe, whose
+        length is unknown, with the further number of lines.
+        """
+        jobs = plan_jobs(as_paths(source), os.fspath(output), self._loaded_from)
+        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding)
+        return FileTranslator(self._pipeline, options, progress).run(jobs)

@@ -1,0 +1,28 @@
+import re
+
+import pytest
+
+from nmt.text.tokenizer import PLACEHOLDERS
+from nmt.training.copying import PairAugmenter
+
+
+def masked(*pair):
+    return PairAugmenter([pair], PLACEHOLDERS, seed=0).with_spans_masked(pair)
+
+
+def test_a_span_becomes_the_same_symbol_on_both_sides_and_tags_go():
+    source, target = masked("<b>{a}</b> sees %s", "%s wird von <b>{a}</b> gesehen")
+    first, second = re.fullmatch(r"(⟦\d⟧) sees (⟦\d⟧)", source).groups()
+    assert first != second
+    assert target == f"{second} wird von {first} gesehen"
+
+
+def test_a_fragment_loses_its_stop_on_both_sides_or_is_a_name():
+    pair = "Open the door.", "Öffne die Tür!"
+    edits = {PairAugmenter([pair], (), seed).as_fragment(pair) for seed in range(40)}
+    assert {edit for edit in edits if edit[0] != edit[1]} == {("Open the door", "Öffne die Tür")}
+
+
+@pytest.mark.parametrize("pair", [("Hi %s", "Hallo %d"), ("%s " * 9, "%s " * 9), ("<b></b>",) * 2])
+def test_a_pair_that_cannot_be_masked_alike_stays(pair):
+    assert masked(*pair) == pair

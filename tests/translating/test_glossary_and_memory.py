@@ -1,0 +1,87 @@
+import json
+
+import pytest
+from scripted import rewritten, scripted
+from support import cli, write
+
+from nmt.formats.pairs import CorpusOptions
+from nmt.pipeline.resources import TranslationMemory
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("open the gate now", "OPEN THE Tor NOW"),
+        ("open the garden gate now", "OPEN THE Gartentür NOW"),
+        ("the gateway", "THE GATEWAY"),
+        ("Gate first, then Gate", "Tor FIRST, THEN GATE"),
+        ("Go on. Gate two", "GO ON. Tor TWO"),
+        ("gate", "Tor"),
+        ("It can't go", "IT CAN'T GO"),
+        ("我的钥匙在这", "我的Schlüssel在这"),
+    ],
+)
+def test_a_term_matches_whole_words_longest_first(line, expected):
+    terms = {
+        "gate": "Tor",
+        "garden gate": "Gartentür",
+        "钥匙": "Schlüssel",
+        "IT": "EDV",
+        "can": "Dose",
+    }
+    assert scripted(str.upper, glossary=terms).translate([line]) == [expected]
+
+
+def test_a_term_appears_whatever_the_model_does():
+    (output,) = scripted(lambda _: "nie und nimmer", glossary={"gate": "Tor"}).translate(
+        ["a gate by a gate"]
+    )
+    assert sorted(output.split()) == ["Tor", "Tor", "nie", "nimmer", "und"]
+
+
+def test_a_term_that_the_model_gets_right_is_never_hidden_from_it():
+    translator = scripted(lambda _: "das Tor", glossary={"gate": "Tor"})
+    assert translator.translate(["the gate"]) == ["das Tor"]
+    assert translator.shown == ["the gate"]
+
+
+def test_the_command_reads_both_and_marks_what_it_remembered(tiny, tmp_path):
+    glossary = write(tmp_path / "terms.csv", ["en,de", "dog,Wauwau"])
+    memory = write(tmp_path / "memory.tsv", ["Red %s runs.\t%s rennt, rot."])
+    lines = "  Red %s runs.\nbig dog eats\nRed %s runs. Old cat eats.\n---"
+    result = cli(
+        "translate", "-m", tiny, "--json", "--glossary", glossary, "--memory", memory, stdin=lines
+    )
+    found = list(map(json.loads, result.stdout.splitlines()))
+    assert [each["origin"] for each in found] == ["memory", "model", "mixed", "source"]
+    assert (found[0]["translation"], found[0]["score"]) == ("  %s rennt, rot.", None)
+    assert "Wauwau" in found[1]["translation"]
+
+
+def test_a_term_with_one_side_is_refused(tiny, tmp_path):
+    glossary = write(tmp_path / "terms.tsv", ["dog\tHund", "cat\t", "fish\tFisch"])
+    result = cli("translate", "-m", tiny, "--glossary", glossary, stdin="cat")
+    assert (result.exit_code, "terms.tsv" in result.stderr, "'cat'" in result.stderr) == (
+        1,
+        True,
+        True,
+    )
+
+
+def test_the_output_may_not_replace_a_glossary(tiny, tmp_path):
+    glossary = write(tmp_path / "terms.tsv", ["dog\tHund"])
+    assert (
+        cli("translate", "-m", tiny, "--glossary", glossary, "-o", glossary, stdin="x").exit_code
+        == 1
+    )
+    assert glossary.read_text() == "dog\tHund\n"
+
+
+def test_a_memory_may_not_lose_markup_and_is_flagged_if_it_changes_a_placeholder(tmp_path):
+    rows = ["Go <b>in</b>.\t<b>Rein</b> da.", "Go <i>out</i>.\tRaus.", "Hi {a}.\tHallo {b}."]
+    memory = TranslationMemory([write(tmp_path / "memory.tsv", rows)], CorpusOptions(None, None, "utf-8"))
+    page = rewritten(
+        tmp_path / "a.html", "<p>Go <b>in</b>.<p>Go <i>out</i>.", str.upper, memory=memory
+    )
+    assert page == "<p><b>Rein</b> da.<p>GO <i>OUT</i>."
+    assert "placeholders" in scripted(memory=memory).translate_in_detail(["Hi {a}."])[0].warnings[0]
