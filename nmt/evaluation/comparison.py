@@ -14,7 +14,7 @@ RESAMPLES, SEED = 1000, 12345
 
 
 def resampled_sums(tables: Sequence[Array]) -> list[Array]:
-    """From (lines, counts) tables to (resamples, counts) sums. All get the same resamples."""
+    """Return (resamples, counts) sums for each (lines, counts) table, all resampled alike."""
     joint, rng = np.hstack(tables), np.random.default_rng(SEED)
     lines = len(joint)
     draws = (rng.integers(lines, size=lines) for _ in range(RESAMPLES))
@@ -23,15 +23,19 @@ def resampled_sums(tables: Sequence[Array]) -> list[Array]:
 
 
 def interval(scores: Array) -> tuple[float, float]:
+    """Return the 95% confidence interval of resampled scores."""
     low, high = np.percentile(scores, [2.5, 97.5])
     return float(low), float(high)
 
 
 def p_value(scores: Array, baseline: Array, differing: int) -> float:
-    """Twice the share of resamples in which the loser does at least as well as the winner.
+    """Return twice the share of resamples in which the loser does at least as well as the winner.
 
-    Ties count against significance. sacreBLEU's test leaves them out, and so can find two
-    identical systems different. And n `differing` lines all agree by chance once in 2^(n - 1).
+    Ties count against significance. sacreBLEU's test leaves them out, and so can find two identical
+    systems different.
+
+    If the systems differ on only n lines (`differing`), all n favour the same system by chance once
+    in 2^(n - 1), so the result is never below that.
     """
     fewer = min(int((scores <= baseline).sum()), int((scores >= baseline).sum()))
     return min(1.0, max(2 * (fewer + 1) / (len(scores) + 1), 0.5 ** (differing - 1)))
@@ -42,7 +46,7 @@ class Score:
     score: float
     signature: str
     interval: tuple[float, float]  # 95%
-    p_value: float | None  # against the first system, which has none
+    p_value: float | None  # against the first system; None for that system itself
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,12 @@ class SystemScores:
     name: str
     bleu: Score
     chrf: Score
-    length_ratio: float  # hypothesis over reference, in BLEU's words
+    length_ratio: float  # hypothesis length over reference length, in BLEU's tokens
     chrf_plus_plus: Score
 
     @property
     def metrics(self) -> dict[str, Score]:
-        """By their usual names."""
+        """The scores, keyed by the metrics' usual names, such as "chrF++"."""
         return {label: getattr(self, metric) for metric, label in METRICS.items()}
 
 

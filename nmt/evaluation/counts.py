@@ -1,7 +1,7 @@
 """The counts behind BLEU and chrF, line by line, so that any sample of lines can be scored.
 
-sacreBLEU's own significance tests use two private methods for this. They are the fast way, and
-a version that lacks them is served through its public functions.
+sacreBLEU's own significance tests use two private methods for this. They are the fast way. With a
+version of sacreBLEU that lacks them, its public functions are used instead.
 """
 
 import string
@@ -23,9 +23,11 @@ def _has_private_methods(metric: BLEU | CHRF) -> bool:
 def count_lines(
     metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[Sequence[str]]
 ) -> list[list[int]]:
-    """Return each line's counts. `references` has a list for each line, and `metric` has them too.
+    """Return each line's counts.
 
-    BLEU's are the two lengths, the matching n-grams of each order, and the hypothesis's n-grams.
+    `references` has a list for each line. `metric` must have been built with the same references.
+
+    BLEU's counts are the two lengths, then the matching and the total n-grams of each order.
     chrF's are, for each order, the n-grams of the hypothesis, of the reference, and of both.
     """
     if _has_private_methods(metric):
@@ -48,7 +50,7 @@ def score_counts(metric: BLEU | CHRF, counts: list[int]) -> float:
 
 
 def _chrf_counts(metric: CHRF, hypothesis: str, references: Sequence[str]) -> list[int]:
-    """Count against the reference that gives the best score."""
+    """Return chrF's counts against the reference that gives the best score."""
     written, choices = _ngrams(metric, hypothesis), []
     for reference in references:
         counts = []
@@ -59,13 +61,13 @@ def _chrf_counts(metric: CHRF, hypothesis: str, references: Sequence[str]) -> li
 
 
 def _ngrams(metric: CHRF, text: str) -> list[Counter[str]]:
-    words = [part for word in text.split() for part in _without_punctuation(word)]
+    words = [part for word in text.split() for part in _split_punctuation(word)]
     word_ngrams = [extract_word_ngrams(words, n) for n in range(1, metric.word_order + 1)]
     return [*extract_all_char_ngrams(text, metric.char_order), *word_ngrams]
 
 
-def _without_punctuation(word: str) -> list[str]:
-    """chrF++ splits one mark off a word: from its end, or else from its start."""
+def _split_punctuation(word: str) -> list[str]:
+    """Split one punctuation mark off a word, as chrF++ does: from its end, or else its start."""
     if len(word) > 1 and word[-1] in _PUNCTUATION:
         return [word[:-1], word[-1]]
     if len(word) > 1 and word[0] in _PUNCTUATION:
@@ -74,7 +76,7 @@ def _without_punctuation(word: str) -> list[str]:
 
 
 def _chrf(counts: list[int], beta: float) -> float:
-    """The F-score of the mean precision and recall, over the orders that both sides have."""
+    """Return the F-score of the mean precision and recall, over the orders that both sides have."""
     orders = zip(counts[0::3], counts[1::3], counts[2::3], strict=True)
     rates = [(both / ours, both / theirs) for ours, theirs, both in orders if ours and theirs]
     precision, recall = (sum(rate[side] for rate in rates) / max(len(rates), 1) for side in (0, 1))

@@ -41,10 +41,10 @@ def evaluate(
     encoding: str = DEFAULT_ENCODING,
     progress: Callable[[float], object] | None = None,
 ) -> Evaluation:
-    """Score each `hyp` file and each `model`; with neither, the starter.
+    """Score each `hyp` file and each `model`; with neither, the starter model.
 
-    The arguments are the options of `nmt evaluate`. While models translate, `progress` hears
-    the further share of that work which is done.
+    The arguments are the options of `nmt evaluate`. While models translate, `progress` is called
+    with the share of that work done since its last call.
     """
     references, corpora, files, models = map(as_paths, (ref, corpus, hyp, model))
     if bool(references) == bool(corpora) or (corpora and src):
@@ -81,7 +81,7 @@ def evaluate(
     counts = list(map(scorer.count, outputs))
     systems = compare(scorer, names, counts)
     for system, lines in zip(systems, outputs, strict=True):
-        _explain(system, lines, test)
+        _warn_if_misleading(system, lines, test)
     if report:
         from nmt.evaluation.report import System, report_page
 
@@ -127,8 +127,8 @@ def _translate(
     return [result.translation for result in results]
 
 
-def _explain(scores: SystemScores, lines: list[str], test: TestSet) -> None:
-    """Warn of a score that misleads."""
+def _warn_if_misleading(scores: SystemScores, lines: list[str], test: TestSet) -> None:
+    """Warn if accent encoding or very short lines make a score misleadingly low."""
     name = scores.name
     if any(any(map(_differ_in_form, lines, other)) for other in test.references):
         log.warning(
@@ -143,6 +143,6 @@ def _explain(scores: SystemScores, lines: list[str], test: TestSet) -> None:
 
 
 def _differ_in_form(one: str, other: str) -> bool:
-    """Whether the lines would share more words if their accents were encoded alike."""
+    """Return whether the lines would share more words if their accents were encoded alike."""
     left, right = (unicodedata.normalize("NFC", line) for line in (one, other))
     return len({*left.split()} & {*right.split()}) > len({*one.split()} & {*other.split()})

@@ -20,10 +20,13 @@ _WORD = regex.compile(WORD)
 
 
 def faults(output: str, references: list[str], source: str | None) -> list[str]:
-    """With no source, the references stand for it."""
+    """Return the keys of `FAULTS` that apply to `output`.
+
+    Without a source, the first reference takes its place.
+    """
     output, references = tidy(output), [text for text in map(tidy, references) if text]
     if not (output and references):
-        return ["empty"] * bool(references)
+        return ["empty"] if references else []
     originals = references if source is None else [tidy(source), *references]
     shortest = min(map(len, references))
     lost = set(changed_numbers(originals[0], output))

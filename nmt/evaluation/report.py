@@ -19,7 +19,7 @@ from nmt.evaluation.references import TestSet
 from nmt.evaluation.scores import Counts, Scorer
 
 _PAGE = Path(__file__).parent / "page"
-_LENGTHS = 0, 6, 11, 21, 41  # the first of each band, in words
+_BAND_STARTS = 0, 6, 11, 21, 41  # the shortest reference length of each band, in words
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def report_page(test: TestSet, systems: Sequence[System], scorer: Scorer) -> byt
 
 
 def _table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    """`head` is text, and the cells are HTML."""
+    """Return an HTML table. The titles in `head` are plain text; the cells are HTML already."""
     titles = "".join(f"<th><bdi>{escape(title)}</bdi></th>" for title in head)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
     return f'<table class="figures"><thead><tr>{titles}</tr></thead><tbody>{body}</tbody></table>'
@@ -75,7 +75,7 @@ def _scores(systems: Sequence[System]) -> str:
     def cell(score: Score) -> str:
         low, high = score.interval
         test = "" if score.p_value is None else f", p = {score.p_value:.3f}"
-        star = "*" * (score.p_value is not None and score.p_value < 0.05)
+        star = "*" if score.p_value is not None and score.p_value < 0.05 else ""
         return f"<b>{score.score:.2f}</b> <small>{low:.1f} to {high:.1f}{test}{star}</small>"
 
     rows = (
@@ -86,12 +86,14 @@ def _scores(systems: Sequence[System]) -> str:
 
 
 def _by_length(systems: Sequence[System], scorer: Scorer) -> str:
-    bands = np.digitize(systems[0].counts["bleu"][:, 1], _LENGTHS) - 1
+    bands = np.digitize(systems[0].counts["bleu"][:, 1], _BAND_STARTS) - 1
     rows = []
     for band in np.unique(bands):
-        chosen, first = bands == band, _LENGTHS[band]
+        chosen, first = bands == band, _BAND_STARTS[band]
         label = (
-            f"{first} to {_LENGTHS[band + 1] - 1}" if first < _LENGTHS[-1] else f"{first} or more"
+            f"{first} to {_BAND_STARTS[band + 1] - 1}"
+            if first < _BAND_STARTS[-1]
+            else f"{first} or more"
         )
         rows.append([label, f"{chosen.sum():,}"])
         for each in systems:

@@ -22,13 +22,14 @@ _TOKENIZERS = {
     "ja": "ja-mecab",
     "ko": "ko-mecab",
 }
-# Language, its script, and the share of letters that decides. Japanese is partly in Han.
+# A language, its script, and the share of letters in that script above which a text is taken to
+# be in it. Japanese is partly written in Han, so it comes before Chinese.
 _SCRIPTS = (("ko", "[가-힯]", 0.3), ("ja", "[぀-ヿ]", 0.1), ("zh", "[㐀-鿿]", 0.3))
 
 
 METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf_plus_plus": "chrF++"}
 
-# For each metric, (lines, counts). BLEU's begin with the lengths of hypothesis and reference.
+# A (lines, counts) table for each metric. BLEU's rows begin with hypothesis and reference length.
 Counts = dict[str, NDArray[np.float64]]
 
 
@@ -38,7 +39,8 @@ class Scorer:
     def __init__(self, references: Sequence[Sequence[str]], language: str | None) -> None:
         """`references` has one list of lines for each reference translation."""
         self._lines = len(references[0])
-        # A blank beside a real reference is a missing one. As "" it would lift the brevity penalty.
+        # A blank reference beside a real one counts as missing. Passed as "", it would cancel
+        # the brevity penalty.
         present = [
             [line if line.strip() or not "".join(row).strip() else None for line in row]
             for row in zip(*references, strict=True)
@@ -59,22 +61,23 @@ class Scorer:
         self._several = len(columns) > 1
         self._metrics: dict[str, BLEU | CHRF] = {
             "bleu": bleu,
-            # With one reference, `count` never runs it, and its signature needs only one line.
+            # With one reference, `count` takes chrF's counts from those of chrF++, and the
+            # signature needs only one line.
             "chrf": CHRF(references=columns if self._several else [columns[0][:1]]),
             "chrf_plus_plus": CHRF(word_order=2, references=columns),
         }
 
     def count(self, hypotheses: Sequence[str]) -> Counts:
-        """What each metric is a function of, line by line, so that any lines can be scored."""
+        """Return each metric's counts line by line, so that any subset of lines can be scored."""
         if len(hypotheses) != self._lines:
-            # sacreBLEU would score the lines that pair up, in silence.
+            # sacreBLEU would score the lines that pair up, with no warning.
             raise ValueError(f"{len(hypotheses)} hypotheses for {self._lines} references")
 
         def table(metric: BLEU | CHRF) -> NDArray[np.float64]:
             return np.array(count_lines(metric, hypotheses, self._references), dtype=np.float64)
 
         counts = {name: table(self._metrics[name]) for name in ("bleu", "chrf_plus_plus")}
-        # With several references, chrF may choose another than chrF++ does.
+        # With several references, chrF and chrF++ may each choose a different one.
         characters = counts["chrf_plus_plus"][:, : 3 * CHRF.CHAR_ORDER]
         return counts | {"chrf": table(self._metrics["chrf"]) if self._several else characters}
 

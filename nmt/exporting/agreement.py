@@ -1,4 +1,4 @@
-"""Translate a few sentences with an export, and hold each of its choices against our model's."""
+"""Translate a few sentences with an export, and check each token against our model's choice."""
 
 import random
 from itertools import islice
@@ -18,13 +18,13 @@ _TIE = 0.01  # nats; rounding may decide between two pieces that are this close
 
 
 def check_agreement(checkpoint: Checkpoint, source: Path, export: Path, target: ModuleType) -> int:
-    """Return the number of sentences compared."""
-    tokenizer, texts = checkpoint.tokenizer, _sentences(checkpoint.tokenizer, source)
+    """Return the number of sentences compared. Raise `NmtError` if the export disagrees on one."""
+    tokenizer, texts = checkpoint.tokenizer, _test_sentences(checkpoint.tokenizer, source)
     tag = "".join(f"{tokenizer.source_pieces[token]} " for token in tokenizer.prefix)
     ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
     for text, pieces in zip(texts, target.greedy(export, texts, tag, _STEPS), strict=True):
         tokens = [*(ids.get(piece, tokenizer.end) for piece in pieces), tokenizer.end][:_STEPS]
-        if _regret(checkpoint, text, tokens) > _TIE:
+        if _largest_score_gap(checkpoint, text, tokens) > _TIE:
             raise NmtError(
                 f"The export was not written: {target.LIBRARY} translates {text!r} as "
                 f"{''.join(pieces).replace(SPACE, ' ').strip()!r}, and nmt does not. Upgrade both, "
@@ -34,8 +34,8 @@ def check_agreement(checkpoint: Checkpoint, source: Path, export: Path, target: 
 
 
 @torch.inference_mode()
-def _regret(checkpoint: Checkpoint, text: str, tokens: list[int]) -> float:
-    """By how much, at worst, our model would have preferred another piece to one of `tokens`."""
+def _largest_score_gap(checkpoint: Checkpoint, text: str, tokens: list[int]) -> float:
+    """Return the most nats by which our model prefers another token to one of `tokens`."""
     tokenizer, model = checkpoint.tokenizer, checkpoint.model
     source = torch.tensor([[*tokenizer.encode_sources([text])[0], tokenizer.end]])
     target = torch.tensor([tokens])
@@ -45,8 +45,11 @@ def _regret(checkpoint: Checkpoint, text: str, tokens: list[int]) -> float:
     return float((scores.amax(1) - chosen).max())
 
 
-def _sentences(tokenizer: Tokenizer, folder: Path) -> list[str]:
-    """From the dev set if it is there; else of the vocabulary's own words, in any language."""
+def _test_sentences(tokenizer: Tokenizer, folder: Path) -> list[str]:
+    """Return sentences from the dev set or, if it has too few, of random vocabulary words.
+
+    The vocabulary's own words suit a model of any language.
+    """
     dev = folder / RUN / DEV[0]
     # transformers would take </s> or >>deu<< in a line for a token of its own.
     plain = (line[:300] for line in (read_lines(dev) if dev.exists() else ()) if "<" not in line)

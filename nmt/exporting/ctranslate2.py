@@ -27,7 +27,7 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
 
 
 def greedy(folder: Path, texts: Sequence[str], tag: str, steps: int) -> list[list[str]]:
-    """The pieces that CTranslate2 gives for each text, in fp32."""
+    """Return the pieces of CTranslate2's greedy translation of each text, in fp32."""
     from ctranslate2 import Translator
 
     model = SentencePieceProcessor(model_proto=(folder / FILES["source"]).read_bytes())

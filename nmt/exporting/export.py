@@ -18,7 +18,7 @@ from nmt.system.files import PARTIAL, PathLike
 
 log = logging.getLogger(__name__)
 
-_NOTED = "source_languages", "target_languages", "decoding"
+_CONFIG_KEYS_IN_NOTES = "source_languages", "target_languages", "decoding"
 FORMATS = {"ctranslate2": ctranslate2, "huggingface": huggingface}
 
 
@@ -49,11 +49,11 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
             checked = check_agreement(checkpoint, folder.path, staging, target) if installed else 0
             files = sorted(path.name for path in staging.iterdir())
             stored = asdict(checkpoint.config)
-            notes = {key: stored[key] for key in _NOTED} | {"files": files}
+            notes = {key: stored[key] for key in _CONFIG_KEYS_IN_NOTES} | {"files": files}
             output.mkdir(exist_ok=True)
             for path in earlier:
                 path.unlink(missing_ok=True)
-            # First, so that the folder is known as ours whenever this is stopped.
+            # Written first, so that even an interrupted export is recognised as ours.
             (output / NOTES).write_text(json.dumps(notes, indent=2), encoding="utf-8")
             for file in files:
                 (staging / file).replace(output / file)
@@ -63,7 +63,7 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
 
 
 def _earlier_export(output: Path, model: Path) -> list[Path]:
-    """Its files, which alone may be replaced."""
+    """Return the files of an earlier export in `output`. No other file may be replaced."""
     if output.resolve() == model.resolve():
         raise UsageError("-m and -o name the same folder. Export into a new one.")
     if output.is_file():

@@ -27,9 +27,9 @@ print(tokenizer.batch_decode(model.generate(**batch), skip_special_tokens=True))
 
 
 def write(checkpoint: Checkpoint, folder: Path) -> None:
-    config, tokenizer, padded = checkpoint.config, checkpoint.tokenizer, MarianLayout.of(checkpoint)
+    config, tokenizer, layout = checkpoint.config, checkpoint.tokenizer, MarianLayout.of(checkpoint)
     shape, separate = config.architecture, bool(tokenizer.source_size)
-    ids = {piece: index for index, piece in enumerate(padded.pieces)}
+    ids = {piece: index for index, piece in enumerate(layout.pieces)}
     banned = {PAD, *(tokenizer.pieces[token] for token in tokenizer.banned)}
     special = {
         "pad_token_id": ids[PAD],
@@ -42,8 +42,8 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
             "architectures": ["MarianMTModel"],
             "model_type": "marian",
             "is_encoder_decoder": True,
-            "vocab_size": len(padded.source_pieces),
-            "decoder_vocab_size": len(padded.pieces),
+            "vocab_size": len(layout.source_pieces),
+            "decoder_vocab_size": len(layout.pieces),
             "share_encoder_decoder_embeddings": not separate,
             "tie_word_embeddings": True,
             "d_model": shape.width,
@@ -80,17 +80,17 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
         },
     }
     files = {name: json.dumps(values, indent=2).encode() for name, values in settings.items()}
-    files |= padded.segmenters
-    files[FILES["vocabulary"]] = vocabulary_file(padded.source_pieces)
+    files |= layout.segmenters
+    files[FILES["vocabulary"]] = vocabulary_file(layout.source_pieces)
     if separate:
-        files[FILES["target_vocabulary"]] = vocabulary_file(padded.pieces)
-    files[WEIGHTS] = serialise(marian_weights(padded.weights, shape), {"format": "pt"})
+        files[FILES["target_vocabulary"]] = vocabulary_file(layout.pieces)
+    files[WEIGHTS] = serialise(marian_weights(layout.weights, shape), {"format": "pt"})
     for name, content in files.items():
         (folder / name).write_bytes(content)
 
 
 def greedy(folder: Path, texts: Sequence[str], tag: str, steps: int) -> list[list[str]]:
-    """The pieces that transformers gives for each text."""
+    """Return the pieces of transformers' greedy translation of each text."""
     from transformers import MarianMTModel, MarianTokenizer
     from transformers.utils import logging
 

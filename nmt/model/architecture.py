@@ -16,8 +16,8 @@ class Architecture:
     heads: int
     activation: str = "relu"
     sinusoids: str = "interleaved"
-    # Only models from elsewhere have these.
-    source_vocabulary: int = 0  # rows of a matrix for the source alone
+    # Only imported models use the next two fields.
+    source_vocabulary: int = 0  # the size of a separate source vocabulary; 0 if it is shared
     start_vector: bool = False  # the decoder's first input is stored, and need not be zero
 
     def __post_init__(self) -> None:

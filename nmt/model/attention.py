@@ -10,12 +10,12 @@ KeysValues = tuple[Tensor, Tensor]  # each (batch, heads, length, head width)
 def scaled_dot_product_attention(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, causal: bool = False
 ) -> Tensor:
-    """softmax(QK^T / sqrt(d_k))V, over the keys where `mask` is true.
+    """Return softmax(QK^T / sqrt(d_k))V, over the keys where `mask` is true.
 
     With `causal`, a position attends only to itself and earlier ones.
     """
     if query.is_cpu and torch.is_autocast_enabled("cpu"):
-        # On sentences, the CPU's bf16 kernel is slower than its fp32 one.
+        # At the length of a sentence, the CPU's bf16 kernel is slower than its fp32 one.
         with torch.autocast("cpu", enabled=False):
             query, key, value = query.float(), key.float(), value.float()
             return F.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
@@ -31,7 +31,7 @@ class MultiHeadAttention(nn.Module):
         self.output = nn.Linear(width, width)
 
     def split_heads(self, projected: Tensor) -> list[Tensor]:
-        """From (batch, length, n * width) to n tensors of (batch, heads, length, head width)."""
+        """Split (batch, length, n * width) into n tensors of (batch, heads, length, head width)."""
         parts = projected.unflatten(-1, (-1, self.heads, self.head_width))
         return [part.transpose(1, 2) for part in parts.unbind(2)]
 
@@ -62,7 +62,10 @@ class MaskedSelfAttention(MultiHeadAttention):
         self.query_key_value = nn.Linear(width, 3 * width)
 
     def forward(self, x: Tensor, past: KeysValues | None = None) -> tuple[Tensor, KeysValues]:
-        """`x` is a whole target, or the one position that follows `past`."""
+        """Return the output, and the keys and values so far.
+
+        `x` is a whole target, or the one position that follows `past`.
+        """
         query, key, value = self.split_heads(self.query_key_value(x))
         if past is not None:
             key, value = torch.cat([past[0], key], dim=2), torch.cat([past[1], value], dim=2)

@@ -11,7 +11,7 @@ from nmt.model.architecture import Architecture
 
 
 def sinusoidal_positions(length: int, width: int, layout: str = "interleaved") -> Tensor:
-    """PE(pos, 2i) = sin(pos / 10000^(2i/d)) and PE(pos, 2i+1) = cos(the same).
+    """Return the table PE(pos, 2i) = sin(pos / 10000^(2i/d)), PE(pos, 2i+1) = cos(the same).
 
     The layout "halves" is Marian's: all the sines, then all the cosines.
     """

@@ -13,7 +13,7 @@ from nmt.model.attention import CrossAttention, KeysValues, MaskedSelfAttention,
 
 class Dropout(Protocol):
     def mask(self, like: Tensor) -> Tensor:
-        """Zeros at the dropout rate, and 1 / (1 - rate) elsewhere, in the shape of `like`."""
+        """Return a mask shaped as `like`: 0 at the dropout rate, and 1 / (1 - rate) elsewhere."""
 
 
 ACTIVATION_FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -79,7 +79,7 @@ class DecoderLayer(nn.Module):
         past: KeysValues | None = None,
         dropout: Dropout | None = None,
     ) -> tuple[Tensor, KeysValues]:
-        """The layer's output, and the `past` for the next position."""
+        """Return the layer's output, and the `past` for the next position."""
         attended, seen = self.self_attention(x, past)
         x = self.after_self_attention(x, attended, dropout)
         x = self.after_cross_attention(

@@ -23,7 +23,7 @@ class Cache:
     position: int = 0
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> None:
-        """Keep these rows of the last step, in this order; and only these sentences, if given."""
+        """Keep only the rows `hypotheses`, in that order, and only `sentences`, if given."""
         self.past = [past and _rows(past, hypotheses) for past in self.past]
         if sentences is not None:
             self.source_mask = self.source_mask[sentences]
@@ -58,12 +58,13 @@ class Transformer(nn.Module):
         generator = torch.Generator().manual_seed(seed)
         for module in self.modules():
             if isinstance(module, nn.Linear | Embeddings):
-                # Half the usual spread keeps a post-norm stack close to the identity at first.
+                # Half the usual deviation keeps a post-norm stack close to the identity at first.
                 spread = 0.5 / math.sqrt(module.weight.shape[1])
                 nn.init.normal_(module.weight, std=spread, generator=generator)
             if isinstance(module, nn.Linear):
                 nn.init.zeros_(module.bias)
-        # Through tied embeddings the identity predicts the input token; these signs undo that.
+        # With tied embeddings, a stack close to the identity would predict its own input token.
+        # Negating every other gain of the last layer norm prevents that.
         self._decoder_layers()[-1].after_feed_forward.norm.weight.data[::2] = -1
         return self
 
@@ -74,7 +75,7 @@ class Transformer(nn.Module):
     def forward(
         self, source: Tensor, source_mask: Tensor, target: Tensor, dropout: Dropout | None = None
     ) -> Tensor:
-        """The (batch, target, width) states from which each target token is predicted."""
+        """Return the (batch, target, width) states from which each target token is predicted."""
         cache = self.encode(source, source_mask, dropout)
         return self._decode(self.embeddings(target[:, :-1], start=True), cache, dropout)
 
@@ -88,7 +89,7 @@ class Transformer(nn.Module):
         return Cache(mask, source_keys, past=[None] * len(source_keys))
 
     def step(self, tokens: Tensor, cache: Cache) -> Tensor:
-        """The (hypotheses, vocabulary) log-probabilities of the token after `tokens`.
+        """Return the (hypotheses, vocabulary) log-probabilities of the token after `tokens`.
 
         `tokens` is (hypotheses, length so far). A sentence's hypotheses are adjacent rows.
         """
@@ -97,7 +98,7 @@ class Transformer(nn.Module):
         return self.linear_and_softmax(self._decode(x, cache)[:, 0])
 
     def linear_and_softmax(self, states: Tensor) -> Tensor:
-        """Log-probabilities, through a linear layer that is tied to the embeddings."""
+        """Return log-probabilities, through a linear layer that is tied to the embeddings."""
         logits = F.linear(states, self.embeddings.weight, self.output_bias)
         return logits.log_softmax(-1, dtype=torch.float32)
 

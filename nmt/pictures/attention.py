@@ -37,9 +37,10 @@ class Panel:
 def draw_attention(
     checkpoint: Checkpoint, text: str, output: Path, layer: int | None, head: int | None
 ) -> str:
-    """Return the translation."""
+    """Translate `text`, save a picture of its attention to `output`, and return the translation."""
     with warnings.catch_warnings(), canvas(output) as figure:
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # `font_families` says it
+        # `font_families` gives its own warning of missing glyphs.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
         translation, panels = attention_panels(checkpoint, text, layer, head)
         _draw(figure, panels)
     return translation
@@ -48,7 +49,11 @@ def draw_attention(
 def attention_panels(
     checkpoint: Checkpoint, text: str, layer: int | None, head: int | None
 ) -> tuple[str, list[Panel]]:
-    """Both count from 1. Without them: each stack's last layer, and the mean of the heads."""
+    """Return the translation of `text`, and a panel for each kind of attention.
+
+    `layer` and `head` count from 1. The defaults are each stack's last layer, and the mean of the
+    heads.
+    """
     tokenizer, shape, decoding = (
         checkpoint.tokenizer,
         checkpoint.config.architecture,
@@ -92,7 +97,11 @@ def attention_panels(
 
 
 def _labels(pieces: list[str]) -> list[str]:
-    """A piece that goes on a word opens with a dot. A character in bytes labels its first."""
+    """Return an axis label for each piece.
+
+    A piece that continues a word starts with a dot. A character that is split into byte pieces
+    labels the first of them, and "…" labels the rest.
+    """
     labels = []
     for in_bytes, group in groupby(pieces, key=lambda piece: bool(_BYTE.fullmatch(piece))):
         if in_bytes:
@@ -101,7 +110,9 @@ def _labels(pieces: list[str]) -> list[str]:
                 size = len(character.encode(errors="surrogateescape"))
                 labels += [character if character.isprintable() else "?", *"…" * (size - 1)]
         else:
-            labels += ["·" * p[0].isalnum() + p.replace(SPACE, "") or "␣" for p in group]
+            for piece in group:
+                dot = "·" if piece[0].isalnum() else ""
+                labels.append((dot + piece.replace(SPACE, "")) or "␣")
     return labels
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _FORMATS = ("png", "svg", "pdf")
 
+_DEFAULT_FONT = "DejaVu Sans"
+
 
 @contextmanager
 def canvas(output: Path) -> Iterator["Figure"]:
@@ -34,11 +36,8 @@ def canvas(output: Path) -> Iterator["Figure"]:
         figure.savefig(file, format=kind, dpi=120)
 
 
-_DEFAULT = "DejaVu Sans"
-
-
 def font_families(text: str) -> list[str]:
-    """To be tried in turn for each character. A warning names what is still missing."""
+    """Return the font families to try in turn for `text`. Warn if no font has some character."""
     from matplotlib import font_manager
 
     def covered(path: str) -> set[int]:
@@ -47,10 +46,12 @@ def font_families(text: str) -> list[str]:
         except (OSError, RuntimeError):  # a bitmap font, or one that has been removed
             return set()
 
-    families = [_DEFAULT]
-    missing = {ord(c) for c in text if c.isprintable()} - covered(font_manager.findfont(_DEFAULT))
-    # Not matplotlib's list, which is cached, and would lack a font installed on our advice.
-    for path in sorted(font_manager.findSystemFonts() if missing else (), key=_plain_first):
+    families = [_DEFAULT_FONT]
+    missing = {ord(c) for c in text if c.isprintable()} - covered(
+        font_manager.findfont(_DEFAULT_FONT)
+    )
+    # Search the system: matplotlib's own list is cached, and would lack a newly installed font.
+    for path in sorted(font_manager.findSystemFonts() if missing else (), key=_regular_sans_first):
         if found := missing and missing & covered(path):
             try:
                 font_manager.fontManager.addfont(path)
@@ -62,13 +63,12 @@ def font_families(text: str) -> list[str]:
         sample = chr(min(missing))
         script = unicodedata.name(sample, "").partition(" ")[0].title()
         east_asian = unicodedata.east_asian_width(sample) == "W" and sample.isalpha()
-        font = (
-            "Noto Sans CJK"
-            if east_asian
-            else f"Noto Sans {script}"
-            if sample.isalpha()
-            else "Noto Emoji"
-        )
+        if east_asian:
+            font = "Noto Sans CJK"
+        elif sample.isalpha():
+            font = f"Noto Sans {script}"
+        else:
+            font = "Noto Emoji"
         log.warning(
             f"No installed font has {sample}, so the picture shows boxes. Install {font}; on "
             f"Debian and Ubuntu, the package fonts-noto{'-cjk' if east_asian else ''}."
@@ -76,6 +76,6 @@ def font_families(text: str) -> list[str]:
     return families
 
 
-def _plain_first(path: str) -> tuple[bool, bool, str]:
+def _regular_sans_first(path: str) -> tuple[bool, bool, str]:
     name = path.lower()
     return any(style in name for style in ("bold", "italic", "oblique")), "sans" not in name, name

@@ -1,4 +1,4 @@
-"""Watch a forward pass for its attention weights, which the fused kernel never keeps."""
+"""Record the attention weights of a forward pass, which the fused kernel never keeps."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Attended:
 
 
 def attention_weights(query: Tensor, key: Tensor, causal: bool) -> Tensor:
-    """softmax(QK^T / sqrt(d_k))."""
+    """Return softmax(QK^T / sqrt(d_k))."""
     scores = query @ key.mT / math.sqrt(query.shape[-1])
     if causal:
         scores = scores.masked_fill(torch.ones_like(scores).triu(1).bool(), -math.inf)
@@ -29,7 +29,10 @@ def attention_weights(query: Tensor, key: Tensor, causal: bool) -> Tensor:
 def record_attention(
     model: Transformer, source: list[int], target: list[int]
 ) -> dict[str, Attended]:
-    """By the module's name, such as `decoder.0.cross_attention`."""
+    """Return each attention module's weights and values, keyed by its name.
+
+    An example of a name is `decoder.0.cross_attention`.
+    """
     recorded = {}
 
     def attend(

@@ -1,4 +1,4 @@
-"""Plain batched beam search on the plain model: the reference that `pruned.py` is held to."""
+"""Plain batched beam search: the reference that faster searches are tested against."""
 
 import math
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Model(Protocol):
 def beam_search(
     model: Model, sources: Sequence[list[int]], vocabulary: Vocabulary, settings: SearchSettings
 ) -> list[list[Hypothesis]]:
-    """Every hypothesis that was completed for each source, best first. None is empty."""
+    """Return each source's finished hypotheses, best first. No hypothesis is empty."""
     device, end = model.device, vocabulary.end
     cache = model.encode(*_padded(sources, device))
     restricted, penalties = _restrictions(sources, vocabulary, device)
@@ -47,7 +47,7 @@ def beam_search(
             if length == sentence.limit:
                 scores[index, :, :end] = scores[index, :, end + 1 :] = -math.inf
 
-        # Each hypothesis can end in only one way, so this many leave a full beam of live ones.
+        # At most `width` extensions are end tokens, so `beam + width` leave a full live beam.
         totals, parents, chosen = _best_extensions(totals, scores, settings.beam + width)
         ended = chosen == end
         complete = (ended & totals.isfinite())[:, : settings.beam]
@@ -89,7 +89,10 @@ def _padded(sources: Sequence[list[int]], device: torch.device) -> tuple[Tensor,
 def _restrictions(
     sources: Sequence[list[int]], vocabulary: Vocabulary, device: torch.device
 ) -> tuple[Tensor, Tensor]:
-    """Some tokens, and (sentences, 1, those tokens) of 0 where allowed and -inf where not."""
+    """Return the restricted tokens, and a penalty to add to the score of each.
+
+    The penalties are (sentences, 1, restricted tokens): 0 where allowed, and -inf where not.
+    """
     never = [False] * len(vocabulary.banned)
     allowed = [[never + [token in source for token in vocabulary.copied]] for source in sources]
     tokens = torch.tensor([*vocabulary.banned, *vocabulary.copied], dtype=torch.long, device=device)
@@ -97,7 +100,7 @@ def _restrictions(
 
 
 def _best_extensions(totals: Tensor, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each sentence's best continuations: their totals, the rows they extend, and their tokens."""
+    """Return each sentence's best extensions: their total scores, parent rows and new tokens."""
     sentences, width, size = scores.shape
     candidates = scores.add_(totals[:, :, None]).flatten(1)
     totals, flat = candidates.topk(min(count, width * size))
@@ -106,7 +109,7 @@ def _best_extensions(totals: Tensor, scores: Tensor, count: int) -> tuple[Tensor
 
 
 def _block_repeats(scores: Tensor, tokens: Tensor, size: int) -> None:
-    """Rule out each token that would complete a run of `size` already in its hypothesis."""
+    """Set to -inf the score of each token that would repeat an n-gram of `size` tokens."""
     if not 0 < size <= tokens.shape[1]:
         return
     runs = tokens.unfold(1, size, 1)  # (hypotheses, starts, size)

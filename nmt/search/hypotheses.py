@@ -1,4 +1,4 @@
-"""What a search is asked for, what it finds, and how its findings are ranked."""
+"""A search's settings, the hypotheses that it finds, and how they are ranked."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -7,13 +7,13 @@ from dataclasses import dataclass
 DEFAULT_BEAM = 4
 MAX_BEAM = 256
 
-OnBatchDone = Callable[[int], object] | None  # hears how many sources each batch has finished
+OnBatchDone = Callable[[int], object] | None  # called with the size of each finished batch
 
 
 @dataclass(frozen=True)
 class Hypothesis:
     tokens: list[int]  # without the end token
-    log_probability: float  # with it
+    log_probability: float  # including the end token
     cut_off: bool = False  # it reached the length limit
     blocked: bool = False  # it was found with repeats ruled out
 
@@ -33,22 +33,22 @@ class SearchSettings:
     n_best: int = 1
     length_ratio: float = 1.0  # target tokens for each source token, in the training corpus
     length_penalty: float = 0.0  # for a translation shorter than that ratio predicts
-    no_repeat: int = 0  # never repeat a run of this many tokens; 0 allows anything
-    shortcuts: bool = True  # that hardly change the best translation; see `pruned.py`
+    no_repeat: int = 0  # never repeat an n-gram of this many tokens; 0 allows anything
+    shortcuts: bool = True  # allow pruning and 8-bit scoring, which seldom change the best result
 
     @property
     def is_exact(self) -> bool:
         return not self.shortcuts or self.beam == 1 or self.n_best > 1
 
     def limit(self, source_length: int) -> int:
-        """The most tokens that a translation may have."""
+        """Return the most tokens that a translation may have."""
         return int(2 * max(self.length_ratio, 1.0) * source_length) + 10
 
     def rank(self, hypothesis: Hypothesis, source_length: int) -> float:
-        """Length-normalised log-probability, less a penalty for falling short.
+        """Return the length-normalised log-probability, less a penalty for being too short.
 
         Unlike an exponent on the length, the penalty ends at the expected length, so it stops
-        a weak model from leaving things out without paying it for running on.
+        a weak model from leaving things out without rewarding it for running on.
         """
         shortfall = math.log(self.length_ratio * source_length / hypothesis.length)
         return hypothesis.score - self.length_penalty * max(shortfall, 0.0)
@@ -61,7 +61,7 @@ class Vocabulary:
     end: int
     banned: Sequence[int] = ()
     copied: Sequence[int] = ()  # allowed only where the source has them
-    text: Callable[[list[int]], Hashable] = tuple  # hypotheses with one text count as one
+    text: Callable[[list[int]], Hashable] = tuple  # hypotheses with the same text count as one
 
 
 class Finished:
@@ -81,7 +81,7 @@ class Finished:
             self.bar = sorted(rank for rank, _ in self.ranked.values())[-self.settings.n_best]
 
     def is_open(self, best_live: float, length: int) -> bool:
-        """Whether a live hypothesis of this log-probability and length is worth another step."""
+        """Return whether a live hypothesis of this log-probability and length is worth a step."""
         if self.settings.beam == 1:
             return not self.ranked
         # It is given two more tokens for free, such as a full stop and the end.

@@ -1,4 +1,4 @@
-"""Notice a translation that goes round in circles, and search again with repeats ruled out."""
+"""Detect a translation that repeats itself, and search again with repeated n-grams blocked."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -7,8 +7,8 @@ from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
 
 Search = Callable[[Sequence[list[int]], SearchSettings, OnBatchDone], list[list[Hypothesis]]]
 
-_RUN = 3  # tokens
-_ALLOWED = 0.1  # the share of runs that may be repeats, beyond what the source explains
+_NGRAM = 3  # tokens
+_ALLOWED_REPEATS = 0.1  # the share of n-grams that may be repeats, beyond what the source explains
 
 
 def search_without_loops(
@@ -17,7 +17,10 @@ def search_without_loops(
     settings: SearchSettings,
     progress: OnBatchDone = None,
 ) -> list[list[Hypothesis]]:
-    """As `search`. Greedy search is left exact."""
+    """Run `search`, and run it again with repeats blocked for each translation that loops.
+
+    Greedy search is never run again, so that it stays exact.
+    """
     results = search(sources, settings, progress)
     if settings.beam == 1:
         return results
@@ -26,19 +29,20 @@ def search_without_loops(
     ]
     if not looping:
         return results
-    again = search([sources[index] for index in looping], replace(settings, no_repeat=_RUN), None)
+    again = search([sources[index] for index in looping], replace(settings, no_repeat=_NGRAM), None)
     for index, found in zip(looping, again, strict=True):
         results[index] = found
     return results
 
 
 def is_loop(translation: Sequence[Hashable], source: Sequence[Hashable]) -> bool:
-    repeats = _repeats(translation)
-    return repeats > _ALLOWED and repeats > _ALLOWED + 2 * _repeats(source)
+    """Return whether the translation repeats n-grams far more than its source does."""
+    repeats = _repeat_share(translation)
+    return repeats > _ALLOWED_REPEATS and repeats > _ALLOWED_REPEATS + 2 * _repeat_share(source)
 
 
-def _repeats(tokens: Sequence[Hashable]) -> float:
+def _repeat_share(tokens: Sequence[Hashable]) -> float:
     if len(set(tokens)) == len(tokens):
         return 0.0
-    runs = list(zip(*(tokens[start:] for start in range(_RUN)), strict=False))
+    runs = list(zip(*(tokens[start:] for start in range(_NGRAM)), strict=False))
     return (len(runs) - len(set(runs))) / len(tokens)

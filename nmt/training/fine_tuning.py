@@ -28,6 +28,10 @@ from nmt.training.plan.settings import Plan
 
 log = logging.getLogger(__name__)
 
+SHARES = (2 / 3, 5 / 6, 1.0)  # the tuned layers' share in each blend with the base model's
+_TOLERANCE = 1.01  # a blend that forgets less may have up to this multiple of the lowest loss
+_DEV_PAIRS, _BATCH_TOKENS = 100, 512
+
 
 def with_grown_vocabulary(base: Checkpoint, corpus: Corpus, language: str | None) -> Checkpoint:
     """Return the base model with the pieces that it lacks for this corpus and target language."""
@@ -53,7 +57,7 @@ def with_grown_vocabulary(base: Checkpoint, corpus: Corpus, language: str | None
         ("source_embeddings.weight", new.source_pieces),
     ):
         if name in weights:
-            weights[name] = _with_rows(weights[name], pieces)
+            weights[name] = _with_rows_for_new_pieces(weights[name], pieces)
     shape = replace(
         base.config.architecture, vocabulary=new.size, source_vocabulary=new.source_size
     )
@@ -61,8 +65,12 @@ def with_grown_vocabulary(base: Checkpoint, corpus: Corpus, language: str | None
     return Checkpoint(replace(config, architecture=shape), new, model)
 
 
-def _with_rows(rows: Tensor, pieces: list[str]) -> Tensor:
-    """A new piece starts as an average one of its kind, with enough noise to tell it apart."""
+def _with_rows_for_new_pieces(rows: Tensor, pieces: list[str]) -> Tensor:
+    """Return `rows` with a row added for each new piece.
+
+    A new row is the mean row of its kind (letters, or language tags), with enough noise to tell it
+    apart from the others.
+    """
     old, generator, parts = pieces[: len(rows)], torch.Generator().manual_seed(0), [rows]
     letters = rows[[i for i, piece in enumerate(old) if len(piece) == 1] or slice(None)]
     tags = rows[[i for i, piece in enumerate(old) if piece.startswith(">>")] or slice(None)]
@@ -73,11 +81,6 @@ def _with_rows(rows: Tensor, pieces: list[str]) -> Tensor:
     return torch.cat(parts)
 
 
-SHARES = (2 / 3, 5 / 6, 1.0)  # of the way from the base to the tuned layers
-_TOLERANCE = 1.01  # a blend that forgets less may have this many times the lowest loss
-_PAIRS, _BATCH_TOKENS = 100, 512
-
-
 def write_base_layers(path: Path, base: Transformer) -> None:
     weights = base.state_dict()
     layers = {name: weights[name] for name in weights if name.startswith(("encoder.", "decoder."))}
@@ -85,9 +88,11 @@ def write_base_layers(path: Path, base: Transformer) -> None:
 
 
 class Blender:
+    """Interpolates the fine-tuned layers with the base model's, so that less is forgotten."""
+
     def __init__(self, path: Path, dev: Sequence[Pair], tokenizer: Tokenizer, plan: Plan) -> None:
         self._path = path
-        sample = random.Random(0).sample(dev, min(len(dev), plan.dev_sentences, _PAIRS))
+        sample = random.Random(0).sample(dev, min(len(dev), plan.dev_sentences, _DEV_PAIRS))
         sources, targets = zip(*sample, strict=True)
         sides = tokenizer.encode_sources(sources), tokenizer.encode_targets([*map(tidy, targets)])
         cut = ([ids[: plan.max_length] for ids in side] for side in sides)
@@ -95,7 +100,10 @@ class Blender:
 
     @torch.no_grad()
     def best(self, tuned: Transformer) -> Transformer:
-        """By the loss on dev, which tells close models apart where BLEU on so few lines cannot."""
+        """Return the blend nearest the base whose dev loss is within `_TOLERANCE` of the lowest.
+
+        The loss tells close models apart where BLEU on so few lines cannot.
+        """
         base, weights = self._base_layers(), tuned.state_dict()
 
         def blend(share: float) -> Transformer:

@@ -28,10 +28,13 @@ class Result:
 def assemble(
     segments: Segments, parts: Sequence[list[Candidate]], n_best: int, fragment: bool
 ) -> Result:
-    """A `fragment`, such as a heading or a button's label, may end with no full stop."""
+    """Return the `n_best` translations of a line, from the candidates for each of its parts.
+
+    A `fragment`, such as a heading or a button's label, may end with no full stop.
+    """
     best = [candidates[0] for candidates in parts]
     if segments.gaps == [NOTHING, NOTHING] and n_best == 1 and best[0].length and not fragment:
-        (only,) = best  # as most lines are
+        (only,) = best  # the fast path: most lines are a single sentence
         return Result([(only.text, only.log_probability / only.length)], [*only.warnings], "model")
     warnings = list(dict.fromkeys(warning for each in best for warning in each.warnings))
     if segments.overlong and len(parts) > 1:
@@ -39,7 +42,7 @@ def assemble(
     if any(s.name == FOREIGN and has_letters(s.text) for gap in segments.gaps for s in gap.spans):
         warnings.append("a sentence is all in letters that the model lacks, so it is copied")
     alternatives: dict[str, tuple[Marked, float | None]] = {}
-    for choice in _choices(parts):
+    for choice in _combinations(parts):
         length = sum(each.length for each in choice)
         score = sum(each.log_probability for each in choice) / length if length else None
         text = _joined(segments, choice, fragment)
@@ -53,8 +56,8 @@ def assemble(
     return Result(list(alternatives.values()), warnings, origin)
 
 
-def _choices(parts: Sequence[list[Candidate]]) -> Iterator[list[Candidate]]:
-    """The best candidate of every part; then the same with one part's runner-up, and so on."""
+def _combinations(parts: Sequence[list[Candidate]]) -> Iterator[list[Candidate]]:
+    """Yield every part's best candidate; then the same with one part's runner-up, and so on."""
     best = [candidates[0] for candidates in parts]
     yield best
     for rank in range(1, max(map(len, parts), default=0)):
@@ -70,15 +73,22 @@ def _joined(segments: Segments, choice: list[Candidate], fragment: bool) -> Mark
         if candidate.length and (fragment or not last):
             text = _without_added_stop(source, text)
         if not last:
-            was_close = joins_closely(_ends(source), _ends(sources[index + 1]))
-            is_close = joins_closely(_ends(text), _ends(choice[index + 1].text))
+            was_close = joins_closely(
+                _without_outer_spans(source), _without_outer_spans(sources[index + 1])
+            )
+            is_close = joins_closely(
+                _without_outer_spans(text), _without_outer_spans(choice[index + 1].text)
+            )
             gap = gap if was_close == is_close else _respaced(gap, is_close)
         texts += [text, gap]
     return joined(texts)
 
 
 def _without_added_stop(source: Marked, text: Marked) -> Marked:
-    """A model that knows only whole sentences ends everything as one."""
+    """Return `text` without a final full stop that its source does not have.
+
+    A model that was trained only on whole sentences ends everything with one.
+    """
     ending, stop = _OPEN_ENDED.search(source.text), _FULL_STOP.search(text.text)
     if not (ending and stop) or source.visible()[0][-1] != ending[0]:
         return text
@@ -86,12 +96,15 @@ def _without_added_stop(source: Marked, text: Marked) -> Marked:
     return replace(text, text=text.text[:-1] + kept)
 
 
-def _ends(text: Marked) -> str:
+def _without_outer_spans(text: Marked) -> str:
     return text.text.strip(HOLE)
 
 
 def _respaced(gap: Marked, close: bool) -> Marked:
-    """The gap between two sentences, for a script that joins them the other way."""
+    """Return the gap between two sentences with its spaces removed if `close`, else with a space.
+
+    This is for a target script that spaces its sentences differently from the source's.
+    """
     if any(span.role is Role.BREAK for span in gap.spans):
         return gap
     if close:

@@ -17,22 +17,22 @@ from nmt.text.scripts import has_letters
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.translating.glossary import has_terms
 
-# A translation of at least so many expected tokens is suspect below this share of them.
-_LONG, _SHORT_SHARE = 12, 0.4
+# Warn of a translation under `_SHORT_SHARE` of its expected length, unless that length is small.
+_MIN_EXPECTED_TOKENS, _SHORT_SHARE = 12, 0.4
 
 
 @dataclass(frozen=True)
 class Candidate:
     text: Marked
     log_probability: float = 0.0
-    length: int = 0  # 0 if it is not the model's
+    length: int = 0  # in tokens; 0 if the text does not come from the model
     warnings: tuple[str, ...] = ()
-    remembered: bool = False
+    remembered: bool = False  # it comes from the translation memory
 
 
 @dataclass(frozen=True)
 class Context:
-    """What is the same for every sentence."""
+    """The tokenizer, languages and length ratio that all sentences share."""
 
     tokenizer: Tokenizer
     source_language: str | None  # without a region
@@ -45,9 +45,9 @@ class _Output:
     hypothesis: Hypothesis
     text: str  # with a hole for each span of `order`
     order: list[int]
-    lost: int  # spans
-    numbers: list[str]  # that changed
-    unusable: bool  # it is blank, or lacks a term
+    lost: int  # how many spans the model left out
+    numbers: list[str]  # the source's numbers that the model changed or left out
+    unusable: bool  # it is blank, or lacks a glossary term
 
     @property
     def faults(self) -> float:
@@ -61,14 +61,16 @@ class _Attempt:
     tokens: list[int]
     found: list[Hypothesis]
     best: _Output
-    repaired: list[str]  # numbers that were carried as spans
+    repaired: list[str]  # numbers that were hidden from the model and copied into the translation
 
 
 class Sentence:
-    """Asks for translations of `request` until one has no fault, or nothing is left to try.
+    """The attempts to translate one sentence, until one has no fault or nothing is left to try.
 
-    Terms and numbers are first shown as they are, since a model translates the words around
-    them best so. They become spans only once it has got them wrong.
+    The caller translates `request` and passes the result to `answer`, until `request` is None.
+
+    Glossary terms and numbers are first shown to the model as they are, since it then translates
+    the words around them best. They are hidden as spans only once it has got them wrong.
     """
 
     def __init__(self, source: Marked, context: Context) -> None:
@@ -81,16 +83,18 @@ class Sentence:
         self._kept: _Attempt | None = None
         self.request: str | None = None
         if has_letters(source.text):
-            self._ask()
+            self._prepare_request()
 
     @property
     def source(self) -> Marked:
-        """As the kept attempt showed it."""
+        """The source, with the spans that it had in the best attempt so far."""
         return self._kept.source if self._kept else self._original
 
     def answer(self, tokens: list[int], found: list[Hypothesis]) -> None:
-        """Take the hypotheses for `request`, which was encoded as `tokens`."""
-        outputs = (self._read(self._source, self._masked, hypothesis) for hypothesis in found)
+        """Record the hypotheses for `request`, encoded as `tokens`, and set the next request."""
+        outputs = (
+            self._check_hypothesis(self._source, self._masked, hypothesis) for hypothesis in found
+        )
         best = next(outputs)
         if best.faults:
             best = min([best, *outputs], key=lambda output: output.faults)
@@ -107,10 +111,13 @@ class Sentence:
             del self._styles[0]
         else:
             return
-        self._ask()
+        self._prepare_request()
 
     def candidates(self, count: int, phrases: Mapping[str, str]) -> list[Candidate]:
-        """Best first. `phrases` translates what the tags of `source` enclose."""
+        """Return up to `count` translations, best first.
+
+        `phrases` maps each phrase that a pair of tags encloses in `source` to its translation.
+        """
         kept = self._kept
         if kept is None:
             return [Candidate(self._with_first_capital(self._original))]
@@ -119,17 +126,20 @@ class Sentence:
             return [Candidate(self._original, warnings=(warning,))]
         if count == 1:
             return [self._candidate(kept, kept.best, phrases)]
-        return [self._candidate(kept, each, phrases) for each in islice(self._usable(kept), count)]
+        return [
+            self._candidate(kept, each, phrases)
+            for each in islice(self._usable_outputs(kept), count)
+        ]
 
-    def _usable(self, kept: _Attempt) -> Iterator[_Output]:
+    def _usable_outputs(self, kept: _Attempt) -> Iterator[_Output]:
         yield kept.best
         for hypothesis in kept.found:
             if hypothesis is not kept.best.hypothesis:
-                output = self._read(kept.source, kept.masked, hypothesis)
+                output = self._check_hypothesis(kept.source, kept.masked, hypothesis)
                 if not output.unusable:
                     yield output
 
-    def _ask(self) -> None:
+    def _prepare_request(self) -> None:
         source = self._original if self._terms_hidden else self._original.without_terms()
         if self._numbers_hidden:
             source = with_numbers_protected(source, self._numbers_hidden)
@@ -142,7 +152,11 @@ class Sentence:
         self.request = self._masked.text
 
     def _is_in_capitals(self, source: Marked) -> bool:
-        """A model that was trained on capitals knows them better than ordinary case."""
+        """Return whether the source is all in capitals, and is better shown in sentence case.
+
+        A model that was trained on capitals knows them better than sentence case. Its tokenizer
+        then needs fewer tokens for the capitals.
+        """
         if not source.text.isupper():
             return False
         text = source.text.replace(HOLE, "")
@@ -150,7 +164,7 @@ class Sentence:
         written, recased = self._context.tokenizer.encode_sources([text, ordinary])
         return len(recased) <= len(written)
 
-    def _read(self, source: Marked, masked: Masked, hypothesis: Hypothesis) -> _Output:
+    def _check_hypothesis(self, source: Marked, masked: Masked, hypothesis: Hypothesis) -> _Output:
         text, order = masked.find(output_text(self._context.tokenizer, hypothesis.tokens))
         text = tidy(without_inventions(text, source))
         if self._capitals:
@@ -187,7 +201,7 @@ class Sentence:
             yield "the first translation looped, so repeats were blocked"
         elif is_loop(found.tokens, kept.tokens):
             yield "the translation loops"
-        elif expected >= _LONG and found.length < _SHORT_SHARE * expected:
+        elif expected >= _MIN_EXPECTED_TOKENS and found.length < _SHORT_SHARE * expected:
             yield "the translation is far shorter than its source, and may leave something out"
         if output.numbers:
             yield f"the number {', '.join(output.numbers)} is changed or missing"
@@ -204,7 +218,7 @@ class Sentence:
                 yield "the translation is the same as the source"
 
     def _with_first_capital(self, text: Marked) -> Marked:
-        """A term in lower case takes a capital where it opens a sentence."""
+        """Return `text`, with a capital on a lower-case glossary term that opens the sentence."""
         if not (self._terms and text.text.startswith(HOLE) and text.spans[0].role is Role.TERM):
             return text
         first, *rest = text.spans

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 # Files smaller than this are translated together, until they add up to it.
 _POOL_BYTES = 1 << 18
-# Some readers of JSON lines break at these too.
+# Some readers of JSON Lines take these characters for line breaks, so they are escaped.
 _ESCAPED_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
@@ -102,14 +102,14 @@ class FileTranslator:
         elif job.size < _POOL_BYTES and plain_name(path) == path:
             self._texts.append((job, list(read_lines(path, encoding))))
         else:
-            # Read through first, so that a fault in the last line costs no waiting.
+            # Read the whole file first, so that an error in its last line is reported at once.
             lines = sum(map(len, read_blocks(path, encoding)))
             self._stream(job, read_blocks(path, encoding), lines)
 
     def _copy(self, job: Job, path: Path) -> None:
         with explained(f"read {path}", "Check its permissions."):
             original = path.open("rb")
-        with original, _opened(job.target) as file:
+        with original, _open_output(job.target) as file:
             shutil.copyfileobj(original, file)
         self._report.copied.append(job.name)
         if job.holds_text:
@@ -118,10 +118,10 @@ class FileTranslator:
     def _stream(self, job: Job, blocks: Iterable[list[str]], lines: int = 0) -> None:
         """Write each block as soon as it is translated. `lines` is their total, if known."""
         search, done = self._search_arguments([job], lines), 0
-        with _opened(job.target) as file:
+        with _open_output(job.target) as file:
             for block in blocks:
                 results = self._pipeline.translate_lines(block, *search)
-                self._warn_of(job, range(done + 1, done + 1 + len(block)), results)
+                self._log_warnings(job, range(done + 1, done + 1 + len(block)), results)
                 file.write(self._as_lines(results))
                 file.flush()
                 done += len(block)
@@ -134,7 +134,7 @@ class FileTranslator:
         translations = iter(self._pipeline.translate_lines(lines, *search))
         for job, file_lines in waiting:
             results = list(islice(translations, len(file_lines)))
-            self._warn_of(job, range(1, len(file_lines) + 1), results)
+            self._log_warnings(job, range(1, len(file_lines) + 1), results)
             self._write(job, self._as_lines(results))
 
     def _finish_documents(self) -> None:
@@ -147,14 +147,14 @@ class FileTranslator:
             results = [described(text.render(), result) for text, result in pairs]
             for line, warning in document.source.warnings:
                 self._warn(f"{job.name}, line {line}: {warning}.")
-            self._warn_of(job, document.lines, results)
+            self._log_warnings(job, document.lines, results)
             if self._options.as_json:
                 self._write(job, self._as_lines(results))
             else:
                 self._write(job, document.translated(result.text for _, result in pairs))
 
     def _search_arguments(self, jobs: Sequence[Job], lines: int) -> tuple[int, int, OnLinesDone]:
-        """The beam, the number of alternatives, and a callback for these jobs' lines."""
+        """Return the beam size, the n-best size, and a progress callback for these jobs' lines."""
         if self._total_bytes:
             share = sum(job.size or 0 for job in jobs) / self._total_bytes / max(lines, 1)
         else:
@@ -176,7 +176,7 @@ class FileTranslator:
             del fields["origin"]
         return json.dumps(fields, ensure_ascii=False).translate(_ESCAPED_SEPARATORS)
 
-    def _warn_of(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
+    def _log_warnings(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
         for line, result in zip(lines, results, strict=True):
             for warning in result.warnings:
                 self._warn(f"{job.name}, line {line}: {warning}.")
@@ -187,10 +187,10 @@ class FileTranslator:
 
     def _write(self, job: Job, content: bytes) -> None:
         with self._skipping_on_error(job):
-            with _opened(job.target) as file:
+            with _open_output(job.target) as file:
                 file.write(content)
             self._report.translated.append(job.name)
 
 
-def _opened(target: Path | None) -> AbstractContextManager[BinaryIO]:
+def _open_output(target: Path | None) -> AbstractContextManager[BinaryIO]:
     return nullcontext(sys.stdout.buffer) if target is None else replacing(target)

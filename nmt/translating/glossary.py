@@ -18,11 +18,13 @@ log = logging.getLogger(__name__)
 
 _TOKEN = regex.compile(rf"{WORD}|\S")
 # What stands before the first word of a sentence.
-_OPENING = regex.compile(rf"(?r)(?:^|[\p{{STerm}}…:{HOLE}])[^\w,;]{{0,9}}")
+_SENTENCE_START = regex.compile(rf"(?r)(?:^|[\p{{STerm}}…:{HOLE}])[^\w,;]{{0,9}}")
 
 
 @dataclass
 class _Node:
+    """A node in the trie of source terms."""
+
     following: dict[str, "_Node"] = field(default_factory=dict)  # by a token in lower case
     targets: dict[tuple[str, ...], str] = field(default_factory=dict)  # by the tokens as written
 
@@ -37,7 +39,7 @@ class Glossary:
             node.targets[tokens] = target
 
     def marked(self, text: Marked) -> Marked:
-        """With a span for each term. Where two overlap, the longer wins."""
+        """Return `text` with a span for each glossary term. Where two overlap, the longer wins."""
         taken, chosen = bytearray(len(text.text)), []
         for start, end, target in sorted(self._matches(text.text), key=lambda m: m[0] - m[1]):
             if not any(taken[start:end]):
@@ -51,6 +53,7 @@ class Glossary:
         return Marked.of(pieces)
 
     def _matches(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Yield the start, the end and the target term of each source term in `text`."""
         places, tokens = [found.span() for found in _TOKEN.finditer(text)], _tokens(text)
         capitals = text.isupper()
         for first, (start, _) in enumerate(places):
@@ -64,14 +67,14 @@ class Glossary:
                     continue
                 if target := node.targets.get(tokens[first : last + 1]):
                     yield start, end, target
-                elif node.targets and (capitals or _OPENING.match(text, 0, start)):
+                elif node.targets and (capitals or _SENTENCE_START.match(text, 0, start)):
                     written, target = next(iter(node.targets.items()))
-                    if not "".join(written).isupper():  # nor is "IT" in "It is"
+                    if not "".join(written).isupper():  # "IT" does not match in "It is"
                         yield start, end, target.upper() if capitals else target
 
 
 def has_terms(translation: str, terms: Sequence[Span]) -> bool:
-    """Whether each target term stands in it, as whole words, as often as in the source."""
+    """Return whether the translation has each term, as whole words, as often as the source does."""
     tokens = _tokens(translation)
     for term, count in Counter(span.text for span in terms).items():
         wanted = _tokens(term)

@@ -1,4 +1,4 @@
-"""Pair each file to be translated with the place for its output, never the place of an input."""
+"""Pair each file to be translated with its output path, and never overwrite an input."""
 
 import os
 import stat
@@ -12,7 +12,7 @@ from nmt.formats.documents.document import format_of
 from nmt.system.lines import COMPRESSION, plain_name
 from nmt.text.languages import is_code
 
-# In a folder, these are copied, though many are also the codes of languages.
+# In a folder, files with these extensions are copied, though many are also language codes.
 _ASSETS = {
     *("png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "bmp", "tif", "tiff", "mp3"),
     *("mp4", "webm", "mkv", "mov", "avi", "ogg", "wav", "woff", "woff2", "ttf", "otf", "eot"),
@@ -35,7 +35,7 @@ class Job:
 
     @cached_property
     def size(self) -> int | None:
-        """In bytes to translate. None for a pipe, which can be read only once."""
+        """The bytes to translate, or None for a pipe, which can be read only once."""
         if self.source is None or not self.source.is_file():
             return None
         return 0 if self.copied else self.source.stat().st_size
@@ -58,7 +58,7 @@ def plan_jobs(paths: Sequence[Path], destination: str, protected: Sequence[Path]
         raise UsageError("Name a file or a folder to translate.")
     output = None if destination == "-" else Path(destination)
     if len(paths) > 1 or any(path.is_dir() for path in paths):
-        jobs = _mirrored(paths, output)
+        jobs = _jobs_into_folder(paths, output)
     else:
         source = None if paths[0] == Path("-") else paths[0]
         if output and (output.is_dir() or destination.endswith(("/", os.sep))):
@@ -75,7 +75,7 @@ def plan_jobs(paths: Sequence[Path], destination: str, protected: Sequence[Path]
     return jobs
 
 
-def _mirrored(paths: Sequence[Path], output: Path | None) -> list[Job]:
+def _jobs_into_folder(paths: Sequence[Path], output: Path | None) -> list[Job]:
     if output is None or output.is_file():
         raise UsageError("With several files or a folder, give -o a folder to write them into.")
     whole = [Path(os.path.abspath(path)) for path in paths]
@@ -98,7 +98,7 @@ def _mirrored(paths: Sequence[Path], output: Path | None) -> list[Job]:
 
 
 def _is_translatable(path: Path) -> bool:
-    """A document, or plain text by its name: notes.txt, train.en, README, part.001."""
+    """Return whether the name is a document's, or plain text's: notes.txt, train.en, README."""
     extension = _extension(path)
     if extension in _ASSETS | _OTHER_DOCUMENTS or path.name in ("Makefile", "Dockerfile"):
         return False

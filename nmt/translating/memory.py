@@ -11,7 +11,7 @@ from nmt.translating.attempts import Candidate
 
 
 class TranslationMemory:
-    """Exact matches, apart from spacing and the form of accents. A later entry wins."""
+    """Finds exact matches, ignoring spacing and Unicode normal form. A later entry wins."""
 
     def __init__(self, paths: list[Path], options: CorpusOptions) -> None:
         from nmt.formats.corpora.corpus import read_corpus  # slow to import, and seldom needed
@@ -20,6 +20,7 @@ class TranslationMemory:
         self._targets = {tidy(source): kept for source, target in pairs if (kept := tidy(target))}
 
     def recall(self, text: Marked) -> Candidate | None:
+        """Return the stored translation of `text`, or None if there is no usable one."""
         source = tidy(text.without_terms().render())
         if not (target := self._targets.get(source) if source else None):
             return None

@@ -24,16 +24,16 @@ from nmt.translating.memory import TranslationMemory
 from nmt.translating.results import Alternative, Translation
 from nmt.translating.segments import Segmenter, Segments
 
-# What would break a line in two, or has no place in one.
+# Line breaks and other control characters, except the tab.
 _CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
 _SENTENCES_AT_ONCE = 20_000
 
-# Called after each batch, with roughly the number of further lines that are done.
+# Called after each batch, with roughly the number of lines in that batch.
 OnLinesDone = Callable[[float], object] | None
 
 
 class Pipeline:
-    """It keeps nothing from one call to the next, so threads can share it."""
+    """Translates texts. It keeps no state between calls, so threads can share it."""
 
     def __init__(
         self,
@@ -47,7 +47,9 @@ class Pipeline:
         codes = config.source_language, config.target_language
         source, target = (code and base_language(code) for code in codes)
         self._context = Context(engine.tokenizer, source, target, config.decoding.length_ratio)
-        self._segment = Segmenter(source, split, config.decoding.max_source_length, self._measure)
+        self._segment = Segmenter(
+            source, split, config.decoding.max_source_length, self._count_tokens
+        )
 
     def translate_lines(
         self, lines: Sequence[str], beam: int, n_best: int, progress: OnLinesDone
@@ -64,7 +66,7 @@ class Pipeline:
         ]
         results = self.translate_texts(texts, beam, n_best, progress, fragments=False)
         return [
-            # A copy is exact, down to the spaces and controls.
+            # A line that is only copied keeps its exact spaces and control characters.
             described(
                 line, result, line if result.origin == "source" and result.text == text else None
             )
@@ -79,7 +81,10 @@ class Pipeline:
         progress: OnLinesDone,
         fragments: bool = True,
     ) -> list[Result]:
-        """Translate texts whose spans are marked. `fragments` may lack a full stop, as labels do."""
+        """Translate texts whose spans are already marked.
+
+        With `fragments`, a text may be a heading or a label, and no full stop is added to it.
+        """
         if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
             raise UsageError(f"--beam and --n-best must be from 1 to {MAX_BEAM}.")
         decoding = self.config.decoding
@@ -124,12 +129,14 @@ class Pipeline:
             for sentence, tokens, hypotheses in zip(asking, sources, found, strict=True):
                 sentence.answer(tokens, hypotheses)
             progress = None
-        phrases = self._phrases(sentences, settings)
+        phrases = self._translate_tagged_phrases(sentences, settings)
         translated = (sentence.candidates(settings.n_best, phrases) for sentence in sentences)
         return [[known] if known else next(translated) for known in recalled]
 
-    def _phrases(self, sentences: Sequence[Sentence], settings: SearchSettings) -> dict[str, str]:
-        """What each pair of tags encloses, translated by itself."""
+    def _translate_tagged_phrases(
+        self, sentences: Sequence[Sentence], settings: SearchSettings
+    ) -> dict[str, str]:
+        """Return a translation of each phrase that a pair of tags encloses, keyed by the phrase."""
         tagged = (sentence.source for sentence in sentences if sentence.source.spans)
         texts = list(dict.fromkeys(text for source in tagged for text in enclosed_phrases(source)))
         if not texts:
@@ -142,11 +149,12 @@ class Pipeline:
         tokenizer = self.engine.tokenizer
         return [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
 
-    def _measure(self, texts: Sequence[str]) -> list[int]:
+    def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
 
 
 def described(source: str, result: Result, copy: str | None = None) -> Translation:
+    """Return `result` as a `Translation`. If `copy` is given, it replaces the translated text."""
     first, *_ = alternatives = [
         Alternative(text.render() if copy is None else copy, score)
         for text, score in result.alternatives

@@ -15,5 +15,5 @@ class Translation:
     translation: str
     score: float | None
     warnings: list[str] = field(default_factory=list)
-    alternatives: list[Alternative] = field(default_factory=list)  # best first, with the above
+    alternatives: list[Alternative] = field(default_factory=list)  # best first, with `translation`
     origin: str = "model"  # or "memory", or "mixed" for both, or "source" for a copy

@@ -11,15 +11,15 @@ from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined, partners
 from nmt.text.scripts import WORD, has_letters
 from nmt.text.sentences import Measure, sentence_starts, split_to_fit
 
-_ASIDE = "\0"  # in a sketch of a part, a span that is no word of it
+_NON_WORD_SPAN = "\0"  # stands for a hidden span or an emoji while a part is trimmed
 # Space, and the bullets, numbers and rules that set a line off.
-_LEAD = regex.compile(
+_LEADING = regex.compile(
     r"(?:[\s\0\u200b-\u200f]|[-–—•·*#>=+~|]++(?=[\s\0])|[-–—•](?=\p{Lu})|\(?\d{1,3}\)\s)*+"
 )
-_TRAIL = regex.compile(r"(?r)(?:[\s\0\u200b-\u200f]|(?<=\s)[*#>=~|]++)*+")
+_TRAILING = regex.compile(r"(?r)(?:[\s\0\u200b-\u200f]|(?<=\s)[*#>=~|]++)*+")
 _OPENERS, _CLOSERS = '"“„«([「', '"”“»)]」'
 _TWO_WORDS = regex.compile(rf"(?r)(?:{WORD})\W{{0,3}}(?:{WORD})\W{{0,3}}")
-# Most lines are one bare sentence, and are spared the rest.
+# Most lines are one plain sentence, which needs no splitting or trimming.
 _PLAIN = re.compile(r"[^\W\d_][\w ,'’-]*+(?<! )[.?!]?")
 _CAPITAL = regex.compile(r" ?[¿¡]?\p{Lu}")
 
@@ -51,7 +51,7 @@ class Segmenter:
                 clauses = self._clauses(sentence)
                 overlong |= len(clauses) > 1
                 for clause in clauses:
-                    before, core, after = _peeled(clause)
+                    before, core, after = _split_off_margins(clause)
                     if has_letters(core.text) or any(s.role is Role.TERM for s in core.spans):
                         parts.append(core)
                         gaps[-1].append(before)
@@ -61,7 +61,7 @@ class Segmenter:
         return Segments(parts, [joined(gap) for gap in gaps], overlong)
 
     def whole(self, line: Marked) -> Segments:
-        """As one part, less the space around it."""
+        """Return the line as a single part, with the space around it as the gaps."""
         spaces = (span.text.isspace() for span in line.spans)
         sketch = regex.sub(HOLE, lambda _: " " if next(spaces) else HOLE, line.text)
         before, part, after = line.cut([len(sketch) - len(sketch.lstrip()), len(sketch.rstrip())])
@@ -80,50 +80,54 @@ class Segmenter:
         if not self._too_long(sentence):
             return [sentence]
         shown, places = sentence.visible()
-        lengths = map(len, split_to_fit(shown, self.limit, self._sizes)[:-1])
+        lengths = map(len, split_to_fit(shown, self.limit, self._token_counts)[:-1])
         return sentence.cut([places[end - 1] + 1 for end in accumulate(lengths)])
 
     def _too_long(self, text: Marked) -> bool:
-        # A token is a byte at least.
+        # A token covers at least one byte, so a short text need not be tokenised.
         if len(text.text.encode()) < self.limit:
             return False
-        return self._sizes([text.visible()[0]])[0] > self.limit
+        return self._token_counts([text.visible()[0]])[0] > self.limit
 
-    def _sizes(self, texts: Sequence[str]) -> list[int]:
+    def _token_counts(self, texts: Sequence[str]) -> list[int]:
         return self.measure([text.replace(HOLE, "X") for text in texts])
 
 
 def _blocks(line: Marked) -> Iterator[Marked]:
-    """What lies between the breaks, and each break by itself."""
+    """Yield the text between the line's break spans, and each break by itself."""
     breaks = (at for at, s in zip(line.holes(), line.spans, strict=True) if s.role is Role.BREAK)
     yield from line.cut([place for at in breaks for place in (at, at + 1)])
 
 
-def _peeled(part: Marked) -> list[Marked]:
-    """What stands before the sentence proper, that sentence, and what stands after it."""
+def _split_off_margins(part: Marked) -> list[Marked]:
+    """Return three pieces: leading marks such as bullets, the sentence, and trailing marks."""
     places, sketch = part.holes(), part.text
     if places:
-        kept = (_ASIDE if s.hidden or s.role is Role.EMOJI else HOLE for s in part.spans)
+        kept = (_NON_WORD_SPAN if s.hidden or s.role is Role.EMOJI else HOLE for s in part.spans)
         first, *rest = sketch.split(HOLE)
         sketch = first + "".join(mark + text for mark, text in zip(kept, rest, strict=True))
-    start, end = _inside(sketch, 0, len(sketch))
+    start, end = _trimmed(sketch, 0, len(sketch))
     if start < end and (sketch[start] in _OPENERS or sketch[end - 1] in _CLOSERS):
-        start, end = _inside(sketch, *_unbracketed(sketch, start, end))
+        start, end = _trimmed(sketch, *_unbracketed(sketch, start, end))
     # A pair of tags with one half inside the sentence belongs to it whole.
     pairs = [(places[one], places[other]) for one, other in partners(part.spans).items()]
     reached = [other for one, other in pairs if start <= one < end]
     return part.cut([min([start, *reached]), max([end, *(at + 1 for at in reached)])])
 
 
-def _inside(sketch: str, start: int, end: int) -> tuple[int, int]:
-    lead = _LEAD.match(sketch, start, end)
+def _trimmed(sketch: str, start: int, end: int) -> tuple[int, int]:
+    """Return `start` and `end`, moved inwards past spaces, bullets and the like."""
+    lead = _LEADING.match(sketch, start, end)
     start = lead.end() if lead else start
-    trail = _TRAIL.match(sketch, start, end)
+    trail = _TRAILING.match(sketch, start, end)
     return start, trail.start() if trail else end
 
 
 def _unbracketed(sketch: str, start: int, end: int) -> tuple[int, int]:
-    """Less brackets round the whole, or a mark whose other half is in another sentence."""
+    """Return `start` and `end`, moved inside enclosing brackets or an unpaired quote or bracket.
+
+    The other half of an unpaired mark is in another sentence.
+    """
     text = sketch[start:end]
     marks = sum(character in _OPENERS + _CLOSERS for character in text)
     if marks == 2 and text[0] + text[-1] in ("()", "[]"):

@@ -34,7 +34,7 @@ class Translator:
         *,
         loaded_from: Sequence[Path] = (),
     ) -> None:
-        """`loaded_from` are the files of the model, glossary and memory: no output replaces one."""
+        """`loaded_from` lists the model, glossary and memory files, which no output may replace."""
         self.config, self.engine, self._loaded_from = config, engine, loaded_from
         self._pipeline = Pipeline(config, engine, glossary, memory, split)
 
@@ -53,7 +53,7 @@ class Translator:
         threads: int | None = None,
         encoding: str = DEFAULT_ENCODING,
     ) -> "Translator":
-        """Load a model folder, or the starter. A language that it does not have is refused."""
+        """Load a model folder, or the starter model. Refuse a language that the model lacks."""
         folder = open_model(model).for_languages(source_language, target_language)
         config, glossaries, memories = folder.config, as_paths(glossary), as_paths(memory)
         options = CorpusOptions(
@@ -78,7 +78,7 @@ class Translator:
     ) -> list[Translation]:
         """Return each line's translation with its score, warnings and `n_best` alternatives.
 
-        `progress` is called after each batch, with roughly the number of further lines done.
+        `progress` is called after each batch, with roughly the number of lines in that batch.
         """
         if isinstance(lines, str):
             raise TypeError("Pass a list of lines, such as [text], not one string.")
@@ -112,8 +112,8 @@ class Translator:
         to the logger "nmt". A single file that cannot be translated raises `NmtError`; one among
         several is listed in the report, and the others are finished.
 
-        `progress` is called with the further share of the work that is done; for a pipe, whose
-        length is unknown, with the further number of lines.
+        `progress` is called with the share of the work done since its last call; for a pipe, whose
+        length is unknown, with the number of lines instead.
         """
         jobs = plan_jobs(as_paths(source), os.fspath(output), self._loaded_from)
         options = FileOptions(beam, n_best, as_json or n_best is not None, encoding)

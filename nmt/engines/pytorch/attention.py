@@ -10,7 +10,7 @@ _FEW = 64  # queries, for which gathering costs less than setting up a sparse pr
 _VECTOR = 16  # floats; torch's softmax is ten times slower over rows shorter than one vector
 
 
-# torch warns, once, that its sparse tensors are in beta. That happens here and unheard, because
+# torch warns, once, that its sparse tensors are in beta. Trigger it here, silenced, because
 # warning filters belong to the whole process, and cannot be changed safely while threads search.
 with warnings.catch_warnings(action="ignore"):
     torch.eye(1).to_sparse_csr()
@@ -39,7 +39,7 @@ class Lookup:
             )
 
     def attend(self, query: Tensor, table: Tensor) -> Tensor:
-        """softmax(QK^T / sqrt(d_k))V for a (queries, width) `query`."""
+        """Return softmax(QK^T / sqrt(d_k))V for a (queries, width) `query`."""
         rows, size, keys = query.shape[0], table.shape[1], self._keys
         if self._pattern is None:
             mask = None if self._mask is None else self._mask[None, :, None]

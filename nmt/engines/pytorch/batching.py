@@ -8,7 +8,7 @@ from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings, Vocab
 from nmt.system.devices import enough_memory
 from nmt.system.threads import Workers, worker_count
 
-# For a batch: its sentences, and the bytes of its keys and values if every one ran to its limit.
+# A batch's limits: its sentences, and the bytes of its cache if each ran to its length limit.
 _CPU_BATCH, _GPU_BATCH = (256, 120e6), (1024, 2e9)
 _WORTH_A_THREAD = 8  # sentences
 
@@ -20,7 +20,7 @@ def search_all(
     settings: SearchSettings,
     progress: OnBatchDone = None,
 ) -> list[list[Hypothesis]]:
-    """Results in the order of `sources`."""
+    """Return the hypotheses for each source, in the order of `sources`."""
     workers = len(sources) // _WORTH_A_THREAD
     workers = min(workers, worker_count(decoder.device)) if workers > 1 else 1
     most, room = _CPU_BATCH if decoder.device.type == "cpu" else _GPU_BATCH

@@ -26,9 +26,9 @@ class KVCache:
 
     memory: list[Tensor]
     memory_keys: Indices  # (sentences, heads, source)
-    memory_mask: NDArray[np.float32]  # likewise
+    memory_mask: NDArray[np.float32]  # (sentences, heads, source)
     past: list[Tensor]  # each step appends a position for each hypothesis
-    back_pointers: Indices  # (hypotheses, length): the positions in `past` that each has come by
+    back_pointers: Indices  # (hypotheses, length): where each one's tokens are in `past`
     wanted: TopKRequest
     used: int = 0
 
@@ -53,7 +53,7 @@ class FastDecoder:
 
     @property
     def position_bytes(self) -> int:
-        """What the tables hold for one token."""
+        """The bytes that the cache holds for one token."""
         return 2 * self._shape.width * len(self._decoder) * self._dtype.itemsize
 
     def encode(
@@ -64,7 +64,10 @@ class FastDecoder:
         count: int,
         exact: bool,
     ) -> KVCache:
-        """Put long sources first. The other arguments are those of `TopKRequest`."""
+        """Encode `sources`, which should come longest first, and return their cache.
+
+        The other arguments are the fields of `TopKRequest`.
+        """
         lengths, size = (
             np.array([len(ids) for ids in sources]),
             self._shape.width // self._shape.heads,
@@ -94,7 +97,10 @@ class FastDecoder:
         hypotheses: tuple[Indices, Indices, Indices],
         blocked: Indices | None,
     ) -> tuple[NDArray[np.float32], Indices]:
-        """As `Output.best`, for hypotheses given as their sentences, parents and last tokens."""
+        """Decode one step, and return what `Output.best` does.
+
+        `hypotheses` holds each hypothesis's sentence, parent row and last token.
+        """
         sentences, parents, tokens = hypotheses
         rows, position, heads = len(parents), tables.back_pointers.shape[1], self._shape.heads
         first, tables.used = tables.used, tables.used + rows
@@ -136,7 +142,7 @@ class FastDecoder:
         return x
 
     def _keys(self, positions: Indices) -> Indices:
-        """From (rows, length) positions to the (rows, heads, length) table rows of their keys."""
+        """Return the (rows, heads, length) table rows of the keys at (rows, length) positions."""
         return positions[:, None] * (2 * self._shape.heads) + self._heads
 
     def _sent(self, array: NDArray[np.generic]) -> Tensor:

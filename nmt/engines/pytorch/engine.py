@@ -18,7 +18,7 @@ from nmt.tokenization.tokenizer import Tokenizer, output_text
 
 
 class TorchEngine:
-    """It copies the weights as they are now. After training changes them, make another engine."""
+    """Searches with a copy of the model's weights. After training changes them, make another."""
 
     def __init__(
         self, model: Transformer, tokenizer: Tokenizer, threads: int | None = None

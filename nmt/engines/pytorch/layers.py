@@ -44,7 +44,10 @@ class _Layer:
 
 class FastEncoderLayer(_Layer):
     def __call__(self, x: Tensor, mask: Tensor) -> Tensor:
-        """`x` has a row for each place in the (batch, 1, 1, source) `mask`, and some to spare."""
+        """Run the layer. `x` has a row for each position of `mask`, then some rows of padding.
+
+        `mask` is (batch, 1, 1, source).
+        """
         batch, length = mask.shape[0], mask.shape[3]
         projected = self._own.project(x)[: batch * length].view(batch, length, 3, self._heads, -1)
         query, key, value = projected.permute(2, 0, 3, 1, 4).unbind()
@@ -64,7 +67,7 @@ class FastDecoderLayer(_Layer):
     def __call__(
         self, x: Tensor, free: Tensor, past: tuple[Lookup, Tensor], memory: tuple[Lookup, Tensor]
     ) -> Tensor:
-        """This position's keys and values are written to `free`, a part of the past's table."""
+        """Run the layer for one position, and write its keys and values to `free` in the cache."""
         projected, width = self._own.project(x), x.shape[1]
         free.copy_(projected[: free.shape[0], width:])
         x = self._own.finish(x, past[0].attend(projected[:, :width], past[1]))

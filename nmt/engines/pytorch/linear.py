@@ -7,7 +7,7 @@ from torch import Tensor
 from nmt.model.layers import ACTIVATION_FUNCTIONS
 from nmt.system.devices import has_operators
 
-# Multiplications below which a plain product is done before oneDNN has chosen its kernel.
+# Below this many multiplications, a plain product takes less time than oneDNN's choice of kernel.
 _WORTH_PACKING = 1 << 19
 _PRIVATE_OPERATORS = (
     "mkldnn._reorder_linear_weight",
@@ -18,7 +18,7 @@ _PRIVATE_OPERATORS = (
 
 
 def padded_rows(count: int) -> int:
-    """oneDNN compiles and keeps a kernel for each number of rows, so only some are used."""
+    """Round a row count up to one of a few sizes: oneDNN compiles and keeps a kernel for each."""
     step = (
         1
         if count <= 4
@@ -34,7 +34,7 @@ def padded_rows(count: int) -> int:
 
 
 def has_kernels(weight: Tensor) -> bool:
-    """Whether oneDNN can multiply by `weight`. If not, callers use torch's public `linear`."""
+    """Return whether oneDNN can multiply by `weight`. If not, callers use `F.linear`."""
     x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     return (
         weight.is_cpu
@@ -69,10 +69,10 @@ class Linear:
 
 
 class RoughLinear:
-    """xW^T + b in 8-bit integers, to about 2%. Each row has its own scale: none sways another."""
+    """xW^T + b in int8, to about 2%. Each row has its own scale, so no row affects another."""
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        # Seven bits, since AVX2 adds pairs of products in 16, and would saturate.
+        # Weights use 7 bits: AVX2 adds pairs of products in 16 bits, which 8 would saturate.
         self._scales = weight.abs().amax(1).clamp(min=1e-12) / 63
         integers = (weight / self._scales[:, None]).round_()
         self._packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)

@@ -27,16 +27,19 @@ class TopKRequest:
 
     count: int
     end: int
-    banned: Tensor  # from `ruled_out`, with `end`
+    banned: Tensor  # from `Output.ruled_out`; includes `end`
     exact: bool
 
 
 class Output:
-    """Unless it must be exact, it finds the best pieces in 8 bits, and scores those in 32."""
+    """The output projection, the softmax and the choice of the top k pieces.
+
+    Unless the search must be exact, it finds the best pieces in int8, and rescores those in fp32.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         self._size, spare = len(bias), -len(bias) % _GROUPS
-        # In bits, because exp2 takes a third of the time of exp.
+        # Logits are in base 2, because exp2 takes a third of the time of exp.
         self._bias = F.pad(bias, (0, spare), value=-1e4).mul_(_LOG2_E)
         # A shift that all rows share changes no probability, and would waste the integers' range.
         self._weight = F.pad(weight, (0, 0, 0, spare)).sub_(weight.mean(0)).mul_(_LOG2_E)
@@ -60,9 +63,9 @@ class Output:
     def best(
         self, states: Tensor, wanted: TopKRequest, blocked: Tensor | None
     ) -> tuple[Scores, Indices]:
-        """(rows, 1 + count) log-probabilities and pieces: the end, and then the best others.
+        """Return (rows, 1 + count) log-probabilities and pieces: the end token, then the top k.
 
-        `blocked` is (rows, any) more pieces that each row may not have.
+        `blocked` is (rows, any number): further pieces that each row may not emit.
         """
         screening, count = self._screens and not wanted.exact, min(wanted.count, self._size)
         linear, rows = self._rough if screening else self._exact, states.shape[0]
@@ -92,7 +95,7 @@ class Output:
 
 
 def _top(odds: Tensor, count: int) -> tuple[Scores, Indices]:
-    """Exactly `topk`, in a tenth of its time. It spoils `odds`."""
+    """Return what `topk` does, in a tenth of its time. This overwrites values in `odds`."""
     if count > _MANY_PIECES or not odds.is_cpu:
         best = odds.topk(count)
         return best.values.cpu().numpy(), best.indices.cpu().numpy()
@@ -107,7 +110,7 @@ def _top(odds: Tensor, count: int) -> tuple[Scores, Indices]:
 
 
 def _in_turn(odds: Scores, count: int) -> tuple[Scores, Indices]:
-    """NumPy's argmax is vectorised, and no selection of several is."""
+    """Return each row's top `count` by repeated argmax, which NumPy vectorises, unlike a top-k."""
     rows = np.arange(len(odds))
     values, indices = (
         np.empty((count, len(rows)), np.float32),

@@ -17,7 +17,7 @@ from nmt.search.hypotheses import DEFAULT_BEAM, Finished, Hypothesis, SearchSett
 
 Indices = NDArray[np.int64]
 
-# Nats behind its sentence's best at which a hypothesis is dropped; more in a wider beam.
+# A hypothesis this many nats behind its sentence's best is dropped. A wider beam allows more.
 MARGIN = 2.25
 
 
@@ -51,7 +51,7 @@ class Decoder(Protocol):
 def pruned_search(
     decoder: Decoder, sources: Sequence[list[int]], vocabulary: Vocabulary, settings: SearchSettings
 ) -> list[list[Hypothesis]]:
-    """Every hypothesis that was completed for each source, best first. None is empty."""
+    """Return each source's finished hypotheses, best first. No hypothesis is empty."""
     beam, end = settings.beam, vocabulary.end
     margin = np.inf if settings.is_exact else MARGIN + max(0, math.log(beam / DEFAULT_BEAM))
     text = vocabulary.text if settings.n_best > 1 else tuple
@@ -100,7 +100,8 @@ def pruned_search(
             )
             bars[index] = result.bar if beam > 1 else np.inf
 
-        # `Finished.is_open` at the new length: for the leader, or when pruning for each.
+        # The test of `Finished.is_open` at the new length. An exact search applies it to the best
+        # live hypothesis; a pruned search applies it to each one.
         live &= hopeful & (
             (leader if margin == np.inf else values) / (length + 3) > bars[active, None]
         )
@@ -118,7 +119,10 @@ def pruned_search(
 def _restrictions(
     sources: Sequence[list[int]], vocabulary: Vocabulary
 ) -> tuple[list[int], Indices | None]:
-    """What no sentence may say; and (sentences, any) more that each may not, or else the end."""
+    """Return the tokens banned in every sentence, and those banned in each sentence.
+
+    The second is (sentences, any number), padded with the end token, or None if there are none.
+    """
     present = {*vocabulary.copied}.intersection(token for source in sources for token in source)
     banned = [*vocabulary.banned, *({*vocabulary.copied} - present)]
     if not present:
@@ -129,7 +133,10 @@ def _restrictions(
 
 
 def _blocked(tokens: Indices, size: int, lacking: Indices | None, end: int) -> Indices | None:
-    """Also each token that would complete a run of `size` already in its hypothesis."""
+    """Return the tokens that each hypothesis may not emit next, padded with the end token.
+
+    They are those in `lacking`, and each that would repeat an n-gram of `size` tokens.
+    """
     if not 0 < size <= tokens.shape[1]:
         return lacking
     runs = sliding_window_view(tokens, size, axis=1)  # (hypotheses, starts, size)

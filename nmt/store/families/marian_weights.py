@@ -17,7 +17,11 @@ from nmt.tokenization.marian import FILES, PAD
 
 _SOURCE, _TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"
 _SHARED, _OUTPUT = "model.shared.weight", "lm_head.weight"
-# Each of our modules is these of theirs, stacked.
+
+NEVER = -1e4  # a bias that rules a piece out, and fits in fp16
+_UNUSED = "<unused"
+
+# For each of our modules, the MarianMTModel modules whose tensors are concatenated to make it.
 _ENCODER = {
     "self_attention.query_key_value": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
     "self_attention.output": ("self_attn.out_proj",),
@@ -35,6 +39,7 @@ _DECODER = _ENCODER | {
 
 
 def _layer_names(shape: Architecture) -> Iterator[tuple[str, list[str]]]:
+    """Yield the name of each of our layer tensors, with the names of its parts in MarianMTModel."""
     for stack, depth, modules in (
         ("encoder", shape.encoder_layers, _ENCODER),
         ("decoder", shape.decoder_layers, _DECODER),
@@ -55,7 +60,9 @@ def read_marian_weights(path: Path, shape: Architecture) -> Weights:
             for name, parts in _layer_names(shape)
         }
         separate = bool(shape.source_vocabulary)
-        target = _tied(theirs, [_TARGET, _OUTPUT, *(() if separate else (_SHARED, _SOURCE))], path)
+        target = _pop_tied_matrix(
+            theirs, [_TARGET, _OUTPUT, *(() if separate else (_SHARED, _SOURCE))], path
+        )
         start = target[stored.get("decoder_start_token_id", -1)]
         embeddings = {"embeddings.weight": target, "embeddings.start": start}
         if separate:
@@ -68,7 +75,8 @@ def read_marian_weights(path: Path, shape: Architecture) -> Weights:
             f"{path} holds {extra[0]}, which is no part of the model in {CONFIG}. {RESTORE}"
         )
     if not stored.get("scale_embedding", False):
-        # We always scale. So shrink the embeddings, and let the last norm make it up to the logits.
+        # Our model always scales its embeddings, so divide them by that scale here. They are also
+        # the output layer, so multiply the last layer norm by it to keep the logits the same.
         scale, last = math.sqrt(shape.width), f"decoder.{shape.decoder_layers - 1}"
         embeddings = {name: tensor / scale for name, tensor in embeddings.items()}
         for kind in ("weight", "bias"):
@@ -76,8 +84,8 @@ def read_marian_weights(path: Path, shape: Architecture) -> Weights:
     return ours | embeddings | {"embeddings.start": embeddings["embeddings.start"].clone()}
 
 
-def _tied(theirs: Weights, names: list[str], path: Path) -> Tensor:
-    """The one matrix that may be stored under any of these names."""
+def _pop_tied_matrix(theirs: Weights, names: list[str], path: Path) -> Tensor:
+    """Remove and return the one matrix that may be stored under any of these names."""
     copies = {name: theirs.pop(name) for name in names if name in theirs}
     if not copies:
         raise KeyError(names[0])
@@ -91,7 +99,7 @@ def _tied(theirs: Weights, names: list[str], path: Path) -> Tensor:
 
 
 def marian_weights(ours: Weights, shape: Architecture) -> Weights:
-    """`ours` as MarianMTModel names them. They must have the row for `<pad>` already."""
+    """Return our weights under MarianMTModel's names. They must already have a row for `<pad>`."""
     if shape.sinusoids == "interleaved":
         order = torch.arange(shape.width).view(-1, 2).T.flatten()
         ours = {name: _reordered(name, tensor, order) for name, tensor in ours.items()}
@@ -106,14 +114,14 @@ def marian_weights(ours: Weights, shape: Architecture) -> Weights:
 
 
 def _reordered(name: str, tensor: Tensor, order: Tensor) -> Tensor:
-    """With the features that run from layer to layer in another order, that of the positions."""
+    """Return `tensor` with the features of the residual stream permuted by `order`.
+
+    This turns a model with interleaved sinusoids into one with Marian's layout of them.
+    """
     if ".output." in name or ".norm." in name:
-        return tensor[order]  # it writes them
-    return tensor[:, order] if tensor.ndim == 2 else tensor  # it reads them, or is another bias
-
-
-NEVER = -1e4  # a bias that rules a piece out, and fits in fp16
-_UNUSED = "<unused"
+        return tensor[order]  # it writes to the residual stream
+    # Any other matrix reads from the residual stream, and any other bias does not touch it.
+    return tensor[:, order] if tensor.ndim == 2 else tensor
 
 
 @dataclass(frozen=True)
@@ -131,7 +139,7 @@ class MarianLayout:
         weights = {name: tensor.cpu() for name, tensor in checkpoint.model.state_dict().items()}
         zero, never = torch.zeros(checkpoint.config.architecture.width), torch.tensor(NEVER)
         start = weights.pop("embeddings.start", zero)
-        sources, targets = _kept(tokenizer.source_pieces), _kept(tokenizer.pieces)
+        sources, targets = _real_pieces(tokenizer.source_pieces), _real_pieces(tokenizer.pieces)
         size = max(len(sources), len(targets))  # transformers has one id for <pad> on both sides
         for name, kept, filler, last in (
             ("embeddings.weight", targets, zero, start),
@@ -150,5 +158,6 @@ class MarianLayout:
         return cls(weights, source_pieces, pieces, segmenters)
 
 
-def _kept(pieces: list[str]) -> dict[int, str]:
+def _real_pieces(pieces: list[str]) -> dict[int, str]:
+    """Return the pieces by their ids, without `<pad>` and the unused fillers."""
     return {i: piece for i, piece in enumerate(pieces) if not piece.startswith((PAD, _UNUSED))}

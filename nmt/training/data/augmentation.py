@@ -17,8 +17,15 @@ from nmt.training.plan.settings import Plan
 
 TokenPairs = list[tuple[Tokens, Tokens]]
 
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_NAME_OR_NUMBER = re.compile(r"(?<!\w)(?:[^\W\d_]{3,}|\d+)(?!\w)")
+_STOP = re.compile(r"\s*[.!。！।]$")
+_CLOSING = re.compile(r"\W*$")
+
 
 class PoolAugmenter:
+    """Augments a random share of a pool of tokenised pairs, and joins some pairs together."""
+
     def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
         self._tokenizer, self._plan = tokenizer, plan
         self._banned = set(tokenizer.banned)
@@ -26,23 +33,24 @@ class PoolAugmenter:
         self._opens_span = np.array([any(sign in text for sign in "%{<$@/`") for text in pieces])
 
     def __call__(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
-        """`pairs` come in random order."""
-        return self._joined(self._edited(pairs, rng), rng)
+        """Return the augmented pairs. Pass them in random order, since neighbours are joined."""
+        return self._joined(self._augmented(pairs, rng), rng)
 
-    def _edited(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
+    def _augmented(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
         tokenizer, plan = self._tokenizer, self._plan
         masking = plan.placeholders if tokenizer.placeholders else 0.0
         shares = {
             PairAugmenter.with_copies: plan.copying,
             PairAugmenter.as_fragment: min(plan.copying, 0.03),
             PairAugmenter.with_placeholders: masking / 2,
-            PairAugmenter.with_names_masked: 4 * masking,  # of which only those with a name change
+            PairAugmenter.with_names_masked: 4 * masking,  # only pairs with a name will change
         }
         edits = [*shares, PairAugmenter.with_spans_masked]
         kinds = np.searchsorted(np.cumsum([*shares.values()]), rng.random(len(pairs)), "right")
         wanted = kinds < len(shares)
         if masking:
-            # Half the rest; the other half teaches a model to copy spans as they are written.
+            # Mask the spans in half of the remaining pairs. The other half teaches the model to
+            # copy spans as they are written.
             rest = np.flatnonzero(~wanted)[::2]
             wanted[rest] = [self._opens_span[pairs[i][0]].any() for i in rest]
         chosen = np.flatnonzero(wanted)
@@ -58,12 +66,12 @@ class PoolAugmenter:
         targets = tokenizer.encode_targets([target for _, target in texts])
         edited = list(pairs)
         for index, source, target in zip(chosen, sources, targets, strict=True):
-            if self._banned.isdisjoint(target):  # a made-up name may have a letter that it lacks
+            if self._banned.isdisjoint(target):  # a made-up name may have an unknown letter
                 edited[index] = np.array(source), np.array(target)
         return edited
 
     def _joined(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
-        """Append some pairs to the one before, so that long input is not cut short."""
+        """Append some pairs to the one before, so that the model learns to finish long input."""
         joined: TokenPairs = []
         for pair, join in zip(pairs, rng.random(len(pairs)) < self._plan.joining, strict=True):
             if join and joined:
@@ -74,12 +82,6 @@ class PoolAugmenter:
                     continue
             joined.append(pair)
         return joined
-
-
-_WORD = re.compile(r"[^\W\d_]{3,}")
-_NAME_OR_NUMBER = re.compile(r"(?<!\w)(?:[^\W\d_]{3,}|\d+)(?!\w)")
-_STOP = re.compile(r"\s*[.!。！।]$")
-_CLOSING = re.compile(r"\W*$")
 
 
 class PairAugmenter:
@@ -97,8 +99,8 @@ class PairAugmenter:
         self._words = [word for word in words if sum(c in letters for c in word) > len(word) / 2]
 
     def with_copies(self, pair: Pair) -> Pair:
-        """The pair with made-up names or numbers, which can only be translated by copying."""
-        shared = _shared(pair)
+        """Return the pair with made-up names or numbers, which only copying can translate."""
+        shared = _shared_names_and_numbers(pair)
         for word in shared[:2]:
             pair = _replace(pair, word, self._number() if word.isdigit() else self._name())
         if shared:
@@ -106,18 +108,23 @@ class PairAugmenter:
         return self._insert(pair, self._number() if self._random.random() < 0.25 else self._name())
 
     def with_placeholders(self, pair: Pair) -> Pair:
-        """The pair with placeholders for its names and numbers, or else with one put in."""
+        """Return the pair with placeholders for its names and numbers, or with one inserted."""
         edited = self.with_names_masked(pair)
         return edited if edited != pair else self._insert(pair, self._random.choice(self._symbols))
 
     def with_names_masked(self, pair: Pair) -> Pair:
-        """These teach that a placeholder is a part of the sentence, and where it goes."""
-        for word, symbol in zip(_shared(pair), self._supply(), strict=False):
+        """Return the pair with placeholders for the names and numbers that its sides share.
+
+        Such pairs teach that a placeholder is a part of the sentence, and where it goes.
+        """
+        for word, symbol in zip(
+            _shared_names_and_numbers(pair), self._symbol_order(), strict=False
+        ):
             pair = _replace(pair, word, symbol)
         return pair
 
     def as_fragment(self, pair: Pair) -> Pair:
-        """As headings and labels are: with no closing punctuation, or a name by itself."""
+        """Return the pair like a heading or label: with no closing punctuation, or just a name."""
         if self._random.random() < 0.1:
             name = self._name()
             return name, name
@@ -125,20 +132,24 @@ class PairAugmenter:
         return (source, target) if source and target and source != pair[0] else pair
 
     def with_spans_masked(self, pair: Pair) -> Pair:
-        """The pair as `translate` shows it: symbols for its placeholders and links, and no tags."""
+        """Return the pair as `translate` shows it: symbols for placeholders and links, no tags."""
         source, target = map(protect, pair)
         words = Counter(span.text for span in source.spans if not span.hidden)
         if words != Counter(span.text for span in target.spans if not span.hidden):
             return pair
         if words.total() > len(self._symbols):
             return pair
-        supply = iter(self._supply())
+        supply = iter(self._symbol_order())
         symbols = {word: [next(supply) for _ in range(count)] for word, count in words.items()}
         masked = _masked(source, symbols), _masked(target, symbols)
         return masked if all(masked) else pair
 
-    def _supply(self) -> Sequence[str]:
-        """Mostly in order, as `translate` uses them; sometimes not, so that all are learned."""
+    def _symbol_order(self) -> Sequence[str]:
+        """Return the placeholder symbols in the order in which to use them.
+
+        They are mostly in order, as `translate` uses them, but sometimes shuffled, so that the
+        model learns them all.
+        """
         in_order = self._random.random() < 0.7
         return self._symbols if in_order else self._random.sample(self._symbols, len(self._symbols))
 
@@ -167,8 +178,8 @@ def _masked(text: Marked, symbols: dict[str, list[str]]) -> str:
     return tidy(text.replaced(shown).text)
 
 
-def _shared(pair: Pair) -> list[str]:
-    """Capitalised words and numbers of the source that stand exactly once on each side."""
+def _shared_names_and_numbers(pair: Pair) -> list[str]:
+    """Return the source's capitalised words and numbers that occur exactly once on each side."""
     sources, targets = (Counter(_NAME_OR_NUMBER.findall(side.lower())) for side in pair)
     return [
         word
@@ -185,7 +196,7 @@ def _replace(pair: Pair, word: str, text: str) -> Pair:
 
 
 def _inserted(sentence: str, text: str, place: float) -> str:
-    """`text` as a word at `place`, from 0 to 1, and before any closing punctuation."""
+    """Insert `text` as a word at `place` (0 to 1) in `sentence`, before any closing punctuation."""
     closing = _CLOSING.search(sentence)
     cut = closing.start() if closing else len(sentence)
     words = sentence[:cut].split(" ")

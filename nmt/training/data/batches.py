@@ -20,7 +20,7 @@ POOL = 2**16
 
 @dataclass(frozen=True)
 class Batch:
-    """Sentences closed, and padded, by end tokens."""
+    """Pairs of sentences, each ended and then padded with the end token."""
 
     source: Tensor  # (pairs, source)
     source_mask: Tensor
@@ -53,7 +53,7 @@ class Position:
 
 
 class Batches:
-    """An endless supply of updates, each a list of micro-batches. It owns `position`."""
+    """An endless supply of updates, each a list of micro-batches. `take` advances `position`."""
 
     def __init__(
         self, dataset: Dataset, tokenizer: Tokenizer, plan: Plan, seed: int, position: Position
@@ -114,7 +114,7 @@ class _Side:
 def fixed_batches(
     sources: list[list[int]], targets: list[list[int]], *, end: int, room: int
 ) -> list[Batch]:
-    """Each pair once, as it is."""
+    """Return batches that hold each pair once, with no augmentation or shuffling."""
     one, other = (_Side([np.array(ids, int) for ids in side], end) for side in (sources, targets))
     groups = group_by_length(one.lengths + 1, other.lengths + 1, room)
     return [Batch(*one.padded(rows), *other.padded(rows)) for rows in groups]
@@ -123,11 +123,12 @@ def fixed_batches(
 def group_by_length(
     sources: NDArray[np.int64], targets: NDArray[np.int64], room: float
 ) -> list[NDArray[np.int64]]:
-    """Indices in groups of at most `room` padded tokens, as the mean of the two sides.
+    """Return groups of indices, each of at most `room` padded tokens (the two sides' mean).
 
     Groups then cost about the same, so workers and ranks seldom wait for each other.
     """
-    # Sources run up and down in turn, so that a group spanning two target lengths stays even.
+    # Sort by target length, then by source length, rising and falling in turn. A group that spans
+    # two target lengths then still has sources of similar length.
     order = np.lexsort((np.where(targets % 2, sources, -sources), targets))
     cuts, start, widest = [], 0, 0
     lengths = zip(sources[order].tolist(), targets[order].tolist(), strict=True)

@@ -21,9 +21,13 @@ MAX_LENGTH_RATIO = 3.0  # against the corpus's own median ratio
 _RATIO_SLACK = 20  # bytes added to each side, since short lines differ freely
 _DEV_SHARE, _MAX_DEV = 0.04, 1000
 
+_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d+);|@@ |@-@|▁")
+_WINDOW, _SMALLEST_WINDOW = 200, 40
+_SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4, 5, -5)
+
 
 class Corpus:
-    """Tidy pairs, spooled to a file because a pipe can be read only once."""
+    """Normalised pairs, spooled to a file because a pipe can be read only once."""
 
     def __init__(self, pairs: Iterable[Pair], spool: IO[bytes], name: str) -> None:
         self.name, self._spool = name, spool
@@ -61,14 +65,14 @@ class Corpus:
         return float(self._sizes[self._kept].sum(dtype=np.int64)) / 2
 
     def sample(self, size: float, seed: int) -> list[Pair]:
-        """A random part of about `size` bytes on each side, or all."""
+        """Return random pairs of about `size` bytes on each side, or all of a smaller corpus."""
         draws = np.random.default_rng(seed).random(self.total)
         chosen = self._kept & (draws < size / self.bytes_per_side)
         chosen[self._kept.argmax()] = True
         return list(self._read(chosen))
 
     def hold_out(self, seed: int) -> list[Pair]:
-        """Remove a random dev set, and every other pair that shares a sentence with it."""
+        """Remove and return a random dev set. Also drop the pairs that share a sentence with it."""
         kept = np.flatnonzero(self._kept)
         wanted = min(_MAX_DEV, round(len(kept) * _DEV_SHARE))
         relatives = np.zeros(len(kept), np.int64)
@@ -102,6 +106,7 @@ class Corpus:
         log.warning(f"{dev_name}: {count:,} dev lines are also in the training set. {outcome}")
 
     def _sharing(self, pairs: Sequence[Pair]) -> NDArray[np.bool_]:
+        """Return a mask of the kept pairs that share a source or a target with `pairs`."""
         sources, targets = (np.isin(self._hashes[:, side], _hashes(pairs, side)) for side in (0, 1))
         return self._kept & (sources | targets)
 
@@ -125,17 +130,12 @@ def _hashes(pairs: Sequence[Pair], side: int) -> NDArray[np.int64]:
     return np.array([hash(pair[side]) for pair in pairs], np.int64)
 
 
-_ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d+);|@@ |@-@|▁")
-_WINDOW, _SMALLEST_WINDOW = 200, 40
-_SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4, 5, -5)
-
-
 class Markup:
     """Counts targets that another toolkit has escaped or tokenised."""
 
     def __init__(self) -> None:
         self.seen = 0
-        self.escaped: list[int] = [0, 0]  # how many, and the first
+        self.escaped: list[int] = [0, 0]  # the count, and the number of the first such pair
         self.spaced: list[int] = [0, 0]
 
     def see(self, target: str) -> None:

@@ -13,7 +13,8 @@ from nmt.tokenization.tokenizer import Tokenizer
 
 Tokens = NDArray[np.integer]
 
-# Ids with no end tokens: a source, its target, the next source; and where each of them starts.
+# TOKENS holds the ids of a source, its target, the next source and so on, with no end tokens.
+# OFFSETS holds where each of those sentences starts.
 TOKENS, OFFSETS = "corpus.tokens", "corpus.offsets"
 _BLOCK = 10_000
 
@@ -61,7 +62,7 @@ class Dataset:
         return float(self.lengths().sum()) / 2
 
     def lengths(self) -> NDArray[np.int64]:
-        """(pairs, 2): source and target, each with its end token."""
+        """Return the (pairs, 2) lengths of source and target, each counting its end token."""
         return np.diff(self._offsets).reshape(-1, 2) + 1
 
     def take(self, indices: NDArray[np.int64]) -> list[tuple[Tokens, Tokens]]:

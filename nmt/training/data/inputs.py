@@ -1,4 +1,4 @@
-"""Read what the user gave `train`, on the clock, and note what identifies it."""
+"""Read the inputs of `train` within its time budget, and record digests that identify them."""
 
 import hashlib
 import logging
@@ -31,12 +31,12 @@ class InputsRecord:
     """What a run was given, so that a later command can be recognised as the same."""
 
     identity: dict[str, Any]  # the options, and digests of the text, by the names users know
-    signature: str | None = None  # while the files keep this, they need not be read again
+    signature: str | None = None  # while this is unchanged, the files need not be read again
 
 
 @dataclass(frozen=True)
 class TextRead:
-    """What reading the corpus and the dev set has shown."""
+    """The dev set, the languages and the digests found by reading the corpus and the dev set."""
 
     dev: list[Pair]  # normalised sources, with the references as they were written
     source_language: str | None
@@ -109,7 +109,7 @@ class TrainingInputs:
         return dev
 
     def _signature(self) -> str | None:
-        """Changes when a file, or the way of reading it, does. None if one is a pipe."""
+        """Return a hash that changes when a file, or how it is read, does. None for a pipe."""
         options = self.options
         paths = options.corpus.files + options.dev.files
         if not all(path.is_file() for path in paths):

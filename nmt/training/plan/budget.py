@@ -46,7 +46,7 @@ def parse_duration(text: str) -> float:
 
 
 def duration(seconds: float) -> str:
-    """The two largest units, as in `1h 30m`."""
+    """Return `seconds` as text in its two largest units, as in `1h 30m`."""
     rest, parts = round(seconds), []
     for unit, size in _UNITS.items():
         count, rest = divmod(rest, size)
@@ -58,8 +58,8 @@ def duration(seconds: float) -> str:
 class Clock:
     """Seconds for which the run has been awake. Read it at least once a step.
 
-    A sleeping laptop or a suspended job uses no processor time, so the time between two
-    readings counts only as far as the processor's time, and an allowance for waiting, explain it.
+    A sleeping laptop or a suspended job uses no processor time. So the time between two readings
+    counts only up to the processor time used, plus `ALLOWANCE` seconds for waiting.
     """
 
     ALLOWANCE = 3.0

@@ -7,7 +7,7 @@ from nmt.model.architecture import Architecture
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.settings import Overrides, Plan, overridden_plan, overridden_shape
 
-# Width: encoder layers, decoder layers, heads. The feed-forward network is four widths wide.
+# For each width: encoder layers, decoder layers and heads. The feed-forward size is 4 * width.
 SHAPES_BY_WIDTH = {
     64: (2, 2, 4),
     96: (3, 2, 4),
@@ -36,7 +36,10 @@ class Machine:
     ranks: int = 1
 
     def tokens_per_second(self, architecture: Architecture) -> float:
-        """A rule of thumb. Timing a step instead would make the plan differ from run to run."""
+        """Return the training speed, estimated by a rule of thumb.
+
+        Timing a step instead would make the plan differ from run to run.
+        """
         if self.kind == "cpu":
             flops = 45e9 * self.threads**0.9
             ceiling = 12e3 * self.workers  # what Python's overhead allows, however small the model
@@ -47,14 +50,20 @@ class Machine:
         return self.ranks * min(flops / (6 * architecture.parameters), ceiling)
 
     def micro_batches(self, batch: int, width: int) -> int:
-        """As few as fit in memory. On a CPU, two at least: one, or two threads, train alike."""
+        """Return the fewest micro-batches into which a batch must be split to fit in memory.
+
+        A CPU gets at least two, so that training gives the same result on one thread as on two.
+        """
         group, room = (max(2, self.workers), 2048) if self.kind == "cpu" else (1, 2**23 // width)
         return group * math.ceil(batch / (group * room * self.ranks))
 
 
 @dataclass(frozen=True)
 class Workload:
-    """A token here is one on each side: the mean of the source's count and the target's."""
+    """The corpus, budget and machine to plan for.
+
+    Token counts here are the mean of the source's count and the target's.
+    """
 
     pairs: int
     tokens: float
@@ -75,19 +84,22 @@ class Workload:
         return self.tokens_seen(architecture, overrides) / speed
 
     def batch(self, wanted: float) -> int:
-        """`wanted`, within what keeps the device busy and leaves an epoch twenty updates."""
+        """Return the batch size in tokens that is nearest to `wanted` within the limits.
+
+        A batch must keep the device busy, and leave an epoch at least twenty updates.
+        """
         least, most = (256, 8192) if self.machine.kind == "cpu" else (4096, 32768)
         tokens = max(least * self.machine.ranks * self.machine.workers, min(wanted, most))
         return 128 * round(max(512, min(tokens, self.tokens / 20)) / 128)
 
 
 def default_budget(tokens: float) -> Budget:
-    """Twenty passes over 400,000 tokens; more over a smaller corpus, fewer over a larger."""
+    """Return 20 epochs for 400,000 tokens; more for a smaller corpus, and fewer for a larger."""
     return Budget("epochs", round(_clamp(20 * math.sqrt(4e5 / tokens), 3, 100)))
 
 
 def choose_architecture(work: Workload, size: str, overrides: Overrides) -> Architecture:
-    """The widest model that the budget can train and the corpus can support."""
+    """Return the widest model that the budget can train and the corpus can support."""
     if size != "auto":
         return overridden_shape(_architecture_of_width(SIZES[size], work), overrides)
     chosen = min(SHAPES_BY_WIDTH)
@@ -116,7 +128,7 @@ def choose_plan(
     machine = work.machine
     seen = work.tokens_seen(architecture, overrides)
     seconds = work.seconds(architecture, overrides)
-    # Muon's cost for a step is that of about two widths of tokens.
+    # One Muon step costs about as much as training on 2 * width tokens.
     wanted = max(math.sqrt(seen) / 2, 2 * architecture.width)
     batch = overrides.get("batch_tokens", work.batch(wanted))
     # Passes count for less when the model is too small to learn the corpus by heart.
@@ -135,7 +147,8 @@ def choose_plan(
         "batch_tokens": batch,
         "micro_batches": machine.micro_batches(batch, architecture.width),
         "learning_rate": round(rate, 5),
-        # So that a weight would fade over about half the run; but what a base knows must not.
+        # A weight would decay away over about half the run. Fine-tuning has no decay, so that the
+        # base model keeps what it knows.
         "weight_decay": 0.0
         if fine_tuning
         else round(_clamp(2 * batch / seen / rate, 0.01, 0.2), 3),
@@ -144,9 +157,9 @@ def choose_plan(
         "copying": round(0.03 + 0.1 * repetition, 2),
         "joining": round(0.02 + 0.1 * repetition, 2),
         "validations": validations,
-        # As many as make validation a few percent of the work.
+        # Enough sentences to make validation a few percent of the work.
         "dev_sentences": round(_clamp(seen / 250 * work.pairs / work.tokens, 40, 2000)),
-        # So late that the learning rate has fallen, and has had its chance to help.
+        # Stop early only after the learning rate has fallen, which may still raise the score.
         "patience": math.ceil(0.75 * validations) if work.budget.unit == "seconds" else 0,
         "save_seconds": round(_clamp(architecture.parameters / 1e5, 30, 600)),
     }

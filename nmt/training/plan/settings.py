@@ -15,7 +15,7 @@ def _number(default: float, low: float, high: float = 1e9) -> Any:
 
 
 def _choice(*choices: str) -> Any:
-    """The first is the default."""
+    """Return a field that takes one of `choices`. The first is the default."""
     return field(default=choices[0], metadata={"choices": choices})
 
 

@@ -21,7 +21,7 @@ class MaskPool:
         self.values = (kept / (1 - rate)).to(device)
 
     def dropout(self, seed: str) -> Dropout:
-        """The masks for one forward pass."""
+        """Return the masks for one forward pass."""
         return _Slices(self.values, random.Random(seed))
 
 

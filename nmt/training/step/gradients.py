@@ -39,17 +39,17 @@ class _Objective(nn.Module):
         use_onednn(model)
         self.model, self.smoothing = model, plan.label_smoothing
         self.bf16 = uses_bfloat16(plan.precision, model.device)
-        # One side can fill a micro-batch alone, and an edit can take a sentence past the limit.
+        # One side can fill a micro-batch alone, and augmentation can exceed `max_length`.
         tokens = max(2 * plan.batch_tokens // plan.micro_batches, 4 * plan.max_length + 256)
         largest = tokens * model.architecture.width
         self.masks = MaskPool(plan.dropout, largest, seed, model.device) if plan.dropout else None
 
     def forward(self, part: _MicroBatch) -> Tensor:
-        model, batch, send = self.model, part.batch, self._send
+        model, batch, send = self.model, part.batch, self._to_device
         dropout = self.masks and self.masks.dropout(part.seed)
         with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
             states = model(send(batch.source), send(batch.source_mask), send(batch.target), dropout)
-        # Found on the host: on a GPU, indexing by a mask would wait for the device.
+        # Find the real tokens on the host: indexing by a mask on a GPU would wait for the device.
         real = batch.target_mask.flatten().nonzero()[:, 0]
         states = states.flatten(0, 1).index_select(0, send(real)).float()
         weight: Tensor = model.embeddings.weight
@@ -65,7 +65,7 @@ class _Objective(nn.Module):
         dtype = torch.bfloat16 if self.bf16 else torch.float32
         return part.weight * output_loss(states, weight, bias, send(targets), self.smoothing, dtype)
 
-    def _send(self, tensor: Tensor) -> Tensor:
+    def _to_device(self, tensor: Tensor) -> Tensor:
         device = self.model.device
         return (
             tensor.pin_memory().to(device, non_blocking=True)
@@ -79,13 +79,13 @@ class Gradients:
         self._objective = _Objective(model, plan, seed)
         self._parameters = list(model.parameters())
         self._seed, self._ranks = seed, ranks
-        self._shared = DistributedDataParallel(self._objective) if ranks.count > 1 else None
+        self._distributed = DistributedDataParallel(self._objective) if ranks.count > 1 else None
         self._too_large = float("inf")  # the smallest batch that has run out of memory
 
     def compute(
         self, update: list[Batch], step: int, workers: Workers, sampler: OutputSampler | None = None
     ) -> tuple[Tensor, list[Tensor]]:
-        """The mean loss of a target token, and its gradient for each parameter.
+        """Return the mean loss of a target token, and its gradient for each parameter.
 
         Every rank is given the same update, and takes its share of each micro-batch's rows.
         """
@@ -100,15 +100,17 @@ class Gradients:
             parts.append(
                 part if len(share) else replace(part, batch=batch.rows(slice(1)), weight=0)
             )
-        if self._shared is None:
-            loss, *gradients = _sum(workers.map(self._local, parts))
+        if self._distributed is None:
+            loss, *gradients = _sum(workers.map(self._local_gradients, parts))
             return loss, gradients
-        loss = self._across_ranks(self._shared, parts[-1], _sum(map(self._local, parts[:-1])))
+        loss = self._across_ranks(
+            self._distributed, parts[-1], _sum(map(self._local_gradients, parts[:-1]))
+        )
         dist.all_reduce(loss)
         return loss / ranks.count, [p.grad for p in self._parameters if p.grad is not None]
 
-    def _local(self, part: _MicroBatch) -> list[Tensor]:
-        """The loss, then the gradients. Nothing is added to `.grad`, so threads cannot race."""
+    def _local_gradients(self, part: _MicroBatch) -> list[Tensor]:
+        """Return the loss, then the gradients. `.grad` is left alone, so threads cannot race."""
         loss = None
         try:
             if part.batch.size < self._too_large:
@@ -116,8 +118,8 @@ class Gradients:
                 return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
         except RuntimeError as error:
             self._note_out_of_memory(error, part)
-        del loss  # with the graph that it holds
-        return _sum(map(self._local, _halves(part)))
+        del loss  # frees its graph before the retry in halves
+        return _sum(map(self._local_gradients, _halves(part)))
 
     def _across_ranks(self, shared: nn.Module, part: _MicroBatch, total: list[Tensor]) -> Tensor:
         """Add the last part to `total`, leaving the mean over the ranks in each `.grad`."""
@@ -129,7 +131,7 @@ class Gradients:
             self._note_out_of_memory(error, part)
         if loss is None:
             first, second = _halves(part)
-            return self._across_ranks(shared, second, _sum([total, self._local(first)]))
+            return self._across_ranks(shared, second, _sum([total, self._local_gradients(first)]))
         for index, parameter in enumerate(self._parameters, 1):
             parameter.grad = total[index] if total else None
         loss.backward()

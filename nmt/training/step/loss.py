@@ -15,6 +15,10 @@ from nmt.training.step.onednn import add_product, padded, product
 # Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
 _CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
 
+EXACT_FROM = 0.85  # from this share of the schedule on, the loss uses the whole vocabulary
+_COUNTED_PAIRS = 50_000
+_MIN_PROBABILITY = 0.02
+
 
 def output_loss(
     states: Tensor,
@@ -24,7 +28,7 @@ def output_loss(
     smoothing: float,
     dtype: torch.dtype = torch.float32,
 ) -> Tensor:
-    """The summed `cross_entropy(linear(states, weight, bias), targets, label_smoothing=...)`.
+    """Return the summed `cross_entropy(linear(states, weight, bias), targets)`, with smoothing.
 
     `states` is (tokens, width), with no padding. Matrix products run in `dtype`.
     """
@@ -82,17 +86,14 @@ class _OutputLoss(torch.autograd.Function):
         return *(gradient * scale for gradient in context.saved_tensors), None, None, None
 
 
-EXACT_FROM = 0.85  # of the schedule; the rest trains against the whole vocabulary
-_COUNTED_PAIRS = 50_000
-_LEAST_CHANCE = 0.02
-
-
 @dataclass(frozen=True)
 class Sample:
+    """The part of the vocabulary over which one micro-batch's softmax is computed."""
+
     pieces: Tensor
     # Added to their logits, so that the sum of exponentials is unbiased: -log(chance of the draw).
     offsets: Tensor
-    targets: Tensor  # as places in `pieces`
+    targets: Tensor  # as indices into `pieces`
 
 
 class OutputSampler:
@@ -101,13 +102,13 @@ class OutputSampler:
         pairs = dataset.take(np.arange(0, len(dataset), 1 + len(dataset) // _COUNTED_PAIRS))
         counts = np.bincount(np.concatenate([target for _, target in pairs]), minlength=vocabulary)
         chances = np.sqrt((counts + 1.0) / (counts.max() + 1))
-        for _ in range(20):  # what clipping at 1 takes from the frequent goes to the others
+        for _ in range(20):  # give the rarer pieces what clipping at 1 takes from frequent ones
             chances = (chances * share / chances.mean()).clip(max=1)
-        self._chances = torch.from_numpy(chances.clip(min=_LEAST_CHANCE)).float()
+        self._probabilities = torch.from_numpy(chances.clip(min=_MIN_PROBABILITY)).float()
 
     def draw(self, targets: Tensor, seed: str) -> Sample:
         generator = torch.Generator().manual_seed(random.Random(f"{seed} output").getrandbits(63))
-        chances = self._chances.index_fill(0, targets, 1.0)
+        chances = self._probabilities.index_fill(0, targets, 1.0)
         drawn = torch.rand(len(chances), generator=generator) < chances
         pieces = drawn.nonzero()[:, 0]
         return Sample(pieces, -chances[pieces].log(), (drawn.cumsum(0) - 1)[targets])

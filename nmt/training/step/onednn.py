@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from nmt.system.devices import has_operators
 
-_STEP = 64  # rows; each shape costs about a megabyte
-_LARGE = 1 << 22  # values; the system would fault in such a temporary each time
+_STEP = 64  # rows are padded to a multiple of this; each shape's kernel costs about a megabyte
+_LARGE = 1 << 22  # values; a temporary this large would cost page faults on every call
 
 
 @cache
@@ -26,7 +26,7 @@ def _is_faster() -> bool:
 
 @cache
 def _is_available() -> bool:
-    """The operator is private. In a torch that lacks it, the public `linear` does the work."""
+    """Return whether torch has the private oneDNN operator. If not, `F.linear` does the work."""
     return torch.backends.mkldnn.is_available() and has_operators("mkldnn._linear_pointwise")
 
 
@@ -36,7 +36,7 @@ def suits_onednn(x: Tensor) -> bool:
 
 
 def padded(x: Tensor, value: float = 0.0) -> Tensor:
-    """With more rows, if oneDNN is to multiply it."""
+    """Return `x` with its rows padded to a multiple of `_STEP`, if oneDNN is to multiply it."""
     spare = -len(x) % _STEP
     if not spare or not suits_onednn(x):
         return x
@@ -44,7 +44,7 @@ def padded(x: Tensor, value: float = 0.0) -> Tensor:
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
-    """left @ right + bias, with no gradient."""
+    """Return left @ right + bias, with no gradient."""
     if not suits_onednn(left):
         return F.linear(left, right.T, bias)
     if not left.is_contiguous() and len(left) > right.shape[1] and bias is None:
@@ -53,7 +53,7 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
-    """total += left @ right, of which `total` may have only the first rows."""
+    """Add left @ right to `total`. If `total` has fewer rows, add only the first ones."""
     if total.dtype != left.dtype or (suits_onednn(left) and total.numel() < _LARGE):
         total += product(left, right)[: len(total)]
     else:

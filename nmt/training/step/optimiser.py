@@ -29,7 +29,9 @@ NEWTON_SCHULZ = (
 
 
 def rate_factor(progress: float, steps: int, warmup_steps: int) -> float:
-    """Warm up, hold until 30% of the budget is spent, then decay linearly to zero.
+    """Return the factor on the learning rate: warm up, hold, then decay linearly to zero.
+
+    The decay starts when 30% of the budget is spent.
 
     `steps` have been made, and `progress` of the budget spent. The warm-up ends after a tenth
     of the budget at the latest, so that a short run has time to learn.
@@ -82,7 +84,7 @@ class Optimiser:
                 self._others.append(name)
                 self.state[f"{name}.variance"] = torch.zeros_like(parameter)
                 self.state[f"{name}.steps"] = parameter.new_zeros(())
-        # Costliest first, so that the workers end together.
+        # Costliest stack first, so that the workers finish at about the same time.
         self._stacks = sorted(
             by_shape.values(), key=lambda names: -len(names) * self.parameters[names[0]].numel()
         )
@@ -91,7 +93,7 @@ class Optimiser:
     def step(
         self, gradients: Sequence[Tensor], rate: float, loss_is_sane: Tensor, workers: Workers
     ) -> Tensor:
-        """Apply `gradients` if they are finite and `loss_is_sane`. Return whether they were applied.
+        """Apply `gradients` if they are finite and `loss_is_sane`. Return whether it did.
 
         That choice is made on the device, so that the host never waits for it.
         """

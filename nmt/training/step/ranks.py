@@ -20,11 +20,11 @@ class Ranks:
     device: torch.device
     index: int = 0
     count: int = 1
-    control: "dist.ProcessGroup | None" = None  # on the CPU, so that agreeing never stalls a GPU
+    control: "dist.ProcessGroup | None" = None  # on the CPU, so `highest` never stalls a GPU
 
     @property
     def leads(self) -> bool:
-        """The leader alone prepares, validates and writes."""
+        """Whether this is rank 0, which alone prepares the data, validates and writes files."""
         return self.index == 0
 
     def highest(self, *values: float) -> list[float]:
