@@ -1,4 +1,4 @@
-"""Carry round a model what it has no pieces for, and would drop or garble."""
+"""Hide text that a model has no pieces for, and would drop or garble, so that it is copied."""
 
 from collections.abc import Callable
 
@@ -14,6 +14,7 @@ _UNIT = regex.compile(
 
 
 def with_foreign_protected(text: Marked, knows: Callable[[str], bool]) -> Marked:
+    """Return `text` with a protected span for each word or symbol that `knows` rejects."""
     if knows(text.text.replace(HOLE, " ")):
         return text
     stretches: list[list[int]] = []

@@ -1,4 +1,4 @@
-"""Text with holes in it, and the spans that fill them: what passes through untranslated."""
+"""Text with protected spans, which pass through untranslated. A hole marks where each stands."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice, pairwise
 
-HOLE = "\ufffc"
+HOLE = "\ufffc"  # marks the position of a span in the text
 
-# Names of words that need care.
-LINK = "link"  # whatever touched its end would become part of it
-FOREIGN = "foreign"  # text, but not such as the model can read
-ORDERED = "ordered"  # filled in by position, like %s, so it may not overtake another such
+# Values of `Span.name` for spans that need special handling.
+LINK = "link"  # a URL or address: text that touched its end would become part of it
+FOREIGN = "foreign"  # text that the model's vocabulary does not cover
+ORDERED = "ordered"  # filled in by position, like %s, so such spans must keep their order
 
 
 class Role(Enum):
     WORD = auto()  # a part of the sentence; the model sees a stand-in, and says where it goes
     TERM = auto()  # a word from the glossary: `text` is the target term, and `name` the source's
-    EMOJI = auto()  # a word inside a sentence, and no part of it at either end
-    OPEN = auto()  # these three are hidden from the model
+    EMOJI = auto()  # treated as a word inside a sentence, but kept out of it at either end
+    OPEN = auto()  # an opening tag; OPEN, CLOSE and MARK are hidden from the model
     CLOSE = auto()
     MARK = auto()
     BREAK = auto()  # no sentence runs across it
@@ -28,9 +28,9 @@ class Role(Enum):
 class Span:
     text: str
     role: Role = Role.WORD
-    name: str = ""  # an OPEN and its CLOSE have the same
+    name: str = ""  # an OPEN and its CLOSE have the same name
     markup: bool = False  # in a document's own syntax, so never escaped
-    start: int | None = None  # in the document, if it may hold text of its own, such as an `alt`
+    start: int | None = None  # its document offset, if it may hold text to translate, like `alt`
 
     @property
     def hidden(self) -> bool:
@@ -59,7 +59,7 @@ class Marked:
             yield text
 
     def render(self, escape: Callable[[str], str] = str) -> str:
-        """The text with its spans in it. All but markup goes through `escape`."""
+        """Return the text with its spans filled in. All but markup goes through `escape`."""
         if not self.spans:
             return escape(self.text)
         texts = (
@@ -74,13 +74,16 @@ class Marked:
         return Marked.of(p if isinstance(p, str) else change(p) for p in self.pieces())
 
     def protecting(self, stretches: Iterable[Sequence[int]], name: str = "") -> "Marked":
-        """With a span for each start and end, which are in order and hold no hole."""
+        """Return a copy in which each (start, end) range of the text has become a span.
+
+        The ranges must be in order and contain no hole.
+        """
         parts = self.cut([place for stretch in stretches for place in stretch])
         parts[1::2] = [Marked(HOLE, (Span(part.text, name=name),)) for part in parts[1::2]]
         return joined(parts)
 
     def without_terms(self) -> "Marked":
-        """With the source's own words in place of the glossary's."""
+        """Return a copy with each glossary term turned back into the source's own words."""
         return self.replaced(lambda span: span.name if span.role is Role.TERM else span)
 
     def holes(self) -> list[int]:
@@ -92,7 +95,7 @@ class Marked:
         return [Marked(text, tuple(islice(spans, text.count(HOLE)))) for text in texts]
 
     def visible(self) -> tuple[str, Sequence[int]]:
-        """The text without its hidden spans, and the place here of each of its characters."""
+        """Return the text without hidden spans, and each character's offset in `self.text`."""
         if not self.spans:
             return self.text, range(len(self.text))
         hidden = {at for at, span in zip(self.holes(), self.spans, strict=True) if span.hidden}
@@ -113,7 +116,7 @@ def joined(texts: Sequence[Marked]) -> Marked:
 
 
 def partners(spans: Sequence[Span]) -> dict[int, int]:
-    """For each index of a tag that is well nested, that of its other half."""
+    """Return a map from the index of each well-nested tag to the index of its matching tag."""
     found: dict[int, int] = {}
     stack: list[int] = []
     waiting: Counter[str] = Counter()

@@ -16,7 +16,7 @@ class Masked:
     stand_ins: dict[int, str]  # by the index of the span
 
     def find(self, output: str) -> tuple[str, list[int]]:
-        """`output` with a hole for each span that it carries, and their indices, in its order."""
+        """Return `output` with a hole for each stand-in, and those spans' indices in order."""
         output = output.replace(HOLE, "")
         if not self.stand_ins:
             return output, []
@@ -28,7 +28,7 @@ class Masked:
         def hole(found: re.Match[str]) -> str:
             indices = waiting[found[0].upper()]
             if not indices:
-                return ""  # said twice
+                return ""  # the model repeated this stand-in
             order.append(indices.popleft())
             return HOLE
 
@@ -37,27 +37,28 @@ class Masked:
 
 
 def styles(symbols: Sequence[str]) -> list[Sequence[str] | str]:
-    """Stand-ins to try in turn: the model's own symbols, then what most models copy."""
+    """Return the stand-ins to try in turn: the model's symbols, then what most models copy."""
     return [*([symbols] if symbols else []), "X", "7"]
 
 
 def mask(source: Marked, style: Sequence[str] | str) -> Masked:
     if not source.spans:
         return Masked(tidy(source.text), {})
-    supply = _fresh(style, source.text) if isinstance(style, str) else cycle(style)
+    supply = _unused_stand_ins(style, source.text) if isinstance(style, str) else cycle(style)
     first, *rest = source.text.split(HOLE)
     texts, stand_ins = [first], {}
     for index, (span, following) in enumerate(zip(source.spans, rest, strict=True)):
         if not span.hidden:
             stand_ins[index] = stand_in = next(supply)
-            apart = " " * stand_in.isalnum()
             before = next(filter(None, reversed(texts)), "")[-1:]
-            texts.append(apart * before.isalnum() + stand_in + apart * following[:1].isalnum())
+            left = " " if stand_in.isalnum() and before.isalnum() else ""
+            right = " " if stand_in.isalnum() and following[:1].isalnum() else ""
+            texts.append(left + stand_in + right)
         texts.append(following)
     return Masked(tidy("".join(texts)), stand_ins)
 
 
-def _fresh(prefix: str, text: str) -> Iterator[str]:
-    """X1, X2 and so on, less any that the text has already."""
+def _unused_stand_ins(prefix: str, text: str) -> Iterator[str]:
+    """Yield numbered stand-ins such as X1 and X2, skipping any that `text` already contains."""
     text = text.upper()
     return (name for number in count(1) if (name := f"{prefix}{number}") not in text)

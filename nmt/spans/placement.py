@@ -14,23 +14,24 @@ from nmt.spans.marked import HOLE, LINK, ORDERED, Marked, Role, Span, holes, par
 from nmt.spans.projection import project, word_places
 from nmt.text.scripts import CJK, WIDE_PUNCTUATION, is_spaced_letter
 
-# What a reader of links would take for more of the link before it.
-_RUNS_ON = regex.compile(rf"[.,;:!?'’*]*+[^\s.,;:!?'’*)\]>\"”“»«…{CJK}{WIDE_PUNCTUATION}]")
+# Text that a link detector would take as part of the link before it.
+_CONTINUES_LINK = regex.compile(rf"[.,;:!?'’*]*+[^\s.,;:!?'’*)\]>\"”“»«…{CJK}{WIDE_PUNCTUATION}]")
 
 
 def place(
     source: Marked, text: str, order: Sequence[int], phrases: Mapping[str, str]
 ) -> tuple[Marked, bool]:
-    """The translation, and whether any word had to leave the place that the model gave it.
+    """Return the translation with all spans in it, and whether any had to be reordered.
 
-    `text` has a hole for each span of `order`. `phrases` translates what the tags enclose.
+    `text` is the model's output, with a hole for each span index in `order`. `phrases` maps the
+    text that each pair of tags encloses to its translation.
     """
     spans, paired = source.spans, partners(source.spans)
     shown, places = source.visible()
     starts = [bisect_left(places, at) for at in source.holes()]  # of each span, in `shown`
-    text, proposed = _with_lost_words(spans, shown, starts, text, list(order))
-    keeping = iter(sorted(index for index in proposed if spans[index].name == ORDERED))
-    order = [next(keeping) if spans[index].name == ORDERED else index for index in proposed]
+    text, proposed = _with_dropped_spans(spans, shown, starts, text, list(order))
+    positional = iter(sorted(index for index in proposed if spans[index].name == ORDERED))
+    order = [next(positional) if spans[index].name == ORDERED else index for index in proposed]
 
     spaced = _spaced(spans, shown, starts, text, order)
     tags = _by_proportion(spans, shown, starts, spaced) | project(source, spaced, order, phrases)
@@ -40,16 +41,19 @@ def place(
         spaced = _spaced(spans, shown, starts, text, order)
         words = dict(zip(order, holes(spaced), strict=True))
         tags = _by_proportion(spans, shown, starts, spaced)
-        tags = _between_their_words(len(spans), tags, words, len(spaced))
+        tags = _tags_in_source_order(len(spans), tags, words, len(spaced))
     cuts = sorted(tags.values())
     parts = (spaced[a:b] for a, b in zip([0, *cuts], [*cuts, len(spaced)], strict=True))
     return Marked(HOLE.join(parts), tuple(spans[index] for index in result)), order != proposed
 
 
-def _with_lost_words(
+def _with_dropped_spans(
     spans: Sequence[Span], shown: str, starts: list[int], text: str, order: list[int]
 ) -> tuple[str, list[int]]:
-    """Each word that the model left out goes in as far along as it was in the source."""
+    """Return `text` and `order` with each visible span that the model dropped put back.
+
+    Each goes in at the same relative position as it had in the source.
+    """
     for index in sorted({i for i, span in enumerate(spans) if not span.hidden} - {*order}):
         words = word_places(text) or [(0, len(text))]
         if word_places(shown[starts[index] + 1 :]):
@@ -65,7 +69,7 @@ def _with_lost_words(
 def _spaced(
     spans: Sequence[Span], shown: str, starts: list[int], text: str, order: Sequence[int]
 ) -> str:
-    """With a space wherever a span would touch a word that it did not touch in the source."""
+    """Return `text` with a space wherever a span touches a word that it did not in the source."""
 
     def touches(character: str) -> bool:
         return character == HOLE or is_spaced_letter(character)
@@ -75,9 +79,9 @@ def _spaced(
         start = starts[index]
         before = is_spaced_letter(text[at - 1 : at]) and not touches(shown[start - 1 : start])
         after = touches(text[at + 1 : at + 2]) and not touches(shown[start + 1 : start + 2])
-        if spans[index].name == LINK and not _RUNS_ON.match(shown, start + 1):
-            after = bool(_RUNS_ON.match(text, at + 1))
-        return " " * before + HOLE + " " * after
+        if spans[index].name == LINK and not _CONTINUES_LINK.match(shown, start + 1):
+            after = bool(_CONTINUES_LINK.match(text, at + 1))
+        return (" " if before else "") + HOLE + (" " if after else "")
 
     indices = iter(order)
     return re.sub(HOLE, hole, text)
@@ -86,7 +90,7 @@ def _spaced(
 def _by_proportion(
     spans: Sequence[Span], shown: str, starts: list[int], text: str
 ) -> dict[int, int]:
-    """For each tag, the edge of a word that is about as far along as it was."""
+    """Return, for each tag, the word boundary in `text` nearest its relative source position."""
     words = word_places(text)
     edges = (
         [0, *(start for start, _ in words), len(text)],
@@ -101,10 +105,10 @@ def _by_proportion(
     return places
 
 
-def _between_their_words(
+def _tags_in_source_order(
     count: int, tags: dict[int, int], words: dict[int, int], length: int
 ) -> dict[int, int]:
-    """The tags moved just enough to keep all spans in the source's order."""
+    """Return the tags' offsets, moved just enough to keep all spans in the source's order."""
     moved, latest = {}, length
     for index in reversed(range(count)):
         latest = words.get(index, latest)
@@ -135,7 +139,7 @@ def _in_reading_order(
 def _nesting(
     order: Sequence[int], spans: Sequence[Span], paired: dict[int, int]
 ) -> dict[int, tuple[int | None, int]]:
-    """For each span, the element that it is in and how many unpaired tags come before it."""
+    """Return, for each span, its enclosing element and the number of unpaired tags before it."""
     stack: list[int | None] = [None]
     unpaired, found = 0, {}
     for index in order:

@@ -15,7 +15,7 @@ from nmt.spans.marked import HOLE, Marked, partners
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import WORD, has_letters
 
-_MOST_SPANS = 64  # in a sentence; with more, no pair is projected
+_MAX_SPANS = 64  # in a sentence; with more, no pair is projected
 _WORD = regex.compile(rf"(?:{WORD})(?:(?:['’-]|(?<=\d)[.,:](?=\d))(?:{WORD}))*+|{HOLE}")
 _PUNCTUATION = regex.compile(rf"[^\w\s{HOLE}]*+")
 _PUNCTUATION_BEFORE = regex.compile(rf"(?r)[^\w\s{HOLE}]*+")
@@ -26,7 +26,7 @@ class _Element:
     opening: int  # the indices of its tags
     closing: int
     content: str
-    centre: float  # as shares of the sentence
+    centre: float  # centre and size are fractions of the sentence's length
     size: float
 
     @property
@@ -39,14 +39,17 @@ def word_places(text: str) -> list[tuple[int, int]]:
 
 
 def enclosed_phrases(source: Marked) -> list[str]:
-    """What `project` would like to have translations of."""
+    """Return the phrases inside pairs of tags, whose translations `project` uses as hints."""
     return [each.phrase for each in _elements(source) if has_letters(each.phrase)]
 
 
 def project(
     source: Marked, text: str, order: Sequence[int], phrases: Mapping[str, str]
 ) -> dict[int, int]:
-    """For each tag that it can place, a place in `text`, whose holes are the spans `order`."""
+    """Return the offset in the translation `text` of each tag that can be placed, by span index.
+
+    `order` gives the span index of each hole in `text`.
+    """
     places, indices = word_places(text), iter(order)
     words: list[str | int] = [next(indices) if text[a] == HOLE else text[a:b] for a, b in places]
     owners: list[int | None] = [None] * len(words)  # the innermost element round each word
@@ -73,8 +76,8 @@ def project(
 
 
 def _elements(source: Marked) -> Iterator[_Element]:
-    """Outermost first, less those that are empty."""
-    if len(source.spans) > _MOST_SPANS:
+    """Yield each pair of tags that encloses a word, outermost first."""
+    if len(source.spans) > _MAX_SPANS:
         return
     shown, places = source.visible()
     starts = [bisect_left(places, at) for at in source.holes()]
@@ -92,9 +95,9 @@ def _windows(
     needed: int,
     hints: Sequence[str],
 ) -> Iterator[tuple[float, int, int]]:
-    """Each run of free words that holds all the element's own spans, with a score for it."""
-    grams = [_grams(word) if isinstance(word, str) else set() for word in words]
-    wanted = [{gram for word in _WORD.findall(hint) for gram in _grams(word)} for hint in hints]
+    """Yield (score, first, last) for each run of free words that holds all the element's spans."""
+    grams = [_trigrams(word) if isinstance(word, str) else set() for word in words]
+    wanted = [{gram for word in _WORD.findall(hint) for gram in _trigrams(word)} for hint in hints]
     for first in range(len(words)):
         seen: set[str] = set()
         held = 0
@@ -104,23 +107,23 @@ def _windows(
             seen |= grams[last]
             held += isinstance(words[last], int)
             if held == needed:
-                likeness = max(
+                similarity = max(
                     2 * len(seen & hint) / (len(seen) + len(hint)) if seen or hint else 1
                     for hint in wanted
                 )
                 # Where nothing is alike, the source's place and size decide.
                 moved = abs((first + last + 1) / 2 / len(words) - element.centre)
                 resized = abs(math.log((last + 1 - first) / len(words) / element.size))
-                yield likeness - 0.3 * moved - 0.15 * resized, first, last
+                yield similarity - 0.3 * moved - 0.15 * resized, first, last
 
 
-def _grams(word: str) -> set[str]:
+def _trigrams(word: str) -> set[str]:
     padded = f" {word.lower()} "
     return {padded[at : at + 3] for at in range(len(word))}
 
 
 def _with_punctuation(content: str, text: str, start: int, end: int) -> tuple[int, int]:
-    """Widened over the punctuation at each end where the source's element has some."""
+    """Return `start` and `end`, widened over punctuation at each end where `content` has some."""
     words = word_places(content)
     if words[0][0] > 0 and (before := _PUNCTUATION_BEFORE.match(text, 0, start)):
         start = before.start()

@@ -44,7 +44,7 @@ _PATTERNS = {
     rf"|(?<!\S)(?:@{_LETTER}++|:[a-z_]{{2,}}+:?)|⟦\d++⟧|{HOLE}|[©®™](?!\ufe0f)"
     # Corpora escaped by Moses spell their apostrophes and quotes so, and their models know it.
     r"|&(?!apos;|quot;)(?:[a-zA-Z]{2,12}|#\d{1,7}|#x\p{AHex}{1,6});",
-    # After a digit, letters go on a percentage, as in "20%off".
+    # After a digit, % and letters are a percentage and a word, as in "20%off".
     "ordered": rf"%\d*+<PRI\w++>|(?<!\d)%{_CONVERSION}|%{_CONVERSION}(?!{_LETTER})"
     r"|\{(?::[^{}]*+)?\}",
     "numbered": r"(?<!\d)%\d{1,2}(?!\d)",
@@ -57,18 +57,9 @@ _PATTERNS = {
 # In ICU's {n, plural, one {# file} other {# files}}, each branch is text.
 _CHOICE = r"\{\s?\w++,\s?(?:plural|select|selectordinal),[^{}]*+\{"
 _CHOICE_PATTERNS = {"branch": rf"{_CHOICE}|\}}\s*+(?:=?\w++\s*+\{{|\}})", "count": "#"}
-
-
-@cache
-def _pattern(with_choices: bool = False) -> "regex.Pattern[str]":
-    """Compiled when first needed, which takes longer than translating a sentence."""
-    patterns = _CHOICE_PATTERNS | _PATTERNS if with_choices else _PATTERNS
-    return regex.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
-
-
 _HAS_CHOICE = regex.compile(_CHOICE)
-# Most lines have none of these, and are spared the patterns.
-_SUSPECT = re.compile(
+# A quick test: most lines have none of these characters, and skip the slow patterns.
+_MAY_HAVE_SPAN = re.compile(
     r"[`<{}%$@&\\\[:|\t©®\u203c-\u2bff\u3030\u303d\u3297\u3299\ufffc-\U0001ffff/]|[.]\w|--\w"
 )
 _POSITIONAL = regex.compile(r"(?<!%)%(?:\.?\d)?l{0,2}[sdiufx](?![a-zA-Z0-9])")
@@ -84,16 +75,23 @@ _KINDS = {
 }
 
 
+@cache
+def _pattern(with_choices: bool = False) -> "regex.Pattern[str]":
+    """Compile the span pattern on first use: that takes longer than translating a sentence."""
+    patterns = _CHOICE_PATTERNS | _PATTERNS if with_choices else _PATTERNS
+    return regex.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
+
+
 def protect(*pieces: TextOrSpan) -> Marked:
-    """The text with a hole for each span in its strings, and for each span given."""
-    if len(pieces) == 1 and isinstance(pieces[0], str) and not _SUSPECT.search(pieces[0]):
+    """Return the pieces as one text, with a hole for each span given or found in the strings."""
+    if len(pieces) == 1 and isinstance(pieces[0], str) and not _MAY_HAVE_SPAN.search(pieces[0]):
         return Marked(pieces[0])
     found: list[TextOrSpan] = []
     choice = any(isinstance(p, str) and "{" in p and _HAS_CHOICE.search(p) for p in pieces)
     for piece in pieces:
         found += (
             _scanned(piece, _pattern(choice))
-            if isinstance(piece, str) and _SUSPECT.search(piece)
+            if isinstance(piece, str) and _MAY_HAVE_SPAN.search(piece)
             else [piece]
         )
     return _lone_tags_as_words(Marked.of(found))
@@ -105,7 +103,7 @@ def _scanned(text: str, pattern: "regex.Pattern[str]") -> Iterator[TextOrSpan]:
     for found in pattern.finditer(text):
         span, between = _span(found), text[end : found.start()]
         if last and last.role is span.role is Role.WORD and between in _CONNECTORS:
-            # As in %Y-%m-%d, which is one word to a sentence.
+            # As in %Y-%m-%d, which counts as one word of the sentence.
             last = replace(last, name=ORDERED if last.name == ORDERED else span.name)
         else:
             if last:
@@ -132,7 +130,7 @@ def _span(found: "regex.Match[str]") -> Span:
 
 
 def _lone_tags_as_words(text: Marked) -> Marked:
-    """As in "Press <Enter> now", where the tag has no other half and touches no word."""
+    """Turn each unpaired opening tag that touches no word into a word, as in "Press <Enter>"."""
     if not text.spans:
         return text
     paired, spans = partners(text.spans), list(text.spans)
@@ -144,13 +142,17 @@ def _lone_tags_as_words(text: Marked) -> Marked:
 
 
 def without_inventions(translation: str, source: Marked) -> str:
-    """Less any span or syntax that the model made up. It saw none of the source's."""
-    if not _SUSPECT.search(translation):
+    """Return `translation` without any span or syntax that the model made up.
+
+    The model saw none of the source's spans, so any in its output are invented.
+    """
+    if not _MAY_HAVE_SPAN.search(translation):
         return translation
     pieces = translation.split(HOLE)
     formatted = any(span.text.startswith("%") for span in source.spans)
-    foreign = {ord(sign): None for sign in "{}<>`\\" + "%" * formatted if sign not in source.text}
-    return HOLE.join(_pattern().sub(_if_harmless, piece).translate(foreign) for piece in pieces)
+    signs = "{}<>`\\%" if formatted else "{}<>`\\"
+    invented = {ord(sign): None for sign in signs if sign not in source.text}
+    return HOLE.join(_pattern().sub(_if_harmless, piece).translate(invented) for piece in pieces)
 
 
 def _if_harmless(found: "regex.Match[str]") -> str:

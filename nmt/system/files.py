@@ -1,4 +1,4 @@
-"""Paths as callers give them, and writes that leave the old file or the new one, never a part."""
+"""Path arguments, file signatures, and atomic writes that never leave a partial file."""
 
 import os
 import shutil
@@ -16,14 +16,17 @@ PARTIAL = ".partial"
 
 
 def as_paths(paths: Paths) -> list[Path]:
-    """Accept no path, one path or several."""
+    """Return a list of paths, given None, one path or several."""
     if paths is None:
         return []
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
 
 
 def file_signature(path: Path) -> tuple[int, int, int]:
-    """Differs whenever the file does. Unlike the time of modification, ctime cannot be set back."""
+    """Return a value that changes whenever the file does.
+
+    It uses ctime because, unlike the modification time, ctime cannot be set back.
+    """
     status = path.stat()
     return status.st_ino, status.st_size, status.st_ctime_ns
 

@@ -24,7 +24,7 @@ _CHUNK_BYTES = 1 << 18
 
 
 def plain_name(path: Path) -> Path:
-    """`path` without its compression suffix."""
+    """Return `path` without its compression suffix."""
     return path.with_suffix("") if path.suffix.lower() in COMPRESSION else path
 
 
@@ -56,10 +56,10 @@ def read_blocks(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[list[s
 def stream_blocks(
     stream: BufferedIOBase, name: str, encoding: str = DEFAULT_ENCODING
 ) -> Iterator[list[str]]:
-    """Yield the lines that have arrived so far, as often as more arrive.
+    """Yield lists of lines, each as soon as its lines have arrived.
 
-    Lines end at LF, as `wc -l` counts them, or at CR in a file that has no LF. They come
-    without line ends and byte order marks, and otherwise as they were written.
+    Lines end at LF, as `wc -l` counts them, or at CR in a file that has no LF. They come without
+    line ends and byte order marks, and otherwise as they were written.
     """
     count, rest, ending = 0, "", None
     try:
@@ -70,7 +70,7 @@ def stream_blocks(
             elif ending is None and "\r" in rest[:-1] and len(rest) > MAX_LINE_CHARACTERS:
                 ending = "\r"
             *lines, rest = rest.split(ending or "\n")
-            _check([*lines, rest], name, count)
+            _check_lines([*lines, rest], name, count)
             count += len(lines)
             if lines:
                 yield [line.strip("\r") for line in lines]
@@ -97,6 +97,7 @@ def undecodable(name: str, line: int, encoding: str, error: UnicodeDecodeError) 
 
 
 def binary(name: str, line: int) -> NmtError:
+    """Return the error for a file that has NUL bytes."""
     return NmtError(
         f"{name}, line {line}: NUL bytes, so this is a binary file, or UTF-16 without a byte "
         "order mark. Give a text file, or use --encoding utf-16le or utf-16be."
@@ -104,7 +105,7 @@ def binary(name: str, line: int) -> NmtError:
 
 
 def decode(chunks: Iterable[bytes], label: str) -> Iterator[str]:
-    """Text in the encoding that a byte order mark names, or else `label`."""
+    """Decode `chunks` in the encoding that a byte order mark names, or else in `label`."""
     try:
         encoding = webencodings.lookup(label) or webencodings.Encoding(label, codecs.lookup(label))
         "-".encode(encoding.codec_info.name)  # hex and zlib are codecs too, but not of text
@@ -116,7 +117,7 @@ def decode(chunks: Iterable[bytes], label: str) -> Iterator[str]:
     return texts
 
 
-def _check(lines: list[str], name: str, before: int) -> None:
+def _check_lines(lines: list[str], name: str, before: int) -> None:
     for number, line in enumerate(lines, before + 1):
         if "\0" in line:
             raise binary(name, number)

@@ -10,7 +10,7 @@ from nmt.errors import NmtError
 from nmt.system.lines import plain_name
 
 # Suffixes that say how a file was made; the language may stand before them.
-_PROCESSING = {
+_PROCESSING_SUFFIXES = {
     "txt",
     "text",
     "tok",
@@ -25,7 +25,7 @@ _PROCESSING = {
     "norm",
 }
 # Valid codes that in a file name mean something else.
-_ROLES = {
+_NOT_LANGUAGES = {
     *("src", "tgt", "trg", "ref", "hyp", "sys", "in", "out", "dev", "val", "tst", "trn", "all"),
     *("csv", "tsv", "tab", "dat", "bak", "old", "new", "tmp", "log", "doc", "md"),
 }
@@ -39,14 +39,17 @@ def is_code(text: str) -> bool:
 
 
 def base_language(code: str) -> str:
-    """`de` for `de-DE`, `DE` and `deu`. A name that is no code only loses its case."""
+    """Return the bare language code: `de` for `de-DE`, `DE` and `deu`.
+
+    Text that is not a language code is only case-folded.
+    """
     if not is_code(code):
         return code.casefold()
     return langcodes.Language.get(code).prefer_macrolanguage().language or code
 
 
 def code_of(asked: str | None) -> str | None:
-    """`de` for `German`. A code, or a name that has none, stays as the user wrote it."""
+    """Return the code for a language name: `de` for `German`. Other text is returned unchanged."""
     return asked if not asked or is_code(asked) else language_named(asked) or asked
 
 
@@ -59,7 +62,10 @@ def same_variety(one: str, other: str) -> bool:
 
 
 def closest_language(asked: str, known: Sequence[str]) -> str | None:
-    """`pt_BR` for `pt-BR`, `por` for `pt`, and `cmn_Hant` for `zh-TW`."""
+    """Return the code in `known` that best matches `asked`, or None if none is that language.
+
+    For example `pt_BR` for `pt-BR`, `por` for `pt`, and `cmn_Hant` for `zh-TW`.
+    """
     related = [code for code in known if same_language(asked, code)]
     exact = [code for code in related if same_variety(asked, code)]
     if exact or len(related) < 2 or not is_code(asked):
@@ -72,7 +78,10 @@ def closest_language(asked: str, known: Sequence[str]) -> str | None:
 
 
 def require_language(option: str, asked: str | None, known: Sequence[str]) -> None:
-    """A model whose languages are unknown takes the user's word."""
+    """Raise an error unless `asked` is among the model's `known` languages.
+
+    If the model's languages are unknown, any language is accepted.
+    """
     meant = code_of(asked)
     if meant and known and not any(same_language(meant, code) for code in known):
         raise NmtError(
@@ -82,20 +91,23 @@ def require_language(option: str, asked: str | None, known: Sequence[str]) -> No
 
 
 def language_of(path: Path) -> str | None:
-    """The language in a name such as `train.de`, `train.de.txt.gz`, `train_de.txt` or `de.txt`."""
+    """Return the language code in a file's name, or None.
+
+    It understands names such as `train.de`, `train.de.txt.gz`, `train_de.txt` and `de.txt`.
+    """
     parts = plain_name(path).name.split(".")
-    while len(parts) > 1 and parts[-1].lower() in _PROCESSING:
+    while len(parts) > 1 and parts[-1].lower() in _PROCESSING_SUFFIXES:
         parts.pop()
     code = parts[-1]
     if len(parts) == 1:
         # Nearly any three letters are some language's code, so a stem needs the two-letter form.
         found = re.fullmatch(r"(?:[a-zA-Z0-9]{3,}[-_])?([a-z]{2}(?:[-_][A-Z]{2})?)", code)
         code = found[1] if found else ""
-    return code if is_code(code) and code.lower() not in _ROLES else None
+    return code if is_code(code) and code.lower() not in _NOT_LANGUAGES else None
 
 
 def language_named(name: str) -> str | None:
-    """The code of a language's name, in English or in any other language."""
+    """Return the code for a language's name, given in English or any other language, or None."""
     name = name.strip()
     if len(name) < 2 or not name.replace(" ", "").isalpha():
         return None

@@ -2,12 +2,12 @@
 
 import regex
 
-# Bodies of character classes.
+# These go between the brackets of a regex character class.
 CJK = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 UNSPACED = CJK + r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 WIDE_PUNCTUATION = r"\u3000-\u303f\uff00-\uff65"
 
-# Without spaces, each character with its marks stands for a word.
+# In a script without spaces, each character with its combining marks counts as a word.
 WORD = rf"[{UNSPACED}]\p{{M}}*+|[^\W{UNSPACED}]++"
 
 _SPACED_LETTER = regex.compile(rf"[^\W{UNSPACED}]")
@@ -15,12 +15,12 @@ _WIDE = regex.compile(rf"[{CJK}{WIDE_PUNCTUATION}]")
 
 
 def is_spaced_letter(character: str) -> bool:
-    """Whether it would run together with a word beside it."""
+    """Return whether this is a word character of a script that puts spaces between words."""
     return bool(_SPACED_LETTER.match(character))
 
 
 def joins_closely(left: str, right: str) -> bool:
-    """Whether the script puts no space between these two sentences or lines."""
+    """Return whether the script puts no space between these two sentences or lines."""
     return bool(_WIDE.match(left.rstrip("”’")[-1:]) and _WIDE.match(right.lstrip("“‘")[:1]))
 
 

@@ -16,14 +16,22 @@ _INNER_STOP = regex.compile(r"[\p{STerm}…;]\W{0,9}[\w\ufffc]")
 _BETWEEN = regex.compile(r"""(?r)[\s"“”„«»「」『』'‘’‚]*+""")
 _CLOSING = regex.compile(r"""(?:\s»(?=\s)|["“”«»'‘’]++(?=\s)|[”’」』]++)?\s*+""")
 
+# Where an overlong sentence may be split, from the best boundary to the worst.
+_CLAUSE = regex.compile(r"[,;:،؛] | [-–—] |[，；：、]")
+_WORD = regex.compile(r" ")
+_CHARACTER = regex.compile(r"\X")  # with its accents
+_CODE_POINT = regex.compile(r"(?s).")
+
+Measure = Callable[[Sequence[str]], list[int]]  # returns the number of tokens in each text
+
 
 def sentence_starts(text: str, language: str | None) -> list[int]:
-    """The place where each sentence but the first begins."""
+    """Return the offset at which each sentence but the first begins."""
     if not _INNER_STOP.search(text):
         return []
     plain = _QUOTES.sub(" ", text)
     starts = []
-    for sentence in sentencex.get_sentence_boundaries(_code(language), plain)[1:]:
+    for sentence in sentencex.get_sentence_boundaries(_splitter_language(language), plain)[1:]:
         words = sentence["text"].lstrip()
         first = sentence["start_index"] + len(sentence["text"]) - len(words)
         between = _BETWEEN.match(text, 0, first)
@@ -39,23 +47,14 @@ def sentence_starts(text: str, language: str | None) -> list[int]:
 
 
 @lru_cache
-def _code(language: str | None) -> str:
+def _splitter_language(language: str | None) -> str:
     return base_language(language) if language else "en"
 
 
-# Each matches what ends a part: a clause, a word, a character.
-_CLAUSE = regex.compile(r"[,;:،؛] | [-–—] |[，；：、]")
-_WORD = regex.compile(r" ")
-_CHARACTER = regex.compile(r"\X")  # with its accents
-_CODE_POINT = regex.compile(r"(?s).")
-
-Measure = Callable[[Sequence[str]], list[int]]
-
-
 def split_to_fit(text: str, limit: int, measure: Measure) -> list[str]:
-    """Parts that spell `text` when put together, each of at most `limit` tokens.
+    """Split `text` into parts of at most `limit` tokens, which concatenate to `text` again.
 
-    It is packed, clause by clause or word by word, into as few parts as will hold it.
+    The text is packed, clause by clause or word by word, into as few parts as will hold it.
     """
     return _pack(text, limit, measure, (_CLAUSE, _WORD, _CHARACTER, _CODE_POINT))
 
@@ -65,7 +64,7 @@ def _pack(
 ) -> list[str]:
     if not boundaries:
         return [text]
-    units = _cut(text, boundaries[0])
+    units = _split_after(text, boundaries[0])
     parts: list[str] = []
     room = 0
     for unit, size in zip(units, measure(units), strict=True):
@@ -81,7 +80,7 @@ def _pack(
     return parts
 
 
-def _cut(text: str, boundary: "regex.Pattern[str]") -> list[str]:
+def _split_after(text: str, boundary: "regex.Pattern[str]") -> list[str]:
     ends = [found.end() for found in boundary.finditer(text)]
     parts = (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True))
     return [part for part in parts if part]

@@ -56,8 +56,8 @@ class JointTokenizer:
         encoded = encode_all(self._model, texts)
         for index, text in enumerate(texts):
             if SPACE in text and self.has_bytes:
-                # SentencePiece reads its own mark as a space. NUL has no piece and is in no tidy
-                # text, so it can hold the place of the mark's bytes.
+                # SentencePiece reads a literal ▁ as a space. NUL has no piece and never occurs in
+                # normalised text, so encode NUL instead, then swap in the bytes of ▁.
                 spelled = {self._bytes[0]: [self._bytes[byte] for byte in SPACE.encode()]}
                 ids = self._model.encode(text.replace(SPACE, "\0"))
                 encoded[index] = [part for token in ids for part in spelled.get(token, [token])]
@@ -71,7 +71,7 @@ class JointTokenizer:
     decode_source = decode
 
     def grown(self, sources: Iterable[str], targets: Iterable[str], language: str | None) -> Self:
-        """It can spell anything already, in bytes."""
+        """Return this tokenizer unchanged: byte fallback lets it encode any text already."""
         return self
 
     def knows(self, text: str) -> bool:
@@ -85,13 +85,16 @@ def encode_all(model: SentencePieceProcessor, texts: Sequence[str]) -> list[list
 
 
 def learn_vocabulary(sample: Iterable[str], size: int) -> JointTokenizer:
-    """Aim at `size` pieces: fewer if the text runs out of merges, more if its alphabet needs it."""
+    """Train a BPE tokenizer of about `size` pieces on `sample`.
+
+    It has fewer if the text runs out of merges, and more if the alphabet needs them.
+    """
     # Repeated lines stall the trainer.
     lines = list(dict.fromkeys(line[:_LINE_CHARACTERS].replace(SPACE, " ") for line in sample))
     alphabet = _alphabet_size(lines)
     model = io.BytesIO()
     SentencePieceTrainer.train(
-        # The second part gives the trainer something to read in text that is all placeholders.
+        # The extra "." gives the trainer something to read in text that is all placeholders.
         sentence_iterator=iter([*lines, "."]),
         model_writer=model,
         model_type="bpe",

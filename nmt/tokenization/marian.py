@@ -13,7 +13,7 @@ from nmt.text.languages import closest_language
 from nmt.tokenization.tokenizer import END, PLACEHOLDERS, SPACE, UNKNOWN, Alphabet
 
 PAD = "<pad>"
-# By role. The last is there only if the sides have separate vocabularies.
+# File names by role. The last exists only if source and target have separate vocabularies.
 FILES = {
     "source": "source.spm",
     "target": "target.spm",
@@ -21,11 +21,11 @@ FILES = {
     "target_vocabulary": "target_vocab.json",
 }
 _TAG = re.compile(r">>([\w-]+)<<")
-_NEVER_SAID = re.compile(rf"<unk>|<pad>|<s>|<unused\d+>|<0x(?:[01].|7F)>|{_TAG.pattern}")
+_BANNED_PIECE = re.compile(rf"<unk>|<pad>|<s>|<unused\d+>|<0x(?:[01].|7F)>|{_TAG.pattern}")
 
 
 def tag_languages(pieces: Iterable[str]) -> list[str]:
-    """Those that a multi-target model can be asked for."""
+    """Return the languages of the `>>xx<<` tags, which choose a multi-target model's output."""
     return [found[1] for piece in pieces if piece[:2] == ">>" and (found := _TAG.fullmatch(piece))]
 
 
@@ -46,7 +46,7 @@ class Side:
         return [self.ids.get(piece, self.unknown) for piece in self.segment(text)]
 
     def decode(self, ids: Iterable[int]) -> str:
-        # A piece that this side's model lacks comes back as it is written, with its mark.
+        # A piece that this side's model lacks comes back as it is written, with its ▁.
         text = self.model.decode_pieces([self.pieces[token] for token in ids])
         return str(text).replace(SPACE, " ").strip()
 
@@ -55,7 +55,7 @@ class MarianTokenizer:
     kind = "marian"
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        """`files` are by role, as in FILES."""
+        """Load from `files`, which maps each role in FILES to that file's content."""
         self.files = dict(files)
         separate = files.get("target_vocabulary")
         self.source = Side(files["source"], files["vocabulary"])
@@ -66,7 +66,7 @@ class MarianTokenizer:
         self.end = self.target.ids[END]
         if self.source.ids[END] != self.end:
             raise ValueError(f"{END} must have one id in both vocabularies")
-        self.banned = [i for i, piece in enumerate(self.pieces) if _NEVER_SAID.fullmatch(piece)]
+        self.banned = [i for i, piece in enumerate(self.pieces) if _BANNED_PIECE.fullmatch(piece)]
         shared = {} if separate else self.target.ids
         self.placeholders = {symbol: shared[symbol] for symbol in PLACEHOLDERS if symbol in shared}
         self.languages = tag_languages(self.source_pieces)
@@ -74,7 +74,7 @@ class MarianTokenizer:
         self._alphabet = Alphabet(self.source_pieces) if "<0x00>" in self.source.ids else None
 
     def into(self, language: str | None) -> "MarianTokenizer":
-        """One that puts that language's tag before each source, if the model has such tags."""
+        """Return a copy that puts the tag of `language` before each source, if there is one."""
         chosen = copy(self)
         if tag := language and closest_language(language, self.languages):
             chosen.prefix = [self.source.ids[f">>{tag}<<"]]
@@ -100,8 +100,8 @@ class MarianTokenizer:
     def grown(
         self, sources: Iterable[str], targets: Iterable[str], language: str | None
     ) -> "MarianTokenizer":
-        source_pieces, source_letters = _lacking(self.source, sources)
-        target_pieces, target_letters = _lacking(self.target, targets)
+        source_pieces, source_letters = _missing_pieces(self.source, sources)
+        target_pieces, target_letters = _missing_pieces(self.target, targets)
         letters = source_letters | target_letters  # for both sides, so that they can be copied
         if language and self.languages and not closest_language(language, self.languages):
             source_pieces.add(f">>{language}<<")
@@ -122,26 +122,30 @@ def vocabulary_file(pieces: Sequence[str], more: Iterable[str] = ()) -> bytes:
     return json.dumps({piece: i for i, piece in enumerate(every)}, ensure_ascii=False).encode()
 
 
-def _lacking(side: Side, texts: Iterable[str]) -> tuple[set[str], set[str]]:
-    """The pieces that the vocabulary needs in order to spell `texts`; and the model."""
+def _missing_pieces(side: Side, texts: Iterable[str]) -> tuple[set[str], set[str]]:
+    """Return what is missing to encode `texts`.
+
+    That is the pieces to add to the vocabulary, and the characters to add to the SentencePiece
+    model.
+    """
     pieces: set[str] = set()
     characters: set[str] = set()
     for text in texts:
         pieces.update(side.segment(text))
         characters.update(text)
-    strange = {piece for piece in pieces if side.model.is_unknown(side.model[piece])}
+    unknown_pieces = {piece for piece in pieces if side.model.is_unknown(side.model[piece])}
     # The model's normalisation would turn ʷ into w. What it does to a ligature loses nothing.
     modifiers = (c for c in characters if unicodedata.name(c, "").startswith("MODIFIER LETTER"))
     folded = {letter for letter in modifiers if letter not in side.model.normalize(letter)}
-    added = {character for piece in strange for character in piece} | folded
-    return ((pieces - strange) | added | {SPACE}) - side.ids.keys(), added
+    added = {character for piece in unknown_pieces for character in piece} | folded
+    return ((pieces - unknown_pieces) | added | {SPACE}) - side.ids.keys(), added
 
 
 def _with_pieces(model: SentencePieceProcessor, letters: set[str]) -> bytes:
-    """The model's file, with each letter that it lacks as a user-defined piece.
+    """Return the serialised model, with each letter that it lacks added as a user-defined piece.
 
-    A protocol buffer's repeated field may go on at the end of the file. This is field 1, a piece:
-    its text, its score, and its type.
+    More entries of a protocol buffer's repeated field may be appended to the end of the file. Each
+    entry here is field 1, a piece: its text, its score, and its type.
     """
     serialised: bytes = model.serialized_model_proto()
     for letter in sorted(letter for letter in letters if model.is_unknown(model[letter])):

@@ -1,4 +1,4 @@
-"""Between text and a model's token ids."""
+"""The interface of a tokenizer, and the symbols and helpers that all tokenizers share."""
 
 import re
 import unicodedata
@@ -19,10 +19,13 @@ _INVALID = re.compile("[\ufffd-\uffff]")
 
 
 class Tokenizer(Protocol):
-    """Ids are the model's. They need not be SentencePiece's, nor the two sides share pieces."""
+    """Converts between text and a model's token ids.
+
+    The ids need not be SentencePiece's own, and source and target need not share a vocabulary.
+    """
 
     kind: str
-    files: dict[str, bytes]  # by role
+    files: dict[str, bytes]  # the content of each of the tokenizer's files, by role
     pieces: list[str]  # of the target side, by id
     source_pieces: list[str]
     size: int
@@ -41,12 +44,15 @@ class Tokenizer(Protocol):
     def decode_source(self, ids: Sequence[int]) -> str: ...
 
     def knows(self, text: str) -> bool:
-        """Whether a model can be shown all of this source."""
+        """Return whether the vocabulary covers all of this source text."""
 
     def grown(
         self, sources: Iterable[str], targets: Iterable[str], language: str | None
     ) -> "Tokenizer":
-        """Return one that can spell these texts and name this language. New ids follow the old."""
+        """Return a tokenizer extended to encode these texts and to tag this target language.
+
+        Existing ids stay the same, and new ids follow them.
+        """
 
 
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
@@ -55,10 +61,10 @@ def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
 
 
 class Alphabet:
-    """What a model with byte fallback can make sense of.
+    """The characters that a model with byte fallback can make sense of.
 
-    A rare letter of a script that it knows can be spelled in bytes, and still be translated.
-    A sign that it has no piece for is just lost, and so is a word in another script.
+    A rare letter of a script that it knows can be spelled in bytes, and still be translated. A sign
+    that it has no piece for is just lost, and so is a word in another script.
     """
 
     def __init__(self, pieces: Sequence[str]) -> None:

@@ -53,4 +53,6 @@ def require_aligned(files: Mapping[str, int]) -> None:
 
 
 def _lines(count: int) -> str:
-    return f"{count} line{'s' * (count != 1)}" if count else "0 lines (it is empty)"
+    if count == 0:
+        return "0 lines (it is empty)"
+    return "1 line" if count == 1 else f"{count} lines"

@@ -12,20 +12,23 @@ from nmt.text.languages import base_language, is_code, language_named, same_vari
 _SOURCE = {"source", "src", "original", "input", "msgid"}
 _TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "reference", "msgstr"}
 # Valid codes, but in a header far more often a row's number or something else.
-_BOOKKEEPING = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
+_METADATA = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
 _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
+_HEADER_SEARCH_ROWS = 12
+
+Row = list[str]
 
 
 @lru_cache(maxsize=1024)
 def language_in(name: str) -> str | None:
-    """The language of a name such as `en-US`, `German`, `text_de` or `French (Canada)`."""
+    """Return the language code in a name such as `en-US`, `text_de` or `French (Canada)`."""
     name = name.strip()
-    if len(name) > 40 or name.lower() in _BOOKKEEPING | _SOURCE | _TARGET:
+    if len(name) > 40 or name.lower() in _METADATA | _SOURCE | _TARGET:
         return None
     if is_code(name) and not role_in(name):
         return name
     words = [w for w in _words(name) if w not in _FILLER | _SOURCE | _TARGET]
-    if len(words) == 1 and is_code(words[0]) and words[0] not in _BOOKKEEPING:
+    if len(words) == 1 and is_code(words[0]) and words[0] not in _METADATA:
         return words[0]
     if (code := re.search(r"\(([^()]+)\)$", name)) and code[1][:2].islower() and is_code(code[1]):
         return code[1]
@@ -33,7 +36,7 @@ def language_in(name: str) -> str | None:
 
 
 def role_in(name: str) -> str | None:
-    """Whether a name such as `Source text` says "source" or "target"."""
+    """Return "source" or "target" if a name such as `Source text` says which, or else None."""
     words = set(_words(name))
     if len(words) > 3 or words & {"language", "lang", "id", "url", "file"}:
         return None
@@ -45,7 +48,7 @@ def _words(name: str) -> list[str]:
 
 
 def matching(asked: str, names: Sequence[str]) -> list[str]:
-    """The names that `--from` or `--to` may mean, the closest first."""
+    """Return the names that the value of `--from` or `--to` may mean, the closest first."""
     exact = [name for name in names if same_variety(name.strip(), asked)]
     language = _asked_language(asked)
     if language is None:
@@ -61,18 +64,21 @@ def matching(asked: str, names: Sequence[str]) -> list[str]:
 
 
 def choose(names: Sequence[str], options: CorpusOptions, place: str) -> tuple[list[str], list[str]]:
-    """The names that hold the source, and those that hold the target. Notes their languages."""
+    """Return the names that hold the source, and those that hold the target.
+
+    Their languages are recorded in `options`.
+    """
     sides = [
-        _named("source", options.source, options.source_language, names, place),
-        _named("target", options.target, options.target_language, names, place),
+        _names_for_side("source", options.source, options.source_language, names, place),
+        _names_for_side("target", options.target, options.target_language, names, place),
     ]
-    # A side that nothing names is clear only if just enough is left for it.
+    # A side with no match is unambiguous only if exactly one candidate is left for each such side.
     rest = [name for name in names if name not in sides[0] + sides[1]]
     wanted = sum(not side for side in sides)
     ways = (
         _languages(rest),
         [[name] for name in rest if language_in(name)],  # two regions of one language
-        [[name] for name in rest if name.lower() not in _BOOKKEEPING],
+        [[name] for name in rest if name.lower() not in _METADATA],
         [[name] for name in rest],
     )
     groups = next((way for way in ways if len(way) == wanted), None) if wanted else []
@@ -86,7 +92,7 @@ def choose(names: Sequence[str], options: CorpusOptions, place: str) -> tuple[li
 
 
 def is_clear(names: Sequence[str], options: CorpusOptions) -> bool:
-    """Whether `choose` would succeed."""
+    """Return whether `choose` would succeed."""
     try:
         choose(names, replace(options), "")
     except NmtError:
@@ -94,10 +100,14 @@ def is_clear(names: Sequence[str], options: CorpusOptions) -> bool:
     return True
 
 
-def _named(
+def _names_for_side(
     role: str, asked: str | None, known: str | None, names: Sequence[str], place: str
 ) -> list[str]:
-    """What the user asked for; else the language that an earlier file had; else the role's word."""
+    """Return the names that hold one side, where `role` is "source" or "target".
+
+    Match what the user asked for, or else the language that an earlier file had. Failing that, look
+    for a name that states the role.
+    """
     if found := matching(asked or known or "", names):
         return found
     # Beside two languages, "Source" and "Reference" say where a pair was found.
@@ -115,7 +125,10 @@ def _named(
 
 
 def _asked_language(asked: str) -> str | None:
-    """From a user, unlike from a header, `id` is Indonesian and `no` Norwegian."""
+    """Return the language that the user means by `asked`.
+
+    From a user, unlike in a header, `id` is Indonesian and `no` Norwegian.
+    """
     return asked if is_code(asked) and not role_in(asked) else language_in(asked)
 
 
@@ -138,21 +151,17 @@ def _unclear(problem: str, names: Sequence[str]) -> NmtError:
     return NmtError(f"{problem}. It has: {', '.join(names)}. Pick two with --from and --to.")
 
 
-Row = list[str]
-
-_TITLE_ROWS = 12
-
-
 def filled(row: Row) -> Row:
     return [cell.strip() for cell in row if cell.strip()]
 
 
 def find_header(rows: Sequence[Row], options: CorpusOptions) -> int | None:
-    top = [filled(row) for row in rows[: _TITLE_ROWS + 1]]
-    for index, cells in enumerate(top[:_TITLE_ROWS]):
+    """Return the index of the header row, which may follow title rows, or None."""
+    top = [filled(row) for row in rows[: _HEADER_SEARCH_ROWS + 1]]
+    for index, cells in enumerate(top[:_HEADER_SEARCH_ROWS]):
         # What stands above a header is narrower than it, or is set off by an empty row.
         after_titles = not index or not top[index - 1] or max(map(len, top[:index])) < len(cells)
-        if after_titles and _names_sides(cells, options):
+        if after_titles and _is_header(cells, options):
             below = next(iter(top[index + 1 :]), [])
             # Some exports name the two languages in every row, beside the text.
             repeated = len(cells) > 3 and below != cells and {*below[:2]} == {*cells[:2]}
@@ -160,8 +169,8 @@ def find_header(rows: Sequence[Row], options: CorpusOptions) -> int | None:
     return None
 
 
-def _names_sides(cells: Row, options: CorpusOptions) -> bool:
-    """By language, by role, or as the user did."""
+def _is_header(cells: Row, options: CorpusOptions) -> bool:
+    """Return whether the cells name both sides: by language, by role, or as the user did."""
     asked = {name.casefold() for name in (options.source, options.target) if name}
     sure: set[str] = set()
     possible: set[str] = set()

@@ -35,7 +35,7 @@ class CorpusFiles:
         return ", ".join(map(str, self.files))
 
     def require_files(self) -> None:
-        """Notice a mistyped name before the files ahead of it have been read."""
+        """Check that every file exists, so that a mistyped name fails before any is read."""
         for path in self.files:
             with explained(f"read {path}", "Check the name."):
                 path.stat()

@@ -1,4 +1,4 @@
-"""TSV and CSV."""
+"""Read pairs from TSV and CSV files."""
 
 import csv
 import logging
@@ -19,9 +19,13 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_csv: bool) -> Pairs:
-    """Tabs, if the file has them. Else commas, semicolons or bars: in a .csv, or under a header."""
+    """Return the pairs of a delimited file, detecting its delimiter.
+
+    Tabs win if most lines have one. Commas, semicolons and bars count only in a .csv file, or if
+    they give a header.
+    """
     sample = list(islice(lines, SAMPLE_ROWS))
-    if sample and re.fullmatch(r'"?sep=."?[,;]*', sample[0]):  # Excel's note to itself
+    if sample and re.fullmatch(r'"?sep=."?[,;]*', sample[0]):  # Excel's delimiter declaration
         sample[0] = ""
     tabbed = sum("\t" in line for line in sample) > sum(map(bool, sample)) / 2
     dialect = None if tabbed else _dialect(sample, options, needs_header=not is_csv)
@@ -31,7 +35,7 @@ def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_
 
 
 def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> Iterator[Row]:
-    """A line is always a row. A quote is text, unless a spreadsheet has plainly put it there."""
+    """Yield one row for each line. Quotes are text, unless a spreadsheet plainly added them."""
     cells = [cell for line in sample for cell in line.split("\t") if cell]
     with_quotes = [cell for cell in cells if '"' in cell]
     escaped = all(map(_QUOTED.fullmatch, with_quotes)) and (
@@ -60,7 +64,10 @@ def _unquoted(cell: str, escaped: bool) -> str:
 def _dialect(
     sample: list[str], options: CorpusOptions, needs_header: bool
 ) -> tuple[str, int] | None:
-    """The delimiter that gives a header, or else the most rows of one width; and that width."""
+    """Return the delimiter and the number of columns, or None if no delimiter fits.
+
+    Choose the delimiter that gives a header, or else the one that gives most rows of one width.
+    """
     choices = []
     for delimiter in ",;|":
         rows: list[Row] = []

@@ -1,4 +1,4 @@
-"""What every corpus reader takes and gives."""
+"""The options that every corpus reader takes, and the sentence pairs that it yields."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +20,6 @@ class CorpusOptions:
     target_language: str | None = None
 
     def found(self, source_language: str | None, target_language: str | None) -> None:
-        """The first file to name its languages decides."""
+        """Record a file's languages, unless an earlier file has already set them."""
         self.source_language = self.source_language or source_language
         self.target_language = self.target_language or target_language

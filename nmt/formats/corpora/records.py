@@ -17,11 +17,11 @@ _SAMPLE = 5000
 def read_records(
     records: Iterator[tuple[int, Record]], options: CorpusOptions, place: str
 ) -> Pairs:
-    """Each record comes with its line. Those that lack a side are counted and left out."""
+    """Yield a pair for each (line number, record). Skip, and warn of, those that lack a side."""
     names: dict[str, None] = {}
     sample: list[tuple[int, Record]] = []
     lacking, first = 0, 0
-    # A memory may be sorted by language, so read on until the ones asked for have turned up.
+    # A translation memory may be sorted by language, so read on until both languages appear.
     while more := list(islice(records, _SAMPLE)):
         lacking, first = lacking + len(sample), first or (sample[0][0] if sample else 0)
         sample = more

@@ -11,12 +11,11 @@ from nmt.text.languages import is_code
 
 log = logging.getLogger(__name__)
 
-
 SAMPLE_ROWS = 200
 
 
 def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
-    """Skips titles, a header, empty rows, and the columns that are not the two sides."""
+    """Yield each row's source and target, skipping titles, the header and empty rows."""
     stream = ([cell.strip() for cell in row] for row in rows)
     sample = list(islice(stream, SAMPLE_ROWS))
     if not any(len(filled(row)) > 1 for row in sample):
@@ -44,7 +43,7 @@ def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
 
 
 def _named_columns(header: Row, options: CorpusOptions, place: str) -> tuple[int, int]:
-    if numbers := _numbered(options, len(header), place):
+    if numbers := _columns_by_number(options, len(header), place):
         options.found(*(language_in(header[number]) for number in numbers))
         return numbers
     sources, targets = choose([name for name in header if name], options, place)
@@ -62,9 +61,12 @@ def _named_columns(header: Row, options: CorpusOptions, place: str) -> tuple[int
 
 
 def _unnamed_columns(rows: list[Row], options: CorpusOptions, place: str) -> tuple[int, int]:
-    """The first two columns of text, past any that number the rows."""
+    """Return the source and target columns of a table that has no header.
+
+    Unless the user gave numbers, they are the first two columns of text, skipping any of row ids.
+    """
     width = max(map(len, rows))
-    if numbers := _numbered(options, width, place):
+    if numbers := _columns_by_number(options, width, place):
         return numbers
     for asked in options.source, options.target:
         if asked and not (is_code(asked) or language_in(asked)):
@@ -77,7 +79,7 @@ def _unnamed_columns(rows: list[Row], options: CorpusOptions, place: str) -> tup
         [row[index] for row in rows if index < len(row) and row[index]] for index in range(width)
     ]
     used = [index for index, cells in enumerate(columns) if cells]
-    text = [index for index in used if not _identifies(columns[index])]
+    text = [index for index in used if not _is_metadata(columns[index])]
     source, target, *others = text if len(text) > 1 else used
     if others:
         log.warning(
@@ -90,8 +92,8 @@ def _unnamed_columns(rows: list[Row], options: CorpusOptions, place: str) -> tup
     return source, target
 
 
-def _identifies(cells: list[str]) -> bool:
-    """Whether a column holds numbers, dates, keys such as msg_004, or each row's language."""
+def _is_metadata(cells: list[str]) -> bool:
+    """Return whether a column holds numbers, dates, keys such as msg_004, or language names."""
     if len(set(cells)) <= 2 <= len(cells) and all(map(language_in, set(cells))):
         return True
     keys = sum(
@@ -102,7 +104,7 @@ def _identifies(cells: list[str]) -> bool:
     return keys >= max(1, len(cells) - 1)
 
 
-def _numbered(options: CorpusOptions, width: int, place: str) -> tuple[int, int] | None:
+def _columns_by_number(options: CorpusOptions, width: int, place: str) -> tuple[int, int] | None:
     asked = [int(name) for name in (options.source, options.target) if name and name.isdecimal()]
     if not asked:
         return None

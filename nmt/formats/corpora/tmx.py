@@ -19,7 +19,13 @@ from nmt.system.lines import DEFAULT_ENCODING, byte_chunks, decode, open_bytes, 
 log = logging.getLogger(__name__)
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_CODES = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original's formatting, not its text
+_INLINE_CODES = {
+    "bpt",
+    "ept",
+    "it",
+    "ph",
+    "ut",
+}  # these hold the original's formatting, not its text
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf-16)([\w-]+)""", re.IGNORECASE)
 # XML forbids these, but translation tools write them. lxml's `recover` would get past them,
 # and then drop every later `&amp;` in silence.
@@ -47,7 +53,7 @@ def _units(path: Path, encoding: str) -> Iterator[tuple[int, Record]]:
     source = ""
     element: Any
     try:
-        for text in _legal(_texts(path, encoding), path):
+        for text in _without_forbidden(_texts(path, encoding), path):
             parser.feed(_HTML_ENTITY.sub(_as_references, text).encode())
             for fault in parser.feed_error_log.filter_from_fatals():
                 # lxml lets an unknown entity pass here, and fails later with another message.
@@ -73,7 +79,7 @@ def _malformed(path: Path, line: int, fault: str) -> NmtError:
 
 
 def _as_references(entity: re.Match[str]) -> str:
-    """`&#160;` for `&nbsp;`, which XML does not know but tools write."""
+    """Return `&#160;` for `&nbsp;`: tools write HTML entities, which XML does not know."""
     return "".join(f"&#{ord(character)};" for character in html5.get(entity[1], "")) or entity[0]
 
 
@@ -92,10 +98,11 @@ def _text(element: Any) -> str:
     for child in element:
         if child.tag is etree.Entity:
             parts.append(child.text)
-        elif etree.QName(child).localname not in _CODES:
+        elif etree.QName(child).localname not in _INLINE_CODES:
             parts.append(_text(child))
         elif etree.QName(child).localname == "ph" and parts[-1][-1:].isalnum():
-            parts.append(" " * (child.tail or "")[:1].isalnum())  # such as a line break
+            # A placeholder between two words, such as a line break, separates them.
+            parts.append(" " if (child.tail or "")[:1].isalnum() else "")
         parts.append(child.tail or "")
     return "".join(parts)
 
@@ -117,8 +124,8 @@ def _texts(path: Path, encoding: str) -> Iterator[str]:
             ) from error
 
 
-def _legal(texts: Iterable[str], path: Path) -> Iterator[str]:
-    """The text with a space for each forbidden character."""
+def _without_forbidden(texts: Iterable[str], path: Path) -> Iterator[str]:
+    """Yield the texts with a space for each character that XML forbids, and warn of any."""
     rest, line, count, first = "", 1, 0, 0
     for text in chain(texts, [None]):
         whole = rest + (text or "")

@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, and its relatives."""
+"""Read pairs from a spreadsheet workbook: xlsx, xlsm, xls or ods."""
 
 import io
 import logging
@@ -16,7 +16,10 @@ log = logging.getLogger(__name__)
 
 
 def read_xlsx(path: Path, options: CorpusOptions) -> Pairs:
-    """Every visible sheet with a header that names the sides; if there is none, the fullest."""
+    """Yield the pairs of each visible sheet whose header names the source and target.
+
+    If no sheet has such a header, read the one with the most rows.
+    """
     sheets = _sheets(path)
     starts = {name: find_header(rows, options) for name, rows in sheets.items()}
     headers = {name: filled(sheets[name][row]) for name, row in starts.items() if row is not None}

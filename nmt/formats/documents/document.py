@@ -45,8 +45,8 @@ _BEFORE_ENCODING = {
     "xliff": _XML,
     "html": rf"""{_XML}|<meta\s[^<>]{{0,99}}charset\s*=\s*["']?""",
 }
-_HEAD = 1 << 16  # how far in a declaration is looked for
-_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+_HEAD_SIZE = 1 << 16  # how far into a file to look for an encoding declaration
+_BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Document:
 
     @property
     def lines(self) -> list[int]:
-        """Where each of `texts` begins."""
+        """Return the line number at which each of `texts` begins."""
         return [self.source.line(edit.start) for edit in self.edits for _ in edit.texts]
 
     def translated(self, translations: Iterable[Marked]) -> bytes:
@@ -100,14 +100,15 @@ def read_document(
                 edit.start,
                 f"a text is over the limit of {MAX_LINE_CHARACTERS:,} characters. Break it up.",
             )
-    marked = content.startswith(_MARKS) and kind != "po"  # gettext refuses one
-    return Document(source, edits, first_end[0][-2:] if first_end else "\n", "\ufeff" * marked)
+    keep_mark = content.startswith(_BYTE_ORDER_MARKS) and kind != "po"  # gettext refuses one
+    mark = "\ufeff" if keep_mark else ""
+    return Document(source, edits, first_end[0][-2:] if first_end else "\n", mark)
 
 
 def _decoded(content: bytes, name: str, kind: str, encoding: str) -> str:
-    """Read in the encoding that the document declares, which then declares UTF-8."""
+    """Decode a document in the encoding that it declares, and change the declaration to UTF-8."""
     declaration = re.compile(rf"(?:{_BEFORE_ENCODING.get(kind, '(?!)')})([\w-]+)", re.IGNORECASE)
-    found = declaration.search(content[:_HEAD].decode("latin-1"))
+    found = declaration.search(content[:_HEAD_SIZE].decode("latin-1"))
     declared = found and webencodings.lookup(found[1])
     # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
     if declared and encoding == DEFAULT_ENCODING and not declared.name.startswith("utf-16"):
@@ -117,7 +118,7 @@ def _decoded(content: bytes, name: str, kind: str, encoding: str) -> str:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise undecodable(name, line, encoding, error) from error
-    for found in reversed(list(declaration.finditer(text, 0, _HEAD))[:2]):
+    for found in reversed(list(declaration.finditer(text, 0, _HEAD_SIZE))[:2]):
         if found[1].lower() != "utf-8":
             text = f"{text[: found.start(1)]}UTF-8{text[found.end(1) :]}"
     return text

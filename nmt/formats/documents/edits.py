@@ -13,13 +13,13 @@ from nmt.text.languages import is_code, same_language
 
 @dataclass(frozen=True)
 class Source:
-    """What a format's reader is given."""
+    """A document's text and languages, as each format's reader receives them."""
 
     text: str  # with LF for line ends, and no byte order mark
     name: str
     language: str | None = None
     target_language: str | None = None
-    warnings: list[tuple[int, str]] = field(default_factory=list)  # with their lines
+    warnings: list[tuple[int, str]] = field(default_factory=list)  # (line number, message)
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -42,7 +42,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Edit:
-    """Puts `write(translations of texts)` in the place of the source's `text[start:end]`.
+    """A replacement of the source's `text[start:end]` by `write(*translations of texts)`.
 
     An edit may lie within another, inside a span that has a `start`.
     """
@@ -51,7 +51,7 @@ class Edit:
     end: int
     texts: Sequence[Marked]
     write: Callable[..., str]  # takes one translation for each text
-    adds: bool = False  # a translation beside its source; otherwise an unchanged text is left be
+    adds: bool = False  # if set, the edit is made even when the translation equals its source
 
     @classmethod
     def fixed(cls, start: int, end: int, text: str) -> "Edit":
@@ -59,14 +59,14 @@ class Edit:
 
 
 def spliced(text: str, edits: Iterable[tuple[Edit, Sequence[Marked]]]) -> str:
-    """`text` with each edit made, given the translations of its texts."""
-    due = [(edit, new) for edit, new in edits if edit.adds or [*new] != [*edit.texts]]
-    due.sort(key=lambda pair: pair[0].start)
-    starts = [edit.start for edit, _ in due]
+    """Return `text` with each edit made, given the translations of the edit's texts."""
+    needed = [(edit, new) for edit, new in edits if edit.adds or [*new] != [*edit.texts]]
+    needed.sort(key=lambda pair: pair[0].start)
+    starts = [edit.start for edit, _ in needed]
 
-    def stretch(start: int, end: int, first: int, last: int) -> str:
+    def edited_range(start: int, end: int, first: int, last: int) -> str:
         pieces = []
-        for edit, translations in due[first:last]:
+        for edit, translations in needed[first:last]:
             if edit.start >= start and edit.end <= end:
                 written = edit.write(*(each.replaced(updated) for each in translations))
                 pieces += [text[start : edit.start], written]
@@ -78,6 +78,6 @@ def spliced(text: str, edits: Iterable[tuple[Edit, Sequence[Marked]]]) -> str:
             return span
         start, end = span.start, span.start + len(span.text)
         first, last = bisect_right(starts, start), bisect_left(starts, end)
-        return replace(span, text=stretch(start, end, first, last))
+        return replace(span, text=edited_range(start, end, first, last))
 
-    return stretch(0, len(text), 0, len(due))
+    return edited_range(0, len(text), 0, len(needed))

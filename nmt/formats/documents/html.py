@@ -45,7 +45,10 @@ def edits(source: Source) -> list[Edit]:
 
 
 def edits_within(source: Source, text: str, offset: int) -> list[Edit]:
-    """`text` stands at `offset` in the source, which may have Markdown's marks for its spaces."""
+    """Return the edits for the HTML `text`, which starts at `offset` in the source.
+
+    Where `text` has spaces, the source may have Markdown's quote and list markers.
+    """
     reader = _Reader(source, text, offset)
     for token in tokens(text):
         reader.read(token)
@@ -54,7 +57,7 @@ def edits_within(source: Source, text: str, offset: int) -> list[Edit]:
 
 
 def is_kept(tag: Token) -> bool:
-    """Whether the element asks not to be translated."""
+    """Return whether the element asks not to be translated."""
     classes = (tag.attributes.get("class") or "").split()
     return (tag.attributes.get("translate") or "").lower() == "no" or "notranslate" in classes
 
@@ -94,15 +97,15 @@ class _Run:
     """The text and inline tags since the last edge of a block."""
 
     items: list[tuple[int, int, Span | None]] = field(default_factory=list)  # None is text
-    links: int = 0  # open now
-    prose: bool = False  # it has words outside links
+    links: int = 0  # the number of <a> elements that are open
+    prose: bool = False  # whether the run has words outside links
 
 
 @dataclass(frozen=True)
 class _Element:
     name: str
     start: int
-    run: _Run | None  # that its content joins; None where nothing is translated
+    run: _Run | None  # the run that its content joins; None where nothing is translated
 
 
 class _Reader:

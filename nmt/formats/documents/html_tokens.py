@@ -1,4 +1,4 @@
-"""Cut HTML into tags and text, each with its place."""
+"""Split HTML into tags and text, each with its offsets."""
 
 import re
 from collections.abc import Iterator
@@ -59,8 +59,11 @@ class _Recorder(HTMLParser):
 
 
 def tokens(text: str) -> list[Token]:
-    """They cover `text`. A tag or comment that never ends is the last, of kind `unfinished`."""
-    # The parser would end these at a > of theirs, and older ones raise an error at <![.
+    """Return tokens that cover all of `text`.
+
+    A tag or comment that never ends becomes the last token, of kind `unfinished`.
+    """
+    # The parser would end PHP or ASP code at its first >, and older parsers raise an error at <![.
     text = re.sub(r"(?s)<\?(?:php|=).*?(?:\?>|\Z)|<%(?:(?!<%).)*?%>", _as_instruction, text)
     text = _without_templates(text)
     text = re.sub(r"<!\[(?!CDATA\[)", "<!_", text)
@@ -74,19 +77,22 @@ def tokens(text: str) -> list[Token]:
 
 
 def _without_templates(text: str) -> str:
-    """The signs and quotes in {% if a<b %} are not HTML's."""
+    """Blank out angle brackets and quotes in templates such as {% if a<b %}: they are not HTML."""
     return _EXPRESSION.sub(lambda found: re.sub("[<>\"']", "_", found[0]), text)
 
 
 def _as_instruction(code: re.Match[str]) -> str:
-    """Inside a tag the stand-in closes it early, so there it is only blanked."""
+    """Return a processing instruction of the same length, to stand in for PHP or ASP code.
+
+    Inside a tag its `>` would close the tag early, so there the code is only blanked out.
+    """
     before = code.string[max(code.start() - 500, 0) : code.start()]
     blank = re.sub(r"[^\n]", "_", code[0])
     return blank if before.rfind("<") > before.rfind(">") else f"<?{blank[2:-1]}>"[: len(blank)]
 
 
 def attribute_values(text: str, tag: Token) -> Iterator[tuple[str, int, int]]:
-    """Each attribute's name, and the place of its value with any quotes."""
+    """Yield each attribute's name, and the start and end of its value with any quotes."""
     written = _without_templates(text[tag.start : tag.end])
     for found in _ATTRIBUTE.finditer(written, 1 + len(tag.name)):
         if found[1]:

@@ -12,15 +12,15 @@ from nmt.formats.documents.html_tokens import tokens
 from nmt.formats.documents.markdown_inline import Inline
 from nmt.formats.documents.markdown_parser import PARSER
 
-# What site generators read, and is no part of any paragraph.
+# Directives for site generators, which are not part of any paragraph.
 _DIRECTIVE = re.compile(
     r"\A\+\+\+\n(?s:.*?)\n\+\+\+$"  # TOML front matter
     r"|^[ \t]*+\{(?:%-?|\{<) ?highlight (?s:.*?)(?:(?:end|/ ?)highlight.*|\Z)"
     r"|^[ \t]*+(?::::.*|\*\[.+\]:.*|\{[%:][^{}\n]*+\}|\{\{[<%][^{}\n]*+\}\}|\[TOC\])[ \t]*+$",
     re.MULTILINE,
 )
-_TAB = re.compile(r'^( *)=== "', re.MULTILINE)  # MkDocs's, whose body is as an admonition's
-_LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\]\s*+")  # a task's box, an alert's kind
+_TAB = re.compile(r'^( *)=== "', re.MULTILINE)  # a MkDocs tab, parsed like an admonition
+_LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\]\s*+")  # a checkbox, or [!NOTE]
 _ANCHOR = re.compile(r"(?<=\S) \{[#:][^{}]*+\}$")
 
 
@@ -43,9 +43,9 @@ def edits(source: Source) -> Iterator[Edit]:
                 place = start + len(cell)
                 yield from Inline(source, cell, start, references, in_table=True).edits()
         elif block.type == "html_block":
-            yield from edits_within(source, *_located(source, block))
+            yield from edits_within(source, *_text_and_offset(source, block))
         elif block.type == "inline" and block.content:
-            text, start = _located(source, block)
+            text, start = _text_and_offset(source, block)
             skipped = lead.end() if (lead := _LEAD.match(text)) else 0
             text = _ANCHOR.sub("", text[skipped:])
             yield from Inline(source, text, start + skipped, references).edits()
@@ -57,7 +57,10 @@ def edits(source: Source) -> Iterator[Edit]:
 
 
 def _translatable(blocks: list[Token]) -> Iterator[Token]:
-    """Less those between a <div translate="no"> and its end, which blank lines part from it."""
+    """Yield the blocks, except those between a <div translate="no"> and its end tag.
+
+    Blank lines make such an element's content into separate blocks.
+    """
     name, depth = "", 0
     for block in blocks:
         if not depth:
@@ -74,8 +77,8 @@ def _translatable(blocks: list[Token]) -> Iterator[Token]:
                 depth += {"start": 1, "end": -1}.get(tag.kind, 0)
 
 
-def _located(source: Source, block: Token) -> tuple[str, int]:
-    """The block's text, with spaces for the marks of quotes and lists round it, and its place."""
+def _text_and_offset(source: Source, block: Token) -> tuple[str, int]:
+    """Return the block's text, with quote and list markers blanked out, and its source offset."""
     first = block.map[0] if block.map else 0
     pieces, start, reached = [], None, 0
     for number, content in enumerate(map(str.strip, block.content.split("\n")), first):

@@ -1,4 +1,4 @@
-"""Markdown's inline text: its syntax as spans, and a translation written so as to add none."""
+"""Markdown's inline text: turn its syntax into spans, and escape its translation."""
 
 import math
 import re
@@ -29,7 +29,7 @@ Item = tuple[int, int, TextOrSpan]
 @dataclass(frozen=True)
 class Inline:
     source: Source
-    text: str  # as in the source, but for the blanked marks of quotes and lists
+    text: str  # as in the source, but with quote and list markers blanked out
     offset: int
     references: dict[str, object]
     in_table: bool = False
@@ -72,7 +72,7 @@ class Inline:
         if token.nesting and token.markup != "autolink":
             role = Role.OPEN if token.nesting > 0 else Role.CLOSE
             return self._span(start, end, role, token.tag if token.tag in _EMPHASIS else "link")
-        # As the end of an element does, a footnote's mark keeps to the word before it.
+        # A footnote reference stays attached to the word before it, as a closing tag does.
         return self._span(start, end, Role.CLOSE if token.type == "footnote_ref" else Role.WORD)
 
     def _description(self, image: Token, start: int, end: int) -> Iterator[Edit]:
@@ -82,14 +82,18 @@ class Inline:
     def _tag(
         self, tag: html_tokens.Token, start: int, end: int, rest: Iterator[tuple[Token, int, int]]
     ) -> tuple[Span, int]:
-        """An element that is not to be translated is one span, taken from `rest`."""
+        """Return the span for an inline HTML tag, and the offset at which the span ends.
+
+        An element that must not be translated becomes one span, which consumes tokens from `rest`.
+        """
         if tag.kind == "start" and (html.is_kept(tag) or tag.name in html.VERBATIM_INLINE):
             depth = int(self.text.find(f"</{tag.name}", end, end + 2000) >= 0)
             while depth and (following := next(rest, None)):
                 token, _, end = following
                 if token.type == "html_inline":
                     inner = html_tokens.tokens(token.content)[0]
-                    depth += (inner.name == tag.name) * {"start": 1, "end": -1}.get(inner.kind, 0)
+                    if inner.name == tag.name:
+                        depth += {"start": 1, "end": -1}.get(inner.kind, 0)
             return self._span(start, end), end
         if tag.name == "br":
             role = Role.BREAK
@@ -110,7 +114,7 @@ class Inline:
                 words = []
         text = protect(*pieces, unwrapped("".join(words)))
         if has_letters(text.text):
-            # What was found in the text stands there as Markdown already.
+            # Spans found in the text are valid Markdown already, so they must not be escaped.
             text = text.replaced(lambda span: replace(span, markup=True))
             start, end = items[0][0], items[-1][1]
             yield Edit(
@@ -127,7 +131,7 @@ class Inline:
             text = replace(text, text=text.text.replace("|", "\\|"))
         elif opening := _OPENS_BLOCK.match(text.text):
             text = replace(text, text=f"{opening[0]}\\{text.text[opening.end() :]}")
-        text = self._with_sound_syntax(text)
+        text = self._with_valid_syntax(text)
         *lines, last = self.text[start:end].split("\n")
         if not lines:
             return text.render()
@@ -147,8 +151,11 @@ class Inline:
         )
         return f"\n{prefix}".join(row.render() for row in rows)
 
-    def _with_sound_syntax(self, text: Marked) -> Marked:
-        """Whether a mark is syntax depends on its neighbours, and they have changed."""
+    def _with_valid_syntax(self, text: Marked) -> Marked:
+        """Return `text` adjusted so that its links and emphasis still parse as such.
+
+        Whether a character is syntax depends on its neighbours, which translation has changed.
+        """
         pieces = list(text.pieces())
         for index in range(1, len(pieces), 2):
             before, span = str(pieces[index - 1]), text.spans[index // 2]
@@ -169,4 +176,5 @@ def _literal(span: Span) -> Span:
 def _as_html(span: Span) -> Span:
     if span.name not in _EMPHASIS:
         return span
-    return replace(span, text=f"<{'/' * (span.role is Role.CLOSE)}{span.name}>")
+    tag = f"</{span.name}>" if span.role is Role.CLOSE else f"<{span.name}>"
+    return replace(span, text=tag)

@@ -17,7 +17,7 @@ Rule = Callable[[StateInline, bool], bool]
 _LINE_END = re.compile(r" *+\\?\n[ \t]*+")
 
 
-def _noting_its_end(rule: Rule) -> Rule:
+def _recording_end_offset(rule: Rule) -> Rule:
     def noted(state: StateInline, silent: bool) -> bool:
         count = len(state.tokens)
         matched = rule(state, silent)
@@ -37,7 +37,7 @@ def _parser() -> MarkdownIt:
     ruler = parser.inline.ruler
     for name, rule in zip(ruler.get_active_rules(), ruler.getRules(""), strict=True):
         if rule not in (rules_inline.text, rules_inline.emphasis.tokenize):
-            ruler.at(name, _noting_its_end(rule))
+            ruler.at(name, _recording_end_offset(rule))
     return parser
 
 
@@ -45,7 +45,7 @@ PARSER = _parser()
 
 
 def traced(text: str, references: dict[str, object]) -> Iterator[tuple[Token, int, int]]:
-    """The inline tokens of `text`, each with its start and end. An autolink is one token."""
+    """Yield the inline tokens of `text`, each with its start and end. An autolink is one token."""
     start, in_autolink = 0, False
     for token in PARSER.inline.parse(text, PARSER, references, []):
         if token.markup == "autolink":

@@ -21,28 +21,30 @@ def edits(source: Source) -> Iterator[Edit]:
     forms, header = settle_header(source, entries)
     yield from header
     for entry in entries:
-        wanted = _wanted(entry, forms)
+        wanted = _originals_by_key(entry, forms)
         empty = [key for key in wanted if not (key in entry.fields and entry.fields[key].value)]
         if empty and entry.fields["msgid"].value:
-            yield from _fuzzy(entry)
+            yield from _mark_fuzzy(entry)
             yield _filled(source, entry, wanted, empty)
 
 
-def _wanted(entry: Entry, forms: Forms) -> dict[str, str]:
-    """For each msgstr that the entry should have, the text that it translates."""
+def _originals_by_key(entry: Entry, forms: Forms) -> dict[str, str]:
+    """Return, for each msgstr that the entry should have, the text that it translates."""
     singular = entry.fields["msgid"].value
     if "msgid_plural" not in entry.fields:
         return {"msgstr": singular}
     plural = entry.fields["msgid_plural"].value
     # Russian's first form is also for 21, so "One file" will not do for it; "%d file" will.
-    counted = len(forms) > 1 and _marked(singular).spans == _marked(plural).spans
+    same_placeholders = len(forms) > 1 and _marked(singular).spans == _marked(plural).spans
     return {
-        f"msgstr[{form}]": singular if 1 in counts and (counted or max(counts) == 1) else plural
+        f"msgstr[{form}]": singular
+        if 1 in counts and (same_placeholders or max(counts) == 1)
+        else plural
         for form, counts in enumerate(forms)
     }
 
 
-def _fuzzy(entry: Entry) -> Iterator[Edit]:
+def _mark_fuzzy(entry: Entry) -> Iterator[Edit]:
     flags = [comment for comment in entry.comments if comment.value.startswith("#,")]
     if not flags:
         earlier = (comment.start for comment in entry.comments if comment.value.startswith("#|"))
@@ -92,7 +94,7 @@ def _unescaped(text: str) -> str:
 def _value(translation: Marked, original: str, flags: str) -> str:
     if _PRINTF.search(flags) and "%" not in _marked(original).text:
         translation = replace(translation, text=translation.text.replace("%", "%%"))
-    if " java-format" in flags:  # where a single one would quote the placeholders after it
+    if " java-format" in flags:  # where a single apostrophe would quote the placeholders after it
         translation = replace(translation, text=re.sub("'+", "''", translation.text))
     if key := _access_key(original):
         text, letter = translation.text, re.escape(original[key.end()])

@@ -1,4 +1,4 @@
-"""The syntax of a gettext catalogue, with the place of each part. polib would rewrite them all."""
+"""Parse a gettext catalogue, keeping each part's offsets. polib would rewrite every entry."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Entry:
 
     @property
     def start(self) -> int:
-        """Of its first keyword."""
+        """Return the offset of the entry's first keyword."""
         return next(iter(self.fields.values())).start
 
     @property
@@ -66,7 +66,7 @@ def read_entries(source: Source) -> Iterator[Entry]:
 
 
 def written(key: str, value: str) -> str:
-    """A line of the file for each line of the value, as gettext has it."""
+    """Return a keyword and its value as gettext writes them: a line for each line of the value."""
     lines = re.findall(r"(?:[^\\]|\\[^n])*+\\n|.+", value)
     return (
         f'{key} "{value}"'

@@ -22,7 +22,7 @@ Forms = list[set[int]]  # for each plural form, the counts up to 200 that take i
 
 
 def settle_header(source: Source, entries: list[Entry]) -> tuple[Forms, list[Edit]]:
-    """The plural forms to fill, and what the header needs so that it says so."""
+    """Return the plural forms to fill, and the edits that bring the header up to date."""
     header = next((e.fields.get("msgstr") for e in entries if e.is_header), None)
     place, before = (header.start, header.value) if header else (0, "")
     stated = {k.lower(): v.strip() for k, v in re.findall(r"([\w-]+):(.*?)(?:\\n|$)", before)}
@@ -50,7 +50,9 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[Forms, list[Edi
     after = _with_fields(before, changes)
     if not header:
         return forms, [Edit.fixed(0, 0, f'msgid ""\n{written("msgstr", after)}\n\n')]
-    return forms, [Edit.fixed(header.start, header.end, written("msgstr", after))] * bool(changes)
+    if not changes:
+        return forms, []
+    return forms, [Edit.fixed(header.start, header.end, written("msgstr", after))]
 
 
 def _known_rule(language: str) -> str | None:

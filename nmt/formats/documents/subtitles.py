@@ -48,7 +48,7 @@ def edits(source: Source) -> Iterator[Edit]:
 
 
 def _srt_text(lines: list[Line]) -> Iterator[Line]:
-    """Also after a blank line inside a cue, which players forgive."""
+    """Yield the text lines of each cue, even after a blank line inside it, which players accept."""
     begun = False
     for index, line in enumerate(lines):
         if _TIMING.match(line[0]):

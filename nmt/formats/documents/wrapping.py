@@ -19,11 +19,11 @@ _BREAK = regex.compile(
 
 
 def unwrapped(text: str) -> str:
-    def joint(end: "regex.Match[str]") -> str:
+    def separator(end: "regex.Match[str]") -> str:
         left, right = text[max(end.start() - 2, 0) : end.start()], text[end.end() : end.end() + 2]
         return "" if joins_closely(left, right) else " "
 
-    return _LINE_END.sub(joint, text)
+    return _LINE_END.sub(separator, text)
 
 
 def wrapped(
@@ -32,7 +32,10 @@ def wrapped(
     width: Callable[[Span], int],
     may_begin: Callable[[str], object] = bool,
 ) -> list[Marked]:
-    """At most `count` lines, as even as can be. `may_begin` sees the start of a would-be line."""
+    """Break `text` into at most `count` lines, as even in width as possible.
+
+    `may_begin` is given the start of a possible line, and says whether a line may begin so.
+    """
     if count < 2:
         return [text]
     spans = iter(text.spans)

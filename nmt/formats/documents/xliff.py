@@ -27,16 +27,16 @@ def edits(source: Source) -> Iterator[Edit]:
     root = parse(source)
     if root.name != "xliff":
         raise source.fault(root.start, f"this is <{root.name}>, not XLIFF. Export it as XLIFF.")
-    second = root.attributes.get("version", "").startswith("2")
-    key = "trgLang" if second else "target-language"
-    for file in [root] if second else root.children("file"):
+    is_version_2 = root.attributes.get("version", "").startswith("2")
+    key = "trgLang" if is_version_2 else "target-language"
+    for file in [root] if is_version_2 else root.children("file"):
         found = list(_within(source, file, root.attributes))
         yield from found
         if found and file.attributes.get(key):
             source.expect_target(file.start, file.attributes[key])
-        elif found and (source.target_language or second):  # version 2 insists on one
+        elif found and (source.target_language or is_version_2):  # version 2 insists on one
             language = (source.target_language or "und").replace("_", "-")
-            yield _retagged(file, {key: language})
+            yield _attribute_edit(file, {key: language})
 
 
 def _within(source: Source, element: Element, inherited: dict[str, str]) -> Iterator[Edit]:
@@ -53,28 +53,28 @@ def _within(source: Source, element: Element, inherited: dict[str, str]) -> Iter
         raise source.fault(element.start, f"the {element.name} has no source. Add one.")
     if attributes.get("translate") == "no" or _is_blank(original):
         return
-    exact = (attributes | original.attributes).get("xml:space") == "preserve"
+    preserve_space = (attributes | original.attributes).get("xml:space") == "preserve"
     marks = {} if element.name == "segment" else _REVIEW_1
     state = target and target.attributes.get("state")
     if target and not _is_blank(target):
         if state in ("new", "needs-translation"):
             source.warn(target.start, "a target that needs translation has text, so it is kept")
-        # In a finished unit, a blank segment is meant: its neighbour says both sentences.
+        # In a finished unit, a blank segment is deliberate: its neighbour translates both.
         finished = state in ("final", "signed-off") or element.attributes.get("approved") == "yes"
         if finished or not (gaps := _blank_segments(original, target)):
             return
-        yield _retagged(target, marks)
-        yield from (_filled(source.text, *gap, {}, exact) for gap in gaps)
+        yield _attribute_edit(target, marks)
+        yield from (_target_edit(source.text, *gap, {}, preserve_space) for gap in gaps)
     else:
-        yield _filled(source.text, original, target, marks, exact)
+        yield _target_edit(source.text, original, target, marks, preserve_space)
     if not marks:
-        yield _retagged(element, _REVIEW_2)
+        yield _attribute_edit(element, _REVIEW_2)
     elif element.attributes.get("approved") == "yes":
-        yield _retagged(element, {"approved": "no"})
+        yield _attribute_edit(element, {"approved": "no"})
 
 
 def _blank_segments(original: Element, target: Element) -> list[tuple[Element, Element]]:
-    """In a unit that is partly translated: each sentence that is not, and its place."""
+    """Return the (source, target) elements of each untranslated sentence in a unit."""
     sentences, places = _segments(original), _segments(target)
     return [
         (sentence, places[key])
@@ -104,12 +104,16 @@ def _is_blank(element: Element) -> bool:
     )
 
 
-def _retagged(element: Element, attributes: dict[str, str]) -> Edit:
+def _attribute_edit(element: Element, attributes: dict[str, str]) -> Edit:
     return Edit.fixed(element.start, element.inner_start, with_attributes(element.tag, attributes))
 
 
-def _filled(
-    text: str, original: Element, target: Element | None, marks: dict[str, str], exact: bool
+def _target_edit(
+    text: str,
+    original: Element,
+    target: Element | None,
+    marks: dict[str, str],
+    preserve_space: bool,
 ) -> Edit:
     prefix = original.tag[1 : original.tag.index(original.name)]
     name = prefix + (target.name if target else "target")
@@ -120,7 +124,7 @@ def _filled(
         before = text[max(original.start - 200, 0) : original.start]
         lead, tag = before[len(before.rstrip()) :], f"<{name}>"
         marks = marks | {k: v for k, v in original.attributes.items() if k == "xml:space"}
-    marked = protect(*_merged(_pieces(text, original), exact))
+    marked = protect(*_merged(_pieces(text, original), preserve_space))
 
     def write(translation: Marked) -> str:
         inner = text[original.inner_start : original.inner_end]
@@ -145,25 +149,31 @@ def _pieces(text: str, element: Element) -> Iterator[TextOrSpan]:
             yield from _pieces(text, item)
             yield Span(text[item.inner_end : end], roles[1], item.name, markup=True)
         elif kept and item.name == "sm":  # a marker whose other half comes later, or never
-            ends = (e.end for e in items if isinstance(e, Element) and _pair(e) == _pair(item))
+            ends = (
+                e.end for e in items if isinstance(e, Element) and _pair_id(e) == _pair_id(item)
+            )
             yield Span(text[item.start : next(ends, element.inner_end)], markup=True)
         else:
             breaks = get("ctype") == "lb" or get("subType") == "xlf:lb"
             role = Role.BREAK if breaks else _ROLES.get(item.name, Role.WORD)
-            yield Span(text[item.start : end], role, f"#{_pair(item)}", markup=True)
+            yield Span(text[item.start : end], role, f"#{_pair_id(item)}", markup=True)
 
 
-def _pair(code: Element) -> str:
+def _pair_id(code: Element) -> str:
     get = code.attributes.get
     return get("startRef") or get("rid") or get("id", "")
 
 
-def _merged(pieces: Iterator[TextOrSpan], exact: bool) -> Iterator[TextOrSpan]:
-    """Line ends are layout, unless they stand at an edge, or space is to be preserved."""
+def _merged(pieces: Iterator[TextOrSpan], preserve_space: bool) -> Iterator[TextOrSpan]:
+    """Yield the pieces with adjacent texts joined, and their wrapped lines unwrapped.
+
+    Line ends become breaks instead at the edge of a text, at a blank line, or if space is to be
+    preserved.
+    """
     for is_text, group in groupby(pieces, key=lambda piece: isinstance(piece, str)):
         if not is_text:
             yield from group
             continue
-        ends = r"([\r\n]++)" if exact else r"(\A\n++|\n++\Z|\n{2,}+)"
+        ends = r"([\r\n]++)" if preserve_space else r"(\A\n++|\n++\Z|\n{2,}+)"
         for index, part in enumerate(re.split(ends, "".join(map(str, group)))):
             yield Span(part, Role.BREAK) if index % 2 else unwrapped(part)

@@ -42,7 +42,7 @@ class Element:
 
 
 def with_attributes(tag: str, values: dict[str, str]) -> str:
-    """A start tag with these attributes set, and its others as they were written."""
+    """Return the start tag with these attributes set, and its others as they were written."""
     kept = _ATTRIBUTE.sub(lambda found: "" if found[1] in values else found[0], tag)
     ending = "/>" if tag.endswith("/>") else ">"
     added = "".join(f" {name}={quoteattr(value)}" for name, value in values.items())
