@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from nmt.devices import has_bfloat16
+from nmt.system.devices import has_bfloat16
 
 
 @dataclass(frozen=True)

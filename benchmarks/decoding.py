@@ -22,12 +22,12 @@ SLOW_SHARE = 8  # transformers gets one in so many of the sentences, but 32 at l
 def random_base(data: Path, folder: Path) -> Path:
     from common import TASKS
 
-    from nmt.checkpoint import save_weights
-    from nmt.config import TOKENIZER, ModelConfig, write_config
     from nmt.model.architecture import Architecture
     from nmt.model.transformer import Transformer
-    from nmt.text.lines import read_lines
-    from nmt.text.vocabulary import learn_vocabulary
+    from nmt.store.config import TOKENIZER, ModelConfig, write_config
+    from nmt.store.weights import save_weights
+    from nmt.system.lines import read_lines
+    from nmt.tokenization.joint import learn_vocabulary
 
     files = TASKS["tatoeba"].files(data, "train")
     tokenizer = learn_vocabulary((s for f in files for s in islice(read_lines(f), 80_000)), 32_000)
@@ -87,7 +87,7 @@ def main() -> None:
     from common import TASKS, machine
 
     import nmt
-    from nmt.text.lines import read_lines
+    from nmt.system.lines import read_lines
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

@@ -11,13 +11,13 @@ import torch
 from common import TASKS, machine, run_nmt
 
 import nmt
-from nmt.devices import uses_bfloat16
-from nmt.inspection import read_log
-from nmt.loading import load_checkpoint
+from nmt.engines.pytorch.batching import search_all
+from nmt.engines.pytorch.decoder import FastDecoder
 from nmt.model.architecture import Architecture
-from nmt.model.fast.decoder import FastDecoder
-from nmt.search.batching import search_all
+from nmt.pictures.curves import read_log
 from nmt.search.hypotheses import SearchSettings, Vocabulary
+from nmt.store.finding import open_model
+from nmt.system.devices import uses_bfloat16
 
 LENGTH = 20  # of every source and every translation, so that both engines do the same work
 
@@ -107,7 +107,7 @@ def main() -> None:
         rate = [entry for entry in read_log(Path(folder)) if "loss" in entry][-1][
             "tokens_per_second"
         ]
-        shape, model = nmt.info(folder).architecture, load_checkpoint(Path(folder), device).model
+        shape, model = nmt.info(folder).architecture, open_model(folder).load(device).model
     share = 6 * shape.parameters * rate / peak_flops(device)
     print(
         f"Training: {rate:,.0f} target tokens a second, {share:.0%} of a large matrix "

@@ -11,9 +11,9 @@ from contestants import Folders
 from sacrebleu.metrics import BLEU
 
 import nmt
-from nmt.finding import starter_folder
 from nmt.search.hypotheses import SearchSettings
-from nmt.text.lines import read_lines
+from nmt.store.finding import starter_folder
+from nmt.system.lines import read_lines
 
 
 def greedy(model: Path, lines: list[str]) -> list[str]:

@@ -14,7 +14,8 @@ from common import Task
 from sentencepiece import SentencePieceProcessor
 
 import nmt
-from nmt.text.lines import read_lines, tidy
+from nmt.system.lines import read_lines
+from nmt.text.normalisation import tidy
 
 os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # Sockeye pickles its own checkpoints
 

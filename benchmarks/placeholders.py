@@ -12,7 +12,7 @@ from common import TASKS, machine
 from sacrebleu.metrics import BLEU
 
 import nmt
-from nmt.text.lines import read_lines
+from nmt.system.lines import read_lines
 
 STYLES = "{name}", "%s", "%(user)s", "{0}", "{{ who }}", "%1$s"
 CANDIDATE = re.compile(r"(?<![\w'’.,:])(?:[A-Z][a-z]+|\d+)(?![\w'’]|[.,:]\d)")

@@ -11,7 +11,7 @@ from common import TASKS, Task, machine, run_nmt
 from sacrebleu.metrics import BLEU, CHRF
 
 import nmt
-from nmt.text.lines import read_lines
+from nmt.system.lines import read_lines
 
 
 def report(task: Task, output: list[str], references: list[str]) -> None:

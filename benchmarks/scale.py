@@ -10,7 +10,7 @@ from pathlib import Path
 
 from common import TASKS, machine, run_nmt
 
-from nmt.text.lines import read_lines
+from nmt.system.lines import read_lines
 
 
 def main() -> None:

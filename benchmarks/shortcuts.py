@@ -9,8 +9,8 @@ from common import TASKS, machine
 from contestants import Folders, ours
 from sacrebleu.metrics import BLEU, CHRF
 
-from nmt.finding import starter_folder
-from nmt.text.lines import read_lines
+from nmt.store.finding import starter_folder
+from nmt.system.lines import read_lines
 
 SYLLABLES = "zor", "qui", "mba", "thel", "vik", "oxa", "ndu", "jyr", "kwe", "lix"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from common import TASKS, machine, run_nmt
 
-from nmt.text.lines import read_lines
-from nmt.text.protection import protect
+from nmt.spans.protection import protect
+from nmt.system.lines import read_lines
 
 # Each begins a span again and again, and never finishes one.
 HOSTILE = (

@@ -7,7 +7,7 @@ from pathlib import Path
 from common import TASKS, machine, run_nmt
 from peer import BATCH_TOKENS, DROPOUT, Sockeye
 
-from nmt.inspection import read_log
+from nmt.pictures.curves import read_log
 
 STEPS, MEASURED_AT, ROUNDS = 150, 120, 2
 

@@ -10,7 +10,7 @@ from peer import Sockeye
 from quality import report
 
 import nmt
-from nmt.text.lines import read_lines
+from nmt.system.lines import read_lines
 
 
 def main() -> None:

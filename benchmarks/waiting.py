@@ -12,7 +12,7 @@ from statistics import median
 
 from common import TASKS, machine
 
-from nmt.text.lines import read_lines
+from nmt.system.lines import read_lines
 
 
 def compare(rounds: int, **commands: list[object]) -> None:

@@ -43,4 +43,10 @@ def either_library(request, monkeypatch):
     """Training's products by each library, whichever this processor would choose."""
     if request.param and not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         pytest.skip("not an x86 processor")
-    monkeypatch.setattr("nmt.model.products._is_faster", lambda: request.param)
+    monkeypatch.setattr("nmt.training.step.onednn._is_faster", lambda: request.param)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_folder(tmp_path_factory):
+    """Keep converted models out of the user's cache."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

@@ -1,12 +1,12 @@
 """A translator whose model is any function from text to text, so that a test can be its enemy."""
 
 import nmt
-from nmt.config import Decoding, ModelConfig
 from nmt.formats.documents.document import read_document
 from nmt.model.architecture import Architecture
 from nmt.search.hypotheses import Hypothesis
-from nmt.text.glossary import Glossary
-from nmt.text.tokenizer import PLACEHOLDERS
+from nmt.store.config import Decoding, ModelConfig
+from nmt.tokenization.tokenizer import PLACEHOLDERS
+from nmt.translating.glossary import Glossary
 
 
 class Characters:

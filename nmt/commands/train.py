@@ -44,9 +44,7 @@ def train(
     ] = None,
     dev_src: Annotated[
         Path | None,
-        file_option(
-            help="Sources to measure progress on. By default, some pairs are set aside for this."
-        ),
+        file_option(help="Sources to measure progress on. By default, some pairs are set aside."),
     ] = None,
     dev_tgt: Annotated[Path | None, file_option(help="Their translations.")] = None,
     dev: Annotated[Path | None, file_option(help="A dev set with both sides in one file.")] = None,
@@ -56,7 +54,7 @@ def train(
         str | None,
         Option(
             metavar="DURATION",
-            help="How long to train, such as 90s, 10m or 1h30m. By default, chosen from the corpus.",
+            help="How long to train, such as 10m or 1h30m. By default, chosen from the corpus.",
         ),
     ] = None,
     epochs: Annotated[

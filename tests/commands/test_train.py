@@ -14,7 +14,8 @@ def test_three_commands_learn_a_language_with_no_settings(tmp_path):
     model, output = tmp_path / "模型, é" / "run 1", tmp_path / "output.de"
     trained = cli("train", "--src", src, "--tgt", tgt, "-o", model, "--steps", 250)
     assert trained.exit_code == 0
-    assert "dropout=" in trained.stderr
+    assert "dropout=" not in trained.stderr
+    assert trained.stderr.count("The dev set is") == 1
     assert "250 steps" in trained.stdout
     cli("translate", test, "-m", model, "-o", output)
     scores = json.loads(cli("evaluate", "--hyp", output, "--ref", ref, "--json").stdout)

@@ -87,7 +87,7 @@ def test_the_input_is_never_the_output(tiny, tmp_path):
 
 def test_the_model_is_never_the_output(tiny):
     result = cli("translate", "-m", tiny, "-o", tiny / "config.json", stdin="red\n")
-    assert "destroy the model" in result.stderr
+    assert "destroy the input" in result.stderr
 
 
 def test_a_failure_half_way_leaves_the_old_output(tiny, tmp_path, monkeypatch):
@@ -95,7 +95,7 @@ def test_a_failure_half_way_leaves_the_old_output(tiny, tmp_path, monkeypatch):
         yield LINES
         raise NmtError("the disk went away")
 
-    monkeypatch.setattr("nmt.jobs.run.stream_blocks", failing)
+    monkeypatch.setattr("nmt.translating.files.stream_blocks", failing)
     output = write(tmp_path / "out.txt", ["old"])
     assert cli("translate", "-m", tiny, "-o", output, stdin="").exit_code == 1
     assert contents(tmp_path) == {output: b"old\n"}

@@ -1,13 +1,14 @@
 import math
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 from support import random_model
 
-from nmt.model.fast.decoder import FastDecoder
-from nmt.search.batching import search_all
+from nmt.engines.pytorch.batching import search_all
+from nmt.engines.pytorch.decoder import FastDecoder
 from nmt.search.beam import beam_search
 from nmt.search.hypotheses import SearchSettings, Vocabulary
 
@@ -59,7 +60,7 @@ def test_so_it_does_with_packed_weights_and_two_workers(shape):
 
 
 def test_screening_in_8_bits_leaves_the_scores_nearly_exact(monkeypatch):
-    monkeypatch.setattr("nmt.search.pruned.MARGIN", 100)
+    monkeypatch.setattr("nmt.engines.pytorch.search.MARGIN", 100)
     model = random_model(vocabulary=3000, width=64)
     found = search_all(FastDecoder(model), sources(20), VOCABULARY, SearchSettings())
     pairs = list(zip(found, beam_search(model, sources(20), VOCABULARY, EXACT), strict=True))
@@ -74,7 +75,7 @@ def test_pruning_does_not_depend_on_the_neighbours_and_does_less_work(monkeypatc
     monkeypatch.setattr(
         decoder, "step", lambda t, h, *rest: rows.append(len(h[0])) or step(t, h, *rest)
     )
-    monkeypatch.setattr("nmt.search.pruned.MARGIN", 0.5)
+    monkeypatch.setattr("nmt.engines.pytorch.search.MARGIN", 0.5)
     narrow = SearchSettings()
     together = search_all(decoder, sources(30), VOCABULARY, narrow)
     pruned = sum(rows)
@@ -88,9 +89,18 @@ def test_pruning_does_not_depend_on_the_neighbours_and_does_less_work(monkeypatc
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_half_precision_mostly_finds_the_same(device, monkeypatch):
-    monkeypatch.setattr("nmt.model.fast.lookup._FEW", math.inf)  # the path that a GPU takes
+    monkeypatch.setattr("nmt.engines.pytorch.attention._FEW", math.inf)  # the path that a GPU takes
     model = random_model()
     expected = beam_search(model, sources(20), VOCABULARY, EXACT)
     found = search_all(FastDecoder(model.to(device), torch.float16), sources(20), VOCABULARY, EXACT)
     pairs = zip(found, expected, strict=True)
     assert sum(abs(ours[0].score - theirs[0].score) < 0.01 for ours, theirs in pairs) >= 17
+
+
+def test_without_onednns_private_operators_it_finds_the_same(monkeypatch):
+    model = random_model(vocabulary=3000, width=64, feed_forward=256)
+    monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace())
+    monkeypatch.setattr(torch.ops, "onednn", SimpleNamespace())
+    monkeypatch.setattr("nmt.engines.pytorch.search.MARGIN", 100)
+    found = search_all(FastDecoder(model), sources(70), VOCABULARY, SearchSettings())
+    assert_same(found, beam_search(model, sources(70), VOCABULARY, EXACT))

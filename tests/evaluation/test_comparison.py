@@ -8,7 +8,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from support import cli, toy_pairs, write
 
 import nmt
-from nmt.evaluation.bootstrap import interval, p_value, resampled_sums
+from nmt.evaluation.comparison import interval, p_value, resampled_sums
 from nmt.evaluation.faults import faults
 
 REFERENCES = [target for _, target in toy_pairs(100)]

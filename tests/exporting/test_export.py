@@ -6,9 +6,8 @@ from marian import load_marian, our_scores, their_scores, write_marian
 from support import cli, contents, write
 
 import nmt
-from nmt.finding import starter_folder
-from nmt.interop import huggingface
-from nmt.loading import load_checkpoint
+from nmt.exporting import huggingface
+from nmt.store.finding import open_model
 
 CPU = torch.device("cpu")
 LINES = ["The dog is sleeping.", "Where did you put my 2 red books?", "I don't know what you mean."]
@@ -22,7 +21,7 @@ def exported(tmp_path_factory):
 def test_transformers_gives_our_logits_ids_and_text(exported):
     pair = "It costs 10² €, 好 🦔 !", "Es kostet\u00a010² €, 好 🦔 !"
     theirs, *their_ids = their_scores(exported, *pair)
-    ours, *our_ids = our_scores(load_checkpoint(starter_folder(), CPU), *pair)
+    ours, *our_ids = our_scores(open_model(None).load(), *pair)
     torch.testing.assert_close((theirs[:, :-1], their_ids), (ours, our_ids), atol=1e-4, rtol=0)
     assert load_marian(exported)[0].decode(our_ids[1][0], skip_special_tokens=True) == pair[1]
 
@@ -44,7 +43,9 @@ def test_the_lines_in_the_model_card_work(tmp_path, monkeypatch, capsys, kind):
 
 
 def test_an_export_that_disagrees_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr("nmt.interop.marian_weights._reordered", lambda name, tensor, order: tensor)
+    monkeypatch.setattr(
+        "nmt.store.families.marian_weights._reordered", lambda name, tensor, order: tensor
+    )
     with pytest.raises(nmt.NmtError, match="transformers translates"):
         nmt.export(output=tmp_path / "out", format="huggingface")
     assert not list(tmp_path.iterdir())

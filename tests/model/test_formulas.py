@@ -8,8 +8,8 @@ from support import random_model
 from torch.testing import assert_close
 
 from nmt.model.attention import scaled_dot_product_attention
-from nmt.model.dropout import MaskPool
 from nmt.model.embeddings import sinusoidal_positions
+from nmt.training.step.dropout import MaskPool
 
 
 def randn(*shape):

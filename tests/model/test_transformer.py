@@ -5,8 +5,8 @@ from torch import nn
 from torch.testing import assert_close
 
 from nmt.model.transformer import Transformer
-from nmt.training.budget import Budget
-from nmt.training.planner import Machine, Workload, choose_architecture
+from nmt.training.plan.budget import Budget
+from nmt.training.plan.planner import Machine, Workload, choose_architecture
 
 SOURCE = torch.tensor([[4, 7, 9, 2, 5], [8, 3, 6, 0, 0]])
 MASK = torch.tensor([[True] * 5, [True] * 3 + [False] * 2])

@@ -3,11 +3,11 @@ import pytest
 import torch
 from support import cli, random_model
 
-from nmt.loading import load_checkpoint
 from nmt.model.attention import MultiHeadAttention
-from nmt.model.recording import record_attention
 from nmt.pictures.attention import attention_panels
-from nmt.pictures.fonts import font_families
+from nmt.pictures.canvas import font_families
+from nmt.pictures.recording import record_attention
+from nmt.store.finding import open_model
 
 
 def test_the_weights_reproduce_each_modules_own_output():
@@ -27,7 +27,7 @@ def test_the_weights_reproduce_each_modules_own_output():
 
 
 def test_the_panels_are_labelled_masked_and_averaged(tiny):
-    checkpoint = load_checkpoint(tiny, torch.device("cpu"))
+    checkpoint = open_model(tiny).load()
     mean, first, second = (attention_panels(checkpoint, "red 猫", 1, h)[1] for h in (None, 1, 2))
     for panel, one, other in zip(mean, first, second, strict=True):
         assert panel.weights.shape == (len(panel.queries), len(panel.keys))

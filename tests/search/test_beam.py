@@ -6,10 +6,10 @@ import pytest
 import torch
 from support import random_model
 
-from nmt.model.fast.decoder import FastDecoder
-from nmt.search.batching import search_all
-from nmt.search.beam import Vocabulary, beam_search
-from nmt.search.hypotheses import SearchSettings
+from nmt.engines.pytorch.batching import search_all
+from nmt.engines.pytorch.decoder import FastDecoder
+from nmt.search.beam import beam_search
+from nmt.search.hypotheses import SearchSettings, Vocabulary
 
 END = 0
 PLAIN = Vocabulary(END)
@@ -145,8 +145,8 @@ def test_neighbours_batches_and_workers_change_nothing(monkeypatch):
     model.output_bias.data[END] += 2
     sources = [*SOURCES, [6] * 40 + [END], *(source[::-1] for source in SOURCES)]
     alone = [beam_search(model, [source], PLAIN, settings)[0][0].tokens for source in sources]
-    monkeypatch.setattr("nmt.search.batching._CPU_BATCH", (2, 1e9))
-    monkeypatch.setattr("nmt.search.batching._WORTH_A_THREAD", 1)
+    monkeypatch.setattr("nmt.engines.pytorch.batching._CPU_BATCH", (2, 1e9))
+    monkeypatch.setattr("nmt.engines.pytorch.batching._WORTH_A_THREAD", 1)
     torch.set_num_threads(2)
     done = []
     assert [

@@ -1,7 +1,7 @@
 import torch
 
-from nmt.search.beam import Vocabulary, beam_search
-from nmt.search.hypotheses import SearchSettings
+from nmt.search.beam import beam_search
+from nmt.search.hypotheses import SearchSettings, Vocabulary
 from nmt.search.loops import search_without_loops
 
 

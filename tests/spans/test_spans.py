@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import backwards, scripted
 
-from nmt.text.protection import protect
+from nmt.spans.protection import protect
 
 SPANS = [
     *("https://example.org/red-house?id=7007", "anna.b@example.org", "%s", "%2$d", "%(name)s"),

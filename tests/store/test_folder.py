@@ -7,7 +7,7 @@ import torch
 from support import ROOT, cli, train_tiny
 
 import nmt
-from nmt.finding import starter_folder
+from nmt.store.finding import starter_folder
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from marian import our_scores, their_scores, write_marian
 from support import cli, toy_pairs, train_tiny, write_pairs
 
 import nmt
-from nmt.loading import load_checkpoint
+from nmt.store.finding import open_model
 
 CPU = torch.device("cpu")
 PAIR = "old dog sees big fish", "hund sieht groß fisch alt"
@@ -38,7 +38,7 @@ def marian(tmp_path_factory):
 )
 def test_ids_and_logits_agree_with_transformers(tmp_path, options):
     folder = write_marian(tmp_path / "model", **options)
-    ours = our_scores(load_checkpoint(folder, CPU), *PAIR)
+    ours = our_scores(open_model(folder).load(), *PAIR)
     torch.testing.assert_close(ours, their_scores(folder, *PAIR), atol=1e-4, rtol=0)
 
 
@@ -53,7 +53,7 @@ def test_every_command_takes_one_and_none_imports_transformers(marian, files):
     assert cli("evaluate", "-m", marian, "--src", files[0], "--ref", files[1]).exit_code == 0
 
 
-def test_a_word_with_an_unknown_letter_is_carried_round_the_model(marian):
+def test_a_word_with_an_unknown_letter_is_hidden_from_the_model_and_copied(marian):
     (output,) = nmt.Translator.load(marian).translate(["red ŋɔ́ɓa sees 𩸽"])
     assert (output.count("ŋɔ́ɓa"), output.count("𩸽"), "⁇" in output) == (1, 1, False)
 
@@ -61,8 +61,7 @@ def test_a_word_with_an_unknown_letter_is_carried_round_the_model(marian):
 def test_to_chooses_the_tag(tmp_path, files):
     folder = write_marian(tmp_path / "model", tags=TAGS)
     for language, tag in ("nl", ">>nld<<"), ("German", ">>deu<<"), ("zh-TW", ">>cmn_Hant<<"):
-        config = nmt.Translator.load(folder, target_language=language).config
-        ours = our_scores(load_checkpoint(folder, CPU, config), *PAIR)
+        ours = our_scores(open_model(folder).for_languages(None, language).load(), *PAIR)
         torch.testing.assert_close(ours, their_scores(folder, f"{tag} {PAIR[0]}", PAIR[1]))
     for options in [], ["--to", "fr"]:
         result = cli("translate", "-m", folder, *options, stdin="red dog")
@@ -115,7 +114,7 @@ def test_fine_tuning_grows_the_vocabulary_and_still_exports(tmp_path, options):
     tuned = train_tiny(
         files, tmp_path / "tuned", settings, model=base, steps=120, target_language="ewe"
     )
-    before, after = (load_checkpoint(folder, CPU) for folder in (base, tuned.output))
+    before, after = (open_model(folder).load() for folder in (base, tuned.output))
     tokenizer = after.tokenizer
     assert tokenizer.decode(*tokenizer.encode_targets([pairs[0][1]])) == pairs[0][1]
     assert tokenizer.decode_source(*tokenizer.encode_sources([pairs[0][0]])) == pairs[0][0]

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError, UsageError
-from nmt.text.lines import MAX_LINE_CHARACTERS, read_lines, stream_blocks, tidy
+from nmt.system.lines import MAX_LINE_CHARACTERS, read_lines, stream_blocks
+from nmt.text.normalisation import tidy
 
 LINE = st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n\ufeff"), max_size=12)
 

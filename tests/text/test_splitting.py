@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.text.splitting import split_to_fit
+from nmt.text.sentences import split_to_fit
 
 
 def split(text, limit):

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from support import toy_pairs
 
 from nmt.errors import NmtError
-from nmt.text.lines import tidy
-from nmt.text.tokenizer import PLACEHOLDERS, JointTokenizer
-from nmt.text.vocabulary import learn_vocabulary
+from nmt.text.normalisation import tidy
+from nmt.tokenization.joint import JointTokenizer, learn_vocabulary
+from nmt.tokenization.tokenizer import PLACEHOLDERS
 
 LINES = [side for pair in toy_pairs(200) for side in pair]
 AWKWARD = [

@@ -1,14 +1,13 @@
 import copy
 
 import pytest
-import torch
 from support import toy_pairs
 from torch.testing import assert_close
 
 from nmt.errors import NmtError
-from nmt.loading import load_checkpoint
-from nmt.training.blending import SHARES, Blender, write_base_layers
-from nmt.training.state import read_state
+from nmt.store.finding import open_model
+from nmt.training.fine_tuning import SHARES, Blender, write_base_layers
+from nmt.training.run.state import read_state
 
 
 @pytest.fixture
@@ -18,7 +17,7 @@ def plan(tiny):
 
 @pytest.mark.parametrize("spoiled", ["base", "tuned"])
 def test_the_blend_leans_away_from_the_worse_model(tiny, tmp_path, plan, spoiled):
-    good = load_checkpoint(tiny, torch.device("cpu"))
+    good = open_model(tiny).load()
     models = {"base": copy.deepcopy(good.model), "tuned": good.model}
     models[spoiled].decoder[-1].after_feed_forward.norm.weight.data *= -3
     write_base_layers(tmp_path / "base", models["base"])
@@ -30,7 +29,7 @@ def test_the_blend_leans_away_from_the_worse_model(tiny, tmp_path, plan, spoiled
 
 
 def test_a_damaged_copy_of_the_base_is_named(tiny, tmp_path, plan):
-    good = load_checkpoint(tiny, torch.device("cpu"))
+    good = open_model(tiny).load()
     (tmp_path / "base").write_bytes(b"cut short")
     with pytest.raises(NmtError, match="base is damaged"):
         Blender(tmp_path / "base", toy_pairs(4), good.tokenizer, plan).best(good.model)

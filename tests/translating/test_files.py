@@ -1,12 +1,11 @@
 import json
 import shutil
 
-from scripted import scripted
-from support import FIXTURES, cli, write
+import pytest
+from scripted import backwards, scripted
+from support import FIXTURES, cli, contents, write
 
-from nmt.jobs.plan import plan_jobs
-from nmt.jobs.run import Runner
-from nmt.jobs.style import Style
+import nmt
 
 
 def names(folder):
@@ -37,15 +36,43 @@ def test_small_files_share_batches_and_warnings_name_their_lines(tmp_path, caplo
         write(tmp_path / "in" / f"{number}.txt", ["Go", f"it is dog {number}"])
         write(tmp_path / "in" / f"{number}.md", ["# Go", "", f"it is cat {number}"])
     translator = scripted()
-    jobs = plan_jobs([tmp_path / "in"], str(tmp_path / "out"), tmp_path / "model")
-    tally = Runner(translator, Style(), lambda _: None).run(jobs)
-    assert (translator.engine.calls, tally.warnings) == (2, 40)
+    report = translator.translate_file(tmp_path / "in", tmp_path / "out")
+    assert (translator.engine.calls, report.warnings, len(report.translated)) == (2, 40, 40)
     assert "7.txt, line 2: the translation is the same" in caplog.text
     assert "7.md, line 3: the translation is the same" in caplog.text
-    assert all(job.source.read_bytes() == job.target.read_bytes() for job in jobs)
+    for source in (tmp_path / "in").iterdir():
+        assert (tmp_path / "out" / source.name).read_bytes() == source.read_bytes()
 
 
 def test_json_gives_an_object_for_each_text_of_a_document(tiny, tmp_path):
     path = write(tmp_path / "a.md", ["# red dog", "", "old *cat*", "eats"])
     lines = cli("translate", "-m", tiny, path, "--json").stdout.splitlines()
     assert [json.loads(line)["source"] for line in lines] == ["red dog", "old *cat* eats"]
+
+
+def test_the_library_writes_what_the_command_writes_and_prints_nothing(tiny, tmp_path, capsys):
+    source = write(tmp_path / "a.md", ["# red dog", "", "old *cat* eats"])
+    nmt.Translator.load(tiny).translate_file(source, tmp_path / "b.md")
+    assert capsys.readouterr() == ("", "")
+    assert (tmp_path / "b.md").read_text() == cli("translate", "-m", tiny, source).stdout
+
+
+def test_one_bad_file_raises_and_one_among_several_is_reported(tmp_path):
+    good, bad = write(tmp_path / "in" / "a.txt", ["red dog"]), tmp_path / "in" / "b.txt"
+    bad.write_bytes(b"caf\xe9\n")
+    (tmp_path / "in" / "link").symlink_to("nowhere")
+    translator = scripted(backwards)
+    with pytest.raises(nmt.NmtError, match=r"b\.txt, line 1"):
+        translator.translate_file(bad, tmp_path / "b.txt")
+    report = translator.translate_file(tmp_path / "in", tmp_path / "out")
+    assert (report.translated, list(report.failed), report.warnings) == ([str(good)], [str(bad)], 1)
+    assert contents(tmp_path / "out") == {tmp_path / "out" / "a.txt": b"dog red\n"}
+
+
+def test_the_progress_of_a_folder_adds_up_to_one(tiny, tmp_path):
+    write(tmp_path / "in" / "a.txt", ["red dog", "", "old cat. Big fish."])
+    write(tmp_path / "in" / "b.md", ["# blue bird"])
+    shares = []
+    translator = nmt.Translator.load(tiny)
+    translator.translate_file(tmp_path / "in", tmp_path / "out", progress=shares.append)
+    assert sum(shares) == pytest.approx(1)

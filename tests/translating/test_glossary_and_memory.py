@@ -4,8 +4,8 @@ import pytest
 from scripted import rewritten, scripted
 from support import cli, write
 
-from nmt.formats.pairs import CorpusOptions
-from nmt.pipeline.resources import TranslationMemory
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.translating.memory import TranslationMemory
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,9 @@ def test_the_output_may_not_replace_a_glossary(tiny, tmp_path):
 
 def test_a_memory_may_not_lose_markup_and_is_flagged_if_it_changes_a_placeholder(tmp_path):
     rows = ["Go <b>in</b>.\t<b>Rein</b> da.", "Go <i>out</i>.\tRaus.", "Hi {a}.\tHallo {b}."]
-    memory = TranslationMemory([write(tmp_path / "memory.tsv", rows)], CorpusOptions(None, None, "utf-8"))
+    memory = TranslationMemory(
+        [write(tmp_path / "memory.tsv", rows)], CorpusOptions(None, None, "utf-8")
+    )
     page = rewritten(
         tmp_path / "a.html", "<p>Go <b>in</b>.<p>Go <i>out</i>.", str.upper, memory=memory
     )

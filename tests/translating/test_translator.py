@@ -1,14 +1,13 @@
 import math
 
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import scripted
 
 import nmt
-from nmt.engines.pytorch import TorchEngine
-from nmt.loading import load_checkpoint
+from nmt.engines.pytorch.engine import TorchEngine
+from nmt.store.finding import open_model
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +21,7 @@ def echo():
 
 
 def preferring(folder, *pieces):
-    checkpoint = load_checkpoint(folder, torch.device("cpu"))
+    checkpoint = open_model(folder).load()
     for piece in pieces:
         checkpoint.model.output_bias.data[checkpoint.tokenizer.pieces.index(piece)] += 50
     return nmt.Translator(checkpoint.config, TorchEngine(checkpoint.model, checkpoint.tokenizer))

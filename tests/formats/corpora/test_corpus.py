@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from nmt.errors import NmtError
-from nmt.formats.corpus import CorpusFiles
-from nmt.formats.pairs import CorpusOptions
+from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.formats.corpora.pairs import CorpusOptions
 
 PAIRS = [("Go.", "Geh."), ("Yes, please", "Ja, bitte"), ("Tea & cake", "Tee & Kuchen"), ("7", "7")]
 
@@ -131,7 +131,10 @@ def test_faults_are_named(read, name, content, asked, message):
 def test_a_later_file_follows_the_direction_of_the_first(tmp_path):
     (tmp_path / "a.tsv").write_text(FORMS["header.tsv"])
     (tmp_path / "b.tsv").write_text("German\tEnglish\n" + rows("{1}\t{0}"))
-    assert list(CorpusFiles([], [tmp_path / "a.tsv", tmp_path / "b.tsv"]).read(CorpusOptions())) == PAIRS * 2
+    assert (
+        list(CorpusFiles([], [tmp_path / "a.tsv", tmp_path / "b.tsv"]).read(CorpusOptions()))
+        == PAIRS * 2
+    )
 
 
 def test_tmx_regions(read):
@@ -205,7 +208,9 @@ def test_xlsx_skips_the_sheet_of_another_language(tmp_path):
         sheet.append(["English", language])
         sheet.append(["Go", word])
     book.save(tmp_path / "a.xlsx")
-    assert list(CorpusFiles([], [tmp_path / "a.xlsx"]).read(CorpusOptions("en", "de"))) == [("Go", "Geh")]
+    assert list(CorpusFiles([], [tmp_path / "a.xlsx"]).read(CorpusOptions("en", "de"))) == [
+        ("Go", "Geh")
+    ]
 
 
 def test_a_line_break_in_a_tsv_cell_is_pointed_out(read, caplog):
@@ -223,7 +228,7 @@ def test_a_tmx_line_break_keeps_words_apart(read):
 
 
 def test_a_memory_sorted_by_language_is_read_to_the_pair_asked_for(read, monkeypatch, caplog):
-    monkeypatch.setattr("nmt.formats.records._SAMPLE", 2)
+    monkeypatch.setattr("nmt.formats.corpora.records._SAMPLE", 2)
     memory = tmx(*[{"en": "a", "fr": "b"}] * 5, {"en": "c", "de": "d"})
     assert read("a.tmx", memory, "en", "de") == [("c", "d")]
     assert "left out 5 entries that lack en or de, the first on line 2" in caplog.text

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from nmt.text.tokenizer import PLACEHOLDERS
-from nmt.training.copying import PairAugmenter
+from nmt.tokenization.tokenizer import PLACEHOLDERS
+from nmt.training.data.augmentation import PairAugmenter
 
 
 def masked(*pair):

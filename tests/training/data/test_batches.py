@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import toy_pairs
 
-from nmt.text.tokenizer import PLACEHOLDERS
-from nmt.text.vocabulary import learn_vocabulary
-from nmt.training.batches import Batches, Position, group_by_length
-from nmt.training.copying import PairAugmenter
-from nmt.training.dataset import Dataset, write_dataset
-from nmt.training.folder import RunFolder
-from nmt.training.state import read_state
+from nmt.tokenization.joint import learn_vocabulary
+from nmt.tokenization.tokenizer import PLACEHOLDERS
+from nmt.training.data.augmentation import PairAugmenter
+from nmt.training.data.batches import Batches, Position, group_by_length
+from nmt.training.data.dataset import Dataset, write_dataset
+from nmt.training.run.folder import RunFolder
+from nmt.training.run.state import read_state
 
 PAIRS = toy_pairs(250)
 UNVARIED = {"copying": 0, "placeholders": 0, "joining": 0}
@@ -23,7 +23,7 @@ UNVARIED = {"copying": 0, "placeholders": 0, "joining": 0}
 
 @pytest.fixture
 def batches(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("nmt.training.batches.POOL", 100)
+    monkeypatch.setattr("nmt.training.data.batches.POOL", 100)
     tokenizer = learn_vocabulary([side for pair in PAIRS for side in pair], 400)
     write_dataset(tmp_path, [("red " * 9, "rot"), *PAIRS], tokenizer, max_length=8)
     plan = replace(read_state(RunFolder(tiny).state).plan, micro_batches=2, **UNVARIED)

@@ -4,7 +4,7 @@ import random
 import pytest
 from support import toy_pairs
 
-from nmt.training.corpus import Corpus
+from nmt.training.data.cleaning import Corpus
 
 
 def corpus(pairs):

@@ -2,9 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.training.budget import Budget, Clock, duration, parse_duration
-from nmt.training.plan import parse_overrides
-from nmt.training.planner import Machine, Workload, choose_architecture, choose_plan, default_budget
+from nmt.training.plan.budget import Budget, Clock, duration, parse_duration
+from nmt.training.plan.planner import (
+    Machine,
+    Workload,
+    choose_architecture,
+    choose_plan,
+    default_budget,
+)
+from nmt.training.plan.settings import parse_overrides
 
 CPU, GPU = Machine("cpu", 2, 2, False), Machine("cuda", 8, 1, True, ranks=4)
 BUDGETS = st.builds(Budget, st.sampled_from(["seconds", "epochs", "steps"]), st.floats(0.5, 1e6))

@@ -5,24 +5,25 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from nmt.devices import Workers, uses_bfloat16
 from nmt.errors import NmtError
-from nmt.training.batches import Batches, Position
-from nmt.training.folder import RunFolder
-from nmt.training.gradients import Gradients
-from nmt.training.ranks import Ranks
-from nmt.training.run import Run
-from nmt.training.sampling import OutputSampler
+from nmt.system.devices import uses_bfloat16
+from nmt.system.threads import Workers
+from nmt.training.data.batches import Batches, Position
+from nmt.training.run.folder import RunFolder
+from nmt.training.run.run import Run
+from nmt.training.run.state import read_state
+from nmt.training.step.gradients import Gradients
+from nmt.training.step.loss import OutputSampler
+from nmt.training.step.ranks import Ranks
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
 def prepared(folder, device="cpu", **changes):
-    run = Run.load(RunFolder(folder), torch.device(device))
-    plan = replace(
-        run.state.plan, **{"micro_batches": 3, "dropout": 0, "precision": "fp32"} | changes
-    )
-    tokenizer = run.folder.read_tokenizer(run.state.config)
+    state = read_state(RunFolder(folder).state)
+    run = Run.load(RunFolder(folder), state, torch.device(device))
+    plan = replace(state.plan, **{"micro_batches": 3, "dropout": 0, "precision": "fp32"} | changes)
+    tokenizer = run.folder.read_tokenizer(state.config)
     update = Batches(
         run.folder.read_dataset(run.model.architecture), tokenizer, plan, 1, Position()
     ).take()
@@ -105,3 +106,11 @@ def test_a_step_never_waits_for_the_gpu(tiny):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert not torch.equal(run.model.output_bias, before)
+
+
+def test_gradients_are_summed_alike_without_torchs_private_foreach(tiny, monkeypatch):
+    _, gradients, update = prepared(tiny)
+    with Workers(1) as workers:
+        expected = gradients.compute(update, 0, workers)
+        monkeypatch.delattr(torch, "_foreach_add_")
+        assert_close(gradients.compute(update, 0, workers), expected, atol=0, rtol=0)

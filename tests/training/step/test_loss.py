@@ -3,14 +3,14 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from nmt.training.loss import output_loss
+from nmt.training.step.loss import output_loss
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2)])
 @pytest.mark.usefixtures("either_library")
 def test_loss_and_gradients_equal_torchs_cross_entropy(monkeypatch, smoothing, dtype, tolerance):
-    monkeypatch.setattr("nmt.training.loss._CPU_CHUNK", 1)  # three chunks, the last one short
+    monkeypatch.setattr("nmt.training.step.loss._CPU_CHUNK", 1)  # three chunks, the last one short
     torch.manual_seed(0)
     inputs = [torch.randn(*shape, requires_grad=True) for shape in ((401, 8), (50, 8), (50,))]
     targets = torch.randint(50, (401,))

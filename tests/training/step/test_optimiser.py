@@ -5,9 +5,9 @@ import torch
 from support import random_model
 from torch.testing import assert_close
 
-from nmt.devices import Workers
-from nmt.training import optimiser
-from nmt.training.optimiser import Optimiser, orthogonalise, rate_factor
+from nmt.system.threads import Workers
+from nmt.training.step import optimiser
+from nmt.training.step.optimiser import Optimiser, orthogonalise, rate_factor
 
 YES = torch.tensor(True)
 

@@ -69,7 +69,7 @@ def test_torchrun_makes_the_updates_of_one_rank(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("4 steps") == 1
-    assert "2 ranks" in done.stderr
+    assert "2 processes" in " ".join(done.stderr.split())
     cli(*tiny_command(files, tmp_path / "one", *options))
     assert_close(momenta(tmp_path / "two"), momenta(tmp_path / "one"), atol=1e-5, rtol=1e-3)
     two, one = (log_of(tmp_path / name)[0] for name in ("two", "one"))

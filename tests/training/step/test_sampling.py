@@ -2,8 +2,8 @@ import pytest
 import torch
 
 import nmt
-from nmt.training.folder import RunFolder
-from nmt.training.sampling import OutputSampler
+from nmt.training.run.folder import RunFolder
+from nmt.training.step.loss import OutputSampler
 
 
 def test_a_sample_holds_the_targets_and_estimates_the_softmax_sum_without_bias(tiny):
