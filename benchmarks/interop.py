@@ -42,7 +42,9 @@ def agreement(folders: Folders, lines: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--tuning-only", action="store_true", help="do not compare the exports")
+    arguments = parser.parse_args()
+    data = arguments.data
     tests = {
         task: [list(read_lines(path)) for path in TASKS[task].files(data, "test")]
         for task in ("multi30k", "tatoeba")
@@ -53,7 +55,8 @@ def main() -> None:
         exports = [
             nmt.export(output=folder / k, format=k).output for k in ("ctranslate2", "huggingface")
         ]
-        agreement(Folders(starter_folder(), *exports, None), tests["tatoeba"][0])
+        if not arguments.tuning_only:
+            agreement(Folders(starter_folder(), *exports, None), tests["tatoeba"][0])
         src, tgt = folder / "train.en", folder / "train.de"
         for whole, part in zip(TASKS["multi30k"].files(data, "train"), (src, tgt), strict=True):
             part.write_text("".join(f"{s}\n" for s in islice(read_lines(whole), 2000)), "utf-8")
@@ -66,7 +69,7 @@ def main() -> None:
             src,
             "--tgt",
             tgt,
-            "--time=2m",
+            "--steps=600",
             "-o",
             folder / "tuned",
         )

@@ -38,7 +38,7 @@ def main() -> None:
     sources, references, words = zip(*cases, strict=True)
     spans = [STYLES[index % len(STYLES)] for index in range(len(cases))]
 
-    translator = nmt.Translator.load(arguments.model)
+    translator = nmt.Translator.load(arguments.model, source_language="en", target_language="de")
     masked = translator.translate(
         re.sub(rf"\b{word}\b", span, source, count=1)
         for source, word, span in zip(sources, words, spans, strict=True)

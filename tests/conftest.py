@@ -1,5 +1,6 @@
 import logging
 import os
+from functools import cache
 
 import pytest
 import torch
@@ -50,3 +51,11 @@ def either_library(request, monkeypatch):
 def _own_cache_folder(tmp_path_factory):
     """Keep converted models out of the user's cache."""
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def pretrained(tmp_path_factory):
+    """Gives a tiny folder of the family that is named, not to be changed."""
+    from pretrained_folders import write_pretrained
+
+    return cache(lambda family: write_pretrained(tmp_path_factory.mktemp("hf") / "model", family))

@@ -13,7 +13,7 @@ from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 def _segmenter(lines):
     model = io.BytesIO()
     SentencePieceTrainer.train(
-        sentence_iterator=iter([*lines, "X0123456789 . , ?"]),
+        sentence_iterator=iter([*lines, "X0123456789 . , ? ' \" - m"]),
         model_writer=model,
         vocab_size=60,
         hard_vocab_limit=False,

@@ -10,7 +10,7 @@ from nmt.translating.glossary import Glossary
 
 
 class Characters:
-    end, banned, size = 0, (), 0x110000
+    end, unknown, banned, prefix, size = 0, -1, (), (), 0x110000
 
     def __init__(self, symbols):
         self.placeholders = dict.fromkeys(PLACEHOLDERS if symbols else (), 1)

@@ -11,19 +11,29 @@ import pytest
 from support import FIXTURES, TINY, cli, contents, log_of, train_tiny, write
 
 import nmt
+from nmt.engines.pytorch.engine import TorchEngine
 
 RELEASED = json.loads((FIXTURES / "released.json").read_text())
+# The default engine is now "auto", which for every model of that release is torch, as a test shows.
+RELEASED["commands"]["translate"]["--engine"]["default"] = "auto"
+for parameter in RELEASED["signatures"]["Translator.load"]:
+    if parameter["name"] == "engine":
+        parameter["default"] = repr("auto")
 
 # The stored runs, and the options that began each: (base model, --set).
 FINISHED = {
     "format-1/finished": (None, TINY),
     "format-2/finished": (None, TINY),
+    "format-3/finished": (None, TINY),
 }
 UNFINISHED = {
     "format-1/model": (None, TINY | {"width": 32}),
     # Fine-tuned from a Marian folder with separate vocabularies and target tags.
     "format-2/model": ("base", {"learning_rate": 0.02}),
     "format-2/blending": ("finished", {}),
+    "format-3/model": (None, TINY),
+    # Fine-tuned from a T5 folder, through adapters.
+    "format-3/adapters": ("base", {"learning_rate": 0.02, "adapter_rank": 2, "rehearsal": 0}),
 }
 
 
@@ -41,6 +51,13 @@ def test_every_released_call_still_binds_the_same_arguments(name):
     assert current[: len(positional)] == positional
     assert all(parameter in current for parameter in released)
     assert all(parameter["default"] for parameter in current if parameter not in released)
+
+
+@pytest.mark.parametrize("model", ["format-2/finished", "format-2/base"], ids=["ours", "OPUS-MT"])
+def test_the_default_engine_of_a_released_kind_of_model_is_still_torch(model):
+    language = nmt.info(FIXTURES / model).target_languages[0]
+    translator = nmt.Translator.load(FIXTURES / model, target_language=language)
+    assert isinstance(translator.engine, TorchEngine)
 
 
 def test_translate_keeps_its_json_keys(tmp_path):
@@ -82,7 +99,7 @@ def test_info_and_the_log_keep_their_json_keys(tiny):
 def test_a_stored_folder_translates_as_its_release_did(run):
     folder = FIXTURES / run
     expected = json.loads((folder.parent / "translations.json").read_text())[folder.name]
-    for result in nmt.Translator.load(folder).translate_in_detail(expected, beam=1):
+    for result in nmt.Translator.load(folder, engine="torch").translate_in_detail(expected, beam=1):
         text, score = expected[result.source]
         assert (result.translation, result.score) == (text, pytest.approx(score, abs=0.01))
     assert nmt.info(folder).finished == (run in FINISHED)

@@ -29,10 +29,13 @@ def evaluate(
     ] = None,
     corpus: Annotated[
         list[Path] | None,
-        file_option(help="Sources and references in one file, in place of --src and --ref."),
+        file_option(
+            help="A file, catalogue or folder with both sides, in place of --src and --ref."
+        ),
     ] = None,
     hyp: Annotated[
-        list[Path] | None, file_option(help="Translations to score. Repeatable.")
+        list[Path] | None,
+        file_option(help="Translations to score: lines, or a catalogue. Repeatable."),
     ] = None,
     model: Annotated[
         list[Path] | None,

@@ -54,7 +54,11 @@ def _description(found: ModelInfo) -> str:
     )
     rows = {
         "Model": found.path,
-        "Languages": f"from {source} to {target}",
+        "Family": found.family,
+        "Licence": found.licence or "not stated",
+        "Languages": f"any of these to any other: {target}"
+        if source == target and len(found.target_languages) > 1
+        else f"from {source} to {target}",
         "Parameters": f"{found.parameters:,}",
         "Shape": f"{shape.encoder_layers}+{shape.decoder_layers} layers, width {shape.width}, "
         f"feed-forward {shape.feed_forward}, {shape.heads} heads, {shape.vocabulary:,} pieces",
@@ -67,7 +71,10 @@ def _description(found: ModelInfo) -> str:
     }
     if found.finished and not found.steps:  # trained elsewhere
         del rows["Training"], rows["Weights"]
+    if found.family == "nmt" and not found.licence:
+        del rows["Family"], rows["Licence"]
     if found.plan:
-        settings = " ".join(f"{key}={value}" for key, value in found.plan.items())
-        rows["Settings"] = f"\n{' ' * _LABEL_WIDTH}".join(textwrap.wrap(settings, _TEXT_WIDTH))
+        rows["Settings"] = " ".join(f"{key}={value}" for key, value in found.plan.items())
+    for label in rows.keys() & {"Languages", "Settings"}:
+        rows[label] = f"\n{' ' * _LABEL_WIDTH}".join(textwrap.wrap(rows[label], _TEXT_WIDTH))
     return "\n".join(label.ljust(_LABEL_WIDTH) + text for label, text in rows.items())

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = (
     "nmt train --src train.en --tgt train.de -o my-model --time 10m",
-    "nmt train -m my-model --corpus more.tsv -o my-tuned-model",
+    "nmt train -m google-t5/t5-small --corpus po/ --from en --to de -o ours",
 )
 
 
@@ -40,7 +40,10 @@ def train(
     ] = None,
     corpus: Annotated[
         list[Path] | None,
-        file_option(help="Both sides in one TSV, CSV, xlsx, JSON lines or TMX file. Repeatable."),
+        file_option(
+            help="Both sides in one file (TSV, CSV, xlsx, JSON lines, TMX, PO, MO or XLIFF), or a "
+            "folder of such files. Repeatable."
+        ),
     ] = None,
     dev_src: Annotated[
         Path | None,
@@ -66,7 +69,13 @@ def train(
     ] = None,
     size: Annotated[str, Option(metavar="NAME", help="auto, tiny, small, base or big.")] = "auto",
     model: Annotated[
-        Path | None, file_option("--model", "-m", help="A model to fine-tune.", metavar="MODEL")
+        Path | None,
+        file_option(
+            "--model",
+            "-m",
+            help="A model to fine-tune: a folder, or a name on the Hugging Face hub.",
+            metavar="MODEL",
+        ),
     ] = None,
     tokenizer: Annotated[Path | None, file_option(help="A SentencePiece model to reuse.")] = None,
     settings: Annotated[
@@ -89,7 +98,7 @@ def train(
 
     The same command resumes a run that was stopped, and a larger budget trains it further.
     """
-    leads = os.environ.get("RANK", "0") == "0"
+    is_leader = os.environ.get("RANK", "0") == "0"
     try:
         with Bar("{percentage:3.0f}% |{bar}| {desc}", total=1) as bar:
             result = nmt.train(
@@ -116,10 +125,10 @@ def train(
                 progress=lambda now: bar.move_to(now.done, _figures(now)),
             )
     except Interrupted:
-        if leads:
+        if is_leader:
             log.info("Stopped, with any training so far saved. The same command resumes.")
         raise
-    if leads:
+    if is_leader:
         print(
             f"{output}: {result.steps:,} steps ({result.epochs:.1f} epochs) in "
             f"{duration(result.seconds)}. Kept step {result.best_step:,}, with dev BLEU "

@@ -1,5 +1,6 @@
 """`nmt translate`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +11,14 @@ import nmt
 from nmt.commands.console import Bar, log, summarise
 from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
 from nmt.engines.engine import DEFAULT_ENGINE
-from nmt.errors import counted
+from nmt.errors import NmtError, counted
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
+from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.lines import DEFAULT_ENCODING
 from nmt.translating.files import FileReport
 from nmt.translating.jobs import plan_jobs
+
+_MOST_UNSURE = 0.5  # of the texts; with more, a published model is recommended
 
 EXAMPLES = (
     'echo "Good morning." | nmt translate',
@@ -69,7 +73,7 @@ def translate(
         bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
     ] = False,
     engine: Annotated[
-        str, Option(metavar="NAME", help="torch, or ctranslate2 for int8 and a quick start.")
+        str, Option(metavar="NAME", help="auto, torch, or ctranslate2 for int8 and a quick start.")
     ] = DEFAULT_ENGINE,
     device: Device = "auto",
     threads: Threads = None,
@@ -80,18 +84,22 @@ def translate(
     sources, destination = paths or [Path("-")], output or "-"
     # Before the model is loaded, so that a mistyped name is refused at once.
     jobs = [job for job in plan_jobs(sources, destination, protected=[]) if not job.skipped]
-    translator = nmt.Translator.load(
-        model,
-        source_language=source_language,
-        target_language=target_language,
-        glossary=glossary,
-        memory=memory,
-        split=not no_split,
-        engine=engine,
-        device=device,
-        threads=threads,
-        encoding=encoding,
-    )
+    command = _command(paths, output, glossary, memory)
+    try:
+        translator = nmt.Translator.load(
+            model,
+            source_language=source_language,
+            target_language=target_language,
+            glossary=glossary,
+            memory=memory,
+            split=not no_split,
+            engine=engine,
+            device=device,
+            threads=threads,
+            encoding=encoding,
+        )
+    except MissingLanguage as error:
+        raise NmtError(error.with_command(command)) from error
     typed = jobs[0].source is None and sys.stdin.isatty()
     if typed:
         log.info("Type a line to translate it. Ctrl-D ends.")
@@ -109,8 +117,24 @@ def translate(
         )
     if report.warnings or len(jobs) > 1:
         summarise(_summary(report, len(jobs)), urgent=bool(report.warnings or report.failed))
+    if model is None and report.unsure > _MOST_UNSURE * report.texts:
+        advice = recommendation("en", target_language or "de", command)
+        log.info(f"This text is beyond the starter model, so expect mistakes. {advice}")
     if report.failed:
         raise Exit(1)
+
+
+def _command(
+    paths: list[Path] | None,
+    output: str | None,
+    glossaries: list[Path] | None,
+    memories: list[Path] | None,
+) -> str:
+    """Return the user's command, without its model and languages."""
+    words = ["nmt", "translate", *(paths or []), *(["-o", output] if output else [])]
+    for option, files in ("--glossary", glossaries), ("--memory", memories):
+        words += [word for file in files or [] for word in (option, file)]
+    return shlex.join(map(str, words))
 
 
 def _summary(report: FileReport, files: int) -> str:

@@ -8,7 +8,7 @@ from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
 from nmt.store.folder import ModelFolder
 from nmt.tokenization.tokenizer import Tokenizer
 
-DEFAULT_ENGINE = "torch"
+DEFAULT_ENGINE = "auto"
 
 
 class Engine(Protocol):
@@ -24,9 +24,9 @@ class Engine(Protocol):
 
 
 def _open_pytorch(folder: ModelFolder, device: str, threads: int | None) -> Engine:
-    from nmt.engines.pytorch.engine import TorchEngine
+    from nmt.engines.pytorch.engine import load_engine
 
-    return TorchEngine.load(folder, device, threads)
+    return load_engine(folder, device, threads)
 
 
 def _open_ctranslate2(folder: ModelFolder, device: str, threads: int | None) -> Engine:
@@ -42,6 +42,8 @@ ENGINES = {"torch": _open_pytorch, "ctranslate2": _open_ctranslate2}
 def open_engine(name: str, folder: ModelFolder, device: str, threads: int | None) -> Engine:
     if threads is not None and threads < 1:
         raise UsageError(f"--threads must be 1 or more, not {threads}.")
+    if name == "auto":
+        name = "torch" if device == "mps" else folder.DEFAULT_ENGINE  # only torch has Apple's GPU
     if name not in ENGINES:
-        raise UsageError(f"Unknown --engine {name!r}. Choose {' or '.join(ENGINES)}.")
+        raise UsageError(f"Unknown --engine {name!r}. Choose auto, {' or '.join(ENGINES)}.")
     return ENGINES[name](folder, device, threads)

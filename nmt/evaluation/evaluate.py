@@ -8,15 +8,23 @@ from pathlib import Path
 
 from nmt.errors import NmtError, UsageError
 from nmt.evaluation.comparison import SystemScores, compare
-from nmt.evaluation.references import TestSet, read_corpora, read_files
+from nmt.evaluation.references import (
+    TestSet,
+    holds_messages,
+    plain_text,
+    read_corpora,
+    read_files,
+    read_translations,
+)
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.aligned import require_aligned, warn_if_reversed
 from nmt.formats.corpora.columns import language_in
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
+from nmt.store.folder import ModelFolder
 from nmt.system.files import PathLike, Paths, as_paths, write_whole
-from nmt.system.lines import DEFAULT_ENCODING, read_lines
+from nmt.system.lines import DEFAULT_ENCODING
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +59,9 @@ def evaluate(
         raise UsageError(
             "Give the references as --ref, or as --corpus in place of --src and --ref."
         )
+    more_references: list[Path] = []
+    if references and holds_messages(references[0]):  # a catalogue has its sources too
+        src, corpora, more_references = None, references[:1], references[1:]
     if (models or not files) and not (src or corpora):
         raise UsageError(
             "Give --hyp, a file of translations to score, or --src for a model to translate."
@@ -63,19 +74,19 @@ def evaluate(
     for config in configs:
         _match_languages(config, reading, named_as_columns=bool(corpora))
         if src:
-            languages = config.source_language, _only(config.target_languages)
+            languages = _only(config.source_languages), _only(config.target_languages)
             warn_if_reversed(Path(src), references[0], *languages)
 
     test = read_corpora(corpora, reading) if corpora else read_files(src, references, reading)
+    test.references.extend(read_translations(path, test, encoding) for path in more_references)
     names = [*map(str, files), *(map(str, models) if models or files else ["starter"])]
-    outputs = [list(read_lines(path, encoding)) for path in files]
-    lengths = {str(path): len(lines) for path, lines in zip(files, outputs, strict=True)}
+    outputs = [read_translations(path, test, encoding) for path in files]
+    others = zip([*files, *more_references], [*outputs, *test.references[1:]], strict=False)
+    lengths = {str(path): len(lines) for path, lines in others}
     require_aligned({test.name: len(test.references[0])} | lengths)
-    for folder, config in zip(folders, configs, strict=True):
-        language = test.language if len(config.target_languages) > 1 else None
-        outputs.append(
-            _translate(folder.path, language, test.sources, device, threads, progress, len(folders))
-        )
+    for folder in folders:
+        share = progress and (lambda lines: progress(lines / len(test.sources) / len(folders)))
+        outputs.append(_translate(folder, test, device, threads, share))
 
     scorer = Scorer(test.references, test.language)
     counts = list(map(scorer.count, outputs))
@@ -109,22 +120,32 @@ def _only(codes: list[str]) -> str | None:
 
 
 def _translate(
-    folder: Path,
-    language: str | None,
-    lines: list[str],
+    folder: ModelFolder,
+    test: TestSet,
     device: str,
     threads: int | None,
     progress: Callable[[float], object] | None,
-    models: int,
 ) -> list[str]:
     from nmt.translating.translator import Translator
 
-    translator = Translator.load(folder, target_language=language, device=device, threads=threads)
-    report = progress and (lambda done: progress(done / len(lines) / models))
-    results = translator.translate_in_detail(lines, progress=report)
-    if flagged := sum(bool(result.warnings) for result in results):
-        log.info(f"{folder}: {flagged:,} line(s) have warnings, which `nmt translate` shows.")
-    return [result.translation for result in results]
+    model, config = folder.hub_name or folder.path, folder.config
+    translator = Translator.load(
+        model,
+        source_language=test.source_language if len(config.source_languages) > 1 else None,
+        target_language=test.language if len(config.target_languages) > 1 else None,
+        device=device,
+        threads=threads,
+    )
+    if test.messages:
+        texts = [message.source for message in test.messages]
+        found = translator.translate_marked(texts, progress=progress)
+        results = [(plain_text(each.text), each.warnings) for each in found]
+    else:
+        lines = translator.translate_in_detail(test.sources, progress=progress)
+        results = [(each.translation, each.warnings) for each in lines]
+    if flagged := sum(bool(warnings) for _, warnings in results):
+        log.info(f"{model}: {flagged:,} line(s) have warnings, which `nmt translate` shows.")
+    return [translation for translation, _ in results]
 
 
 def _warn_if_misleading(scores: SystemScores, lines: list[str], test: TestSet) -> None:

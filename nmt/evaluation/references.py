@@ -1,14 +1,23 @@
 """Read the sources and references that systems are scored on."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from nmt.errors import NmtError, UsageError
 from nmt.formats.corpora.aligned import require_aligned
+from nmt.formats.corpora.catalogues import is_catalogue, read_messages
 from nmt.formats.corpora.corpus import CorpusFiles
-from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.formats.corpora.folders import catalogues_among, files_in
+from nmt.formats.corpora.pairs import CorpusOptions, Pair
+from nmt.formats.documents.messages import Message, Status
+from nmt.spans.marked import Marked, Role
 from nmt.system.files import PathLike, as_paths
 from nmt.system.lines import read_lines
 from nmt.text.languages import code_of, language_of
+from nmt.text.normalisation import tidy
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,8 @@ class TestSet:
     references: list[list[str]]
     name: str
     language: str | None
+    source_language: str | None = None
+    messages: list[Message] = field(default_factory=list)  # one for each line, if from catalogues
 
 
 def read_files(source: PathLike | None, paths: list[Path], reading: CorpusOptions) -> TestSet:
@@ -26,10 +37,55 @@ def read_files(source: PathLike | None, paths: list[Path], reading: CorpusOption
     require_aligned({name: len(lines) for name, lines in files.items()})
     sources = files[str(Path(source))] if source else []
     language = code_of(reading.target) or language_of(paths[0]) or reading.target_language
-    return TestSet(sources, [files[str(path)] for path in paths], str(paths[0]), language)
+    start = code_of(reading.source) or (language_of(Path(source)) if source else None)
+    return TestSet(sources, [files[str(path)] for path in paths], str(paths[0]), language, start)
 
 
 def read_corpora(paths: list[Path], reading: CorpusOptions) -> TestSet:
-    corpora = CorpusFiles([], paths)
+    corpora, messages = CorpusFiles([], paths), []
+
+    def noted(message: Message) -> list[Pair]:
+        messages.append(message)
+        return [(plain_text(message.source), plain_text(message.target))]
+
+    reading = replace(reading, pairs_of=noted)
     sources, targets = map(list, zip(*corpora.read(reading), strict=True))
-    return TestSet(sources, [targets], str(corpora), reading.target_language)
+    languages = reading.target_language, reading.source_language
+    only_messages = messages if len(messages) == len(sources) else []
+    return TestSet(sources, [targets], str(corpora), *languages, only_messages)
+
+
+def holds_messages(path: Path) -> bool:
+    return path.is_dir() or is_catalogue(path)
+
+
+def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
+    """Return a file's lines, or a catalogue's translation of each of the test set's messages.
+
+    Fuzzy entries count here, since `nmt translate` marks all that it writes as fuzzy.
+    """
+    if not holds_messages(path):
+        return list(read_lines(path, encoding))
+    if not test.messages:
+        raise UsageError(f"{path} is matched entry by entry, so --ref must be a catalogue too.")
+    reading = CorpusOptions(None, None, encoding, test.source_language, test.language)
+    files = catalogues_among(files_in(path)) if path.is_dir() else [path]
+    by_key, by_source = {}, {}
+    for message in read_messages(files, reading, str(path)):
+        if message.status is not Status.UNTRANSLATED:
+            source, text = plain_text(message.source), plain_text(message.target)
+            by_key[message.key, source] = by_source[source] = text
+    lines = [
+        by_key.get((message.key, source)) or by_source.get(source, "")
+        for message, source in zip(test.messages, test.sources, strict=True)
+    ]
+    if not any(lines):
+        raise NmtError(f"{path} translates no entry of {test.name}. Check the two names.")
+    if missing := lines.count(""):
+        log.warning(f"{path} lacks {missing:,} of the entries in {test.name}. They score as blank.")
+    return lines
+
+
+def plain_text(text: Marked) -> str:
+    """Return a message on one line, with a space for each `\\n`, which is no word to be scored."""
+    return tidy(text.replaced(lambda s: " " if s.role is Role.BREAK and s.markup else s).render())

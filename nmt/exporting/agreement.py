@@ -1,32 +1,44 @@
 """Translate a few sentences with an export, and check each token against our model's choice."""
 
 import random
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 import torch
 
 from nmt.errors import NmtError
+from nmt.model.transformer import Transformer
 from nmt.store.config import DEV, RUN
-from nmt.store.folder import Checkpoint
 from nmt.system.lines import read_lines
 from nmt.tokenization.tokenizer import SPACE, Tokenizer
+
+if TYPE_CHECKING:
+    from nmt.store.families.pretrained.model import PretrainedModel
 
 _SENTENCES, _STEPS = 8, 24
 _TIE = 0.01  # nats; rounding may decide between two pieces that are this close
 
 
-def check_agreement(checkpoint: Checkpoint, source: Path, export: Path, target: ModuleType) -> int:
-    """Return the number of sentences compared. Raise `NmtError` if the export disagrees on one."""
-    tokenizer, texts = checkpoint.tokenizer, _test_sentences(checkpoint.tokenizer, source)
-    tag = "".join(f"{tokenizer.source_pieces[token]} " for token in tokenizer.prefix)
+def check_agreement(
+    model: "Transformer | PretrainedModel",
+    tokenizer: Tokenizer,
+    source: Path,
+    library: str,
+    greedy: Callable[[list[str], int], list[list[str]]],
+) -> int:
+    """Return the number of sentences compared. Raise `NmtError` if the export disagrees on one.
+
+    `greedy` gives the pieces of the export's translation of each text, up to a number of steps.
+    """
+    texts = _test_sentences(tokenizer, source)
     ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
-    for text, pieces in zip(texts, target.greedy(export, texts, tag, _STEPS), strict=True):
+    for text, pieces in zip(texts, greedy(texts, _STEPS), strict=True):
         tokens = [*(ids.get(piece, tokenizer.end) for piece in pieces), tokenizer.end][:_STEPS]
-        if _largest_score_gap(checkpoint, text, tokens) > _TIE:
+        if _largest_score_gap(model, tokenizer, text, tokens) > _TIE:
             raise NmtError(
-                f"The export was not written: {target.LIBRARY} translates {text!r} as "
+                f"The export was not written: {library} translates {text!r} as "
                 f"{''.join(pieces).replace(SPACE, ' ').strip()!r}, and nmt does not. Upgrade both, "
                 "and report it if that does not help."
             )
@@ -34,14 +46,16 @@ def check_agreement(checkpoint: Checkpoint, source: Path, export: Path, target: 
 
 
 @torch.inference_mode()
-def _largest_score_gap(checkpoint: Checkpoint, text: str, tokens: list[int]) -> float:
+def _largest_score_gap(
+    model: "Transformer | PretrainedModel", tokenizer: Tokenizer, text: str, tokens: list[int]
+) -> float:
     """Return the most nats by which our model prefers another token to one of `tokens`."""
-    tokenizer, model = checkpoint.tokenizer, checkpoint.model
     source = torch.tensor([[*tokenizer.encode_sources([text])[0], tokenizer.end]])
     target = torch.tensor([tokens])
     scores = model.linear_and_softmax(model(source, torch.ones_like(source).bool(), target)[0])
     chosen = scores.gather(1, target.T)[:, 0]
-    scores[:, tokenizer.banned] = scores[0, tokenizer.end] = -torch.inf
+    banned = [token for token in tokenizer.banned if token not in tokenizer.forced]
+    scores[:, banned] = scores[0, tokenizer.end] = -torch.inf
     return float((scores.amax(1) - chosen).max())
 
 

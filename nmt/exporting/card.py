@@ -2,18 +2,16 @@
 
 import json
 import re
-from pathlib import Path
 
-from nmt.store.folder import Checkpoint
+from nmt.store.config import CARD
+from nmt.store.folder import ModelFolder
 
 
-def model_card(checkpoint: Checkpoint, source: Path, library: str, usage: str) -> str:
-    config, tokenizer = checkpoint.config, checkpoint.tokenizer
+def model_card(model: ModelFolder, library: str, usage: str) -> str:
+    config = model.config
     shape, training = config.architecture, config.training
     sides = config.source_languages, config.target_languages
-    direction = " to ".join(", ".join(codes) or "an unnamed language" for codes in sides)
-    tags = [tokenizer.source_pieces[token] for token in tokenizer.prefix]
-    tag = "".join(f'"{tag}", ' if library == "ctranslate2" else f'"{tag} " + ' for tag in tags)
+    direction = " to ".join(map(_named, sides))
     facts = [
         f"A Transformer of {shape.parameters:,} parameters, with {shape.encoder_layers} encoder "
         f"and {shape.decoder_layers} decoder layers of width {shape.width}, exported by nmt."
@@ -25,17 +23,17 @@ def model_card(checkpoint: Checkpoint, source: Path, library: str, usage: str) -
             f"On its dev set, BLEU is {training.dev_bleu:.1f} and chrF {training.dev_chrf:.1f}."
         )
     # The original's card may hold a licence, and the credit that it asks for.
-    readme = source / "README.md"
+    readme = model.path / CARD
     original = readme.read_text(encoding="utf-8", errors="replace") if readme.exists() else ""
     notes = re.sub(r"(?s)\A---\n.*?\n---\n", "", original)
-    licence = "".join(re.findall(r"(?m)^license: .*\n", original.removesuffix(notes)))
+    licence = f"license: {json.dumps(config.licence)[1:-1]}\n" if config.licence else ""
     parts = [
         f"---\nlanguage: {json.dumps([*dict.fromkeys([*sides[0], *sides[1]])])}\n"
         f"{licence}library_name: {library}\n"
-        "pipeline_tag: translation\ntags: [translation, marian]\n---",
+        "pipeline_tag: translation\ntags: [translation]\n---",
         f"# Translation from {direction}",
         " ".join(facts),
-        f'```python\nfolder = "."  # this folder\n\n{usage.format(tag=tag)}\n```',
+        f'```python\nfolder = "."  # this folder\n\n{usage}\n```',
         f"Give it one sentence at a time, of at most {config.decoding.max_source_length} tokens, "
         "with composed accents (NFC). Splitting sentences and protecting placeholders are nmt's "
         "work, not the model's.",
@@ -43,3 +41,11 @@ def model_card(checkpoint: Checkpoint, source: Path, library: str, usage: str) -
     if notes.strip():
         parts += ["## The original's notes", notes.strip()]
     return "\n\n".join(parts) + "\n"
+
+
+def _named(languages: list[str]) -> str:
+    return (
+        f"{len(languages)} languages"
+        if len(languages) > 5
+        else ", ".join(languages) or "an unnamed language"
+    )

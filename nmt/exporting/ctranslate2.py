@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
 
-from nmt.engines.ctranslate2.conversion import write_ctranslate2_model
-from nmt.store.folder import Checkpoint
+from nmt.engines.ctranslate2.conversion import convert
+from nmt.store.folder import ModelFolder
 from nmt.tokenization.marian import FILES
 from nmt.tokenization.tokenizer import END
 
@@ -22,11 +22,11 @@ pieces = [{tag}*source.encode("A sentence.", out_type=str), "</s>"]
 print(target.decode(result.hypotheses[0]).replace("▁", " "))"""
 
 
-def write(checkpoint: Checkpoint, folder: Path) -> None:
-    write_ctranslate2_model(checkpoint, folder)
+def write(model: ModelFolder, folder: Path) -> None:
+    convert(model, folder)
 
 
-def greedy(folder: Path, texts: Sequence[str], tag: str, steps: int) -> list[list[str]]:
+def greedy(folder: Path, tag: str, texts: Sequence[str], steps: int) -> list[list[str]]:
     """Return the pieces of CTranslate2's greedy translation of each text, in fp32."""
     from ctranslate2 import Translator
 

@@ -4,21 +4,25 @@ import json
 import logging
 import tempfile
 from dataclasses import asdict, dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 from nmt.errors import WRITABLE, NmtError, UsageError, explained
-from nmt.exporting import ctranslate2, huggingface
+from nmt.exporting import ctranslate2, huggingface, pretrained
 from nmt.exporting.agreement import check_agreement
 from nmt.exporting.card import model_card
-from nmt.store.config import read_json
-from nmt.store.families.marian import NOTES
+from nmt.store.config import CARD, NOTES, RUN, read_json
+from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.finding import open_model
+from nmt.store.folder import ModelFolder
 from nmt.system.files import PARTIAL, PathLike
+from nmt.text.languages import closest_language
 
 log = logging.getLogger(__name__)
 
-_CONFIG_KEYS_IN_NOTES = "source_languages", "target_languages", "decoding"
+_CONFIG_KEYS_IN_NOTES = "source_languages", "target_languages", "decoding", "licence"
 FORMATS = {"ctranslate2": ctranslate2, "huggingface": huggingface}
 
 
@@ -38,17 +42,16 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
     if target is ctranslate2 and not installed:
         raise NmtError("This format needs its library. Run: pip install ctranslate2")
     earlier = _earlier_export(output, folder.path)
-    checkpoint = folder.load()
     with explained(f"write {output}", WRITABLE):
         output.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL, ".", output.resolve().parent) as name:
             staging = Path(name)
-            target.write(checkpoint, staging)
-            card = model_card(checkpoint, folder.path, target.LIBRARY, target.USAGE)
-            (staging / "README.md").write_text(card, encoding="utf-8")
-            checked = check_agreement(checkpoint, folder.path, staging, target) if installed else 0
+            if isinstance(folder, PretrainedFolder):
+                checked = _write_pretrained(folder, target.LIBRARY, staging)
+            else:
+                checked = _write_transformer(folder, target, staging, check=installed)
             files = sorted(path.name for path in staging.iterdir())
-            stored = asdict(checkpoint.config)
+            stored = asdict(folder.config)
             notes = {key: stored[key] for key in _CONFIG_KEYS_IN_NOTES} | {"files": files}
             output.mkdir(exist_ok=True)
             for path in earlier:
@@ -62,12 +65,43 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
     return Export(output, format, checked)
 
 
+def _write_transformer(folder: ModelFolder, target: ModuleType, staging: Path, check: bool) -> int:
+    """Write the export with its card. Return the number of sentences that were compared."""
+    tokenizer = folder.load_tokenizer()
+    target.write(folder, staging)
+    tags = [tokenizer.source_pieces[token] for token in tokenizer.prefix]
+    in_code = "".join(f'"{tag}", ' if target is ctranslate2 else f'"{tag} " + ' for tag in tags)
+    card = model_card(folder, target.LIBRARY, target.USAGE.format(tag=in_code))
+    (staging / CARD).write_text(card, encoding="utf-8")
+    if not check:
+        return 0
+    greedy = partial(target.greedy, staging, "".join(f"{tag} " for tag in tags))
+    return check_agreement(folder.load_model(), tokenizer, folder.path, target.LIBRARY, greedy)
+
+
+def _write_pretrained(folder: PretrainedFolder, library: str, staging: Path) -> int:
+    """Likewise. A model of many languages keeps them all, and is checked in one direction."""
+    pretrained.write(folder, library, staging)
+    config = folder.config
+    sources, targets = config.source_languages, config.target_languages
+    source = closest_language("en", sources) or config.source_language
+    target = next((code for code in targets if code != source), config.target_language)
+    example = folder.for_languages(source, closest_language("de", targets) or target)
+    card = model_card(folder, library, pretrained.usage(example, library))
+    (staging / CARD).write_text(card, encoding="utf-8")
+    tokenizer = example.load_tokenizer()
+    greedy = partial(pretrained.greedy, library, staging, tokenizer)
+    return check_agreement(example.load_pretrained(), tokenizer, folder.path, library, greedy)
+
+
 def _earlier_export(output: Path, model: Path) -> list[Path]:
     """Return the files of an earlier export in `output`. No other file may be replaced."""
     if output.resolve() == model.resolve():
         raise UsageError("-m and -o name the same folder. Export into a new one.")
     if output.is_file():
         raise NmtError(f"{output} is a file. Give -o a new or empty folder.")
+    if (output / RUN).exists():
+        raise NmtError(f"{output} holds a training run. Give -o a new or empty folder.")
     present = [path for path in output.glob("*") if not path.name.startswith(".")]
     if present and not (output / NOTES).exists():
         raise NmtError(

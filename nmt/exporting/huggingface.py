@@ -10,11 +10,11 @@ import torch
 
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.store.config import CONFIG, WEIGHTS
-from nmt.store.families.marian import POSITIONS, TOKENIZER_CONFIG
 from nmt.store.families.marian_weights import MarianLayout, marian_weights
-from nmt.store.folder import Checkpoint
+from nmt.store.folder import POSITIONS, ModelFolder
 from nmt.store.weights import serialise
 from nmt.tokenization.marian import FILES, PAD, vocabulary_file
+from nmt.tokenization.subwords import TOKENIZER_CONFIG
 from nmt.tokenization.tokenizer import END
 
 LIBRARY = "transformers"
@@ -26,7 +26,8 @@ batch = tokenizer([{tag}"A sentence."], return_tensors="pt", padding=True)
 print(tokenizer.batch_decode(model.generate(**batch), skip_special_tokens=True))"""
 
 
-def write(checkpoint: Checkpoint, folder: Path) -> None:
+def write(model: ModelFolder, folder: Path) -> None:
+    checkpoint = model.load()
     config, tokenizer, layout = checkpoint.config, checkpoint.tokenizer, MarianLayout.of(checkpoint)
     shape, separate = config.architecture, bool(tokenizer.source_size)
     ids = {piece: index for index, piece in enumerate(layout.pieces)}
@@ -89,7 +90,7 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
         (folder / name).write_bytes(content)
 
 
-def greedy(folder: Path, texts: Sequence[str], tag: str, steps: int) -> list[list[str]]:
+def greedy(folder: Path, tag: str, texts: Sequence[str], steps: int) -> list[list[str]]:
     """Return the pieces of transformers' greedy translation of each text."""
     from transformers import MarianMTModel, MarianTokenizer
     from transformers.utils import logging

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from nmt.search.hypotheses import Finished, Hypothesis, SearchSettings, Vocabulary
+from nmt.search.hypotheses import FinishedHypotheses, Hypothesis, SearchSettings, Vocabulary
 
 
 class Model(Protocol):
@@ -30,7 +30,7 @@ def beam_search(
     device, end = model.device, vocabulary.end
     cache = model.encode(*_padded(sources, device))
     restricted, penalties = _restrictions(sources, vocabulary, device)
-    results = [Finished(len(source), settings) for source in sources]
+    results = [FinishedHypotheses(len(source), settings) for source in sources]
     active = results
     totals = torch.zeros(len(sources), 1, device=device)  # (sentences, beam)
     tokens = torch.zeros(len(sources), 0, dtype=torch.long, device=device)  # (hypotheses, length)

@@ -7,9 +7,9 @@ import regex
 from nmt.spans.marked import FOREIGN, HOLE, Marked
 from nmt.text.scripts import UNSPACED
 
-# A word with any symbols that it touches, as in 5€ or C#; or any other character.
+# A word with any symbols that it touches, as in 5€, m² or C#; or any other character.
 _UNIT = regex.compile(
-    rf"(?:[^\W{UNSPACED}]|(?!{HOLE})[\p{{S}}&#%@§]|(?<=\d)[.,](?=\d))++|[^\s{HOLE}]\p{{M}}*+"
+    rf"(?:[^\W{UNSPACED}]|(?!{HOLE})[\p{{S}}\p{{No}}&#%@§]|(?<=\d)[.,](?=\d))++|[^\s{HOLE}]\p{{M}}*+"
 )
 
 
@@ -19,7 +19,8 @@ def with_foreign_protected(text: Marked, knows: Callable[[str], bool]) -> Marked
         return text
     stretches: list[list[int]] = []
     for unit in _UNIT.finditer(text.text):
-        if knows(unit[0]):
+        # Twice over, because a vocabulary may have a mark only for the start of a word.
+        if knows(unit[0] * 2 if len(unit[0]) == 1 else unit[0]):
             continue
         if stretches and stretches[-1][1] == unit.start():
             stretches[-1][1] = unit.end()

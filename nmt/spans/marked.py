@@ -20,7 +20,7 @@ class Role(Enum):
     EMOJI = auto()  # treated as a word inside a sentence, but kept out of it at either end
     OPEN = auto()  # an opening tag; OPEN, CLOSE and MARK are hidden from the model
     CLOSE = auto()
-    MARK = auto()
+    MARK = auto()  # a tag that encloses nothing, such as a comment
     BREAK = auto()  # no sentence runs across it
 
 

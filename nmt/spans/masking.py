@@ -36,7 +36,7 @@ class Masked:
         return re.sub(pattern, hole, output, flags=re.IGNORECASE), order
 
 
-def styles(symbols: Sequence[str]) -> list[Sequence[str] | str]:
+def stand_in_styles(symbols: Sequence[str]) -> list[Sequence[str] | str]:
     """Return the stand-ins to try in turn: the model's symbols, then what most models copy."""
     return [*([symbols] if symbols else []), "X", "7"]
 

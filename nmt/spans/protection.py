@@ -60,7 +60,7 @@ _CHOICE_PATTERNS = {"branch": rf"{_CHOICE}|\}}\s*+(?:=?\w++\s*+\{{|\}})", "count
 _HAS_CHOICE = regex.compile(_CHOICE)
 # A quick test: most lines have none of these characters, and skip the slow patterns.
 _MAY_HAVE_SPAN = re.compile(
-    r"[`<{}%$@&\\\[:|\t©®\u203c-\u2bff\u3030\u303d\u3297\u3299\ufffc-\U0001ffff/]|[.]\w|--\w"
+    r"[`<{}%$@&\\\[|\t©®\u203c-\u2bff\u3030\u303d\u3297\u3299\ufffc-\U0001ffff/]|[.]\w|--\w|:\S"
 )
 _POSITIONAL = regex.compile(r"(?<!%)%(?:\.?\d)?l{0,2}[sdiufx](?![a-zA-Z0-9])")
 _CONNECTORS = {"", "-", "/", ":", ".", "_"}

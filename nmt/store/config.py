@@ -1,6 +1,8 @@
 """What nmt knows about a model, and the config.json in which our own folders store it."""
 
 import json
+import logging
+import re
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +11,23 @@ import msgspec
 
 from nmt.errors import NmtError, UsageError, explained
 from nmt.model.architecture import Architecture
+from nmt.store.published import MissingLanguage
 from nmt.system.files import write_whole
-from nmt.text.languages import code_of, require_language
+from nmt.text.languages import closest_language, code_of, script_of
+
+log = logging.getLogger(__name__)
 
 # Of config.json and of the run's state. `training/run/migrations.py` says what each one changed.
 FORMAT_VERSION = 3
 
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
+NOTES = "nmt.json"  # in a Hugging Face folder that we wrote: what its format has no place for
+CARD = "README.md"
 # A folder that was trained here also holds its run, with a log and the dev set.
 RUN, LOG = "run", "log.jsonl"
 DEV = "dev.source.txt", "dev.target.txt"
+
+_MOST_LISTED = 12
 
 RESTORE = "Name a model's folder, or copy it again, whole."
 
@@ -31,7 +40,11 @@ class TokenizerFiles:
     files: dict[str, str] = field(default_factory=lambda: {"model": TOKENIZER})
 
     def __post_init__(self) -> None:
-        roles = {"sentencepiece": {"model"}, "marian": {"source", "target", "vocabulary"}}
+        roles = {
+            "sentencepiece": {"model"},
+            "marian": {"source", "target", "vocabulary"},
+            "transformers": set(),  # its files have fixed names
+        }
         if self.kind not in roles or not roles[self.kind] <= {*self.files}:
             raise ValueError("the tokenizer must be of a known kind, with all its files")
         if any(Path(name).name != name for name in dict(self.files).values()):
@@ -78,6 +91,8 @@ class ModelConfig:
     tokenizer: TokenizerFiles = field(default_factory=TokenizerFiles)
     decoding: Decoding = field(default_factory=Decoding)
     training: Training = field(default_factory=Training)
+    family: str = "nmt"  # or OPUS-MT, NLLB-200 and so on, also after fine-tuning
+    licence: str | None = None  # of the published model that this is, or was fine-tuned from
 
     @property
     def source_language(self) -> str | None:
@@ -88,23 +103,60 @@ class ModelConfig:
         return next(iter(self.target_languages), None)
 
     def require_languages(self, source: str | None, target: str | None) -> None:
-        """Refuse a `--from` or `--to` that the model does not have."""
-        require_language("--from", source, self.source_languages)
-        require_language("--to", target, self.target_languages)
+        """Refuse a `--from` or `--to` that the model does not have, if its languages are known."""
+        direction = code_of(source) or self.source_language, code_of(target) or self.target_language
+        for side, asked, known in (
+            ("from", source, self.source_languages),
+            ("to", target, self.target_languages),
+        ):
+            if asked and known and not closest_language(str(code_of(asked)), known):
+                problem = f"--{side} {asked}: this model translates {side} {listed(known)}."
+                raise MissingLanguage(problem, *direction)
 
     def for_languages(self, source: str | None, target: str | None) -> "ModelConfig":
         """Return this config with only the languages asked for, and one target at most."""
         self.require_languages(source, target)
-        sources, targets = code_of(source), code_of(target)
-        if not targets and len(self.target_languages) > 1:
+        source, target = code_of(source), code_of(target)
+        if not target and len(self.target_languages) > 1:
             raise UsageError(
-                f"This model translates to {', '.join(self.target_languages)}. Choose with --to."
+                f"This model translates to {listed(self.target_languages)}. Choose with --to."
             )
+        _report_match("--from", source, self.source_languages)
+        _report_match("--to", target, self.target_languages)
         return replace(
             self,
-            source_languages=[sources] if sources else self.source_languages,
-            target_languages=[targets] if targets else self.target_languages,
+            source_languages=[source] if source else self.source_languages,
+            target_languages=[target] if target else self.target_languages,
         )
+
+
+def listed(languages: list[str]) -> str:
+    """Return the languages for a message, or only their number if they are many."""
+    if len(languages) > _MOST_LISTED:
+        return f"{len(languages)} languages, which `nmt info` lists"
+    return ", ".join(languages)
+
+
+def _report_match(option: str, asked: str | None, known: list[str]) -> None:
+    """Say which of the model's languages stands for the one that was asked for."""
+    match = asked and closest_language(asked, known)
+    if not (asked and match) or match == asked:
+        return
+    names_variety = re.search("[-_]", asked)
+    if names_variety and script_of(asked) != script_of(match):
+        log.warning(f"{option} {asked}: the model has only {match}, which is in another script.")
+    elif len(known) > 1:
+        log.info(f"{option} {asked}: using the model's {match}.")
+
+
+def read_licence(folder: Path) -> str | None:
+    """Return the licence that the front matter of a folder's model card states."""
+    if not (folder / CARD).is_file():
+        return None
+    card = (folder / CARD).read_text(encoding="utf-8-sig", errors="replace")
+    front_matter = re.match(r"(?s)\s*---\n(.*?\n)---", card)
+    found = front_matter and re.search(r"""(?m)^license:[\s\["'-]*([\w.-]+)""", front_matter[1])
+    return found[1] if found else None
 
 
 def read_json(path: Path, optional: bool = False) -> dict[str, Any]:

@@ -4,20 +4,22 @@ import difflib
 import logging
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from nmt.errors import NmtError
 from nmt.store import hub
-from nmt.store.config import CONFIG, WEIGHTS, read_json
+from nmt.store.config import CARD, CONFIG, WEIGHTS, read_json
 from nmt.store.families.marian import MarianFolder
 from nmt.store.families.own import OwnFolder
+from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.folder import ModelFolder
 from nmt.system.files import PathLike
 
 log = logging.getLogger(__name__)
 
 # A new family of models is one module in `families/`, and one entry here.
-FAMILIES: tuple[type[ModelFolder], ...] = (OwnFolder, MarianFolder)
+FAMILIES: tuple[type[ModelFolder], ...] = (OwnFolder, MarianFolder, PretrainedFolder)
 
 _HUB_NAME = re.compile(r"[A-Za-z0-9][\w-]*/\w[\w.-]*", re.ASCII)
 
@@ -25,6 +27,8 @@ _HUB_NAME = re.compile(r"[A-Za-z0-9][\w-]*/\w[\w.-]*", re.ASCII)
 def open_model(model: PathLike | None) -> ModelFolder:
     """Describe the model in a folder or on the Hugging Face hub; for None, the starter."""
     path = _find_folder(model)
+    if path is None:
+        return _open_on_hub(Path(str(model)).as_posix())
     if (path / "model.bin").exists() and not (path / WEIGHTS).exists():
         raise NmtError(
             f"{path} is in CTranslate2's format. Give -m the model that it was made from."
@@ -39,17 +43,22 @@ def _family_of(config: Path, name: object) -> type[ModelFolder]:
         if family.recognises(stored):
             return family
     raise NmtError(
-        f"{name} is a {stored['model_type']} model. nmt runs its own models and Marian ones, "
-        "such as Helsinki-NLP/opus-mt-en-de."
+        f"{name} is a {stored['model_type']} model. nmt runs its own models, OPUS-MT, NLLB-200, "
+        "M2M-100, mBART-50, MADLAD-400 and T5."
     )
 
 
-def _download(name: str) -> Path:
-    """The config comes first, so that nothing large is fetched for a model that cannot be run."""
+def _open_on_hub(name: str) -> ModelFolder:
+    """Download what describes the model. Its weights wait until they are needed."""
     config = hub.download_config(name)
-    family = _family_of(config, name)
-    hub.download_files(name, config, (*family.OTHER_FILES, "README.md"), family.WEIGHT_FILES)
-    return config.parent
+    family, path = _family_of(config, name), config.parent
+    # The weights are downloaded last, so a folder that has them is whole, and needs no network.
+    if any((path / file).exists() for file in family.WEIGHT_FILES):
+        hub.download_card_once(name, path)
+        with suppress(NmtError):
+            return family(path, family.describe(path), hub_name=name)
+    hub.download_small_files(name, path, (*family.OTHER_FILES, CARD))
+    return family(path, family.describe(path), hub_name=name)
 
 
 def starter_folder() -> Path:
@@ -59,7 +68,8 @@ def starter_folder() -> Path:
     return inside if (inside / CONFIG).exists() else package.parent / "checkpoints" / "starter"
 
 
-def _find_folder(model: PathLike | None) -> Path:
+def _find_folder(model: PathLike | None) -> Path | None:
+    """Return the folder that `model` names, or None if it is a name on the hub."""
     if model is None:
         log.info(
             "Using the starter model (English to German, short everyday sentences). Choose another "
@@ -78,6 +88,6 @@ def _find_folder(model: PathLike | None) -> Path:
         cousins = [str(config.parent) for config in folder.parent.parent.glob(f"*/*/{CONFIG}")]
         close = difflib.get_close_matches(str(folder), cousins, cutoff=0.85)
         if not close and _HUB_NAME.fullmatch(os.fspath(model).replace(os.sep, "/")):
-            return _download(folder.as_posix())
+            return None
     advice = f"Did you mean {' or '.join(close)}?" if close else "Check the path given to -m."
     raise NmtError(f"{folder}: no such folder. {advice}")

@@ -1,11 +1,13 @@
 """`ModelFolder`: a model on disk, of whichever family. Only loading its weights imports torch."""
 
+import logging
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from nmt.errors import NmtError
+from nmt.store import hub
 from nmt.store.config import CONFIG, RESTORE, ModelConfig
 from nmt.store.tokenizer_files import read_tokenizer
 from nmt.tokenization.tokenizer import Tokenizer
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
     import torch
 
     from nmt.model.transformer import Transformer
+
+log = logging.getLogger(__name__)
+
+POSITIONS = 1024  # in the table of an export; our Transformer itself has no limit
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,10 @@ class ModelFolder(ABC):
 
     path: Path
     config: ModelConfig
+    hub_name: str | None = None  # if set, `path` is in the hub's cache, and may lack the weights
 
+    # The engine that `--engine auto` means.
+    DEFAULT_ENGINE: ClassVar[str] = "torch"
     # The names that the weights may have, the preferred one first; and the folder's other files.
     WEIGHT_FILES: ClassVar[tuple[str, ...]]
     OTHER_FILES: ClassVar[tuple[str, ...]]
@@ -50,16 +59,31 @@ class ModelFolder(ABC):
     def load_model(self) -> "Transformer":
         """Load the weights, on the CPU."""
 
+    @property
+    def positions(self) -> int:
+        """The most tokens that a sentence may have in an engine with a table of positions."""
+        return POSITIONS
+
     def check_weights(self) -> None:
         """Refuse weights that are missing or damaged, as far as that shows without loading them."""
         self.weights_file()
 
     def weights_file(self) -> Path:
+        """Return the file of weights. For a model on the hub, the first call downloads it."""
         for name in self.WEIGHT_FILES:
             if (self.path / name).exists():
                 return self.path / name
-        names = " or ".join(str(self.path / name) for name in self.WEIGHT_FILES)
+        if self.hub_name and self.config.licence:
+            log.info(f"{self.hub_name} is under the licence {self.config.licence}.")
+        for name in self.WEIGHT_FILES:
+            if self.hub_name and hub.download_large_file(self.hub_name, self.path, name):
+                return self.path / name
+        names = " or ".join(str(self.path / name) for name in self.WEIGHT_FILES[:2])
         raise NmtError(f"Cannot find the weights, {names}. {RESTORE}")
+
+    def weight_files(self) -> list[Path]:
+        """Return every file that holds weights, for a family that may split them over several."""
+        return [self.weights_file()]
 
     def files(self) -> list[Path]:
         """The files that the model is made of."""

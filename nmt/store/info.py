@@ -26,12 +26,15 @@ class ModelInfo:
     dev_bleu: float | None
     dev_chrf: float | None
     plan: dict[str, Any] = field(default_factory=dict)  # the settings that it was trained with
+    family: str = "nmt"
+    licence: str | None = None
 
 
 def info(model: PathLike | None = None) -> ModelInfo:
     """Describe a model folder, or the starter."""
     folder = open_model(model)
-    folder.check_weights()
+    if not folder.hub_name:  # whose weights are not worth downloading for this
+        folder.check_weights()
     config = folder.config
     return ModelInfo(
         str(folder.path),
@@ -41,4 +44,6 @@ def info(model: PathLike | None = None) -> ModelInfo:
         config.architecture,
         config.decoding,
         **asdict(config.training),
+        family=config.family,
+        licence=config.licence,
     )

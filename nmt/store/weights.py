@@ -8,11 +8,11 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from nmt.errors import NmtError, explained
+from nmt.errors import WRITABLE, NmtError, explained
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
 from nmt.store.config import CONFIG, RESTORE, WEIGHTS
-from nmt.system.files import write_whole
+from nmt.system.files import replacing_by_name, write_whole
 
 Weights = dict[str, Tensor]
 
@@ -67,3 +67,12 @@ def serialise(tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> byt
             "lower rate, such as --set learning_rate=0.003."
         )
     return safetensors.torch.save(tensors, metadata)
+
+
+def write_tensors(path: Path, tensors: Weights) -> None:
+    """Write a safetensors file with no copy of the tensors in memory, which `serialise` makes."""
+    with explained(f"write {path}", WRITABLE), replacing_by_name(path) as partial:
+        try:
+            safetensors.torch.save_file(tensors, partial, {"format": "pt"})
+        except SafetensorError as error:
+            raise OSError(error) from error

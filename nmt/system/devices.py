@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import torch
 
 from nmt.errors import NmtError, UsageError
+from nmt.system.memory import memory_limit
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -36,6 +37,13 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
     if precision == "auto":
         return device.type == "cuda" and has_bfloat16(device)
     return precision == "bf16"
+
+
+def memory_of(device: torch.device) -> int:
+    """Return the bytes of memory that this process may have on the device, at most."""
+    if device.type == "cuda":
+        return int(torch.cuda.get_device_properties(device).total_memory)
+    return memory_limit()
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

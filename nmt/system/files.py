@@ -1,11 +1,13 @@
 """Path arguments, file signatures, and atomic writes that never leave a partial file."""
 
 import os
-import shutil
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from platformdirs import user_cache_path
 
 from nmt.errors import WRITABLE, explained
 
@@ -40,21 +42,33 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with path.open("wb") as file:
                 yield file
             return
-        path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
-        try:
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                shutil.copymode(path, partial)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing_by_name(path) as partial, partial.open("wb") as file:
+            yield file
+
+
+@contextmanager
+def replacing_by_name(path: Path) -> Iterator[Path]:
+    """Like `replacing`, for a writer that wants to open the file itself."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    try:
+        partial.touch()
+        mode = (path if path.exists() else partial).stat().st_mode
+        yield partial
+        with partial.open("ab") as file:
+            os.fsync(file.fileno())
+        partial.chmod(stat.S_IMODE(mode))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
+
+
+def cache_folder() -> Path:
+    """Return the folder for what nmt can make again, such as converted models."""
+    return user_cache_path("nmt", appauthor=False)

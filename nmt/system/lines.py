@@ -89,14 +89,14 @@ def byte_chunks(stream: BufferedIOBase) -> Iterator[bytes]:
 
 def undecodable(name: str, line: int, encoding: str, error: UnicodeDecodeError) -> NmtError:
     if error.encoding == "utf-8" and b"\0" in error.object:
-        return binary(name, line)
+        return binary_file_error(name, line)
     return NmtError(
         f"{name}, line {line}: not valid {encoding} text (byte 0x{error.object[error.start]:02X}). "
         "Name the file's encoding, as in --encoding cp1252, or save it as UTF-8."
     )
 
 
-def binary(name: str, line: int) -> NmtError:
+def binary_file_error(name: str, line: int) -> NmtError:
     """Return the error for a file that has NUL bytes."""
     return NmtError(
         f"{name}, line {line}: NUL bytes, so this is a binary file, or UTF-16 without a byte "
@@ -120,7 +120,7 @@ def decode(chunks: Iterable[bytes], label: str) -> Iterator[str]:
 def _check_lines(lines: list[str], name: str, before: int) -> None:
     for number, line in enumerate(lines, before + 1):
         if "\0" in line:
-            raise binary(name, number)
+            raise binary_file_error(name, number)
         if len(line) > MAX_LINE_CHARACTERS:
             raise NmtError(
                 f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "

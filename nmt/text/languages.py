@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import langcodes
+from langcodes.data_dicts import MACROLANGUAGES
 
-from nmt.errors import NmtError
 from nmt.system.lines import plain_name
 
 # Suffixes that say how a file was made; the language may stand before them.
@@ -29,9 +29,9 @@ _NOT_LANGUAGES = {
     *("src", "tgt", "trg", "ref", "hyp", "sys", "in", "out", "dev", "val", "tst", "trn", "all"),
     *("csv", "tsv", "tab", "dat", "bak", "old", "new", "tmp", "log", "doc", "md"),
 }
-# OPUS's code for Brazilian Portuguese; and Bokmål, which is what Norwegian mostly means.
-_ALIASES = {"pob": "pt-BR", "nb": "no", "nob": "no"}
-_CODE = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4}){0,2}", re.IGNORECASE)
+# Codes that OPUS-MT and M2M-100 made up, with the standard ones.
+_ALIASES = {"pob": "pt-BR", "ns": "nso"}
+_CODE = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4}){0,2}(-x-[a-z]{1,8})?", re.IGNORECASE)
 
 
 def is_code(text: str) -> bool:
@@ -54,11 +54,18 @@ def code_of(asked: str | None) -> str | None:
 
 
 def same_language(one: str, other: str) -> bool:
-    return base_language(_ALIASES.get(one, one)) == base_language(_ALIASES.get(other, other))
+    """Return whether two codes name one language. Bokmål is what Norwegian mostly means."""
+    bases = {base_language(_ALIASES.get(code, code)) for code in (one, other)}
+    return len(bases) == 1 or bases == {"nb", "no"}
 
 
 def same_variety(one: str, other: str) -> bool:
     return one.casefold().replace("_", "-") == other.casefold().replace("_", "-")
+
+
+def script_of(code: str) -> str | None:
+    """Return the script that a code states or implies: `Hant` for `zh-TW`."""
+    return _parsed(code).maximize().script if is_code(_ALIASES.get(code, code)) else None
 
 
 def closest_language(asked: str, known: Sequence[str]) -> str | None:
@@ -68,26 +75,33 @@ def closest_language(asked: str, known: Sequence[str]) -> str | None:
     """
     related = [code for code in known if same_language(asked, code)]
     exact = [code for code in related if same_variety(asked, code)]
-    if exact or len(related) < 2 or not is_code(asked):
+    if exact or not is_code(asked):
         return next(iter(exact or related), None)
+    if related:
+        return min(related, key=lambda code: _distance(asked, code))
+    # A group of languages, such as Quechua, stands for the only one of them that is known.
+    group = base_language(asked)
+    members = [code for code in known if MACROLANGUAGES.get(base_language(code)) == group]
+    return members[0] if len(members) == 1 else None
 
-    if "pob" in related:
-        related = ["pob"] if same_variety(asked, "pt-BR") else [c for c in related if c != "pob"]
-    # Of tags that are equally far, a romanised one is the least likely to be meant.
-    return min(related, key=lambda c: (langcodes.tag_distance(asked, c), "Latn" in c, len(c)))
+
+def _parsed(code: str) -> langcodes.Language:
+    return langcodes.Language.get(_ALIASES.get(code, code))
 
 
-def require_language(option: str, asked: str | None, known: Sequence[str]) -> None:
-    """Raise an error unless `asked` is among the model's `known` languages.
-
-    If the model's languages are unknown, any language is accepted.
-    """
-    meant = code_of(asked)
-    if meant and known and not any(same_language(meant, code) for code in known):
-        raise NmtError(
-            f"{option} {asked}: this model translates {option[2:]} {', '.join(known)}. "
-            f"Choose a model for {asked} with -m, or train one."
-        )
+def _distance(asked: str, code: str) -> tuple[bool, ...]:
+    """Return the ways in which two codes of one language differ, the weightiest first."""
+    wanted, offered = _parsed(asked), _parsed(code)
+    # langcodes reads `mol` as Romanian and `hbs` as Serbian, but `ron` and `srp` are nearer.
+    own_spellings = {re.split("[-_]", asked)[0].lower(), wanted.language, wanted.to_alpha3()}
+    return (
+        script_of(code) != script_of(asked),
+        not (wanted.territory and offered.territory == wanted.territory),
+        offered.territory not in (None, wanted.territory),
+        re.split("[-_]", code)[0].lower() not in own_spellings,
+        offered.private != wanted.private,
+        offered.script is None,
+    )
 
 
 def language_of(path: Path) -> str | None:

@@ -4,7 +4,6 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
@@ -26,10 +25,12 @@ class JointTokenizer:
     def __init__(self, serialised: bytes) -> None:
         self.serialised, self.files = serialised, {"model": serialised}
         self.prefix: list[int] = []
+        self.forced: list[int] = []
         self._model = model = SentencePieceProcessor()
         model.load_from_serialized_proto(serialised)
         self.size: int = model.get_piece_size()
         self.end: int = model.eos_id()
+        self.unknown: int = model.unk_id()
         self.pieces: list[str] = model.id_to_piece(list(range(self.size)))
         self.pieces[self.end], self.pieces[model.unk_id()] = END, UNKNOWN  # whatever it calls them
         self.source_pieces, self._alphabet = self.pieces, Alphabet(self.pieces)
@@ -69,10 +70,6 @@ class JointTokenizer:
         return str(self._model.decode(list(ids)))
 
     decode_source = decode
-
-    def grown(self, sources: Iterable[str], targets: Iterable[str], language: str | None) -> Self:
-        """Return this tokenizer unchanged: byte fallback lets it encode any text already."""
-        return self
 
     def knows(self, text: str) -> bool:
         return self._alphabet.covers(text)

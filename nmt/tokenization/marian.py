@@ -3,14 +3,21 @@
 import json
 import re
 import struct
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 
 from sentencepiece import SentencePieceProcessor
 
 from nmt.text.languages import closest_language
-from nmt.tokenization.tokenizer import END, PLACEHOLDERS, SPACE, UNKNOWN, Alphabet
+from nmt.tokenization.tokenizer import (
+    END,
+    PLACEHOLDERS,
+    SPACE,
+    UNKNOWN,
+    Alphabet,
+    ascii_for_missing_marks,
+    lost_in_normalisation,
+)
 
 PAD = "<pad>"
 # File names by role. The last exists only if source and target have separate vocabularies.
@@ -30,6 +37,8 @@ def tag_languages(pieces: Iterable[str]) -> list[str]:
 
 
 class Side:
+    """One language's SentencePiece model, with the vocabulary that gives its pieces ids."""
+
     def __init__(self, model: bytes, vocabulary: bytes) -> None:
         self.model = SentencePieceProcessor()
         self.model.load_from_serialized_proto(model)
@@ -38,12 +47,20 @@ class Side:
         if [self.ids[piece] for piece in self.pieces] != list(range(len(self.pieces))):
             raise ValueError("the vocabulary's ids must count up from 0, with no gap")
         self.unknown = self.ids[UNKNOWN]
+        has_bytes = "<0x00>" in self.ids  # as our exports do, which can therefore spell any mark
+        self._marks = {} if has_bytes else ascii_for_missing_marks(self.ids)
 
     def segment(self, text: str) -> list[str]:
-        return self.model.encode(text, out_type=str)
+        return self.model.encode(text.translate(self._marks), out_type=str)
 
     def encode(self, text: str) -> list[int]:
-        return [self.ids.get(piece, self.unknown) for piece in self.segment(text)]
+        """Return the ids of the text's pieces. A piece that has no id is spelled out."""
+        parts = (
+            part
+            for piece in self.segment(text)
+            for part in ([piece] if piece in self.ids else piece)
+        )
+        return [self.ids.get(part, self.unknown) for part in parts]
 
     def decode(self, ids: Iterable[int]) -> str:
         # A piece that this side's model lacks comes back as it is written, with its ▁.
@@ -71,6 +88,8 @@ class MarianTokenizer:
         self.placeholders = {symbol: shared[symbol] for symbol in PLACEHOLDERS if symbol in shared}
         self.languages = tag_languages(self.source_pieces)
         self.prefix: list[int] = []
+        self.forced: list[int] = []
+        self.unknown = self.source.unknown
         self._alphabet = Alphabet(self.source_pieces) if "<0x00>" in self.source.ids else None
 
     def into(self, language: str | None) -> "MarianTokenizer":
@@ -95,19 +114,25 @@ class MarianTokenizer:
     def knows(self, text: str) -> bool:
         if self._alphabet:  # it has byte fallback, as our exports do
             return self._alphabet.covers(text)
-        return self.source.unknown not in self.source.encode(text)
+        if lost_in_normalisation(text, self.source.model.normalize):
+            return False
+        return self.unknown not in self.source.encode(text)
 
     def grown(
         self, sources: Iterable[str], targets: Iterable[str], language: str | None
     ) -> "MarianTokenizer":
+        """Return a tokenizer extended to encode these texts and to tag this target language.
+
+        Existing ids stay the same, and new ids follow them.
+        """
         source_pieces, source_letters = _missing_pieces(self.source, sources)
         target_pieces, target_letters = _missing_pieces(self.target, targets)
         letters = source_letters | target_letters  # for both sides, so that they can be copied
         if language and self.languages and not closest_language(language, self.languages):
             source_pieces.add(f">>{language}<<")
         files = self.files | {
-            "source": _with_pieces(self.source.model, letters),
-            "target": _with_pieces(self.target.model, letters),
+            "source": with_letters(self.source.model, letters),
+            "target": with_letters(self.target.model, letters),
         }
         if self.source_size:
             files["target_vocabulary"] = vocabulary_file(self.pieces, target_pieces | letters)
@@ -134,14 +159,14 @@ def _missing_pieces(side: Side, texts: Iterable[str]) -> tuple[set[str], set[str
         pieces.update(side.segment(text))
         characters.update(text)
     unknown_pieces = {piece for piece in pieces if side.model.is_unknown(side.model[piece])}
-    # The model's normalisation would turn ʷ into w. What it does to a ligature loses nothing.
-    modifiers = (c for c in characters if unicodedata.name(c, "").startswith("MODIFIER LETTER"))
-    folded = {letter for letter in modifiers if letter not in side.model.normalize(letter)}
+    folded = set(
+        filter(str.isalpha, lost_in_normalisation("".join(characters), side.model.normalize))
+    )
     added = {character for piece in unknown_pieces for character in piece} | folded
     return ((pieces - unknown_pieces) | added | {SPACE}) - side.ids.keys(), added
 
 
-def _with_pieces(model: SentencePieceProcessor, letters: set[str]) -> bytes:
+def with_letters(model: SentencePieceProcessor, letters: set[str]) -> bytes:
     """Return the serialised model, with each letter that it lacks added as a user-defined piece.
 
     More entries of a protocol buffer's repeated field may be appended to the end of the file. Each

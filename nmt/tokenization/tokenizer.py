@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Protocol
 
 import regex
@@ -14,8 +14,19 @@ PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(8))
 
 END, UNKNOWN = "</s>", "<unk>"
 SPACE = "▁"  # SentencePiece's mark for a space
+UNWRITTEN = "⁇"  # in a translation, where the model wanted a character that it lacks
 _SYMBOL = regex.compile(r"[\p{S}&#%@§]")
 _INVALID = re.compile("[\ufffd-\uffff]")
+# Published models often saw only the ASCII form of these marks.
+_ASCII_MARKS = {
+    **dict.fromkeys("‘’‚‹›", "'"),
+    **dict.fromkeys("“”„«»", '"'),
+    **dict.fromkeys("‐‑–—", "-"),
+    **dict.fromkeys("\xa0\u2009\u202f", " "),
+    "…": "...",
+}
+# Unicode's kinds of compatibility mapping that change a meaning, as from m² to m2.
+_LOSSY_MAPPINGS = "<super>", "<sub>", "<fraction>", "<circle>", "<square>"
 
 
 class Tokenizer(Protocol):
@@ -31,7 +42,9 @@ class Tokenizer(Protocol):
     size: int
     source_size: int  # 0 if the source's ids are the target's
     end: int  # closes every source and every target; `encode_*` leave it off
-    prefix: list[int]  # opens every source, to name the target language; `encode_sources` adds it
+    prefix: list[int]  # opens every source, to name a language; `encode_sources` adds it
+    forced: list[int]  # opens every target, likewise; the engine adds it, and leaves it out again
+    unknown: int  # stands for text that the vocabulary lacks
     banned: list[int]  # what search must never emit
     placeholders: dict[str, int]  # the reserved symbols that it has, with their ids
 
@@ -46,18 +59,27 @@ class Tokenizer(Protocol):
     def knows(self, text: str) -> bool:
         """Return whether the vocabulary covers all of this source text."""
 
-    def grown(
-        self, sources: Iterable[str], targets: Iterable[str], language: str | None
-    ) -> "Tokenizer":
-        """Return a tokenizer extended to encode these texts and to tag this target language.
-
-        Existing ids stay the same, and new ids follow them.
-        """
-
 
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
     # Bytes can spell a line separator, or nothing valid at all.
     return tidy(_INVALID.sub("", tokenizer.decode(tokens)))
+
+
+def ascii_for_missing_marks(pieces: Container[str]) -> dict[int, str]:
+    """Return a table for `str.translate`, from each typographic mark not in `pieces` to ASCII."""
+    return {ord(mark): plain for mark, plain in _ASCII_MARKS.items() if mark not in pieces}
+
+
+def lost_in_normalisation(text: str, normalise: Callable[[str], str]) -> set[str]:
+    """Return the characters whose meaning a tokenizer's normalisation destroys, such as ² and ʷ."""
+    if unicodedata.is_normalized("NFKC", text):
+        return set()
+    return {
+        character
+        for character in set(text) - {"ª", "º"}  # a model reads 1o well enough as 1º
+        if unicodedata.decomposition(character).startswith(_LOSSY_MAPPINGS)
+        and character not in normalise(character)
+    }
 
 
 class Alphabet:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from nmt.errors import Interrupted
 from nmt.system.threads import Workers
@@ -30,7 +31,7 @@ class Loop:
 
     def __init__(
         self,
-        run: Run,
+        run: Run[Any],
         state: RunState,
         seed: int,
         ranks: Ranks,
@@ -41,12 +42,13 @@ class Loop:
         self.run, self.ranks, self.workers, self.clock = run, ranks, workers, clock
         self._loaded_state = state
         self.plan, self.schedule, self.spent = state.plan, state.schedule, state.spent
-        tokenizer = run.folder.read_tokenizer(state.config)
+        tokenizer = run.read_tokenizer()
         dataset = run.folder.read_dataset(run.model.architecture)
         self.batches = Batches(dataset, tokenizer, self.plan, seed, state.position)
         self.gradients = Gradients(run.model, self.plan, seed, ranks)
         share = self.plan.output_sampling
-        self.sampler = OutputSampler(dataset, tokenizer.size, share) if share < 1 else None
+        samples = share < 1 and not self.plan.adapter_rank  # an adapted model picks its own pieces
+        self.sampler = OutputSampler(dataset, tokenizer.size, share) if samples else None
         self.best = BestCheckpoint(run, state, tokenizer, workers, clock)
         self.meter = Meter(run.folder, run.model.device, progress)
         # Guessing blindly costs ln(vocabulary). A loss far above that is an explosion.
@@ -65,7 +67,7 @@ class Loop:
         )
 
     def train(self, signals: Signals) -> None:
-        if self.ranks.leads:
+        if self.ranks.is_leader:
             self.best.score_kept_weights(self.spent)
         if self.schedule.origin is None:
             self._read_clock()
@@ -74,12 +76,12 @@ class Loop:
         done = self._done()
         self.meter.start(self.spent, done)
         while True:
-            done = self._validate_and_save_if_due() if self.ranks.leads else 0.0
+            done = self._validate_and_save_if_due() if self.ranks.is_leader else 0.0
             # Clocks and signals differ between ranks, and all must take the same turn.
             done, stop, save = self.ranks.highest(done, signals.stop, signals.save)
             if done >= 1 and self.spent.steps:
                 break
-            if (stop or save) and self.ranks.leads:
+            if (stop or save) and self.ranks.is_leader:
                 self._save(done)
             signals.save = signals.save and not save
             if stop:
@@ -87,7 +89,7 @@ class Loop:
                 self.ranks.wait_for_all()
                 raise Interrupted(int(stop))
             self._update(done if self.spent.steps else 0.0)
-        if self.ranks.leads:
+        if self.ranks.is_leader:
             self._finish()
 
     def _read_clock(self) -> None:

@@ -47,9 +47,11 @@ def plan(state: RunState, work: Workload, options: TrainingOptions) -> None:
     architecture, budget = state.config.architecture, state.schedule.budget
     origin = f"fine-tuned from {options.base}" if options.base else "trained from scratch"
     _row("Model", f"{architecture.parameters:,} parameters, {origin}")
+    if state.config.licence:
+        _row("Licence", f"{state.config.licence}, which applies to your model too")
     batch = {"batch_tokens": state.plan.batch_tokens}
     if budget.unit == "seconds":
-        epochs = work.tokens_seen(architecture, batch) / work.tokens
+        epochs = work.epochs(architecture, batch)
         time = f"{budget}, for roughly {epochs:,.1f} epochs (passes over the corpus)"
     else:
         time = f"roughly {duration(max(1, work.seconds(architecture, batch)))}, for {budget}"
@@ -97,6 +99,22 @@ def validation(step: int, result: DevResult, best: bool) -> None:
 def final_scores(result: DevResult) -> None:
     scores = f"dev BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}"
     _row("Final", f"{scores}, with the more thorough search that `nmt translate` uses")
+
+
+def additions(letters: list[str], languages: list[str]) -> None:
+    if letters:
+        more = f" and {len(letters) - 30:,} more" if len(letters) > 30 else ""
+        _row("Vocabulary", f"gains what the corpus needs: {' '.join(letters[:30])}{more}")
+    if languages:
+        _row("Languages", f"new to the model: {', '.join(languages)}")
+
+
+def forgetting(result: DevResult, sentences: int) -> None:
+    _row(
+        "Other text",
+        f"On {sentences} general sentences, its translations match the base model's with chrF "
+        f"{result.chrf:.0f}. 100 is no change; much under 70, keep the base for general text.",
+    )
 
 
 def _settings(values: dict[str, Any]) -> str:

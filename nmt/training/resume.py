@@ -10,6 +10,7 @@ from nmt.training import messages
 from nmt.training.data.inputs import TrainingInputs
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import Machine, Workload, choose_plan
+from nmt.training.plan.settings import FIXED_KEYS
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, Schedule, read_state
 
@@ -26,10 +27,11 @@ def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunSt
     dataset = folder.read_dataset(state.config.architecture)
     work = Workload(len(dataset), dataset.tokens_per_side, budget, machine)
     if _extends(budget, state):
-        plan = choose_plan(work, state.config.architecture, options.overrides, bool(options.base))
+        fixed = {key: getattr(state.plan, key) for key in FIXED_KEYS}
+        overrides, shape = options.overrides | fixed, state.config.architecture
         state = replace(
             state,
-            plan=replace(plan, max_length=state.plan.max_length),
+            plan=choose_plan(work, shape, overrides, fine_tuning=bool(options.base)),
             schedule=Schedule(budget, first_step=state.spent.steps),
             history=state.history.for_new_schedule(),
         )

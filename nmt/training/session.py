@@ -1,13 +1,17 @@
 """One process's part in a run, from claiming the folder to the last save."""
 
+import gc
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 import torch
 
-from nmt.store.config import write_config
-from nmt.store.families.own import OwnFolder
+from nmt.errors import UsageError
+from nmt.store.families.pretrained.folder import PretrainedFolder
+from nmt.store.families.pretrained.vocabulary import require_libraries
+from nmt.store.finding import open_model
 from nmt.system.devices import choose_device, enough_memory, has_bfloat16
 from nmt.system.threads import Workers, using_threads, worker_count
 from nmt.training.data.inputs import TrainingInputs
@@ -18,7 +22,7 @@ from nmt.training.plan.planner import Machine
 from nmt.training.progress import TrainingProgress
 from nmt.training.resume import resume
 from nmt.training.run.folder import RunFolder
-from nmt.training.run.run import Run
+from nmt.training.run.run import Run, TransformerRun
 from nmt.training.run.state import RunState, read_state
 from nmt.training.signals import Signals
 from nmt.training.start import start
@@ -36,18 +40,19 @@ def run_session(
     with (
         using_threads(threads),
         join_ranks(choose_device(device)) as ranks,
-        folder.claimed() if ranks.leads else nullcontext(),
+        folder.claimed() if ranks.is_leader else nullcontext(),
         Signals() as signals,
         enough_memory("Free some, or train a smaller --size. The last save is intact."),
     ):
         machine = _machine(ranks)
-        if ranks.leads:
-            _prepare(options, folder, machine, clock)
+        if ranks.is_leader:
+            _prepare(options, folder, machine, ranks.device, clock)
+            gc.collect()  # the model that it made, before another is loaded
         # Every rank, and a new run as well as a resumed one, starts from what is on the disk.
         ranks.wait_for_all()
         signals.defer_stop()
         state = read_state(folder.state)
-        run = Run.load(folder, state, ranks.device)
+        run = _kind_of_run(state).load(folder, state, ranks.device)
         if not state.schedule.finished:
             with Workers(min(machine.workers, state.plan.micro_batches)) as workers:
                 Loop(run, state, options.seed, ranks, workers, clock, progress).train(signals)
@@ -61,20 +66,51 @@ def _machine(ranks: Ranks) -> Machine:
     return Machine(device.type, torch.get_num_threads(), workers, has_bfloat16(device), ranks.count)
 
 
-def _prepare(options: TrainingOptions, folder: RunFolder, machine: Machine, clock: Clock) -> None:
+def _prepare(
+    options: TrainingOptions,
+    folder: RunFolder,
+    machine: Machine,
+    device: torch.device,
+    clock: Clock,
+) -> None:
     """Start the run or resume it, and save the state from which training goes on."""
     inputs = TrainingInputs(options, clock)
+    _require_suitable_base(inputs, folder, device)
     state = resume(inputs, folder, machine) if folder.state.exists() else None
     if state and state.schedule.finished:
         # The last save may have been killed between the state and the config.
-        write_config(folder.path, state.kept_config)
-        OwnFolder(folder.path, state.config).check_weights()
+        _kind_of_run(state).write_description(folder, state)
+        open_model(folder.path).check_weights()
         return
     if state:
         clock.seconds += state.spent.seconds
-        run = Run.load(folder, state, torch.device("cpu"))
+        run = _kind_of_run(state).load(folder, state, torch.device("cpu"))
     else:
-        state, model = start(inputs, folder, machine)
-        run = Run(folder, state, model)
+        state, run = start(inputs, folder, machine)
     folder.rewind_log(state.log_bytes)
     run.save(replace(state, spent=replace(state.spent, seconds=clock.read())))
+
+
+def _require_suitable_base(inputs: TrainingInputs, folder: RunFolder, device: torch.device) -> None:
+    overrides = inputs.options.overrides
+    if not isinstance(inputs.base, PretrainedFolder):
+        if overrides.get("adapter_rank"):
+            raise UsageError("--set adapter_rank is only for fine-tuning a pretrained model.")
+        return
+    if overrides.get("adapter_rank") == 0:
+        raise UsageError("--set adapter_rank=0: a pretrained model needs a rank of 1 or more.")
+    if overrides.get("storage") == "fp16":
+        raise UsageError("--set storage=fp16 is not for a pretrained model, which stays in fp32.")
+    require_libraries("transformers", "psutil")
+    from nmt.training.pretrained import require_room
+
+    if not folder.state.exists():
+        require_room(inputs.base.config.architecture, device, folder.path)
+
+
+def _kind_of_run(state: RunState) -> type[Run[Any]]:
+    if not state.plan.adapter_rank:
+        return TransformerRun
+    from nmt.training.run.adapter_run import AdapterRun  # which imports transformers
+
+    return AdapterRun

@@ -3,8 +3,9 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias
 
-from nmt.engines.pytorch.engine import TorchEngine
+from nmt.engines.pytorch.engine import engine_for
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.transformer import Transformer
@@ -13,6 +14,11 @@ from nmt.search.loops import search_without_loops
 from nmt.store.config import Decoding
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.plan.settings import Plan
+
+if TYPE_CHECKING:
+    from nmt.store.families.pretrained.model import PretrainedModel
+
+Searchable: TypeAlias = "Transformer | PretrainedModel"
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 # Below either score, BLEU rests on a few easy lines, and prefers a model that omits the rest.
@@ -43,14 +49,17 @@ class Validator:
         self._tokenizer = tokenizer
         self._scorer = Scorer([[target for _, target in self._pairs]], language)
 
-    def validate(self, model: Transformer, decoding: Decoding) -> DevResult:
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def validate(self, model: Searchable, decoding: Decoding) -> DevResult:
         """Score greedy search, which ranks checkpoints as a beam does in a third of the time."""
         settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
-        found = TorchEngine(model, self._tokenizer).search(self._sources, settings)
+        found = engine_for(model, self._tokenizer).search(self._sources, settings)
         return self._result([hypotheses[0] for hypotheses in found])
 
     def choose_length_penalty(
-        self, model: Transformer, decoding: Decoding
+        self, model: Searchable, decoding: Decoding
     ) -> tuple[float, DevResult]:
         """Return the penalty that scores best, with its result.
 
@@ -61,7 +70,7 @@ class Validator:
             length_penalty=max(LENGTH_PENALTIES),
             shortcuts=False,
         )
-        search = TorchEngine(model, self._tokenizer).search
+        search = engine_for(model, self._tokenizer).search
         found = search_without_loops(search, self._sources, patient)
         results = {}
         for penalty in LENGTH_PENALTIES:

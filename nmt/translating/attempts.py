@@ -8,13 +8,13 @@ from itertools import islice
 from nmt.search.hypotheses import Hypothesis
 from nmt.search.loops import is_loop
 from nmt.spans.marked import HOLE, Marked, Role
-from nmt.spans.masking import Masked, mask, styles
+from nmt.spans.masking import Masked, mask, stand_in_styles
 from nmt.spans.numbers import changed_numbers, with_numbers_protected
 from nmt.spans.placement import place
 from nmt.spans.protection import without_inventions
 from nmt.text.normalisation import in_capitals, in_sentence_case, tidy
 from nmt.text.scripts import has_letters
-from nmt.tokenization.tokenizer import Tokenizer, output_text
+from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
 from nmt.translating.glossary import has_terms
 
 # Warn of a translation under `_SHORT_SHARE` of its expected length, unless that length is small.
@@ -51,7 +51,9 @@ class _Output:
 
     @property
     def faults(self) -> float:
-        return math.inf if self.unusable else self.lost + len(self.numbers)
+        if self.unusable:
+            return math.inf
+        return self.lost + len(self.numbers) + self.text.count(UNWRITTEN)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class _Attempt:
     repaired: list[str]  # numbers that were hidden from the model and copied into the translation
 
 
-class Sentence:
+class SentenceAttempts:
     """The attempts to translate one sentence, until one has no fault or nothing is left to try.
 
     The caller translates `request` and passes the result to `answer`, until `request` is None.
@@ -77,7 +79,7 @@ class Sentence:
         self._context, self._original = context, source
         self._terms = [span for span in source.spans if span.role is Role.TERM]
         self._capitals = self._is_in_capitals(source.without_terms())
-        self._styles = styles(list(context.tokenizer.placeholders))
+        self._styles = stand_in_styles(list(context.tokenizer.placeholders))
         self._terms_hidden = False
         self._numbers_hidden: list[str] = []
         self._kept: _Attempt | None = None
@@ -107,7 +109,11 @@ class Sentence:
             self._terms_hidden = True
         elif best.numbers and not self._numbers_hidden:
             self._numbers_hidden = best.numbers
-        elif best.faults and self._masked.stand_ins and len(self._styles) > 1:
+        elif (
+            (best.unusable or best.lost or best.numbers)
+            and self._masked.stand_ins
+            and len(self._styles) > 1
+        ):
             del self._styles[0]
         else:
             return
@@ -194,7 +200,7 @@ class Sentence:
 
     def _warnings(self, kept: _Attempt, output: _Output) -> Iterator[str]:
         found, context = output.hypothesis, self._context
-        expected = context.length_ratio * len(kept.tokens)
+        expected = context.length_ratio * (len(kept.tokens) - len(context.tokenizer.prefix))
         if found.cut_off:
             yield "the translation ran to its length limit"
         elif found.blocked:
@@ -203,6 +209,11 @@ class Sentence:
             yield "the translation loops"
         elif expected >= _MIN_EXPECTED_TOKENS and found.length < _SHORT_SHARE * expected:
             yield "the translation is far shorter than its source, and may leave something out"
+        if context.tokenizer.unknown in kept.tokens:
+            yield "the model cannot read a character of the source, and may leave it out"
+        if context.tokenizer.unknown in found.tokens:
+            outcome = f"{UNWRITTEN} stands for it" if UNWRITTEN in output.text else "it is guessed"
+            yield f"the model cannot write a character that it needs here, so {outcome}"
         if output.numbers:
             yield f"the number {', '.join(output.numbers)} is changed or missing"
         if kept.repaired:

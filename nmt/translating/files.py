@@ -18,11 +18,13 @@ from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.system.files import replacing
 from nmt.system.lines import DEFAULT_ENCODING, plain_name, read_blocks, read_lines, stream_blocks
 from nmt.translating.jobs import Job
-from nmt.translating.pipeline import OnLinesDone, Pipeline, described
+from nmt.translating.pipeline import OnLinesDone, Pipeline, to_translation
 from nmt.translating.results import Translation
 
 log = logging.getLogger(__name__)
 
+
+UNSURE_SCORE = -0.75
 
 # Files smaller than this are translated together, until they add up to it.
 _POOL_BYTES = 1 << 18
@@ -48,6 +50,8 @@ class FileReport:
     copied: list[str] = field(default_factory=list)  # as they were, since they hold no known format
     failed: dict[str, str] = field(default_factory=dict)  # with the reason for each
     warnings: int = 0
+    texts: int = 0  # the lines or messages that the model translated
+    unsure: int = 0  # those of them whose score is under `UNSURE_SCORE`
 
 
 class FileTranslator:
@@ -121,7 +125,7 @@ class FileTranslator:
         with _open_output(job.target) as file:
             for block in blocks:
                 results = self._pipeline.translate_lines(block, *search)
-                self._log_warnings(job, range(done + 1, done + 1 + len(block)), results)
+                self._report_on(job, range(done + 1, done + 1 + len(block)), results)
                 file.write(self._as_lines(results))
                 file.flush()
                 done += len(block)
@@ -134,7 +138,7 @@ class FileTranslator:
         translations = iter(self._pipeline.translate_lines(lines, *search))
         for job, file_lines in waiting:
             results = list(islice(translations, len(file_lines)))
-            self._log_warnings(job, range(1, len(file_lines) + 1), results)
+            self._report_on(job, range(1, len(file_lines) + 1), results)
             self._write(job, self._as_lines(results))
 
     def _finish_documents(self) -> None:
@@ -144,10 +148,10 @@ class FileTranslator:
         translations = iter(self._pipeline.translate_texts(texts, *search))
         for job, document in waiting:
             pairs = [(text, next(translations)) for text in document.texts]
-            results = [described(text.render(), result) for text, result in pairs]
+            results = [to_translation(text.render(), result) for text, result in pairs]
             for line, warning in document.source.warnings:
                 self._warn(f"{job.name}, line {line}: {warning}.")
-            self._log_warnings(job, document.lines, results)
+            self._report_on(job, document.lines, results)
             if self._options.as_json:
                 self._write(job, self._as_lines(results))
             else:
@@ -176,8 +180,11 @@ class FileTranslator:
             del fields["origin"]
         return json.dumps(fields, ensure_ascii=False).translate(_ESCAPED_SEPARATORS)
 
-    def _log_warnings(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
+    def _report_on(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
         for line, result in zip(lines, results, strict=True):
+            if result.score is not None:
+                self._report.texts += 1
+                self._report.unsure += result.score < UNSURE_SCORE
             for warning in result.warnings:
                 self._warn(f"{job.name}, line {line}: {warning}.")
 

@@ -100,10 +100,12 @@ def _jobs_into_folder(paths: Sequence[Path], output: Path | None) -> list[Job]:
 def _is_translatable(path: Path) -> bool:
     """Return whether the name is a document's, or plain text's: notes.txt, train.en, README."""
     extension = _extension(path)
+    if format_of(path):
+        return True
     if extension in _ASSETS | _OTHER_DOCUMENTS or path.name in ("Makefile", "Dockerfile"):
         return False
     plain = extension in ("", "txt", "text", "src", "source", "in") or extension.isdigit()
-    return plain or is_code(extension) or format_of(path) is not None
+    return plain or is_code(extension)
 
 
 def _extension(path: Path) -> str:

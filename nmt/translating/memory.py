@@ -1,5 +1,6 @@
 """The user's translation memory, whose exact matches are used in place of the model."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +12,22 @@ from nmt.translating.attempts import Candidate
 
 
 class TranslationMemory:
-    """Finds exact matches, ignoring spacing and Unicode normal form. A later entry wins."""
+    """Finds exact matches, ignoring spacing and Unicode normal form.
+
+    Of several translations of one source, the commonest wins, and in a tie the latest.
+    """
 
     def __init__(self, paths: list[Path], options: CorpusOptions) -> None:
         from nmt.formats.corpora.corpus import read_corpus  # slow to import, and seldom needed
 
         pairs = (pair for path in paths for pair in read_corpus(path, replace(options)))
-        self._targets = {tidy(source): kept for source, target in pairs if (kept := tidy(target))}
+        self._targets: dict[str, str] = {}
+        counts: Counter[tuple[str, str]] = Counter()
+        for source, target in ((tidy(source), tidy(target)) for source, target in pairs):
+            counts[source, target] += 1
+            leader = self._targets.get(source, target)
+            if target and counts[source, target] >= counts[source, leader]:
+                self._targets[source] = target
 
     def recall(self, text: Marked) -> Candidate | None:
         """Return the stored translation of `text`, or None if there is no usable one."""

@@ -18,7 +18,7 @@ from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.languages import base_language
 from nmt.tokenization.tokenizer import output_text
 from nmt.translating.assembly import Result, assemble
-from nmt.translating.attempts import Candidate, Context, Sentence
+from nmt.translating.attempts import Candidate, Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.results import Alternative, Translation
@@ -67,7 +67,7 @@ class Pipeline:
         results = self.translate_texts(texts, beam, n_best, progress, fragments=False)
         return [
             # A line that is only copied keeps its exact spaces and control characters.
-            described(
+            to_translation(
                 line, result, line if result.origin == "source" and result.text == text else None
             )
             for line, text, result in zip(lines, texts, results, strict=True)
@@ -118,7 +118,7 @@ class Pipeline:
     ) -> list[list[Candidate]]:
         recalled = [self.memory and self.memory.recall(part) for part in parts]
         sentences = [
-            Sentence(part, self._context)
+            SentenceAttempts(part, self._context)
             for part, known in zip(parts, recalled, strict=True)
             if not known
         ]
@@ -134,7 +134,7 @@ class Pipeline:
         return [[known] if known else next(translated) for known in recalled]
 
     def _translate_tagged_phrases(
-        self, sentences: Sequence[Sentence], settings: SearchSettings
+        self, sentences: Sequence[SentenceAttempts], settings: SearchSettings
     ) -> dict[str, str]:
         """Return a translation of each phrase that a pair of tags encloses, keyed by the phrase."""
         tagged = (sentence.source for sentence in sentences if sentence.source.spans)
@@ -153,7 +153,7 @@ class Pipeline:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
 
 
-def described(source: str, result: Result, copy: str | None = None) -> Translation:
+def to_translation(source: str, result: Result, copy: str | None = None) -> Translation:
     """Return `result` as a `Translation`. If `copy` is given, it replaces the translated text."""
     first, *_ = alternatives = [
         Alternative(text.render() if copy is None else copy, score)

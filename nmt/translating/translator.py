@@ -62,7 +62,9 @@ class Translator:
         terms = read_glossary(glossaries, options) if glossaries else None
         known = TranslationMemory(memories, options) if memories else None
         opened = open_engine(engine, folder, device, threads)
-        files = [*folder.files(), *glossaries, *memories]
+        files = folder.files()
+        for path in [*glossaries, *memories]:
+            files += filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
         return cls(config, opened, terms, known, split, loaded_from=files)
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:

@@ -129,3 +129,28 @@ def test_help_info_and_scoring_files_never_import_torch(arguments):
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "typer" in modules
     assert "torch" not in modules
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--to", "fr"], "-m google-t5/t5-small --from en --to fr"),
+        (["--from", "es", "--to", "en"], "-m Helsinki-NLP/opus-mt-es-en --from es --to en"),
+        (["--from", "ja"], "-m facebook/m2m100_418M --from ja --to de"),
+        (["--to", "quy"], "-m facebook/nllb-200-distilled-600M --from en --to quy"),
+    ],
+)
+def test_a_pair_that_the_starter_lacks_gets_the_exact_command(tmp_path, options, advice):
+    source = write(tmp_path / "my notes.txt", ["Hello."])
+    result = cli("translate", source, *options)
+    assert result.exit_code == 1
+    assert f"nmt translate '{source}' {advice}\n" in result.stderr
+
+
+def test_text_beyond_the_starter_gets_the_exact_command_and_everyday_text_does_not():
+    hard = (
+        "Regulators scrutinised the conglomerate's quarterly disclosures amid mounting litigation."
+    )
+    command = "nmt translate -m google-t5/t5-small --from en --to de"
+    assert command in cli("translate", stdin=hard).stderr
+    assert command not in cli("translate", stdin="The dog is sleeping in the garden.").stderr

@@ -55,3 +55,23 @@ def test_it_runs_a_marian_model_with_tags_and_gives_alternatives(tmp_path):
     translator = nmt.Translator.load(folder, target_language="nl", engine="ctranslate2")
     (result,) = translator.translate_in_detail(["red dog"], n_best=3)
     assert len({each.translation for each in result.alternatives}) == 3
+
+
+def test_a_gpu_without_its_libraries_falls_back_to_the_cpu_unless_it_was_asked_for(
+    monkeypatch, caplog
+):
+    import ctranslate2
+
+    real = ctranslate2.Translator
+
+    def without_cublas(path, device, **options):
+        if device == "cuda":
+            raise RuntimeError("Library libcublas.so.12 is not found")
+        return real(path, device, **options)
+
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(ctranslate2, "Translator", without_cublas)
+    assert nmt.Translator.load(engine="ctranslate2").translate(["Good morning."])[0]
+    assert "so it runs on the CPU" in caplog.text
+    with pytest.raises(nmt.NmtError, match="libcublas"):
+        nmt.Translator.load(engine="ctranslate2", device="cuda")

@@ -91,14 +91,40 @@ def test_a_truncated_file_is_named(marian, tmp_path, name):
         nmt.Translator.load(path.parent)
 
 
-def test_copies_of_the_tied_matrix_are_compared(marian, tmp_path):
-    path = shutil.copytree(marian, tmp_path / "model") / "model.safetensors"
-    weights = safetensors.torch.load(path.read_bytes())
-    safetensors.torch.save_file(
-        weights | {"lm_head.weight": weights["model.shared.weight"] + 1}, path
-    )
+def test_a_stale_output_layer_is_ignored_unless_the_config_says_that_it_is_used(marian, tmp_path):
+    folder = shutil.copytree(marian, tmp_path / "model")
+    weights = safetensors.torch.load((folder / "model.safetensors").read_bytes())
+    stale = {"lm_head.weight": weights["model.shared.weight"] + 1}
+    safetensors.torch.save_file(weights | stale, folder / "model.safetensors")
+    ours, expected = (our_scores(open_model(each).load(), *PAIR) for each in (folder, marian))
+    torch.testing.assert_close(ours, expected)
+    config = json.loads((folder / "config.json").read_text()) | {"tie_word_embeddings": False}
+    (folder / "config.json").write_text(json.dumps(config))
     with pytest.raises(nmt.NmtError, match="differ"):
-        nmt.Translator.load(path.parent)
+        nmt.Translator.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("red dog’s “fish”", 'red dog\'s "fish"'),
+        ("red 3–5 fish", "red 3-5 fish"),
+        ("red dog 20 m² big", "red dog 20 X1 big"),
+        ("red dog§ big", "red X1 big"),
+    ],
+)
+def test_what_the_vocabulary_lacks_is_made_plain_or_hidden(tmp_path, monkeypatch, line, shown):
+    folder = write_marian(tmp_path / "model", tags=("▁–", "▁§"))
+    translator, seen = nmt.Translator.load(folder), []
+    search = translator.engine.search
+    monkeypatch.setattr(
+        translator.engine, "search", lambda ids, *more: seen.extend(ids) or search(ids, *more)
+    )
+    (output,) = translator.translate([line])
+    tokenizer = translator.engine.tokenizer
+    assert tokenizer.decode_source(seen[0][:-1]) == shown
+    assert not any(tokenizer.unknown in ids for ids in seen)
+    assert ("m²" in output) == ("m²" in line)
 
 
 @pytest.mark.parametrize(
@@ -127,47 +153,3 @@ def test_fine_tuning_grows_the_vocabulary_and_still_exports(tmp_path, options):
     for kind in ("huggingface", "ctranslate2"):
         assert nmt.export(model=tuned.output, output=tmp_path / kind, format=kind).checked
     assert nmt.info(tmp_path / "huggingface").target_languages == ["ewe"]
-
-
-class Hub:
-    """Stands in for `hf_hub_download`, with one model."""
-
-    def __init__(self, folder):
-        self.folder, self.fetched = folder, []
-
-    def __call__(self, name, file, revision=None):
-        from huggingface_hub.errors import LocalEntryNotFoundError
-
-        self.fetched.append(file)
-        if name != "someone/model" or not (self.folder / file).exists():
-            raise LocalEntryNotFoundError("not there")
-        return str(self.folder / file)
-
-
-@pytest.fixture
-def hub(marian, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    hub = Hub(shutil.copytree(marian, tmp_path / "checkpoints" / "en-de"))
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", hub)
-    return hub
-
-
-def test_a_hub_name_is_fetched_with_one_weights_file(hub):
-    assert nmt.info("someone/model").path == str(hub.folder)
-    assert "pytorch_model.bin" not in hub.fetched
-    with pytest.raises(nmt.NmtError, match=r"no such folder.*hub"):
-        nmt.info("someone/other")
-
-
-def test_another_family_is_refused_before_its_weights_are_fetched(hub):
-    (hub.folder / "config.json").write_text(json.dumps({"model_type": "t5"}))
-    with pytest.raises(nmt.NmtError, match="someone/model is a t5 model"):
-        nmt.info("someone/model")
-    assert hub.fetched == ["config.json"]
-
-
-@pytest.mark.parametrize("slip", ["checkpoints/en-ed", "chekpoints/en-de"])
-def test_a_mistyped_path_never_reaches_the_hub(hub, slip):
-    with pytest.raises(nmt.NmtError, match=r"no such folder\. Did you mean checkpoints/en-de"):
-        nmt.info(slip)
-    assert not hub.fetched

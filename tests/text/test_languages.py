@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from nmt.errors import NmtError
-from nmt.text.languages import language_of, require_language
+from nmt.store.finding import open_model
+from nmt.text.languages import closest_language, language_of
 
 
 @pytest.mark.parametrize(
@@ -21,8 +22,34 @@ def test_languages_from_file_names(name, language):
 
 
 def test_only_another_language_is_refused():
+    starter = open_model(None)
     for spelling in "de", "DE", "de-AT", "de_CH", "deu", "deu_Latn", "German":
-        require_language("--to", spelling, ["de"])
-    require_language("--to", "fr", [])
+        starter.for_languages(None, spelling)
     with pytest.raises(NmtError, match="--to fr: this model translates to de"):
-        require_language("--to", "fr", ["de"])
+        starter.for_languages(None, "fr")
+
+
+@pytest.mark.parametrize(
+    ("asked", "known", "chosen"),
+    [
+        ("ro", "mol ron", "ron"),
+        ("sr", "hbs_Cyrl srp_Latn srp_Cyrl", "srp_Cyrl"),
+        ("sr-Latn", "hbs_Latn srp_Cyrl srp_Latn", "srp_Latn"),
+        ("zh-Hans", "cmn cmn_Hans cmn_Hant", "cmn_Hans"),
+        ("zh-Hant", "yue_Hant zho_Hans zho_Hant", "zho_Hant"),
+        ("zh-TW", "zh zh_Hant", "zh_Hant"),
+        ("nb-NO", "nb", "nb"),
+        ("no", "nno_Latn nob_Latn", "nob_Latn"),
+        ("pt-BR", "por pob", "pob"),
+        ("pt", "pob por", "por"),
+        ("pt-BR", "por_Latn", "por_Latn"),
+        ("ar", "ars_Arab arb_Latn arb_Arab ary_Arab", "arb_Arab"),
+        ("quy", "quy_Latn", "quy_Latn"),
+        ("qu", "quy_Latn deu_Latn", "quy_Latn"),
+        ("nso", "ns nl", "ns"),
+        ("fr", "deu_Latn", None),
+    ],
+)
+def test_the_same_language_and_script_win(asked, known, chosen):
+    for codes in known.split(), known.split()[::-1]:
+        assert closest_language(asked, codes) == chosen

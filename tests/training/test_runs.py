@@ -205,7 +205,7 @@ def test_a_run_stops_early_when_dev_stops_improving(files, tmp_path, dev_scores)
     )
 
 
-@pytest.mark.parametrize(("scores", "kept"), [([30, 20, 30], 0), ([30, 40, 10], 1)])
+@pytest.mark.parametrize(("scores", "kept"), [([30, 20, 30], 0), ([30, 40, 10, 0], 1)])
 def test_fine_tuning_keeps_the_base_unless_it_is_beaten(
     files, tiny, tmp_path, dev_scores, scores, kept
 ):

@@ -2,39 +2,39 @@
 
 import hashlib
 import logging
-import os
 import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from nmt.errors import explained
+from nmt.store.config import NOTES
 from nmt.store.folder import ModelFolder
-from nmt.system.files import PARTIAL, file_signature
+from nmt.system.files import PARTIAL, cache_folder, file_signature
 
 log = logging.getLogger(__name__)
 
 
 def converted(folder: ModelFolder, version: str) -> Path:
     """The cache holds one conversion for each folder, named after the state of its files."""
-    signatures = [file_signature(path) for path in folder.files()]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nmt" / "ctranslate2"
+    folder.weight_files()  # downloads them, if they are still on the hub
+    signatures = [file_signature(path) for path in folder.files() if path.name != NOTES]
+    cache = cache_folder() / "ctranslate2"
     stem = _digest(folder.path.resolve())
     path = cache / f"{stem}-{_digest((signatures, version))}"
     if path.exists():
         return path
 
-    from nmt.engines.ctranslate2.conversion import write_ctranslate2_model
+    from nmt.engines.ctranslate2.conversion import convert
 
-    log.info(f"Converting {folder.path} for CTranslate2, once, into {cache}.")
-    checkpoint = folder.load()
+    log.info(f"Converting {folder.hub_name or folder.path} for CTranslate2, once, into {cache}.")
     with explained(
         f"write to {cache}", "Free some space, or set XDG_CACHE_HOME to another folder."
     ):
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL, ".", cache) as staging:
             (made := Path(staging, "model")).mkdir()
-            write_ctranslate2_model(checkpoint, made, "int8")
+            convert(folder, made, "int8")
             with suppress(OSError):  # another process got there first
                 made.rename(path)
         for outdated in {*cache.glob(f"{stem}-*")} - {path}:

@@ -1,16 +1,19 @@
-"""Write our Transformer as a folder that CTranslate2 loads."""
+"""Write a model as a folder that CTranslate2 loads."""
 
 import math
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from nmt.model.embeddings import sinusoidal_positions
-from nmt.store.families.marian import POSITIONS
+from nmt.store.config import CONFIG
 from nmt.store.families.marian_weights import MarianLayout
-from nmt.store.folder import Checkpoint
+from nmt.store.families.pretrained.folder import PretrainedFolder
+from nmt.store.folder import POSITIONS, Checkpoint, ModelFolder
 from nmt.tokenization.marian import PAD
-from nmt.tokenization.tokenizer import END
+from nmt.tokenization.tokenizer import END, UNKNOWN
 
 # The attributes of one of their layers, for each of our modules.
 _ENCODER: dict[str, Callable[[Any], Any]] = {
@@ -29,9 +32,46 @@ _DECODER = _ENCODER | {
 }
 
 
-def write_ctranslate2_model(
-    checkpoint: Checkpoint, folder: Path, quantization: str | None = None
-) -> None:
+def convert(model: ModelFolder, folder: Path, quantization: str | None = None) -> None:
+    """Write the model into `folder`, which is empty."""
+    if isinstance(model, PretrainedFolder):
+        _convert_pretrained(model, folder, quantization)
+    else:
+        _convert_transformer(model.load(), folder, quantization)
+
+
+def _convert_pretrained(model: PretrainedFolder, folder: Path, quantization: str | None) -> None:
+    """Use CTranslate2's converter, but on weights and pieces that we have loaded and checked."""
+    loaded, pieces = model.load_pretrained(), model.load_tokenizer().pieces
+    from ctranslate2.converters import TransformersConverter
+
+    network, config = loaded.network, loaded.network.config
+    # The converter reads these, though not every config.json states them.
+    config.normalize_before, config.decoder_start_token_id = True, loaded.opening[0]
+    config.tokenizer_class = model.family.tokenizer_class
+    tokenizer = SimpleNamespace(
+        get_vocab=lambda: {piece: index for index, piece in enumerate(pieces)},
+        convert_ids_to_tokens=pieces.__getitem__,
+        special_tokens_map={},
+        bos_token="<s>",
+        pad_token=PAD,
+        eos_token=END,
+        unk_token=UNKNOWN,
+    )
+
+    class Converter(TransformersConverter):  # type: ignore[misc]
+        def load_model(self, *_: object, **__: object) -> Any:
+            return network
+
+        def load_tokenizer(self, *_: object, **__: object) -> Any:
+            return tokenizer
+
+    with tempfile.TemporaryDirectory() as only_config:
+        config.to_json_file(Path(only_config, CONFIG))
+        Converter(only_config).convert(str(folder), quantization=quantization, force=True)
+
+
+def _convert_transformer(checkpoint: Checkpoint, folder: Path, quantization: str | None) -> None:
     from ctranslate2.specs import Activation, TransformerSpec
 
     shape, padded = checkpoint.config.architecture, MarianLayout.of(checkpoint)

@@ -1,17 +1,23 @@
 """Run a model in CTranslate2's int8. No torch."""
 
+import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from nmt.engines.ctranslate2.cache import converted
 from nmt.errors import NmtError, UsageError
-from nmt.search.hypotheses import Finished, Hypothesis, OnBatchDone, SearchSettings
-from nmt.store.families.marian import POSITIONS
+from nmt.search.hypotheses import FinishedHypotheses, Hypothesis, OnBatchDone, SearchSettings
+from nmt.store.families.pretrained.folder import PretrainedFolder
+from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.folder import ModelFolder
 from nmt.tokenization.marian import PAD
-from nmt.tokenization.tokenizer import output_text
+from nmt.tokenization.tokenizer import END, output_text
+
+log = logging.getLogger(__name__)
 
 _CPU_BATCH, _GPU_BATCH = 32, 256
 _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in smaller batches
@@ -19,6 +25,8 @@ _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in small
 
 class CTranslate2Engine:
     def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
+        if isinstance(folder, PretrainedFolder):
+            require_libraries("ctranslate2", "transformers")
         try:
             import ctranslate2
         except ImportError as error:
@@ -30,28 +38,41 @@ class CTranslate2Engine:
             raise NmtError("CTranslate2 finds no cuda device here. Use --device cpu.")
         self.tokenizer = tokenizer = folder.load_tokenizer()
         self._ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
-        self._banned = [[PAD], *([tokenizer.pieces[token]] for token in tokenizer.banned)]
-        self._batch = _GPU_BATCH if on_gpu else _CPU_BATCH
+        self._banned = [[tokenizer.pieces[token]] for token in tokenizer.banned]
+        if not isinstance(folder, PretrainedFolder):
+            self._banned.append([PAD])  # which the conversion adds
+        self._forced = [tokenizer.pieces[token] for token in tokenizer.forced]
+        self._max_length = folder.positions - len(self._forced) - 1
         path = converted(folder, ctranslate2.__version__)
-        # In a thread of its own, because it lowers OpenMP's thread count for whichever creates it.
-        with ThreadPoolExecutor(1) as other:
-            loading = other.submit(
-                ctranslate2.Translator,
-                str(path),
-                "cuda" if on_gpu else "cpu",
-                compute_type="int8",
-                inter_threads=1 if on_gpu else threads or _cores(),
-                intra_threads=1,
-                max_queued_batches=-1,
-            )
+        self._translator: Any = self._on_gpu(path, insist=device == "cuda") if on_gpu else None
+        self._batch = _GPU_BATCH if self._translator else _CPU_BATCH
+        if not self._translator:
+            try:
+                self._translator = _load(path, "cpu", threads or _cores())
+            except (RuntimeError, ValueError) as error:
+                raise NmtError(f"Cannot load {path}: {error}. Delete that folder.") from error
+
+    def _on_gpu(self, path: Path, insist: bool) -> Any:
+        """Return the model on the GPU, or None if it cannot run there.
+
+        CTranslate2 counts a GPU even if it lacks the CUDA libraries for it, which it loads only
+        for the first translation.
+        """
         try:
-            self._translator = loading.result()
+            translator = _load(path, "cuda", workers=1)
+            translator.translate_batch([[END]], max_decoding_length=1)
         except (RuntimeError, ValueError) as error:
-            raise NmtError(f"Cannot load {path}: {error}. Delete that folder.") from error
+            problem = f"CTranslate2 cannot use the GPU ({error})"
+            if insist:
+                raise NmtError(f"{problem}. Use --engine torch, or --device cpu.") from error
+            log.info(f"{problem}, so it runs on the CPU. --engine torch can use the GPU.")
+            return None
+        return translator
 
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
     ) -> list[list[Hypothesis]]:
+        settings = replace(settings, max_length=min(settings.max_length, self._max_length))
         order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
         pieces, started, first = self.tokenizer.source_pieces, [], 0
         while first < len(order):
@@ -60,11 +81,13 @@ class CTranslate2Engine:
             batch, first = order[first : first + size], first + size
             pending = self._translator.translate_batch(
                 [[pieces[token] for token in sources[index]] for index in batch],
+                target_prefix=[self._forced] * len(batch) if self._forced else None,
                 asynchronous=True,
                 beam_size=settings.beam,
                 num_hypotheses=settings.beam,
                 max_input_length=0,  # or it would truncate in silence
-                max_decoding_length=min(settings.limit(longest) + 1, POSITIONS),
+                min_decoding_length=len(self._forced) + 1,
+                max_decoding_length=len(self._forced) + settings.limit(longest) + 1,
                 no_repeat_ngram_size=settings.no_repeat,
                 suppress_sequences=self._banned,
                 return_scores=True,
@@ -80,13 +103,30 @@ class CTranslate2Engine:
 
     def _ranked(self, result: Any, length: int, settings: SearchSettings) -> list[Hypothesis]:
         """By our own rule, and each within its own sentence's limit."""
-        finished = Finished(length, settings)
+        finished = FinishedHypotheses(length, settings)
         for pieces, mean in zip(result.hypotheses, result.scores, strict=True):
-            tokens = [self._ids[piece] for piece in pieces[: finished.limit]]
+            tokens = [self._ids[piece] for piece in pieces[len(self._forced) :][: finished.limit]]
             cut_off, blocked = len(tokens) == finished.limit, settings.no_repeat > 0
             text = output_text(self.tokenizer, tokens) if settings.n_best > 1 else tuple(tokens)
-            finished.add(Hypothesis(tokens, mean * (len(tokens) + 1), cut_off, blocked), text)
+            total = mean * (len(self._forced) + len(tokens) + 1)  # a forced token counts as certain
+            finished.add(Hypothesis(tokens, total, cut_off, blocked), text)
         return finished.best_first()
+
+
+def _load(path: Path, device: str, workers: int) -> Any:
+    import ctranslate2
+
+    # In a thread of its own, because it lowers OpenMP's thread count for whichever creates it.
+    with ThreadPoolExecutor(1) as other:
+        return other.submit(
+            ctranslate2.Translator,
+            str(path),
+            device,
+            compute_type="int8",
+            inter_threads=workers,
+            intra_threads=1,
+            max_queued_batches=-1,
+        ).result()
 
 
 def _cores() -> int:

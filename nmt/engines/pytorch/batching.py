@@ -1,7 +1,10 @@
 """Search any number of sources, in batches of similar length that run side by side."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import torch
 
 from nmt.engines.pytorch.search import Decoder, pruned_search
 from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings, Vocabulary
@@ -21,9 +24,22 @@ def search_all(
     progress: OnBatchDone = None,
 ) -> list[list[Hypothesis]]:
     """Return the hypotheses for each source, in the order of `sources`."""
+    search = partial(pruned_search, decoder, vocabulary=vocabulary, settings=settings)
+    return in_batches(search, sources, settings, decoder.device, decoder.position_bytes, progress)
+
+
+def in_batches(
+    search_batch: Callable[[list[list[int]]], list[list[Hypothesis]]],
+    sources: Sequence[list[int]],
+    settings: SearchSettings,
+    device: torch.device,
+    position_bytes: int,
+    progress: OnBatchDone,
+) -> list[list[Hypothesis]]:
+    """Run `search_batch` over all sources. `position_bytes` is the cache's size for one token."""
     workers = len(sources) // _WORTH_A_THREAD
-    workers = min(workers, worker_count(decoder.device)) if workers > 1 else 1
-    most, room = _CPU_BATCH if decoder.device.type == "cpu" else _GPU_BATCH
+    workers = min(workers, worker_count(device)) if workers > 1 else 1
+    most, room = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
     # An equal share of the tokens for each worker, however few there are.
     rounds = math.ceil(len(sources) / (most * workers))
     share = sum(map(len, sources)) / max(rounds * workers, 1)
@@ -37,10 +53,10 @@ def search_all(
             tokens = size = 0
         batches[-1].append(index)
         tokens += length
-        size += (2 * length + settings.beam * settings.limit(length)) * decoder.position_bytes
+        size += (2 * length + settings.beam * settings.limit(length)) * position_bytes
 
     def search(batch: list[int]) -> list[list[Hypothesis]]:
-        return pruned_search(decoder, [sources[index] for index in batch], vocabulary, settings)
+        return search_batch([sources[index] for index in batch])
 
     results: dict[int, list[Hypothesis]] = {}
     advice = "Free some, or use a smaller --beam or another --device."

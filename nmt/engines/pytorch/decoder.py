@@ -93,7 +93,7 @@ class FastDecoder:
 
     def step(
         self,
-        tables: KVCache,
+        cache: KVCache,
         hypotheses: tuple[Indices, Indices, Indices],
         blocked: Indices | None,
     ) -> tuple[NDArray[np.float32], Indices]:
@@ -102,32 +102,32 @@ class FastDecoder:
         `hypotheses` holds each hypothesis's sentence, parent row and last token.
         """
         sentences, parents, tokens = hypotheses
-        rows, position, heads = len(parents), tables.back_pointers.shape[1], self._shape.heads
-        first, tables.used = tables.used, tables.used + rows
-        for index, table in enumerate(tables.past):
-            if table.shape[0] < 2 * heads * tables.used:
-                tables.past[index] = table.new_empty(
-                    2 * heads * (3 * tables.used // 2), table.shape[1]
+        rows, position, heads = len(parents), cache.back_pointers.shape[1], self._shape.heads
+        first, cache.used = cache.used, cache.used + rows
+        for index, table in enumerate(cache.past):
+            if table.shape[0] < 2 * heads * cache.used:
+                cache.past[index] = table.new_empty(
+                    2 * heads * (3 * cache.used // 2), table.shape[1]
                 )
-                tables.past[index][: table.shape[0]] = table
-        own = np.arange(first, tables.used)[:, None]
-        tables.back_pointers = np.concatenate([tables.back_pointers[parents], own], axis=1)
+                cache.past[index][: table.shape[0]] = table
+        own = np.arange(first, cache.used)[:, None]
+        cache.back_pointers = np.concatenate([cache.back_pointers[parents], own], axis=1)
         filled = np.arange(padded_rows(rows)) % rows  # spare rows repeat real ones
         sentences = sentences[filled]
-        keys = self._sent(self._keys(tables.back_pointers[filled]).reshape(-1, position + 1))
-        past = Lookup(keys, None, heads, tables.past[0].shape[0])
-        length = tables.memory_keys.shape[2]
-        keys = self._sent(tables.memory_keys[sentences].reshape(-1, length))
-        mask = self._sent(tables.memory_mask[sentences].reshape(-1, length)).to(self._dtype)
-        memory = Lookup(keys, mask, heads, tables.memory[0].shape[0])
+        keys = self._sent(self._keys(cache.back_pointers[filled]).reshape(-1, position + 1))
+        past = Lookup(keys, None, heads, cache.past[0].shape[0])
+        length = cache.memory_keys.shape[2]
+        keys = self._sent(cache.memory_keys[sentences].reshape(-1, length))
+        mask = self._sent(cache.memory_mask[sentences].reshape(-1, length)).to(self._dtype)
+        memory = Lookup(keys, mask, heads, cache.memory[0].shape[0])
 
         last = self._sent(tokens[filled, None][:, :position])
         x = self._model.embeddings(last, start=not position, offset=position)[:, 0].to(self._dtype)
-        for layer, own_table, table in zip(self._decoder, tables.past, tables.memory, strict=True):
-            free = own_table.view(-1, 2 * x.shape[1])[first : tables.used]
+        for layer, own_table, table in zip(self._decoder, cache.past, cache.memory, strict=True):
+            free = own_table.view(-1, 2 * x.shape[1])[first : cache.used]
             x = layer(x, free, (past, own_table), (memory, table))
         more = None if blocked is None else self._sent(blocked[filled])
-        scores, best = self._output.best(x, tables.wanted, more)
+        scores, best = self._output.best(x, cache.wanted, more)
         return scores[:rows], best[:rows]
 
     def _encoded(self, sources: Sequence[list[int]]) -> Tensor:

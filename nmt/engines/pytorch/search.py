@@ -13,7 +13,13 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from nmt.search.hypotheses import DEFAULT_BEAM, Finished, Hypothesis, SearchSettings, Vocabulary
+from nmt.search.hypotheses import (
+    DEFAULT_BEAM,
+    FinishedHypotheses,
+    Hypothesis,
+    SearchSettings,
+    Vocabulary,
+)
 
 Indices = NDArray[np.int64]
 
@@ -41,7 +47,7 @@ class Decoder(Protocol):
 
     def step(
         self,
-        tables: Any,
+        cache: Any,
         hypotheses: tuple[Indices, Indices, Indices],
         blocked: Indices | None,
     ) -> tuple[NDArray[np.float32], Indices]: ...
@@ -55,10 +61,10 @@ def pruned_search(
     beam, end = settings.beam, vocabulary.end
     margin = np.inf if settings.is_exact else MARGIN + max(0, math.log(beam / DEFAULT_BEAM))
     text = vocabulary.text if settings.n_best > 1 else tuple
-    results = [Finished(len(source), settings) for source in sources]
+    results = [FinishedHypotheses(len(source), settings) for source in sources]
     limits, bars = np.array([each.limit for each in results]), np.full(len(sources), -np.inf)
     banned, lacking = _restrictions(sources, vocabulary)
-    tables = decoder.encode(sources, end, banned, beam, settings.is_exact)
+    cache = decoder.encode(sources, end, banned, beam, settings.is_exact)
 
     # One row for each live hypothesis. A sentence's are adjacent, best first.
     active = sentences = parents = groups = np.arange(len(sources))
@@ -69,7 +75,7 @@ def pruned_search(
         blocked = _blocked(
             tokens, settings.no_repeat, None if lacking is None else lacking[sentences], end
         )
-        scores, best = decoder.step(tables, (sentences, parents, chosen), blocked)
+        scores, best = decoder.step(cache, (sentences, parents, chosen), blocked)
         if length == 0:
             scores[:, 0] = -np.inf  # the first column is the end token's
         scores[limits[sentences] == length, 1:] = -np.inf
@@ -98,10 +104,10 @@ def pruned_search(
                 Hypothesis(prefix, total, length == result.limit, settings.no_repeat > 0),
                 text(prefix),
             )
-            bars[index] = result.bar if beam > 1 else np.inf
+            bars[index] = result.rank_to_beat if beam > 1 else np.inf
 
-        # The test of `Finished.is_open` at the new length. An exact search applies it to the best
-        # live hypothesis; a pruned search applies it to each one.
+        # The test of `FinishedHypotheses.is_open` at the new length. An exact search applies it to
+        # the best live hypothesis; a pruned search applies it to each one.
         live &= hopeful & (
             (leader if margin == np.inf else values) / (length + 3) > bars[active, None]
         )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from nmt.errors import NmtError
-from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
 from nmt.text.languages import base_language, is_code, language_named, same_variety
 
 _SOURCE = {"source", "src", "original", "input", "msgid"}
@@ -120,7 +120,9 @@ def _names_for_side(
     ):
         return by_role
     if asked or (known and len(_languages(names)) > 1):
-        raise _unclear(f"{place} has no {role} called {asked or known}", names)
+        raise OtherLanguages(
+            *_unclear(f"{place} has no {role} called {asked or known}", names).args
+        )
     return []
 
 

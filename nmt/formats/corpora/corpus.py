@@ -1,18 +1,35 @@
-"""Read pairs from any mixture of aligned files and two-sided corpus files."""
+"""Read pairs from any mixture of aligned files, two-sided files, catalogues and folders."""
 
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from nmt.errors import NmtError, UsageError, explained
+from nmt.errors import NmtError, UsageError, counted, explained
 from nmt.formats.corpora.aligned import read_aligned
+from nmt.formats.corpora.catalogues import is_catalogue, read_catalogues
 from nmt.formats.corpora.delimited import read_delimited
+from nmt.formats.corpora.folders import (
+    aligned_among,
+    catalogues_among,
+    files_in,
+    named_languages,
+    two_sided_among,
+)
 from nmt.formats.corpora.jsonl import read_jsonl
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs
 from nmt.formats.corpora.tmx import read_tmx
 from nmt.formats.corpora.xlsx import read_xlsx
 from nmt.system.files import Paths, as_paths
 from nmt.system.lines import plain_name, read_lines
+from nmt.text.languages import closest_language, code_of
+
+log = logging.getLogger(__name__)
+
+_CATALOGUES, _MOST_NAMED = "catalogues", 10
 
 
 @dataclass(frozen=True)
@@ -51,22 +68,27 @@ def read_corpus(path: Path, options: CorpusOptions) -> Pairs:
     pairs = _read_by_kind(path, options)
     first = next(pairs, None)
     if first is None:
-        raise NmtError(
-            f"{path} is empty, or has no pair in the two languages. Give another corpus."
-        )
+        advice = "Give another corpus."
+        if path.is_dir() and not (options.source_language and options.target_language):
+            advice = "For files such as a.en and a.de, name both languages with --from and --to."
+        raise OtherLanguages(f"{path} is empty, or has no pair in the two languages. {advice}")
     return chain([first], pairs)
 
 
 def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
+    if path.is_dir():
+        return _read_folder(path, options)
+    if is_catalogue(path):
+        return read_catalogues([path], options, str(path))
     suffix = plain_name(path).suffix.lower()
     if suffix in (".tmx", ".xml"):
         return read_tmx(path, options)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return read_xlsx(path, options)
-    if suffix in (".po", ".xlf", ".xliff", ".srt", ".vtt", ".docx", ".pdf", ".zip", ".parquet"):
+    if suffix in (".srt", ".vtt", ".docx", ".pdf", ".zip", ".parquet"):
         raise NmtError(
             f"{path}: {suffix} is not a corpus format. Convert it to TSV, CSV, xlsx, JSON "
-            "lines or TMX."
+            "lines, TMX, PO or XLIFF."
         )
     lines = read_lines(path, options.encoding)
     if suffix in (".jsonl", ".ndjson", ".json"):
@@ -77,3 +99,46 @@ def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
     if not suffix and head and head[0].startswith('{"'):
         return read_jsonl(lines, options, str(path))
     return read_delimited(lines, options, str(path), is_csv=suffix == ".csv")
+
+
+def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
+    """Yield the pairs of every corpus file that has the wanted languages."""
+    files = files_in(folder)
+    passed_over: list[OtherLanguages] = []
+    counts: Counter[str] = Counter()
+    for name, pairs in _corpora_among(files, options, str(folder)):
+        try:
+            for pair in pairs():
+                counts[name] += 1
+                yield pair
+        except OtherLanguages as error:
+            passed_over.append(error)
+    if passed_over and not counts:
+        raise passed_over[0]
+    if counts.keys() - {_CATALOGUES}:  # so that a table of something else is noticed
+        read = ", ".join(f"{count:,} in {name}" for name, count in counts.most_common(_MOST_NAMED))
+        log.info(
+            f"{folder}: found pairs: {read}{' and more' if len(counts) > _MOST_NAMED else ''}."
+        )
+    if passed_over:
+        log.info(f"{folder}: passed over {counted(len(passed_over), 'file')} in other languages.")
+
+
+def _corpora_among(
+    files: list[Path], options: CorpusOptions, name: str
+) -> Iterator[tuple[str, Callable[[], Pairs]]]:
+    """Yield each corpus's name and reader. The first one read may settle the others' languages."""
+
+    def wanted() -> tuple[str | None, str | None]:
+        source, target = code_of(options.source), code_of(options.target)
+        return source or options.source_language, target or options.target_language
+
+    if catalogues := catalogues_among(files):
+        yield _CATALOGUES, partial(read_catalogues, catalogues, options, name)
+    for file in two_sided_among(files):
+        named = named_languages(file)
+        if not named or all(closest_language(code, named) for code in wanted() if code):
+            yield file.name, partial(read_corpus, file, options)
+    for source, target in aligned_among(files, *wanted()):
+        options.found(*wanted())
+        yield source.name, partial(read_aligned, source, target, options)

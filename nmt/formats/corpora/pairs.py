@@ -1,12 +1,22 @@
 """The options that every corpus reader takes, and the sentence pairs that it yields."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from nmt.errors import NmtError
+from nmt.formats.documents.messages import Message
 from nmt.system.lines import DEFAULT_ENCODING
 
 Pair = tuple[str, str]
 Pairs = Iterator[Pair]
+
+
+class OtherLanguages(NmtError):
+    """A corpus file lacks a language that is wanted. In a folder, such a file is passed over."""
+
+
+def as_written(message: Message) -> Iterable[Pair]:
+    return [(message.source.render(), message.target.render())]
 
 
 @dataclass
@@ -18,6 +28,7 @@ class CorpusOptions:
     encoding: str = DEFAULT_ENCODING
     source_language: str | None = None
     target_language: str | None = None
+    pairs_of: Callable[[Message], Iterable[Pair]] = as_written  # for a catalogue's messages
 
     def found(self, source_language: str | None, target_language: str | None) -> None:
         """Record a file's languages, unless an earlier file has already set them."""

@@ -16,7 +16,7 @@ from nmt.spans.marked import Marked
 from nmt.system.lines import (
     DEFAULT_ENCODING,
     MAX_LINE_CHARACTERS,
-    binary,
+    binary_file_error,
     decode,
     open_bytes,
     plain_name,
@@ -82,17 +82,10 @@ def read_document(
     encoding: str = DEFAULT_ENCODING,
 ) -> Document:
     kind = str(format_of(path))
-    with open_bytes(path) as stream:
-        content = stream.read(MAX_DOCUMENT_BYTES + 1)
-    if len(content) > MAX_DOCUMENT_BYTES:
-        raise NmtError(
-            f"{path} is over a document's limit of {MAX_DOCUMENT_BYTES // 10**6} MB. Split it."
-        )
+    content = read_content(path)
     text = _decoded(content, str(path), kind, encoding)
     first_end = re.search(r"\r*\n|\r", text)
-    source = Source(re.sub(r"\r\r?\n|\r", "\n", text), str(path), language, target_language)
-    if "\0" in source.text:
-        raise binary(source.name, source.line(source.text.index("\0")))
+    source = _source(text, path, language, target_language)
     edits = sorted(import_module(f"{__package__}.{kind}").edits(source), key=lambda e: e.start)
     for edit in edits:
         if any(len(text.text) > MAX_LINE_CHARACTERS for text in edit.texts):
@@ -103,6 +96,28 @@ def read_document(
     keep_mark = content.startswith(_BYTE_ORDER_MARKS) and kind != "po"  # gettext refuses one
     mark = "\ufeff" if keep_mark else ""
     return Document(source, edits, first_end[0][-2:] if first_end else "\n", mark)
+
+
+def read_source(path: Path, kind: str, encoding: str) -> Source:
+    """Read a document's text, for a reader that will not write it back."""
+    return _source(_decoded(read_content(path), str(path), kind, encoding), path, None, None)
+
+
+def read_content(path: Path) -> bytes:
+    with open_bytes(path) as stream:
+        content = stream.read(MAX_DOCUMENT_BYTES + 1)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise NmtError(
+            f"{path} is over a document's limit of {MAX_DOCUMENT_BYTES // 10**6} MB. Split it."
+        )
+    return content
+
+
+def _source(text: str, path: Path, language: str | None, target_language: str | None) -> Source:
+    source = Source(re.sub(r"\r\r?\n|\r", "\n", text), str(path), language, target_language)
+    if "\0" in source.text:
+        raise binary_file_error(source.name, source.line(source.text.index("\0")))
+    return source
 
 
 def _decoded(content: bytes, name: str, kind: str, encoding: str) -> str:

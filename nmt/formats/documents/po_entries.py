@@ -35,6 +35,10 @@ class Entry:
         return {key: each for key, each in self.fields.items() if key.startswith("msgstr")}
 
     @property
+    def flags(self) -> str:
+        return " ".join(each.value for each in self.comments if each.value.startswith("#,"))
+
+    @property
     def is_header(self) -> bool:
         return not self.fields["msgid"].value and "msgctxt" not in self.fields
 

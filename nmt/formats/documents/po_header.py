@@ -21,11 +21,21 @@ _REQUIRED = {
 Forms = list[set[int]]  # for each plural form, the counts up to 200 that take it
 
 
+def header_fields(header: str) -> dict[str, str]:
+    return {k.lower(): v.strip() for k, v in re.findall(r"([\w-]+):(.*?)(?:\\n|$)", header)}
+
+
+def plural_forms(stated: dict[str, str]) -> Forms:
+    """Return the forms that a header states, else those of its language, else two."""
+    rules = stated.get("plural-forms"), _known_rule(stated.get("language", "")), _ONE_AND_OTHER
+    return next(forms for rule in rules if (forms := _forms(rule or "")))
+
+
 def settle_header(source: Source, entries: list[Entry]) -> tuple[Forms, list[Edit]]:
     """Return the plural forms to fill, and the edits that bring the header up to date."""
     header = next((e.fields.get("msgstr") for e in entries if e.is_header), None)
     place, before = (header.start, header.value) if header else (0, "")
-    stated = {k.lower(): v.strip() for k, v in re.findall(r"([\w-]+):(.*?)(?:\\n|$)", before)}
+    stated = header_fields(before)
     source.expect_target(place, stated.get("language", ""))
     language = stated.get("language") or (source.target_language or "").replace("-", "_")
     messages = [entry for entry in entries if not entry.is_header]

@@ -6,13 +6,15 @@ from itertools import groupby
 from xml.sax.saxutils import escape
 
 from nmt.formats.documents.edits import Edit, Source
+from nmt.formats.documents.messages import Catalogue, Message
 from nmt.formats.documents.wrapping import unwrapped
 from nmt.formats.documents.xml_tree import Element, parse, with_attributes
-from nmt.spans.marked import Marked, Role, Span, TextOrSpan
+from nmt.spans.marked import NOTHING, Marked, Role, Span, TextOrSpan
 from nmt.spans.protection import protect
 
 _REVIEW_1 = {"state": "needs-review-translation"}
 _REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # 2.0 has no state for it
+_UNFINISHED = "new", "needs-", "initial"  # how the states of a target that awaits a person begin
 _CONTAINERS = "file", "body", "group", "unit", "trans-unit", "segment"
 _ROLES = {
     **dict.fromkeys(("bx", "bpt", "sc", "sm"), Role.OPEN),
@@ -24,9 +26,7 @@ _ROLES = {
 def edits(source: Source) -> Iterator[Edit]:
     if not source.text.strip():
         return
-    root = parse(source)
-    if root.name != "xliff":
-        raise source.fault(root.start, f"this is <{root.name}>, not XLIFF. Export it as XLIFF.")
+    root = _root(source)
     is_version_2 = root.attributes.get("version", "").startswith("2")
     key = "trgLang" if is_version_2 else "target-language"
     for file in [root] if is_version_2 else root.children("file"):
@@ -37,6 +37,51 @@ def edits(source: Source) -> Iterator[Edit]:
         elif found and (source.target_language or is_version_2):  # version 2 insists on one
             language = (source.target_language or "und").replace("_", "-")
             yield _attribute_edit(file, {key: language})
+
+
+def catalogues(source: Source) -> Iterator[Catalogue]:
+    if not source.text.strip():
+        return
+    root = _root(source)
+    for file in root.children("file"):
+        get = (root.attributes | file.attributes).get
+        languages = get("srcLang", get("source-language")), get("trgLang", get("target-language"))
+        yield Catalogue(*languages, _messages(source.text, file, root.attributes, ()))
+
+
+def _root(source: Source) -> Element:
+    root = parse(source)
+    if root.name != "xliff":
+        raise source.fault(root.start, f"this is <{root.name}>, not XLIFF. Export it as XLIFF.")
+    return root
+
+
+def _messages(
+    text: str, element: Element, inherited: dict[str, str], path: tuple[str, ...]
+) -> Iterator[Message]:
+    """Yield a message for each unit or sentence. `path` has the ids of the elements around it."""
+    attributes = inherited | element.attributes
+    if element.name not in ("trans-unit", "segment"):
+        for number, child in enumerate(element.children(*_CONTAINERS)):
+            name = child.attributes.get("id", str(number))
+            yield from _messages(text, child, attributes, (*path, name))
+        return
+    whole, target = element.child("source"), element.child("target")
+    if whole is None or attributes.get("translate") == "no" or _is_blank(whole):
+        return
+    state = (attributes | (target.attributes if target else {})).get("state", "")
+    fuzzy = state.startswith(_UNFINISHED) or attributes.get("subState") == _REVIEW_2["subState"]
+    sentences = _segments(element.child("seg-source") or whole)
+    translations = _segments(target) if target else {}
+    pairs = {name: (sentence, translations.get(name)) for name, sentence in sentences.items()}
+    preserve_space = (attributes | whole.attributes).get("xml:space") == "preserve"
+    for name, pair in (pairs if pairs and translations else {"": (whole, target)}).items():
+        sides = (_marked(text, side, preserve_space) if side else NOTHING for side in pair)
+        yield Message.of((*path, name), next(sides), next(sides), fuzzy)
+
+
+def _marked(text: str, element: Element, preserve_space: bool) -> Marked:
+    return protect(*_merged(_pieces(text, element), preserve_space))
 
 
 def _within(source: Source, element: Element, inherited: dict[str, str]) -> Iterator[Edit]:
@@ -124,7 +169,7 @@ def _target_edit(
         before = text[max(original.start - 200, 0) : original.start]
         lead, tag = before[len(before.rstrip()) :], f"<{name}>"
         marks = marks | {k: v for k, v in original.attributes.items() if k == "xml:space"}
-    marked = protect(*_merged(_pieces(text, original), preserve_space))
+    marked = _marked(text, original, preserve_space)
 
     def write(translation: Marked) -> str:
         inner = text[original.inner_start : original.inner_end]

@@ -8,23 +8,23 @@ from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.store.config import (
     CONFIG,
+    NOTES,
     WEIGHTS,
     Decoding,
     ModelConfig,
     TokenizerFiles,
     Training,
     read_json,
+    read_licence,
 )
 from nmt.store.folder import ModelFolder
 from nmt.text.languages import is_code
 from nmt.tokenization.marian import FILES, MarianTokenizer, tag_languages
+from nmt.tokenization.subwords import TOKENIZER_CONFIG
 
 if TYPE_CHECKING:
     from nmt.model.transformer import Transformer
 
-TOKENIZER_CONFIG = "tokenizer_config.json"
-NOTES = "nmt.json"  # in our exports: what the other format has no place for
-POSITIONS = 1024  # in the tables of an export
 
 _LONGEST = 200  # tokens; OPUS-MT was trained on single sentences
 _LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
@@ -74,6 +74,8 @@ def _read_config(folder: Path) -> ModelConfig:
             TokenizerFiles(MarianTokenizer.kind, files),
             Decoding(**notes.get("decoding", decoding)),
             Training(finished=True),
+            family="OPUS-MT",
+            licence=read_licence(folder),
         )
     except (KeyError, TypeError, ValueError) as error:
         fault = f"it has no {error}" if isinstance(error, KeyError) else error

@@ -60,9 +60,10 @@ def read_marian_weights(path: Path, shape: Architecture) -> Weights:
             for name, parts in _layer_names(shape)
         }
         separate = bool(shape.source_vocabulary)
-        target = _pop_tied_matrix(
-            theirs, [_TARGET, _OUTPUT, *(() if separate else (_SHARED, _SOURCE))], path
-        )
+        copies = [_TARGET] if separate else [_SHARED, _SOURCE, _TARGET]
+        if stored.get("tie_word_embeddings", True) and theirs.keys() & {*copies}:
+            theirs.pop(_OUTPUT, None)  # some published files hold a stale one, which nothing uses
+        target = _pop_tied_matrix(theirs, [*copies, _OUTPUT], path)
         start = target[stored.get("decoder_start_token_id", -1)]
         embeddings = {"embeddings.weight": target, "embeddings.start": start}
         if separate:

@@ -89,8 +89,10 @@ class Batches:
         pairs = self._dataset.take(order[part :: self._pools])
         sources, targets = zip(*self._augment(pairs, rng), strict=True)
         self._sources, self._targets = _Side(sources, self._end), _Side(targets, self._end)
-        room = self._plan.batch_tokens / self._plan.micro_batches
-        groups = group_by_length(self._sources.lengths + 1, self._targets.lengths + 1, room)
+        tokens_per_batch = self._plan.batch_tokens / self._plan.micro_batches
+        groups = group_by_length(
+            self._sources.lengths + 1, self._targets.lengths + 1, tokens_per_batch
+        )
         self._groups = [groups[index] for index in rng.permutation(len(groups))]
         self._loaded = pool
 
@@ -112,18 +114,18 @@ class _Side:
 
 
 def fixed_batches(
-    sources: list[list[int]], targets: list[list[int]], *, end: int, room: int
+    sources: list[list[int]], targets: list[list[int]], *, end: int, tokens_per_batch: int
 ) -> list[Batch]:
     """Return batches that hold each pair once, with no augmentation or shuffling."""
     one, other = (_Side([np.array(ids, int) for ids in side], end) for side in (sources, targets))
-    groups = group_by_length(one.lengths + 1, other.lengths + 1, room)
+    groups = group_by_length(one.lengths + 1, other.lengths + 1, tokens_per_batch)
     return [Batch(*one.padded(rows), *other.padded(rows)) for rows in groups]
 
 
 def group_by_length(
-    sources: NDArray[np.int64], targets: NDArray[np.int64], room: float
+    sources: NDArray[np.int64], targets: NDArray[np.int64], tokens_per_batch: float
 ) -> list[NDArray[np.int64]]:
-    """Return groups of indices, each of at most `room` padded tokens (the two sides' mean).
+    """Return groups of indices, each of at most `tokens_per_batch` padded tokens on average.
 
     Groups then cost about the same, so workers and ranks seldom wait for each other.
     """
@@ -134,7 +136,7 @@ def group_by_length(
     lengths = zip(sources[order].tolist(), targets[order].tolist(), strict=True)
     for index, (source, target) in enumerate(lengths):
         widest = max(widest, source)
-        if index > start and (index + 1 - start) * (widest + target) > 2 * room:
+        if index > start and (index + 1 - start) * (widest + target) > 2 * tokens_per_batch:
             cuts.append(index)
             start, widest = index, source
     return np.split(order, cuts)

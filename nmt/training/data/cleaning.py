@@ -32,13 +32,13 @@ class Corpus:
     def __init__(self, pairs: Iterable[Pair], spool: IO[bytes], name: str) -> None:
         self.name, self._spool = name, spool
         self.dropped: Counter[str] = Counter()
-        hashes, sizes, markup = array("q"), array("i"), Markup()
+        hashes, sizes, tokenised = array("q"), array("i"), TokenisedTargets()
         for source, target in pairs:
             left, right = source.encode(), target.encode()
             spool.write(b"%s\t%s\n" % (left, right))
             hashes.extend((hash(source), hash(target)))
             sizes.extend((len(left), len(right)))
-            markup.see(target)
+            tokenised.add(target)
         self._hashes = np.frombuffer(hashes, np.int64).reshape(-1, 2)
         self._sizes = np.frombuffer(sizes, np.int32).reshape(-1, 2)
         self.total = len(self._sizes)
@@ -51,7 +51,7 @@ class Corpus:
         ratio = np.log((self._sizes[:, 0] + _RATIO_SLACK) / (self._sizes[:, 1] + _RATIO_SLACK))
         usual = np.quantile(ratio[self._kept], 0.5, method="lower")
         self._drop("unequal in length", abs(ratio - usual) > np.log(MAX_LENGTH_RATIO))
-        markup.warn(name)
+        tokenised.warn(name)
         warn_of_shift(self._sizes, name)
 
     def __len__(self) -> int:
@@ -130,7 +130,7 @@ def _hashes(pairs: Sequence[Pair], side: int) -> NDArray[np.int64]:
     return np.array([hash(pair[side]) for pair in pairs], np.int64)
 
 
-class Markup:
+class TokenisedTargets:
     """Counts targets that another toolkit has escaped or tokenised."""
 
     def __init__(self) -> None:
@@ -138,7 +138,7 @@ class Markup:
         self.escaped: list[int] = [0, 0]  # the count, and the number of the first such pair
         self.spaced: list[int] = [0, 0]
 
-    def see(self, target: str) -> None:
+    def add(self, target: str) -> None:
         self.seen += 1
         if _ESCAPE.search(target):
             self.escaped = [self.escaped[0] + 1, self.escaped[1] or self.seen]

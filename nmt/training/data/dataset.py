@@ -65,6 +65,9 @@ class Dataset:
         """Return the (pairs, 2) lengths of source and target, each counting its end token."""
         return np.diff(self._offsets).reshape(-1, 2) + 1
 
+    def distinct_tokens(self) -> list[int]:
+        return np.unique(self._tokens).tolist()
+
     def take(self, indices: NDArray[np.int64]) -> list[tuple[Tokens, Tokens]]:
         bounds = self._offsets[2 * indices[:, None] + np.arange(3)].tolist()
         return [(self._tokens[start:mid], self._tokens[mid:end]) for start, mid, end in bounds]

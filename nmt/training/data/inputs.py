@@ -5,16 +5,19 @@ import logging
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from nmt.errors import NmtError, explained
 from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
 from nmt.store.config import RESTORE, TOKENIZER
 from nmt.store.finding import open_model
 from nmt.system.files import file_signature
 from nmt.text.normalisation import tidy
 from nmt.tokenization.joint import JointTokenizer
+from nmt.training.data.presentation import message_pairs
 from nmt.training.plan.budget import Clock, duration
 from nmt.training.plan.options import TrainingOptions
 
@@ -52,7 +55,12 @@ class TrainingInputs:
         self.base = open_model(options.base) if options.base else None
         self.tokenizer = self._given_tokenizer()
         self.signature = self._signature()
-        self.option_identity: dict[str, Any] = {
+
+    @cached_property
+    def option_identity(self) -> dict[str, Any]:
+        """Found only when it is needed, since that downloads a base model from the hub."""
+        options = self.options
+        return {
             "--size": options.size,
             "--seed": options.seed,
             "--set": options.overrides,
@@ -63,7 +71,12 @@ class TrainingInputs:
     def read(self, take_corpus: Callable[[Iterator[Pair]], Taken]) -> tuple[Taken, TextRead]:
         """Stream the corpus's normalised pairs through `take_corpus`, and read the dev set."""
         options, corpus_digest, dev_digest = self.options, hashlib.sha256(), hashlib.sha256()
-        reading = CorpusOptions(options.source_language, options.target_language, options.encoding)
+        reading = CorpusOptions(
+            options.source_language,
+            options.target_language,
+            options.encoding,
+            pairs_of=message_pairs,
+        )
         corpus = self._pairs(options.corpus, reading, corpus_digest.update)
         taken = take_corpus(pair for pair, _ in corpus)
         # The dev set follows the direction that the corpus has turned out to have.
@@ -111,7 +124,9 @@ class TrainingInputs:
     def _signature(self) -> str | None:
         """Return a hash that changes when a file, or how it is read, does. None for a pipe."""
         options = self.options
-        paths = options.corpus.files + options.dev.files
+        paths = [
+            file for path in options.corpus.files + options.dev.files for file in files_in(path)
+        ]
         if not all(path.is_file() for path in paths):
             return None
         reading = options.source_language, options.target_language, options.encoding
@@ -121,9 +136,11 @@ class TrainingInputs:
     def _base_digest(self) -> str | None:
         if self.base is None:
             return None
-        path = self.base.weights_file()
-        with explained(f"read {path}", RESTORE), path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256()
+        for path in self.base.weight_files():
+            with explained(f"read {path}", RESTORE), path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
 
     def _given_tokenizer(self) -> JointTokenizer | None:
         if (path := self.options.tokenizer) is None:

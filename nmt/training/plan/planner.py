@@ -24,6 +24,7 @@ SIZES = {"tiny": 128, "small": 256, "base": 512, "big": 1024}
 BYTES_PER_TOKEN = 4  # the estimate used until there is a tokenizer
 TOKENS_PER_PARAMETER = 2.5  # what a model must see in training to beat the next smaller one
 PARAMETERS_PER_CORPUS_TOKEN = 10  # past this, a larger model only overfits sooner
+ADAPTER_RATE = 0.0035  # the share of its own size by which a matrix may change in one step
 LONGEST_UNASKED = 8 * 3600  # seconds; `auto` does not choose a model that would take longer
 
 
@@ -47,7 +48,10 @@ class Machine:
             flops, ceiling = (40e12 if self.bf16 else 5e12), 300e3
         else:
             flops, ceiling = 1e12, 50e3
-        return self.ranks * min(flops / (6 * architecture.parameters), ceiling)
+        work = 6 * architecture.parameters
+        if architecture.stated_parameters:  # frozen, and with only a sample of its output layer
+            work = 4 * layer_parameters(architecture)
+        return self.ranks * min(flops / work, ceiling)
 
     def micro_batches(self, batch: int, width: int) -> int:
         """Return the fewest micro-batches into which a batch must be split to fit in memory.
@@ -79,6 +83,9 @@ class Workload:
         # The batch for which the rule in `choose_plan` gives this many steps.
         return amount * int(overrides.get("batch_tokens", self.batch(amount / 4)))
 
+    def epochs(self, architecture: Architecture, overrides: Overrides) -> float:
+        return self.tokens_seen(architecture, overrides) / self.tokens
+
     def seconds(self, architecture: Architecture, overrides: Overrides) -> float:
         speed = self.machine.tokens_per_second(architecture)
         return self.tokens_seen(architecture, overrides) / speed
@@ -91,6 +98,35 @@ class Workload:
         least, most = (256, 8192) if self.machine.kind == "cpu" else (4096, 32768)
         tokens = max(least * self.machine.ranks * self.machine.workers, min(wanted, most))
         return 128 * round(max(512, min(tokens, self.tokens / 20)) / 128)
+
+
+def layer_parameters(architecture: Architecture) -> int:
+    """Return roughly how many parameters are not embeddings."""
+    return max(architecture.parameters - architecture.vocabulary * architecture.width, 1)
+
+
+def default_adapter_budget(tokens: float, architecture: Architecture, machine: Machine) -> Budget:
+    """Return 2 epochs for 400,000 tokens, and up to 10 for fewer; but no more than 8 hours."""
+    epochs = round(_clamp(2 * math.sqrt(4e5 / tokens), 1, 10))
+    if epochs * tokens / machine.tokens_per_second(architecture) > LONGEST_UNASKED:
+        return Budget("seconds", LONGEST_UNASKED)
+    return Budget("epochs", epochs)
+
+
+def rehearsal_share(work: Workload, architecture: Architecture, overrides: Overrides) -> float:
+    """Return how many general sentences to train on, as a share of the corpus's pairs.
+
+    Adapters forget little until they have seen the corpus a few times.
+    """
+    forgets = not architecture.stated_parameters or work.epochs(architecture, overrides) >= 2
+    return float(overrides.get("rehearsal", 1.0 if forgets else 0.0))
+
+
+def affordable_rehearsal(work: Workload, architecture: Architecture, overrides: Overrides) -> int:
+    """Return how many sentences the base model can translate in a twentieth of the budget."""
+    # What one costs, in tokens of training. Our own Transformer has the faster search.
+    cost = 40 if architecture.stated_parameters else 5
+    return round(work.tokens_seen(architecture, overrides) / 20 / cost)
 
 
 def default_budget(tokens: float) -> Budget:
@@ -125,6 +161,8 @@ def _architecture_of_width(width: int, work: Workload) -> Architecture:
 def choose_plan(
     work: Workload, architecture: Architecture, overrides: Overrides, fine_tuning: bool
 ) -> Plan:
+    if architecture.stated_parameters:
+        return _adapter_plan(work, architecture, overrides)
     machine = work.machine
     seen = work.tokens_seen(architecture, overrides)
     seconds = work.seconds(architecture, overrides)
@@ -138,6 +176,8 @@ def choose_plan(
     rate = 0.007 * math.sqrt(128 / architecture.width)
     if fine_tuning:  # a wider base has more to forget
         rate *= 0.3 * min(1, math.sqrt(128 / architecture.width))
+        # Much rehearsal means a small corpus, on which a high rate gains little and forgets much.
+        rate *= 1 - 0.4 * min(1, overrides.get("rehearsal", 0))
     breadth = architecture.width / 128
     dropout = 0.3 * min(1, repetition * min(breadth, math.sqrt(breadth)))
     sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning
@@ -164,6 +204,46 @@ def choose_plan(
         "save_seconds": round(_clamp(architecture.parameters / 1e5, 30, 600)),
     }
     return overridden_plan(values, overrides)
+
+
+def _adapter_plan(work: Workload, architecture: Architecture, overrides: Overrides) -> Plan:
+    machine, width = work.machine, architecture.width
+    seen, seconds = work.tokens_seen(architecture, overrides), work.seconds(architecture, overrides)
+    epochs = work.epochs(architecture, overrides)
+    batch = overrides.get("batch_tokens", work.batch(math.sqrt(seen)))
+    # Each micro-batch's activations stay under about half a gigabyte on a CPU, and four on a GPU.
+    room = (2**29 if machine.kind == "cpu" else 2**32) // activation_bytes(architecture)
+    group = max(2, machine.workers) if machine.kind == "cpu" else 1
+    # A validation costs many steps, and before the end it only guards against overfitting.
+    validations = overrides.get(
+        "validations", round(_clamp(max(seconds / 1200, min(epochs, 4)), 1, 100))
+    )
+    values = {
+        "batch_tokens": batch,
+        "micro_batches": group * math.ceil(batch / (group * max(room, 64) * machine.ranks)),
+        "adapter_rank": min(32 if seen < 2e6 else 64, width // 2),
+        "learning_rate": round(ADAPTER_RATE * min(1, (2e5 / seen) ** 0.25), 5),
+        "momentum": 0.8,
+        "warmup_steps": 10,
+        "dropout": 0.1 if epochs >= 2 else 0.0,
+        "blending": "on" if epochs >= 2 else "off",
+        "label_smoothing": 0.0,
+        "output_sampling": round(_clamp(2000 / architecture.vocabulary, 0.01, 1), 2),
+        # The model can copy already, and it is shown its stand-ins in every pair.
+        **dict.fromkeys(("copying", "placeholders", "joining"), 0.0),
+        "validations": validations,
+        "dev_sentences": round(_clamp(max(seen / 250, 1500) * work.pairs / work.tokens, 80, 1000)),
+        "patience": 3 if work.budget.unit == "seconds" and validations > 4 else 0,
+        "save_seconds": 60,
+    }
+    return overridden_plan(values, overrides)
+
+
+def activation_bytes(architecture: Architecture) -> int:
+    """Return what the backward pass keeps for one source token and one target token, roughly."""
+    width, inner = architecture.width, architecture.feed_forward
+    encoder, decoder = 12 * width + 2 * inner, 20 * width + 2 * inner
+    return 4 * (architecture.encoder_layers * encoder + architecture.decoder_layers * decoder)
 
 
 def _clamp(value: float, low: float, high: float) -> float:

@@ -23,7 +23,7 @@ def _choice(*choices: str) -> Any:
 class Plan:
     """How the model is trained. docs/training.md explains each value.
 
-    A new setting is one field here, with its default and its range. That gives it `--set`, a place
+    A new setting is one field here, made by `_number` or `_choice`. That gives it `--set`, a place
     in the saved run, and a line in `nmt info`. Runs that were saved without it get the default.
     """
 
@@ -45,7 +45,14 @@ class Plan:
     dev_sentences: int = _number(2000, 1)
     patience: int = _number(0, 0)
     save_seconds: float = _number(600, 0)
+    momentum: float = _number(0.95, 0, 0.999)
+    blending: str = _choice("on", "off")
+    rehearsal: float = _number(0.0, 0, 4)
+    adapter_rank: int = _number(0, 0, 1024)  # 0 for our own Transformer, which is trained whole
 
+
+# These shape what a run stores when it starts, so a larger budget does not plan them anew.
+FIXED_KEYS = "max_length", "rehearsal", "adapter_rank"
 
 # The sizes of `Architecture` that `--set` may change before a model exists, with their limits.
 _SHAPE_LIMITS: dict[str, Mapping[str, Any]] = {

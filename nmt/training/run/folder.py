@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from nmt.errors import WRITABLE, NmtError, explained
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.architecture import Architecture
 from nmt.store.config import CONFIG, DEV, LOG, RUN, WEIGHTS, ModelConfig
+from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.tokenizer_files import TOKENIZER_NAMES, read_tokenizer
 from nmt.system.files import PARTIAL, write_whole
 from nmt.system.lines import read_lines
@@ -21,13 +23,16 @@ from nmt.training.data.dataset import OFFSETS, TOKENS, Dataset
 from nmt.training.run.state import Spent, damaged_run
 
 STATE, BASE, LOCK = "state.safetensors", "base.safetensors", "lock"
-_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
+FROZEN, GENERAL = "base", "general.json"
+_MODEL_FILES = CONFIG, WEIGHTS, *TOKENIZER_NAMES, *PretrainedFolder.OTHER_FILES
+_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, GENERAL, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.run = path, path / RUN
         self.state, self.base = self.run / STATE, self.run / BASE
+        self.frozen = self.run / FROZEN  # a pretrained base, as a whole model folder
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -45,7 +50,7 @@ class RunFolder:
                     f"Another run is training into {self.path}. Wait for it, or choose another -o."
                 ) from None
         try:
-            ours = [f".{name}.*{PARTIAL}" for name in (CONFIG, WEIGHTS, *TOKENIZER_NAMES)]
+            ours = [f".{name}.*{PARTIAL}" for name in _MODEL_FILES]
             for pattern in *ours, f"{RUN}/.*{PARTIAL}":
                 for leftover in self.path.glob(pattern):  # of a save that was killed
                     leftover.unlink()
@@ -82,9 +87,11 @@ class RunFolder:
 
     def forget(self) -> None:
         """Remove a saved run, in the reverse of the order in which it was written."""
-        for path in (*(self.path / n for n in (CONFIG, WEIGHTS, *TOKENIZER_NAMES)), self.state):
+        for path in (*(self.path / name for name in _MODEL_FILES), self.state):
             path.unlink(missing_ok=True)
         self.base.unlink(missing_ok=True)
+        (self.run / GENERAL).unlink(missing_ok=True)
+        shutil.rmtree(self.frozen, ignore_errors=True)
 
     def write_dev(self, pairs: Sequence[Pair]) -> None:
         for name, lines in zip(DEV, zip(*pairs, strict=True), strict=True):
@@ -95,6 +102,16 @@ class RunFolder:
         if not sources or len(sources) != len(targets):
             raise damaged_run(self.run / DEV[0])
         return list(zip(sources, targets, strict=True))
+
+    def write_general(self, pairs: Sequence[Pair]) -> None:
+        """Store general sentences with the base model's translations, to measure forgetting."""
+        write_whole(self.run / GENERAL, json.dumps(pairs, ensure_ascii=False, indent=0).encode())
+
+    def read_general(self) -> list[Pair]:
+        try:
+            return msgspec.json.decode((self.run / GENERAL).read_bytes(), type=list[Pair])
+        except (OSError, msgspec.DecodeError):
+            return []  # they serve only a report
 
     def read_tokenizer(self, config: ModelConfig) -> Tokenizer:
         return read_tokenizer(self.run, config, f"Copy the one in {self.path} to its place.")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias
 
 import torch
 import torch.distributed as dist
@@ -20,7 +21,12 @@ from nmt.training.step.loss import OutputSampler, output_loss
 from nmt.training.step.onednn import use_onednn
 from nmt.training.step.ranks import Ranks
 
+if TYPE_CHECKING:
+    from nmt.training.step.adapters import AdaptedModel
+
 log = logging.getLogger(__name__)
+
+Trainable: TypeAlias = "Transformer | AdaptedModel"
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,14 @@ class _MicroBatch:
 class _Objective(nn.Module):
     """The model with its loss: what DistributedDataParallel wraps."""
 
-    def __init__(self, model: Transformer, plan: Plan, seed: int) -> None:
+    def __init__(self, model: Trainable, plan: Plan, seed: int) -> None:
         super().__init__()
-        use_onednn(model)
+        if isinstance(model, Transformer):
+            use_onednn(model)
         self.model, self.smoothing = model, plan.label_smoothing
-        self.bf16 = uses_bfloat16(plan.precision, model.device)
+        self.scored_pieces = round(plan.output_sampling * model.architecture.vocabulary)
+        # An adapted model chooses the number type of its products itself.
+        self.bf16 = isinstance(model, Transformer) and uses_bfloat16(plan.precision, model.device)
         # One side can fill a micro-batch alone, and augmentation can exceed `max_length`.
         tokens = max(2 * plan.batch_tokens // plan.micro_batches, 4 * plan.max_length + 256)
         largest = tokens * model.architecture.width
@@ -52,18 +61,20 @@ class _Objective(nn.Module):
         # Find the real tokens on the host: indexing by a mask on a GPU would wait for the device.
         real = batch.target_mask.flatten().nonzero()[:, 0]
         states = states.flatten(0, 1).index_select(0, send(real)).float()
-        weight: Tensor = model.embeddings.weight
-        bias: Tensor = model.output_bias
         targets = batch.target.flatten()[real]
-        if part.sampler:
+        if not isinstance(model, Transformer):
+            pieces = model.likely_pieces(states, send(targets), self.scored_pieces)
+            weight, bias = model.output_layer(pieces)
+            targets = torch.searchsorted(pieces, send(targets))
+        elif part.sampler:
             sample = part.sampler.draw(targets, part.seed)
-            pieces, targets = send(sample.pieces), sample.targets
-            weight, bias = (
-                weight.index_select(0, pieces),
-                bias.index_select(0, pieces) + send(sample.offsets),
-            )
+            pieces, targets = send(sample.pieces), send(sample.targets)
+            weight = model.embeddings.weight.index_select(0, pieces)
+            bias = model.output_bias.index_select(0, pieces) + send(sample.offsets)
+        else:
+            weight, bias, targets = model.embeddings.weight, model.output_bias, send(targets)
         dtype = torch.bfloat16 if self.bf16 else torch.float32
-        return part.weight * output_loss(states, weight, bias, send(targets), self.smoothing, dtype)
+        return part.weight * output_loss(states, weight, bias, targets, self.smoothing, dtype)
 
     def _to_device(self, tensor: Tensor) -> Tensor:
         device = self.model.device
@@ -75,9 +86,9 @@ class _Objective(nn.Module):
 
 
 class Gradients:
-    def __init__(self, model: Transformer, plan: Plan, seed: int, ranks: Ranks) -> None:
+    def __init__(self, model: Trainable, plan: Plan, seed: int, ranks: Ranks) -> None:
         self._objective = _Objective(model, plan, seed)
-        self._parameters = list(model.parameters())
+        self._parameters = [each for each in model.parameters() if each.requires_grad]
         self._seed, self._ranks = seed, ranks
         self._distributed = DistributedDataParallel(self._objective) if ranks.count > 1 else None
         self._too_large = float("inf")  # the smallest batch that has run out of memory

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from nmt.system.threads import Workers
+from nmt.training.plan.settings import Plan
 
-MOMENTUM = 0.95
 ADAM_SHARE = 0.8  # AdamW's learning rate, as a share of Muon's
 ADAM_BETAS = 0.9, 0.98
 # Adam moves each weight at the full rate, however faint its gradient. In fine-tuning, that would
@@ -69,10 +69,16 @@ class Optimiser:
     slower on a processor without bf16.
     """
 
-    def __init__(self, model: nn.Module, weight_decay: float, fine_tuning: bool = False) -> None:
-        self.weight_decay = weight_decay
+    def __init__(
+        self,
+        model: nn.Module,
+        weight_decay: float,
+        fine_tuning: bool = False,
+        momentum: float = Plan.momentum,
+    ) -> None:
+        self.weight_decay, self._momentum = weight_decay, momentum
         self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
-        self.parameters = dict(model.named_parameters())
+        self.parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self.state: dict[str, Tensor] = {}
         self._others: list[str] = []
         by_shape = defaultdict(list)
@@ -117,10 +123,10 @@ class Optimiser:
         taken = applied.float()
         gradients = torch.stack([named[name] for name in names]).div_(clipping)
         gradients.nan_to_num_(0.0, 0.0, 0.0)
-        share = (1 - MOMENTUM) * taken
+        share = (1 - self._momentum) * taken
         for name, gradient in zip(names, gradients, strict=True):
             momentum = self.state[f"{name}.momentum"].lerp_(gradient, share)
-            gradient.lerp_(momentum, MOMENTUM)  # Nesterov's look-ahead
+            gradient.lerp_(momentum, self._momentum)  # Nesterov's look-ahead
         _, rows, columns = gradients.shape
         size, kept = (
             -rate * max(1.0, rows / columns) ** 0.5 * taken,

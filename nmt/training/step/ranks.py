@@ -23,7 +23,7 @@ class Ranks:
     control: "dist.ProcessGroup | None" = None  # on the CPU, so `highest` never stalls a GPU
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """Whether this is rank 0, which alone prepares the data, validates and writes files."""
         return self.index == 0
 

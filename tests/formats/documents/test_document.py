@@ -11,7 +11,7 @@ from nmt.errors import NmtError
 from nmt.formats.documents.document import read_document
 
 SAMPLES = {path.name: path.read_text("utf-8") for path in (FIXTURES / "documents").iterdir()}
-IN_PLACE = [name for name in sorted(SAMPLES) if name.endswith((".srt", ".vtt", ".md", ".html"))]
+IN_PLACE = [name for name in sorted(SAMPLES) if not name.endswith((".pot", ".xlf", ".xliff"))]
 
 
 @st.composite

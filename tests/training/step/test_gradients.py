@@ -10,7 +10,7 @@ from nmt.system.devices import uses_bfloat16
 from nmt.system.threads import Workers
 from nmt.training.data.batches import Batches, Position
 from nmt.training.run.folder import RunFolder
-from nmt.training.run.run import Run
+from nmt.training.run.run import TransformerRun
 from nmt.training.run.state import read_state
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.loss import OutputSampler
@@ -21,7 +21,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 def prepared(folder, device="cpu", **changes):
     state = read_state(RunFolder(folder).state)
-    run = Run.load(RunFolder(folder), state, torch.device(device))
+    run = TransformerRun.load(RunFolder(folder), state, torch.device(device))
     plan = replace(state.plan, **{"micro_batches": 3, "dropout": 0, "precision": "fp32"} | changes)
     tokenizer = run.folder.read_tokenizer(state.config)
     update = Batches(

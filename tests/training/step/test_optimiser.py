@@ -46,7 +46,7 @@ def test_steps_equal_plain_muon_and_torchs_adamw():
     }
     others = [p for p in plain.parameters() if p not in matrices]
     adamw = torch.optim.AdamW(others, 0.01 * optimiser.ADAM_SHARE, optimiser.ADAM_BETAS, 1e-9, 0)
-    ours, beta = Optimiser(model, weight_decay=0.5), optimiser.MOMENTUM
+    ours, beta = Optimiser(model, weight_decay=0.5), optimiser.Plan.momentum
     torch.manual_seed(0)
     for scale in 1, 0.001, 0.1:
         for parameter in plain.parameters():

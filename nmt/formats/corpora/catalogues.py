@@ -1,0 +1,239 @@
+"""Read PO, MO and XLIFF catalogues as a corpus, and pick out those of the wanted languages."""
+
+import logging
+import re
+import struct
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import langcodes
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs
+from nmt.formats.documents import po, xliff
+from nmt.formats.documents.document import read_content, read_source
+from nmt.formats.documents.edits import Source
+from nmt.formats.documents.messages import Catalogue, Message, Status
+from nmt.system.lines import plain_name
+from nmt.text.languages import (
+    base_language,
+    closest_language,
+    code_of,
+    is_code,
+    language_of,
+    same_language,
+    same_variety,
+    script_of,
+)
+
+log = logging.getLogger(__name__)
+
+_KINDS = {
+    **dict.fromkeys((".po", ".pot"), "po"),
+    **dict.fromkeys((".mo", ".gmo"), "mo"),
+    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff"), "xliff"),
+}
+_MO_MAGIC = b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"
+_SCRIPT_MODIFIERS = {"latin": "Latn", "cyrillic": "Cyrl"}  # as in gettext's sr@latin
+
+
+def is_catalogue(path: Path) -> bool:
+    return plain_name(path).suffix.lower() in _KINDS
+
+
+def read_catalogues(paths: Sequence[Path], options: CorpusOptions, name: str) -> Pairs:
+    """Yield the pairs of the messages that are translated and not fuzzy, and count the others."""
+    left_out: Counter[str] = Counter()
+    for message in read_messages(paths, options, name):
+        if message.status is Status.TRANSLATED:
+            yield from options.pairs_of(message)
+        else:
+            left_out[message.status.value] += 1
+    if left_out:
+        counts = " and ".join(f"{count:,} {status}" for status, count in sorted(left_out.items()))
+        log.info(f"{name}: left out {counts} entries.")
+
+
+def read_messages(paths: Sequence[Path], options: CorpusOptions, name: str) -> Iterator[Message]:
+    """Return every message in the wanted direction, whatever its status.
+
+    That may be from the catalogues' original language, into it, or between two translations.
+    """
+    catalogues = _Catalogues(paths, options, name)
+    source = code_of(options.source) or options.source_language
+    target = code_of(options.target) or options.target_language
+    original = catalogues.original(source, target)
+    from_translation = source and not same_language(source, original) and catalogues.have(source)
+    # `--to en` means the originals, and only `--to en-GB` a translation such as en_GB.po.
+    into_original = target and same_language(target, original)
+    if target and into_original and not same_variety(target, original):
+        into_original = not catalogues.have_variety(target)
+    if into_original or (from_translation and not target):
+        source = source or catalogues.only_language("--from")
+        messages = catalogues.messages(original, source)
+        options.found(source, target or original)
+        return (replace(each, source=each.target, target=each.source) for each in messages)
+    target = target or catalogues.only_language("--to")
+    if (
+        source
+        and catalogues.states_original
+        and not (from_translation or same_language(source, original))
+    ):
+        raise OtherLanguages(f"{name} is translated from {original}, not {source}. Check --from.")
+    messages = catalogues.messages(original, target)
+    options.found(source or original, target)
+    return (
+        _joined(catalogues.messages(original, source), messages) if from_translation else messages
+    )
+
+
+class _Catalogues:
+    """Knows each file's languages. The messages of all languages might not fit in memory."""
+
+    def __init__(self, paths: Sequence[Path], options: CorpusOptions, name: str) -> None:
+        self._encoding, self._name = options.encoding, name
+        self._targets: dict[Path, set[str | None]] = {}
+        self._originals: Counter[str] = Counter()
+        for path in paths:
+            try:
+                found = list(_read(path, options.encoding))
+            except NmtError:
+                # Its fault matters only if it is wanted, and it will be raised again then.
+                if not (language := _language_in_path(path)):
+                    raise
+                found = [Catalogue(None, language, iter(()))]
+            self._targets[path] = {each.target_language for each in found}
+            self._originals.update(filter(None, (each.source_language for each in found)))
+        self._languages = sorted({code for each in self._targets.values() for code in each if code})
+        self.states_original = bool(self._originals)
+
+    def original(self, *wanted: str | None) -> str:
+        """Return a wanted language that some catalogues are translated from, else the commonest."""
+        stated = [code for code, _ in self._originals.most_common()]
+        matches = (closest_language(code, stated) for code in wanted if code)
+        return next(filter(None, matches), stated[0] if stated else "en")  # as gettext assumes
+
+    def have(self, language: str) -> bool:
+        return closest_language(language, self._languages) is not None
+
+    def have_variety(self, language: str) -> bool:
+        return any(same_variety(language, code) for code in self._languages)
+
+    def only_language(self, option: str) -> str | None:
+        if len(set(map(_variety, self._languages))) > 1:
+            raise NmtError(f"{self._contents}. Choose with {option}.")
+        return min(self._languages, key=len, default=None)
+
+    def messages(self, original: str, language: str | None) -> Iterator[Message]:
+        wanted: set[str | None] = {*self._codes_for(language or "")}
+        if len(wanted) == len(self._languages):
+            wanted.add(None)  # with one language here, a catalogue that names none is in it
+        chosen = [path for path, languages in self._targets.items() if languages & wanted]
+        if len(chosen) < len(self._targets):
+            share = f"{len(chosen):,} of {len(self._targets):,}"
+            codes = ", ".join(sorted(filter(None, wanted)))
+            log.info(f"{self._name}: reading the {share} catalogues that are in {codes}.")
+        return (
+            message
+            for path in chosen
+            for catalogue in _read(path, self._encoding)
+            if catalogue.target_language in wanted
+            and same_language(catalogue.source_language or original, original)
+            for message in catalogue.messages
+        )
+
+    def _codes_for(self, language: str) -> list[str]:
+        """For `de`, return `de` and `de-DE`; and `de-CH` only if there is neither."""
+        if not self._languages:
+            return []
+        closest = closest_language(language, self._languages)
+        if not closest:
+            raise OtherLanguages(f"{self._contents}, and none into {language}. Check --to.")
+        if exact := [code for code in self._languages if _variety(code) == _variety(language)]:
+            return exact
+        if script_of(closest) != script_of(language):
+            log.warning(f"{self._name}: {closest} is in another script than {language} usually is.")
+        return [code for code in self._languages if _variety(code) == _variety(closest)]
+
+    @property
+    def _contents(self) -> str:
+        return f"{self._name} has translations into {', '.join(self._languages)}"
+
+
+def _joined(sources: Iterable[Message], targets: Iterable[Message]) -> Iterator[Message]:
+    """Pair the translations of the same messages into two languages."""
+    by_key = {
+        (each.key, each.source): each.target for each in sources if each.status is Status.TRANSLATED
+    }
+    for message in targets:
+        if source := by_key.get((message.key, message.source)):
+            yield replace(message, source=source)
+        else:
+            yield replace(message, status=Status.UNTRANSLATED)
+
+
+def _variety(code: str) -> tuple[str | None, ...]:
+    language = langcodes.Language.get(code)
+    # Unicode takes a bare `pt` for Brazil's, but in software it is Portugal's.
+    usual_region = "PT" if language.language == "pt" else language.maximize().territory
+    return (
+        base_language(code),
+        script_of(code),
+        language.territory or usual_region,
+        language.private,
+    )
+
+
+def _read(path: Path, encoding: str) -> Iterator[Catalogue]:
+    kind = _KINDS[plain_name(path).suffix.lower()]
+    if kind == "xliff":
+        catalogues = xliff.catalogues(read_source(path, kind, encoding))
+    else:
+        source = _decompiled(path) if kind == "mo" else read_source(path, kind, encoding)
+        catalogues = po.catalogues(source)
+    for catalogue in catalogues:
+        target = _code(catalogue.target_language) or _language_in_path(path)
+        yield Catalogue(_code(catalogue.source_language), target, catalogue.messages)
+
+
+def _decompiled(path: Path) -> Source:
+    """Return an MO file as the text of a PO file."""
+    import polib
+
+    content = read_content(path)
+    try:
+        if not content.startswith(_MO_MAGIC):
+            raise ValueError("it does not begin as one does")
+        if not content.endswith(b"\0"):
+            raise ValueError("its last text is cut short")
+        return Source(str(polib.mofile(content, wrapwidth=0)), str(path))
+    except (OSError, LookupError, ValueError, struct.error) as error:
+        raise NmtError(f"{path} is not a whole MO file ({error}). Use its PO file.") from error
+
+
+def _code(stated: str | None) -> str | None:
+    """Return a language as a catalogue states it, such as `sr_RS.UTF-8@latin`, as a code."""
+    found = re.fullmatch(r"([^.@_-]+)([^.@]*)(?:\.[^@]*)?(?:@([a-zA-Z]+))?", (stated or "").strip())
+    if not found:
+        return None
+    script = _SCRIPT_MODIFIERS.get((found[3] or "").lower())
+    code = "-".join(filter(None, [found[1], script])) + found[2].replace("_", "-")
+    code = code_of(code) or ""
+    if not is_code(code):
+        return None
+    # Any other modifier, as in ca@valencia or en@quot, makes a variety of its own.
+    return f"{code}-x-{found[3][:8].lower()}" if found[3] and not script else code
+
+
+def _language_in_path(path: Path) -> str | None:
+    """Understand `de.po`, `app.de.xlf`, `de/app.po` and `de/LC_MESSAGES/app.mo`."""
+    folder = path.absolute().parent
+    folder = folder.parent if folder.name == "LC_MESSAGES" else folder
+    stem = plain_name(path).stem
+    for name in stem, folder.name:
+        plain, at, modifier = name.partition("@")
+        if language := language_of(Path(f"{plain}.txt")):
+            return _code(language + at + modifier)
+    return None

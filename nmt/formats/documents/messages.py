@@ -1,0 +1,36 @@
+"""The translations that a catalogue already holds, which make it a corpus."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from nmt.spans.marked import Marked
+
+
+class Status(Enum):
+    TRANSLATED = "translated"
+    FUZZY = "fuzzy"  # marked for review
+    UNTRANSLATED = "untranslated"
+
+
+@dataclass(frozen=True)
+class Message:
+    """Both sides are as `translate` reads them: with their spans, and without an access key."""
+
+    key: Hashable  # the same in the catalogue of every language
+    source: Marked
+    target: Marked
+    status: Status
+
+    @classmethod
+    def of(cls, key: Hashable, source: Marked, target: Marked, fuzzy: bool) -> "Message":
+        if not target.text.strip():
+            return cls(key, source, target, Status.UNTRANSLATED)
+        return cls(key, source, target, Status.FUZZY if fuzzy else Status.TRANSLATED)
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    source_language: str | None
+    target_language: str | None
+    messages: Iterator[Message]  # parsed only when asked for, since most languages are not wanted

@@ -1,0 +1,1 @@
+"""Models that run in transformers' own classes. `families.py` describes each family."""

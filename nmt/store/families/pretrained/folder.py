@@ -1,0 +1,233 @@
+"""A Hugging Face folder of NLLB-200, M2M-100, mBART-50, MADLAD-400 or T5."""
+
+import json
+import logging
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+import msgspec
+
+from nmt.errors import NmtError, UsageError
+from nmt.store import hub
+from nmt.store.config import (
+    CONFIG,
+    FORMAT_VERSION,
+    NOTES,
+    RESTORE,
+    WEIGHTS,
+    Decoding,
+    ModelConfig,
+    TokenizerFiles,
+    Training,
+    listed,
+    read_json,
+    read_licence,
+    require_known_version,
+)
+from nmt.store.families.pretrained import shapes
+from nmt.store.families.pretrained.families import CLASSES, Family, Stored, family_of
+from nmt.store.families.pretrained.vocabulary import (
+    TOKENIZER_FILES,
+    read_subwords,
+    require_libraries,
+)
+from nmt.store.folder import ModelFolder
+from nmt.store.published import MissingLanguage
+from nmt.system.files import file_signature
+from nmt.system.memory import memory_limit
+from nmt.tokenization.pretrained import Direction, PretrainedTokenizer
+from nmt.tokenization.subwords import TOKENIZER_CONFIG, Subwords
+
+if TYPE_CHECKING:
+    from nmt.store.families.pretrained.model import PretrainedModel
+
+log = logging.getLogger(__name__)
+
+GENERATION_CONFIG = "generation_config.json"
+_PICKLED, _INDEX = "pytorch_model.bin", ".index.json"
+_IN_NOTES = "source_languages", "target_languages", "decoding", "training", "licence"
+
+_LOADING_BYTES = 5  # for each parameter: in fp32, and in int8 while it is converted
+_LONGEST = 200  # tokens; these models were trained on single sentences
+_LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
+
+
+class PretrainedFolder(ModelFolder):
+    DEFAULT_ENGINE = "ctranslate2"
+    WEIGHT_FILES = WEIGHTS, WEIGHTS + _INDEX, _PICKLED, _PICKLED + _INDEX
+    OTHER_FILES = *TOKENIZER_FILES, GENERATION_CONFIG, NOTES
+
+    @staticmethod
+    def recognises(stored: dict[str, Any]) -> bool:
+        return str(stored.get("model_type")) in CLASSES
+
+    @staticmethod
+    def describe(path: Path) -> ModelConfig:
+        stored, notes = read_json(path / CONFIG), read_json(path / NOTES, optional=True)
+        family, subwords = _family_and_subwords(path)
+        try:
+            longest = max(8, min(_LONGEST, shapes.positions(stored) - 8))
+            published = ModelConfig(
+                shapes.outline(stored),
+                *family.languages(stored, subwords.pieces),
+                TokenizerFiles(PretrainedTokenizer.kind, {}),
+                Decoding(longest, _LENGTH_RATIO),
+                Training(finished=True),
+                family.name,
+                read_licence(path) or family.licence,
+            )
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            fault = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise NmtError(f"{path / CONFIG} is not a model that nmt can run: {fault}.") from error
+        if len(subwords.pieces) > stored["vocab_size"]:
+            raise NmtError(
+                f"The tokenizer in {path} has {len(subwords.pieces):,} pieces, but {CONFIG} says "
+                f"{stored['vocab_size']:,}. {RESTORE}"
+            )
+        try:
+            require_known_version(notes.get("format_version", 0), path / NOTES)
+            ours = {key: notes[key] for key in _IN_NOTES if key in notes}
+            return msgspec.convert(asdict(published) | ours, ModelConfig)
+        except (TypeError, msgspec.ValidationError) as error:
+            raise NmtError(f"{path / NOTES} is damaged: {error}. {RESTORE}") from error
+
+    @property
+    def stored(self) -> Stored:
+        return read_json(self.path / CONFIG)
+
+    @property
+    def positions(self) -> int:
+        return shapes.positions(self.stored)
+
+    @property
+    def family(self) -> Family:
+        return _family_and_subwords(self.path)[0]
+
+    @property
+    def subwords(self) -> Subwords:
+        return _family_and_subwords(self.path)[1]
+
+    @property
+    def direction(self) -> Direction:
+        languages = self.config.source_language, self.config.target_language
+        return self.family.direction(self.stored, self.subwords.pieces, *languages)
+
+    def for_languages(self, source: str | None, target: str | None) -> Self:
+        chosen = super().for_languages(source, target)
+        config = chosen.config
+        if len(config.source_languages) > 1:
+            raise UsageError(
+                f"This model translates from {listed(config.source_languages)}. Choose with --from."
+            )
+        if self.config.target_languages and chosen.direction == Direction():
+            languages = config.source_language, config.target_language
+            raise MissingLanguage("This model has no {} to {}.".format(*languages), *languages)
+        if not self.config.target_languages:
+            log.warning(
+                f"{self.hub_name or self.path} names no translation task in its {CONFIG}, so it is "
+                "given the text alone, whatever --to says."
+            )
+        return chosen
+
+    def load_tokenizer(self) -> PretrainedTokenizer:
+        subwords, rows = self.subwords, self.config.architecture.vocabulary
+        tags = self.family.tags(subwords.pieces).values()
+        try:
+            return PretrainedTokenizer(subwords, rows, self.direction, tags)
+        except KeyError as error:
+            raise NmtError(f"The tokenizer in {self.path} has no {error}. {RESTORE}") from error
+
+    def load_model(self) -> NoReturn:
+        raise NmtError(
+            f"{self.hub_name or self.path} is a {self.config.family} model. This needs one that "
+            "nmt trained, or an OPUS-MT model."
+        )
+
+    def load_pretrained(self) -> "PretrainedModel":
+        """Load the weights into transformers' class for them, on the CPU."""
+        require_libraries("transformers")
+        from nmt.store.families.pretrained.model import PretrainedModel, read_network
+
+        network = read_network(self.stored, self.weight_files(), self.path / CONFIG)
+        forced = self.load_tokenizer().forced
+        return PretrainedModel(network, self.config.architecture, forced)
+
+    def require_memory(self) -> None:
+        """Refuse a model that cannot be loaded here, to run in torch or to be converted."""
+        require_libraries("psutil")
+        needed, present = _LOADING_BYTES * self.config.architecture.parameters, memory_limit()
+        if needed > present:
+            raise NmtError(
+                f"Loading {self.hub_name or self.path} needs about {needed / 1e9:,.1f} GB of "
+                f"memory, and there are {present / 1e9:,.1f} GB here. Choose a smaller model."
+            )
+
+    def weight_files(self) -> list[Path]:
+        if self.hub_name:
+            self.require_memory()  # before so large a download
+        path = self.weights_file()
+        if not path.name.endswith(_INDEX):
+            return [path]
+        names = read_json(path).get("weight_map")
+        if not isinstance(names, dict) or any(Path(str(n)).name != n for n in names.values()):
+            raise NmtError(f"{path} is damaged: it must name files in its folder. {RESTORE}")
+        shards = [self.path / name for name in sorted(set(names.values()))]
+        for shard in shards:
+            if self.hub_name and not shard.exists():
+                hub.download_large_file(self.hub_name, self.path, shard.name)
+            if not shard.exists():
+                raise NmtError(f"Cannot find {shard}, which holds some weights. {RESTORE}")
+        return shards
+
+    def files(self) -> list[Path]:
+        others = (self.path / name for name in (CONFIG, *self.OTHER_FILES))
+        return [*self.weight_files(), *filter(Path.exists, others)]
+
+    def small_files(self) -> dict[str, bytes]:
+        """Return what a copy of this folder needs beside its weights, with config.json last."""
+        return small_files(self.path, self.stored, self.family, self.subwords)
+
+
+def small_files(
+    original: Path, stored: Stored, family: Family, subwords: Subwords
+) -> dict[str, bytes]:
+    """Return the files of a model that has this config and vocabulary, and fp32 weights."""
+    settings = json.loads(subwords.files[TOKENIZER_CONFIG])
+    # They name code to run, a language that the model may no longer be meant for, and a type.
+    stale = "auto_map", "forced_bos_token_id", "torch_dtype", "dtype"
+    config, generation = (
+        {key: value for key, value in each.items() if key not in stale}
+        for each in (stored, read_json(original / GENERATION_CONFIG, optional=True))
+    )
+    as_json = {
+        TOKENIZER_CONFIG: settings | {"tokenizer_class": family.tokenizer_class},
+        GENERATION_CONFIG: generation,
+        CONFIG: config | {"dtype": "float32"},
+    }
+    return subwords.files | {
+        name: json.dumps(content, indent=2).encode() for name, content in as_json.items() if content
+    }
+
+
+def notes_file(config: ModelConfig) -> bytes:
+    """Return the content of nmt.json, which holds what config.json has no place for."""
+    described = asdict(config)
+    notes = {"format_version": FORMAT_VERSION} | {key: described[key] for key in _IN_NOTES}
+    return (json.dumps(notes, indent=2) + "\n").encode()
+
+
+def _family_and_subwords(path: Path) -> tuple[Family, Subwords]:
+    files = (path / name for name in (CONFIG, *TOKENIZER_FILES))
+    return _read_once(path, tuple(map(file_signature, filter(Path.exists, files))))
+
+
+@lru_cache(maxsize=2)
+def _read_once(path: Path, signatures: object) -> tuple[Family, Subwords]:
+    """A vocabulary of 256,000 pieces takes seconds to read, and several steps need it."""
+    stored = read_json(path / CONFIG)
+    subwords = read_subwords(path, stored)
+    if family := family_of(stored, subwords.pieces):
+        return family, subwords
+    raise NmtError(f"The tokenizer in {path} names no languages, so nmt cannot translate with it.")

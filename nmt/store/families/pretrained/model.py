@@ -1,0 +1,192 @@
+"""Load one of transformers' models safely, and give it the methods of our own Transformer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from nmt.errors import NmtError
+from nmt.model.architecture import Architecture
+from nmt.store.config import RESTORE
+from nmt.store.families.pretrained import shapes
+from nmt.store.families.pretrained.families import CLASSES, Stored
+from nmt.store.weights import Weights, read_tensors
+
+OUTPUT = "lm_head.weight"
+# Of config.json, only a class's own fields and these are passed on. Other keys can make
+# transformers download and run code, such as an attention kernel.
+_EXTRA_KEYS = "tie_word_embeddings", "decoder_start_token_id"
+
+
+def read_network(stored: Stored, files: Sequence[Path], config_path: Path) -> Any:
+    """Return transformers' model in fp32, with no dropout. transformers itself reads no file."""
+    weights: Weights = {}
+    for path in files:
+        weights |= read_tensors(path)
+    mismatch = NmtError(
+        f"{files[0]} does not hold the tensors that {config_path} describes. {RESTORE}"
+    )
+    try:
+        # Before anything is built, so that a config cannot make us allocate more than its weights.
+        if sum(t.numel() for t in weights.values()) < shapes.outline(stored).parameters // 2:
+            raise mismatch
+        output = _settle_embeddings(weights, stored)
+        network, report = _from_tensors(stored, weights)
+    except (AttributeError, KeyError, RuntimeError, StopIteration, TypeError, ValueError) as error:
+        raise mismatch from error
+    # Older files also hold tables of positions, which are now computed.
+    left_over = [name for name in report["unexpected_keys"] if "embed_positions" not in name]
+    if left_over or report["missing_keys"] or report["mismatched_keys"]:
+        raise mismatch
+    if output is not None:
+        network.lm_head.weight = nn.Parameter(output.float())
+    if not all(parameter.sum().isfinite() for parameter in network.parameters()):
+        raise NmtError(f"{files[0]} holds weights that are not numbers. {RESTORE}")
+    return network.eval().requires_grad_(False)
+
+
+def embeddings_name(stored: Stored) -> str:
+    return "shared.weight" if stored["model_type"] == "t5" else "model.shared.weight"
+
+
+def _settle_embeddings(weights: Weights, stored: Stored) -> Tensor | None:
+    """Leave one copy of the embeddings in `weights`. Return the output layer, if it is another.
+
+    Published files hold the embeddings under any of their names, or under all of them.
+    """
+    output = weights.pop(OUTPUT, None)
+    names = [name for name in weights if name.endswith(("shared.weight", "embed_tokens.weight"))]
+    copies = [weights.pop(name) for name in names]
+    embeddings = copies[0] if copies else output
+    if embeddings is None:
+        raise KeyError(OUTPUT)
+    weights[embeddings_name(stored)] = embeddings
+    return output if shapes.has_own_output_layer(stored) else None
+
+
+def _from_tensors(stored: Stored, weights: Weights) -> tuple[Any, dict[str, Any]]:
+    prefix = CLASSES[stored["model_type"]]
+    config_class = getattr(transformers, f"{prefix}Config")
+    keys = {*config_class.__annotations__, *_EXTRA_KEYS} & stored.keys()
+    with quiet_transformers():
+        config = config_class(**{key: stored[key] for key in keys} | {"tie_word_embeddings": True})
+        if "scale_decoder_outputs" in vars(config):  # T5 scales them only for a tied output layer
+            config.scale_decoder_outputs = not shapes.has_own_output_layer(stored)
+        return getattr(transformers, f"{prefix}ForConditionalGeneration").from_pretrained(
+            None, config=config, state_dict=weights, dtype=torch.float32, output_loading_info=True
+        )
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hold back transformers' progress bars and advice, which are not meant for our users."""
+    logging = transformers.utils.logging
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if has_bars:
+            logging.enable_progress_bar()
+
+
+def stored_weights(network: Any, stored: Stored) -> Weights:
+    """Return the tensors that a file of this model holds, with the embeddings only once."""
+    weights = network.state_dict()
+    tied = weights[OUTPUT].data_ptr() == weights[embeddings_name(stored)].data_ptr()
+    return {
+        name: tensor
+        for name, tensor in weights.items()
+        if not name.endswith("embed_tokens.weight") and not (tied and name == OUTPUT)
+    }
+
+
+@dataclass
+class Cache:
+    """What decoding keeps between steps, with one row for each hypothesis."""
+
+    source_states: Tensor  # (hypotheses, source, width)
+    source_mask: Tensor
+    past: Any = None  # transformers' keys and values
+
+    def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> None:
+        self.past.self_attention_cache.reorder_cache(hypotheses)
+        # While every sentence keeps as many rows, what was made of the source stays as it is.
+        if sentences is not None or len(hypotheses) != len(self.source_mask):
+            self.past.cross_attention_cache.reorder_cache(hypotheses)
+            self.source_states = self.source_states[hypotheses]
+            self.source_mask = self.source_mask[hypotheses]
+
+
+class PretrainedModel(nn.Module):
+    """Has the methods of `Transformer` that search and training use, with the same meanings.
+
+    The tokens that open every target are added here, so no caller sees them.
+    """
+
+    def __init__(self, network: Any, architecture: Architecture, forced: list[int]) -> None:
+        super().__init__()
+        self.network: Any = network
+        self.architecture, self.forced, config = architecture, forced, network.config
+        start = getattr(config, "decoder_start_token_id", None)
+        if start is None:
+            start = config.pad_token_id if config.model_type == "t5" else config.eos_token_id
+        self.opening = [start, *forced]
+        self.max_length = shapes.positions(config.to_dict()) - len(self.opening)
+        scaled = getattr(config, "scale_decoder_outputs", False)
+        self._output_scale = architecture.width**-0.5 if scaled else 1.0
+
+    def with_forced(self, forced: list[int]) -> "PretrainedModel":
+        """Return the same weights, set to write another language."""
+        return PretrainedModel(self.network, self.architecture, forced)
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.lm_head.weight.device
+
+    def forward(self, source: Tensor, source_mask: Tensor, target: Tensor) -> Tensor:
+        """Return the (batch, target, width) states from which each target token is predicted."""
+        inputs = torch.cat([self._opening(target), target[:, :-1]], dim=1)
+        states = self._decode(inputs, self.encode(source, source_mask), keep=False)
+        return states[:, len(self.forced) :]
+
+    def encode(self, source: Tensor, source_mask: Tensor) -> Cache:
+        encoded = self.network.get_encoder()(input_ids=source, attention_mask=source_mask)
+        return Cache(encoded.last_hidden_state, source_mask)
+
+    def step(self, tokens: Tensor, cache: Cache) -> Tensor:
+        """Return the (hypotheses, vocabulary) log-probabilities of the token after `tokens`."""
+        inputs = tokens[:, -1:] if tokens.shape[1] else self._opening(tokens)
+        return self.linear_and_softmax(self._decode(inputs, cache, keep=True)[:, -1])
+
+    def linear_and_softmax(self, states: Tensor) -> Tensor:
+        return self.logits(states).log_softmax(-1)
+
+    def logits(self, states: Tensor) -> Tensor:
+        return nn.functional.linear(states, self.network.lm_head.weight, self.output_bias)
+
+    @property
+    def output_bias(self) -> Tensor | None:
+        bias = getattr(self.network, "final_logits_bias", None)
+        return None if bias is None else bias[0]
+
+    def _opening(self, like: Tensor) -> Tensor:
+        return like.new_tensor(self.opening).expand(len(like), -1)
+
+    def _decode(self, inputs: Tensor, cache: Cache, keep: bool) -> Tensor:
+        decoded = self.network.get_decoder()(
+            input_ids=inputs,
+            encoder_hidden_states=cache.source_states,
+            encoder_attention_mask=cache.source_mask,
+            cache=cache.past,
+            use_cache=keep,
+        )
+        cache.past = decoded.cache
+        return decoded.last_hidden_state * self._output_scale

@@ -1,0 +1,96 @@
+"""The tokenizer of NLLB-200, M2M-100, mBART-50, MADLAD-400 or T5, set to one direction."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import regex
+
+from nmt.tokenization.subwords import Subwords, unused_piece
+from nmt.tokenization.tokenizer import (
+    END,
+    SPACE,
+    UNKNOWN,
+    UNWRITTEN,
+    ascii_for_missing_marks,
+    lost_in_normalisation,
+)
+
+# SentencePiece's decoder writes ⁇ between spaces, and the tokenizers library writes <unk>.
+_UNKNOWN_TEXT = re.compile(f"{UNKNOWN}| ?{UNWRITTEN} ?")
+_UNWRITTEN_INITIAL = regex.compile(rf"(?<!\w){UNWRITTEN}(\p{{Ll}}+)")
+_CONTROL_BYTE = re.compile(r"<0x(?:[01].|7F)>")
+_TELLING_LENGTH = 3  # letters; a word that begins with a piece this long is probably a real one
+
+
+@dataclass(frozen=True)
+class Direction:
+    """How a model is told which languages to translate between."""
+
+    instruction: str = ""  # text before the source, such as "translate English to German:"
+    source_tag: str = ""  # a piece before the source
+    target_tag: str = ""  # a piece before the target
+
+
+class PretrainedTokenizer:
+    kind, source_size = "transformers", 0
+
+    def __init__(
+        self, subwords: Subwords, rows: int, direction: Direction, tags: Collection[str]
+    ) -> None:
+        """`rows` is the size of the model's embeddings, which may have some to spare."""
+        self.subwords, self.files, self.size = subwords, subwords.files, rows
+        spare = range(len(subwords.pieces), rows)
+        self.pieces = self.source_pieces = [*subwords.pieces, *map(unused_piece, spare)]
+        self.ids = ids = {piece: index for index, piece in enumerate(self.pieces)}
+        self.end, self.unknown = ids[END], ids[UNKNOWN]
+        self.placeholders: dict[str, int] = {}
+        (self.prefix,) = subwords.encode([direction.instruction])
+        if direction.source_tag:
+            self.prefix = [ids[direction.source_tag]]
+        self.forced = [ids[direction.target_tag]] if direction.target_tag else []
+        controls = filter(_CONTROL_BYTE.fullmatch, subwords.pieces)
+        self._not_text = {*spare, *(ids[piece] for piece in (*subwords.special, *tags, *controls))}
+        # <unk> stays allowed. Banned, it is skipped, and the word comes out a letter short.
+        self.banned = sorted(self._not_text - {self.end, self.unknown})
+        self._not_text |= {self.end, self.unknown}
+        self._marks = ascii_for_missing_marks(ids)
+        self._lacking_capitals = [
+            piece
+            for piece in self.pieces
+            if len(piece) == len(piece.upper()) == 1 and piece.upper() not in ids
+        ]
+
+    def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
+        return [self.prefix + ids for ids in self.encode_targets(texts)]
+
+    def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.subwords.encode([text.translate(self._marks) for text in texts])
+
+    def decode(self, ids: Sequence[int]) -> str:
+        text = self.subwords.decode(ids)
+        if self.unknown not in ids:
+            return text
+        return _UNWRITTEN_INITIAL.sub(self._with_capital, _UNKNOWN_TEXT.sub(UNWRITTEN, text))
+
+    def decode_source(self, ids: Sequence[int]) -> str:
+        return self.decode(ids[len(self.prefix) :])
+
+    def knows(self, text: str) -> bool:
+        if lost_in_normalisation(text, self.subwords.normalise):
+            return False
+        return self._not_text.isdisjoint(*self.encode_targets([text]))
+
+    def _with_capital(self, word: "regex.Match[str]") -> str:
+        """Return the word with its unknown first letter guessed, if the vocabulary suggests one.
+
+        T5 has ö but not Ö, so it writes "<unk>ffnen". Of the letters that it has only in lower
+        case, ö is the one that makes the word begin with a long piece: "öffnen".
+        """
+        spellings = [letter + word[1] for letter in self._lacking_capitals]
+        guesses = []
+        for spelling, ids in zip(spellings, self.subwords.encode(spellings), strict=True):
+            length = len(self.pieces[ids[0]].removeprefix(SPACE))
+            if length >= min(_TELLING_LENGTH, len(spelling)):
+                guesses.append((-length, ids[0], spelling))  # frequent pieces have low ids
+        return min(guesses)[2][0].upper() + word[1] if guesses else word[0]

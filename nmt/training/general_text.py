@@ -1,0 +1,102 @@
+"""General sentences, on which fine-tuning holds a model to its base, and measures its drift.
+
+They need no references: what counts is the base model's own translation of each.
+"""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from nmt.engines.engine import Engine
+from nmt.formats.corpora.pairs import Pair
+from nmt.search.hypotheses import SearchSettings
+from nmt.search.loops import is_loop
+from nmt.store.config import DEV, RUN
+from nmt.system.lines import read_lines
+from nmt.text.languages import same_language
+from nmt.tokenization.tokenizer import SPACE, Tokenizer, output_text
+
+_MEASURED = 40  # sentences that are held out of training, to measure on
+_MOST_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class GeneralText:
+    rehearsed: list[Pair]  # to be added to the corpus
+    measured: list[Pair]
+
+
+def general_sentences(base: Path, language: str | None) -> list[str]:
+    """Return the base's own dev sentences, if its run is there, and ours, if it reads English."""
+    dev = base / RUN / DEV[0]
+    sentences = list(read_lines(dev)) if dev.is_file() else []
+    if language and same_language(language, "en"):
+        # Model-written, on many subjects and in many registers.
+        sentences += files(__package__).joinpath("general.en").read_text("utf-8").splitlines()
+    return random.Random(0).sample(sentences, len(sentences))
+
+
+def general_text(
+    base: Path,
+    language: str | None,
+    engine: Engine,
+    from_english: Engine | None,
+    rehearsed: int,
+    most_translated: int,
+) -> GeneralText:
+    """Return about `rehearsed` pairs to train on, made of at most `most_translated` sentences.
+
+    If there are no sentences in `language`, `from_english` makes some.
+    """
+    count = _MEASURED + min(rehearsed, most_translated)
+    sentences = general_sentences(base, language)[:count]
+    if not sentences and from_english:
+        count = _MEASURED + (count - _MEASURED) // 2  # since each is translated twice
+        english = general_sentences(base, "en")[:count]
+        sentences = [text for _, text in _translated(from_english, english)]
+    if len(sentences) > 2 * _MEASURED:
+        sentences += _variations(sentences[_MEASURED:], engine.tokenizer, count - len(sentences))
+    pairs = _translated(engine, sentences)
+    return GeneralText((pairs[_MEASURED:] * _MOST_REPEATS)[:rehearsed], pairs[:_MEASURED])
+
+
+def _variations(sentences: Sequence[str], tokenizer: Tokenizer, count: int) -> list[str]:
+    """Return new sentences, each spliced from two at a word that both have, with a word changed.
+
+    A model soon learns a few hundred sentences by heart, and they then hold it to nothing.
+    """
+    rng, split = random.Random(0), [sentence.split() for sentence in sentences]
+    endings = defaultdict(list)  # by their first word
+    for words in split:
+        for index, word in enumerate(words):
+            endings[word].append(words[index:])
+    pieces = tokenizer.source_pieces
+    vocabulary = [piece[1:] for piece in pieces if piece[0] == SPACE and _is_long_word(piece[1:])]
+    varied = []
+    for words in rng.choices(split, k=max(count, 0)):
+        cut = rng.randrange(len(words))
+        words = words[:cut] + rng.choice(endings[words[cut]])
+        places = [index for index, word in enumerate(words) if _is_long_word(word)]
+        if places and vocabulary:
+            words[rng.choice(places)] = rng.choice(vocabulary)
+        varied.append(" ".join(words))
+    return varied
+
+
+def _is_long_word(text: str) -> bool:
+    return len(text) > 3 and text.isalpha() and text.islower()
+
+
+def _translated(engine: Engine, sentences: Sequence[str]) -> list[Pair]:
+    """Return the sentences with their greedy translations, except for those that plainly failed."""
+    tokenizer = engine.tokenizer
+    sources = [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(sentences)]
+    found = engine.search(sources, SearchSettings(beam=1))
+    return [
+        (text, output_text(tokenizer, best.tokens))
+        for text, source, (best, *_) in zip(sentences, sources, found, strict=True)
+        if not (best.cut_off or tokenizer.unknown in best.tokens or is_loop(best.tokens, source))
+    ]

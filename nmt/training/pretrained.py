@@ -1,0 +1,160 @@
+"""Make a pretrained model ready for fine-tuning: check that it fits, and grow its vocabulary."""
+
+import shutil
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from nmt.errors import NmtError, UsageError
+from nmt.formats.corpora.pairs import Pair
+from nmt.model.architecture import Architecture
+from nmt.store.config import WEIGHTS
+from nmt.store.families.pretrained.folder import PretrainedFolder, small_files
+from nmt.store.families.pretrained.model import OUTPUT, embeddings_name, stored_weights
+from nmt.store.weights import write_tensors
+from nmt.system.devices import memory_of
+from nmt.system.files import write_whole
+from nmt.text.languages import is_code
+from nmt.tokenization.pretrained import Direction, PretrainedTokenizer
+from nmt.tokenization.tokenizer import PLACEHOLDERS, lost_in_normalisation
+from nmt.training import messages
+
+_PAIRS_PER_OCCURRENCE = 2000  # a rarer letter could not be learned, and is safer copied
+_OVERHEAD = 2e9  # bytes: the libraries, the corpus and the activations
+
+
+@dataclass(frozen=True)
+class GrownBase:
+    folder: PretrainedFolder  # set to the corpus's direction
+    # For the id of each new piece, the ids and weights of the pieces whose rows it starts from.
+    new_rows: dict[int, dict[int, float]]
+    has_new_language: bool
+
+
+def require_room(architecture: Architecture, device: torch.device, output: Path) -> None:
+    """Refuse a model that this machine cannot fine-tune, before anything is downloaded or read."""
+    weights = 4 * architecture.parameters
+    # For a while there are two copies: the frozen one, and the best so far, to be scored.
+    needed = 2 * weights + _OVERHEAD
+    for place in dict.fromkeys([device, torch.device("cpu")]):
+        if needed > (present := memory_of(place)):
+            raise NmtError(
+                f"Fine-tuning this model of {architecture.parameters:,} parameters needs about "
+                f"{needed / 1e9:,.1f} GB of memory, and the {place.type} here has "
+                f"{present / 1e9:,.1f} GB. Choose a smaller model, or a larger machine."
+            )
+    # The frozen copy, the folder's model, and its replacement while that is being written.
+    if 3 * weights > (free := shutil.disk_usage(output).free):
+        raise NmtError(
+            f"Fine-tuning this model needs {3 * weights / 1e9:,.1f} GB in {output}, and "
+            f"{free / 1e9:,.1f} GB are free. Free some space, or choose another -o."
+        )
+
+
+def write_grown_base(
+    base: PretrainedFolder, pairs: Iterable[Pair], source: str, target: str, path: Path
+) -> GrownBase:
+    """Copy the base into `path`, with the letters and the languages that the corpus needs."""
+    family, old = base.family, base.load_tokenizer()
+    for option, code in ("--from", source), ("--to", target):
+        if not is_code(code):
+            raise UsageError(
+                f"{option} {code}: give the language's ISO 639 code. For one that has none, "
+                "choose a private code, from qaa to qtz."
+            )
+    characters = characters_to_learn(pairs)
+    letters = _missing(characters, old)
+    if lost_in_normalisation("".join(letters), old.subwords.normalise):
+        # The normalisation goes, so other characters that it used to replace may be needed too.
+        without = old.subwords.extended(letters, [])
+        letters += _missing(characters, PretrainedTokenizer(without, 0, Direction(), ()))
+    stored, tags = family.additions(base.stored, old.subwords.pieces, source, target)
+    is_new_direction = bool(tags) or stored != base.stored
+    subwords = old.subwords.extended(letters, tags)
+    stored = stored | {"vocab_size": max(old.size, len(subwords.pieces))}
+    new = PretrainedTokenizer(subwords, stored["vocab_size"], Direction(), ())
+    messages.additions(letters, tags or ([f"{source} to {target}"] if is_new_direction else []))
+
+    weights = stored_weights(base.load_pretrained().network, stored)
+    if new.pieces != old.pieces:
+        old_ids = torch.tensor([old.ids.get(piece, -1) for piece in new.pieces])
+        for name in weights.keys() & {embeddings_name(stored), OUTPUT}:
+            weights[name] = _rearranged(weights[name], old_ids)
+        for name in weights.keys() & {"final_logits_bias"}:
+            weights[name] = _rearranged(weights[name][0], old_ids)[None]
+    shutil.rmtree(path, ignore_errors=True)
+    write_tensors(path / WEIGHTS, {name: tensor.contiguous() for name, tensor in weights.items()})
+    for name, content in small_files(base.path, stored, family, subwords).items():
+        write_whole(path / name, content)
+
+    config = replace(PretrainedFolder.describe(path), licence=base.config.licence)
+    grown = PretrainedFolder(path, config).for_languages(source, target)
+    known_tags = [new.ids[tag] for tag in family.tags(old.subwords.pieces).values()]
+    new_rows = {new.ids[tag]: dict.fromkeys(known_tags, 1 / len(known_tags)) for tag in tags}
+    new_rows |= {new.ids[letter]: _letter_row(letter, old, new) for letter in letters}
+    return GrownBase(grown, new_rows, is_new_direction)
+
+
+def characters_to_learn(pairs: Iterable[Pair]) -> list[str]:
+    """Return the characters that the model must know, the commonest first.
+
+    A sign that mostly stands on both sides is not among them. It is safer to hide it and copy it.
+    """
+    counts: Counter[str] = Counter()
+    on_one_side: Counter[str] = Counter()
+    total = 0
+    for source, target in pairs:
+        left, right = set(source), set(target)
+        counts.update(left | right)
+        on_one_side.update(left ^ right)
+        total += 1
+    return [
+        character
+        for character, count in counts.most_common()
+        if count > total // _PAIRS_PER_OCCURRENCE
+        and (2 * on_one_side[character] > count or unicodedata.category(character)[0] in "LM")
+        and character not in "".join(PLACEHOLDERS)
+    ]
+
+
+def _missing(characters: list[str], tokenizer: PretrainedTokenizer) -> list[str]:
+    """A sign such as ², which only the normalisation destroys, is not worth giving that up for."""
+    return [
+        character
+        for character in characters
+        if character not in tokenizer.ids
+        and not tokenizer.knows(character * 2)
+        and (
+            character.isalpha()
+            or not lost_in_normalisation(character, tokenizer.subwords.normalise)
+        )
+    ]
+
+
+def _rearranged(rows: Tensor, old_ids: Tensor) -> Tensor:
+    """A new piece gets the mean row, which no search picks: the copy still acts as the base."""
+    rearranged = rows[old_ids]
+    rearranged[old_ids < 0] = rows.mean(0)
+    return rearranged
+
+
+def _letter_row(
+    letter: str, old: PretrainedTokenizer, new: PretrainedTokenizer
+) -> dict[int, float]:
+    """Start a letter as <unk>, which the model has always read and written in its place.
+
+    If the model knows a relative, as ö is of Ö and n of ñ, move it that way from the mean letter.
+    """
+    row = defaultdict(float, {new.unknown: 1.0})
+    relatives = letter.lower(), unicodedata.normalize("NFKD", letter)[0]
+    if relative := next((each for each in relatives if each in old.ids), None):
+        letters = [piece for piece in old.pieces if len(piece) == 1 and piece.islower()][:100]
+        row[new.ids[relative]] += 0.5
+        for each in letters:
+            row[new.ids[each]] -= 0.5 / len(letters)
+    return dict(row)

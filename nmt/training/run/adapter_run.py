@@ -1,0 +1,106 @@
+"""A run that fine-tunes a pretrained model, into a folder that transformers loads as it is.
+
+`run/base/` holds the frozen model, with its vocabulary already grown. The state file holds only
+the adapters, so it is small, and quick to save.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.errors import NmtError
+from nmt.store.config import CONFIG, NOTES, WEIGHTS
+from nmt.store.families.pretrained.folder import PretrainedFolder, notes_file
+from nmt.store.families.pretrained.model import PretrainedModel
+from nmt.system.devices import has_bfloat16
+from nmt.system.files import replacing, write_whole
+from nmt.tokenization.tokenizer import Tokenizer
+from nmt.training.run.folder import RunFolder
+from nmt.training.run.run import Run
+from nmt.training.run.state import RunState, damaged_run
+from nmt.training.step.adapters import AdaptedModel
+
+_PIECES = "trained_pieces"
+
+
+class AdapterRun(Run[AdaptedModel]):
+    TUNES_LENGTH_PENALTY = False
+
+    @staticmethod
+    def _model_for(
+        folder: RunFolder, state: RunState, saved: dict[str, Tensor], device: torch.device
+    ) -> AdaptedModel:
+        try:
+            base = PretrainedFolder(folder.frozen, state.config).load_pretrained()
+        except NmtError as error:
+            raise damaged_run(folder.frozen) from error
+        model = AdaptedModel(base, state.plan.adapter_rank, saved[f"model.{_PIECES}"].clone())
+        precision = state.plan.precision
+        if precision == "bf16" or (precision == "auto" and has_bfloat16(device)):
+            model.freeze_in_bfloat16()
+        return model.to(device)
+
+    def _model_tensors(self) -> dict[str, Tensor]:
+        trained = {name: weight.detach() for name, weight in self.optimiser.parameters.items()}
+        return trained | {_PIECES: self.model.embeddings.pieces}
+
+    @staticmethod
+    def write_description(folder: RunFolder, state: RunState) -> None:
+        names = sorted({path.name for path in folder.frozen.iterdir()} - {WEIGHTS, CONFIG})
+        write_whole(folder.path / NOTES, notes_file(state.kept_config))
+        for name in *names, CONFIG:
+            if not (folder.path / name).exists():
+                write_whole(folder.path / name, (folder.frozen / name).read_bytes())
+
+    def read_tokenizer(self) -> Tokenizer:
+        return PretrainedFolder(self.folder.frozen, self._config).load_tokenizer()
+
+    def _keep_unvalidated_weights(self, state: RunState) -> None:
+        if state.spent.steps:
+            self.keep_weights(self.model)
+            return
+        with (self.folder.frozen / WEIGHTS).open("rb") as base, replacing(self._kept) as kept:
+            shutil.copyfileobj(base, kept)
+
+    def keep_weights(self, model: AdaptedModel) -> None:
+        """Write the base's file again, with the adapters merged in, one tensor at a time.
+
+        A merged copy of the whole model would double the memory that a run needs.
+        """
+        with (self.folder.frozen / WEIGHTS).open("rb") as base, replacing(self._kept) as kept:
+            for name, shape in _copy_header(base, kept).items():
+                values = np.empty(shape, "<f4")
+                if base.readinto(values.data.cast("B")) != values.nbytes:
+                    raise damaged_run(self.folder.frozen)
+                model.merge_into(name, torch.from_numpy(values))
+                kept.write(values.data)
+
+    @property
+    def _kept(self) -> Path:
+        return self.folder.path / WEIGHTS
+
+    def kept_model(self) -> PretrainedModel:
+        model = PretrainedFolder(self.folder.path, self._config).load_pretrained()
+        return model.to(self.model.device)
+
+    @property
+    def can_blend(self) -> bool:
+        return True
+
+    def blended(self, share: float) -> AdaptedModel:
+        return self.model.blended(share)
+
+
+def _copy_header(source: BinaryIO, copy: BinaryIO) -> dict[str, list[int]]:
+    """Copy the header of a safetensors file. Return its tensors' shapes, in the file's order."""
+    size = source.read(8)
+    header = source.read(int.from_bytes(size, "little"))
+    copy.write(size + header)
+    tensors = {name: each for name, each in json.loads(header).items() if name != "__metadata__"}
+    in_order = sorted(tensors, key=lambda name: tensors[name]["data_offsets"])
+    return {name: tensors[name]["shape"] for name in in_order}
