@@ -143,12 +143,11 @@ class Theirs:
         ]
 
     @torch.no_grad()
-    def mean_log_probability(self, text, tokens, removed=(), ended=True):
-        target = [*tokens, self.tokenizer.eos_token_id] if ended else tokens
+    def mean_log_probability(self, text, tokens):
+        target = [*tokens, self.tokenizer.eos_token_id]
         inputs = [self.model.config.decoder_start_token_id, *self.forced, *tokens]
         logits = self.model(
             input_ids=torch.tensor([self.source_ids(text)]),
             decoder_input_ids=torch.tensor([inputs]),
         ).logits[0, len(self.forced) :]
-        logits[:, list(removed)] = -torch.inf
         return logits.log_softmax(-1)[range(len(target)), target].mean().item()

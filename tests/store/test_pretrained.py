@@ -5,8 +5,11 @@ import pickle
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
+import ctranslate2
 import pytest
 import safetensors.torch
 import torch
@@ -14,6 +17,7 @@ from pretrained_folders import DIRECTION, FAMILIES, Theirs
 from support import cli
 
 import nmt
+from nmt.engines.ctranslate2.conversion import convert
 from nmt.engines.engine import open_engine
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.store.finding import open_model
@@ -43,20 +47,36 @@ def test_ids_and_greedy_search_are_those_of_transformers(pretrained, family):
 
 
 @every_family
-@pytest.mark.parametrize(("name", "tolerance"), [("torch", 1e-4), ("ctranslate2", 0.25)])
-def test_every_score_of_a_beam_is_transformers_probability(pretrained, family, name, tolerance):
+def test_every_score_of_a_beam_is_transformers_probability(pretrained, family):
     theirs = Theirs(pretrained(family), family)
-    engine, sources = engine_and_sources(pretrained(family), name)
-    for line, source in zip(LINES, sources, strict=True):
-        for each in engine.search([source], SearchSettings(n_best=3, max_length=30))[0]:
-            assert each.tokens
+    engine, sources = engine_and_sources(pretrained(family), "torch")
+    found = engine.search(sources, SearchSettings(n_best=3, max_length=20))
+    for line, hypotheses in zip(LINES, found, strict=True):
+        for each in hypotheses:
             assert not {*each.tokens} & {*engine.tokenizer.banned}
             expected = theirs.mean_log_probability(line, each.tokens)
-            if name == "ctranslate2":
-                # It removes the banned tokens before its softmax, and forces no end at the limit.
-                banned, ended = engine.tokenizer.banned, not each.cut_off
-                expected = theirs.mean_log_probability(line, each.tokens, banned, ended)
-            assert each.score == pytest.approx(expected, abs=tolerance)
+            assert each.score == pytest.approx(expected, abs=1e-4)
+
+
+@every_family
+def test_ctranslate2_generates_what_transformers_does(pretrained, family, monkeypatch):
+    """In fp32, since in 8 bits a random model's near ties would fall either way."""
+    real = ctranslate2.Translator
+
+    def in_fp32(*arguments, **options):
+        return real(*arguments, **options | {"compute_type": "float32"})
+
+    def unquantised(folder, version):
+        convert(folder, path := Path(tempfile.mkdtemp(dir=folder.path.parent)))
+        return path
+
+    monkeypatch.setattr(ctranslate2, "Translator", in_fp32)
+    monkeypatch.setattr("nmt.engines.ctranslate2.engine.converted", unquantised)
+    theirs = Theirs(pretrained(family), family)
+    engine, sources = engine_and_sources(pretrained(family), "ctranslate2")
+    found = engine.search(sources, SearchSettings(beam=1, max_length=12))
+    for line, (best, *_) in zip(LINES, found, strict=True):
+        assert best.tokens == theirs.greedy(line, engine.tokenizer.banned, 12)
 
 
 @every_family
