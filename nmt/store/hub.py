@@ -36,16 +36,21 @@ def download_config(name: str) -> Path:
 def download_small_files(name: str, folder: Path, files: Sequence[str]) -> None:
     """Put into `folder`, the model's in the cache, each of `files` that the model has."""
     from huggingface_hub import constants, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError, RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
-    # A failed connection raises the wider error too, and must not pass for a file that is absent.
-    absent = EntryNotFoundError if constants.HF_HUB_OFFLINE else RemoteEntryNotFoundError
     with _explained(name):
         for file in files:
-            # The cache also remembers which files do not exist.
-            if try_to_load_from_cache(name, file, revision=folder.name) is None:
-                with suppress(absent):  # opening the folder names any that it needs
-                    _download_small(name, file, revision=folder.name)
+            # The library remembers that a file is absent, but only on the word of the hub itself.
+            absent = folder / f".{file}.absent"
+            if absent.exists() or try_to_load_from_cache(name, file, revision=folder.name):
+                continue
+            try:
+                _download_small(name, file, revision=folder.name)
+            except EntryNotFoundError as error:  # opening the folder names any that it needs
+                if _is_not_found(error):
+                    absent.touch()
+                elif not constants.HF_HUB_OFFLINE:  # a failed connection raises this error too
+                    raise
 
 
 def download_card_once(name: str, folder: Path) -> None:
@@ -63,7 +68,7 @@ def download_large_file(name: str, folder: Path, file: str) -> bool:
     has arrived, and asks only for the rest.
     """
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import HfHubHTTPError
 
     path, partial = folder / file, folder / f".{file}{PARTIAL}"
     with _explained(name), FileLock(folder / f".{file}.lock"):
@@ -72,8 +77,10 @@ def download_large_file(name: str, folder: Path, file: str) -> bool:
         url = hf_hub_url(name, file, revision=folder.name)
         try:
             metadata = get_hf_file_metadata(url)
-        except RemoteEntryNotFoundError:
-            return False
+        except HfHubHTTPError as error:
+            if _is_not_found(error):
+                return False
+            raise
         size = metadata.size or 0
         partial.touch()
         if shutil.disk_usage(folder).free < size - partial.stat().st_size:
@@ -164,6 +171,13 @@ def _explained(name: str) -> Iterator[None]:
             f"Cannot download {name} ({_reason(error)}). The same command goes on from where this "
             "one stopped."
         ) from error
+
+
+def _is_not_found(error: BaseException | None) -> bool:
+    """Go by the status alone: a mirror's 404 lacks the header that the library looks for."""
+    while error and not hasattr(error, "response"):
+        error = error.__cause__
+    return getattr(getattr(error, "response", None), "status_code", None) == 404
 
 
 def _reason(error: BaseException) -> str:

@@ -37,10 +37,10 @@ class Hub(BaseHTTPRequestHandler):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if self.server.has_ranges else 0
         self.send_response(404 if content is None else 206 if start else 200)
         self.send_header("X-Repo-Commit", "a" * 40)
-        if content is None:
-            self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
-        else:
+        if content is not None:
             self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
+        elif not self.server.is_mirror:
+            self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
         body = (content or b"")[start:]
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -62,7 +62,7 @@ def hub(marian, tmp_path, monkeypatch):
     server.folder = shutil.copytree(marian, tmp_path / "checkpoints" / "en-de")
     (server.folder / "README.md").write_text("---\nlanguage: [en]\nlicense: cc-by-4.0\n---\n")
     server.requests, server.sent, server.allowance = [], 0, 10**9
-    server.has_ranges, server.spoil = True, bytes
+    server.has_ranges, server.spoil, server.is_mirror = True, bytes, False
     address = f"http://127.0.0.1:{server.server_port}"
     for name, value in {
         "ENDPOINT": address,
@@ -90,7 +90,9 @@ def test_a_description_or_a_wrong_language_downloads_no_weights(hub):
         nmt.info("someone/other")
 
 
-def test_a_download_says_its_size_and_licence_and_is_never_repeated(hub, caplog):
+@pytest.mark.parametrize("is_mirror", [False, True])
+def test_a_download_says_its_size_and_licence_and_is_never_repeated(hub, caplog, is_mirror):
+    hub.is_mirror = is_mirror  # which answers for a missing file with a bare 404
     expected = translation(hub.folder)
     assert translation("someone/model") == expected
     assert " MB" in caplog.text
