@@ -21,4 +21,5 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
+      - run: sudo apt-get install -y gettext
       - run: make test

@@ -86,7 +86,22 @@ def _stop(number: int, _: object) -> NoReturn:
     raise Interrupted(number)
 
 
+def _fill_closed_streams() -> None:
+    """Open the null device for each closed stream, or the next file opened would take its number.
+
+    Notes then vanish, while reading stdin or writing stdout still fails, with a message.
+    """
+    for name, mode, flags in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
+
+
 def run() -> None:
+    _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")

@@ -2,12 +2,20 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
+
+from nmt.system.lines import DEFAULT_ENCODING
 
 
 def file_option(*names: str, help: str, metavar: str = "FILE") -> object:
     # The library reports a file that cannot be read, with advice, and with status 1.
     return Option(*names, help=help, metavar=metavar, readable=False)
+
+
+def _given_encoding(context: Context, value: str) -> str:
+    """Keep the default apart from `--encoding utf-8`, which overrules what a file declares."""
+    source = context.get_parameter_source("encoding")
+    return value if source and source.name == "COMMANDLINE" else DEFAULT_ENCODING
 
 
 Model = Annotated[
@@ -38,7 +46,9 @@ Encoding = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="The encoding of input that has no byte order mark. Output is always UTF-8.",
+        help="The encoding of input that has no byte order mark, whatever it declares. Output is "
+        "always UTF-8.",
+        callback=_given_encoding,
     ),
 ]
 Quiet = Annotated[

@@ -12,11 +12,12 @@ from nmt.commands.console import Bar, log, summarise
 from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, counted
+from nmt.formats.documents.kinds import FORMATS, TEXT, format_named
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.lines import DEFAULT_ENCODING
 from nmt.translating.files import FileReport
-from nmt.translating.jobs import plan_jobs
+from nmt.translating.jobs import Action, plan_jobs
 
 _MOST_UNSURE = 0.5  # of the texts; with more, a published model is recommended
 
@@ -63,11 +64,21 @@ def translate(
     ] = False,
     glossary: Annotated[
         list[Path] | None,
-        file_option(help="A two-column table of terms, and the translation that each must get."),
+        file_option(
+            help="A table of terms and their translations; or one column of terms to keep."
+        ),
     ] = None,
     memory: Annotated[
         list[Path] | None,
         file_option(help="A corpus whose exact matches are used in place of the model."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="REGEX", help="Text that must not be translated. Repeatable."),
+    ] = None,
+    format: Annotated[
+        str | None,
+        Option(metavar="NAME", help=f"Read as {TEXT}, {', '.join(FORMATS)}, whatever the name."),
     ] = None,
     no_split: Annotated[
         bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
@@ -83,7 +94,8 @@ def translate(
     """Translate text, line for line, or subtitles, PO, XLIFF, Markdown and HTML."""
     sources, destination = paths or [Path("-")], output or "-"
     # Before the model is loaded, so that a mistyped name is refused at once.
-    jobs = [job for job in plan_jobs(sources, destination, protected=[]) if not job.skipped]
+    planned = plan_jobs(sources, destination, [], format and format_named(format))
+    jobs = [job for job in planned if job.action is not Action.PASS_OVER]
     command = _command(paths, output, glossary, memory)
     try:
         translator = nmt.Translator.load(
@@ -97,6 +109,7 @@ def translate(
             device=device,
             threads=threads,
             encoding=encoding,
+            keep=keep or (),
         )
     except MissingLanguage as error:
         raise NmtError(error.with_command(command)) from error
@@ -113,6 +126,7 @@ def translate(
             n_best=n_best,
             as_json=as_json,
             encoding=encoding,
+            format=format,
             progress=bar.advance,
         )
     if report.warnings or len(jobs) > 1:

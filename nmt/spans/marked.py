@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import islice, pairwise
 
@@ -11,7 +11,9 @@ HOLE = "\ufffc"  # marks the position of a span in the text
 # Values of `Span.name` for spans that need special handling.
 LINK = "link"  # a URL or address: text that touched its end would become part of it
 FOREIGN = "foreign"  # text that the model's vocabulary does not cover
-ORDERED = "ordered"  # filled in by position, like %s, so such spans must keep their order
+PLACEHOLDER = "placeholder"  # a program will fill it in
+IDENTIFIER = "identifier"  # such as max_size
+FOOTNOTE = "footnote"  # a mark that belongs to the word before it
 
 
 class Role(Enum):
@@ -31,6 +33,7 @@ class Span:
     name: str = ""  # an OPEN and its CLOSE have the same name
     markup: bool = False  # in a document's own syntax, so never escaped
     start: int | None = None  # its document offset, if it may hold text to translate, like `alt`
+    ordered: bool = False  # filled in by position, like %s, so such spans must keep their order
 
     @property
     def hidden(self) -> bool:
@@ -41,9 +44,24 @@ TextOrSpan = str | Span
 
 
 @dataclass(frozen=True)
+class Syntax:
+    """The rules of one kind of message, such as C's format strings."""
+
+    directives: str = ""  # a regular expression; `syntaxes.py` explains its groups
+    escape: Callable[[str], str] = str  # of the text between spans; a second call changes nothing
+    unescape: Callable[[str], str] = str
+
+    def escaped(self, text: "Marked") -> "Marked":
+        """Return a translation in which nothing but the source's spans counts as syntax."""
+        text = text.replaced(lambda span: span.text if span.role is Role.TERM else span)
+        return replace(text, text=self.escape(text.text))
+
+
+@dataclass(frozen=True)
 class Marked:
     text: str  # with one HOLE for each span
     spans: tuple[Span, ...] = ()
+    syntax: Syntax | None = field(default=None, compare=False)  # of a whole message, not a part
 
     @classmethod
     def of(cls, pieces: Iterable[TextOrSpan]) -> "Marked":
@@ -71,16 +89,19 @@ class Marked:
     def replaced(self, change: Callable[[Span], TextOrSpan]) -> "Marked":
         if not self.spans:
             return self
-        return Marked.of(p if isinstance(p, str) else change(p) for p in self.pieces())
+        pieces = (p if isinstance(p, str) else change(p) for p in self.pieces())
+        return replace(Marked.of(pieces), syntax=self.syntax)
 
-    def protecting(self, stretches: Iterable[Sequence[int]], name: str = "") -> "Marked":
+    def protecting(
+        self, stretches: Iterable[Sequence[int]], name: str = "", role: Role = Role.WORD
+    ) -> "Marked":
         """Return a copy in which each (start, end) range of the text has become a span.
 
         The ranges must be in order and contain no hole.
         """
         parts = self.cut([place for stretch in stretches for place in stretch])
-        parts[1::2] = [Marked(HOLE, (Span(part.text, name=name),)) for part in parts[1::2]]
-        return joined(parts)
+        parts[1::2] = [Marked(HOLE, (Span(part.text, role, name),)) for part in parts[1::2]]
+        return replace(joined(parts), syntax=self.syntax)
 
     def without_terms(self) -> "Marked":
         """Return a copy with each glossary term turned back into the source's own words."""

@@ -15,25 +15,30 @@ class Masked:
     text: str  # what the model sees
     stand_ins: dict[int, str]  # by the index of the span
 
-    def find(self, output: str) -> tuple[str, list[int]]:
-        """Return `output` with a hole for each stand-in, and those spans' indices in order."""
+    def find(self, output: str) -> tuple[str, list[int], list[int]]:
+        """Return `output` with a hole for each stand-in, and those spans' indices in order.
+
+        A stand-in that the model repeated is removed, and its span's index is in the last list.
+        """
         output = output.replace(HOLE, "")
         if not self.stand_ins:
-            return output, []
+            return output, [], []
         waiting: defaultdict[str, deque[int]] = defaultdict(deque)
         for index, stand_in in self.stand_ins.items():
             waiting[stand_in].append(index)
-        order = []
+        first = {stand_in: indices[0] for stand_in, indices in waiting.items()}
+        order, repeated = [], []
 
         def hole(found: re.Match[str]) -> str:
-            indices = waiting[found[0].upper()]
-            if not indices:
-                return ""  # the model repeated this stand-in
-            order.append(indices.popleft())
+            stand_in = found[0].upper()
+            if not waiting[stand_in]:
+                repeated.append(first[stand_in])
+                return ""
+            order.append(waiting[stand_in].popleft())
             return HOLE
 
         pattern = "|".join(rf"(?<!\d){s}(?!\d)" if s.isalnum() else s for s in waiting)
-        return re.sub(pattern, hole, output, flags=re.IGNORECASE), order
+        return re.sub(pattern, hole, output, flags=re.IGNORECASE), order, repeated
 
 
 def stand_in_styles(symbols: Sequence[str]) -> list[Sequence[str] | str]:

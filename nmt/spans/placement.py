@@ -1,7 +1,7 @@
 """Put every span of a source into its translation: once each, and nested as it was.
 
 The model's choice and the tags' projection are only proposals. If together they would change
-the nesting, the spans go in the source's order, which cannot.
+the nesting, or the order of positional spans, the spans go in the source's order, which cannot.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import regex
 
-from nmt.spans.marked import HOLE, LINK, ORDERED, Marked, Role, Span, holes, partners
+from nmt.spans.marked import HOLE, LINK, Marked, Role, Span, holes, partners
 from nmt.spans.projection import project, word_places
 from nmt.text.scripts import CJK, WIDE_PUNCTUATION, is_spaced_letter
 
@@ -30,13 +30,15 @@ def place(
     shown, places = source.visible()
     starts = [bisect_left(places, at) for at in source.holes()]  # of each span, in `shown`
     text, proposed = _with_dropped_spans(spans, shown, starts, text, list(order))
-    positional = iter(sorted(index for index in proposed if spans[index].name == ORDERED))
-    order = [next(positional) if spans[index].name == ORDERED else index for index in proposed]
+    positional = iter(sorted(index for index in proposed if spans[index].ordered))
+    order = [next(positional) if spans[index].ordered else index for index in proposed]
 
     spaced = _spaced(spans, shown, starts, text, order)
     tags = _by_proportion(spans, shown, starts, spaced) | project(source, spaced, order, phrases)
     result = _in_reading_order(spans, paired, tags, dict(zip(order, holes(spaced), strict=True)))
-    if _nesting(result, spans, paired) != _nesting(range(len(spans)), spans, paired):
+    positions = [index for index in result if spans[index].ordered]
+    nested_alike = _nesting(result, spans, paired) == _nesting(range(len(spans)), spans, paired)
+    if not nested_alike or positions != sorted(positions):
         order, result = sorted(order), list(range(len(spans)))
         spaced = _spaced(spans, shown, starts, text, order)
         words = dict(zip(order, holes(spaced), strict=True))

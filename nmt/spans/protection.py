@@ -1,132 +1,202 @@
-"""Find the spans of plain text that must come out exactly as they went in.
+"""Find the spans of a text that must come out exactly as they went in."""
 
-Every pattern takes linear time: each repetition is bounded, or cannot run past the character
-that would begin the next attempt.
-"""
-
-import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
 import regex
 
-from nmt.spans.marked import HOLE, LINK, ORDERED, Marked, Role, Span, TextOrSpan, partners
-from nmt.text.scripts import CJK, UNSPACED, WIDE_PUNCTUATION
-
-_LETTER = rf"[^\W{UNSPACED}]"
-_PATH = (
-    rf"(?:[^\s<>\"`()\[\]{{}}“”„«»…{CJK}{WIDE_PUNCTUATION}\p{{Emoji_Presentation}}{HOLE}]"
-    rf"|(?<=[/=#_])[{CJK}]++|\([^\s()]{{0,200}}+\)|\[[^\s\[\]]{{0,200}}+\]"
-    r"|\{\{?[^\s{}]{0,200}+\}\}?)+(?<![.,;:!?'’*])"
+from nmt.spans import icu, syntaxes
+from nmt.spans.marked import (
+    FOOTNOTE,
+    HOLE,
+    IDENTIFIER,
+    LINK,
+    PLACEHOLDER,
+    Marked,
+    Role,
+    Span,
+    Syntax,
+    TextOrSpan,
+    partners,
 )
-_DOMAINS = "com|org|net|edu|gov|int|info|io|dev|app|eu|uk|de|fr|ch|ca|au|jp|cn|ru|br|nl"
-_CONVERSION = r"[-+#0']{0,3}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLzjt])?[a-zA-Z@]"
+from nmt.spans.patterns import MAY_HAVE_SPAN, any_span
+from nmt.spans.touching import with_touching_spans_settled
 
-TEMPLATE = r"\{\{\{?[^{}]*+\}\}\}?|\{%[^{}]*+\}"
-
-_PATTERNS = {
-    "code": r"(?<!`)(?P<ticks>`{1,3}+)(?!`)(?:[^`]++|(?!(?P=ticks))`)++(?P=ticks)"
-    r"|<(?P<element>code|kbd|samp|var)>[^<]*+</(?P=element)>",
-    "link": rf"(?<![a-zA-Z0-9])(?i:[a-z][a-z0-9+.-]{{1,15}}://|www\.|mailto:){_PATH}"
-    rf"|(?<!{_LETTER}|[.+-])(?:{_LETTER}|[.+-]|(?<={_LETTER})['%]){{1,64}}+"
-    rf"@(?:{_LETTER}|-){{1,63}}+(?:\.(?:{_LETTER}|-){{1,63}}+){{1,8}}"
-    rf"|(?<!{_LETTER}|[.-])(?:[a-zA-Z0-9-]{{1,63}}+\.){{1,5}}(?:{_DOMAINS})"
-    rf"(?!{_LETTER})(?:(?=/){_PATH})?|(?<!{_LETTER})[A-Z]:\\{_PATH}",
-    "tag": r"<(?P<closing>/?)(?P<name>[a-zA-Z][\w:.-]*+)"
-    r"""(?:\s(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?/?>|<(?P<closing>/?)(?P<name>\d++)/?>"""
-    r"|\[(?P<closing>/?)(?P<name>[biu]|url|color|size|quote)(?:=[^\[\]]*+)?\]",
-    "mark": r"<!--[^<>]*+(?<=--)>|\{\\[^{}]*+\}",
-    "named": rf"%%|%L\d\d?|%(?:\d{{1,2}}\$|\([\w.-]++\)|<(?!PRI)\w++>){_CONVERSION}"
-    r"|%[a-zA-Z_]\w{2,}+%"
-    rf"|[$#%]?(?:{TEMPLATE}|\{{(?!\}}|:)(?:[^{{}}]|\{{[^{{}}]{{0,50}}+\}}){{1,200}}+\}})"
-    rf"|(?<![\w$])\$(?:[a-zA-Z_]{_LETTER}*+|\(\w++\))|\[\[[^\[\]]++\]\]|<[^\s<>]++>"
-    rf"|(?<!\S)(?:@{_LETTER}++|:[a-z_]{{2,}}+:?)|⟦\d++⟧|{HOLE}|[©®™](?!\ufe0f)"
-    # Corpora escaped by Moses spell their apostrophes and quotes so, and their models know it.
-    r"|&(?!apos;|quot;)(?:[a-zA-Z]{2,12}|#\d{1,7}|#x\p{AHex}{1,6});",
-    # After a digit, % and letters are a percentage and a word, as in "20%off".
-    "ordered": rf"%\d*+<PRI\w++>|(?<!\d)%{_CONVERSION}|%{_CONVERSION}(?!{_LETTER})"
-    r"|\{(?::[^{}]*+)?\}",
-    "numbered": r"(?<!\d)%\d{1,2}(?!\d)",
-    "emoji": r"(?:[#*0-9]\ufe0f?\u20e3|(?=[\p{Extended_Pictographic}\p{RI}\p{EMod}♪♫])\X)++",
-    "break": r"\t++|(?:\\[nrt])++|\|++(?:\{[\d,]++\}|[\[\]][-\w]++, ?[-\w*]++[\[\]])?",
-    # An option, a path or a file's name.
-    "path": r"(?<![^\s(\"'])(?:--[a-z][\w-]*+|[~.]?(?:/[\w-]++(?:\.\w++)*+){2,}+/?"
-    r"|[\w-]++\.(?:txt|md|html|css|js|json|ya?ml|xml|csv|pdf|docx|xlsx|png|jpg|zip|exe|py|sh)\b)",
+BLOCK_TAGS = {
+    *("br", "hr", "p", "div", "li", "ul", "ol", "td", "th", "tr", "title", "blockquote"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "dt", "dd"),
 }
-# In ICU's {n, plural, one {# file} other {# files}}, each branch is text.
-_CHOICE = r"\{\s?\w++,\s?(?:plural|select|selectordinal),[^{}]*+\{"
-_CHOICE_PATTERNS = {"branch": rf"{_CHOICE}|\}}\s*+(?:=?\w++\s*+\{{|\}})", "count": "#"}
-_HAS_CHOICE = regex.compile(_CHOICE)
-# A quick test: most lines have none of these characters, and skip the slow patterns.
-_MAY_HAVE_SPAN = re.compile(
-    r"[`<{}%$@&\\\[|\t©®\u203c-\u2bff\u3030\u303d\u3297\u3299\ufffc-\U0001ffff/]|[.]\w|--\w|:\S"
+_PLACEHOLDER_KINDS = (
+    *("percent", "ordered_percent", "numbered_percent", "ordered_braces", "braces", "variable"),
+    *("named", "ordered"),
 )
-_POSITIONAL = regex.compile(r"(?<!%)%(?:\.?\d)?l{0,2}[sdiufx](?![a-zA-Z0-9])")
-_CONNECTORS = {"", "-", "/", ":", ".", "_"}
-_BLOCKS = {"br", "hr", "p", "div", "li", "ul", "ol", "td", "th", "tr", "h1", "h2", "h3", "h4"}
+# The role and the name of a span, by the name of the group that matched it.
 _KINDS = {
+    **dict.fromkeys(_PLACEHOLDER_KINDS, (Role.WORD, PLACEHOLDER)),
+    **dict.fromkeys(("break", "options"), (Role.BREAK, "")),
+    **dict.fromkeys(("footnote", "suffix"), (Role.CLOSE, FOOTNOTE)),
     "link": (Role.WORD, LINK),
-    "ordered": (Role.WORD, ORDERED),
+    "identifier": (Role.WORD, IDENTIFIER),
     "emoji": (Role.EMOJI, ""),
     "mark": (Role.MARK, ""),
-    "break": (Role.BREAK, ""),
-    "branch": (Role.BREAK, ""),
+    "open": (Role.OPEN, "directive"),
+    "close": (Role.CLOSE, "directive"),
 }
+_POSITIONAL = regex.compile(r"(?<!%)%(?:\.?\d)?l{0,2}[sdiufx](?![a-zA-Z0-9])")
+_PRINTF = regex.compile(r"%(?:\d++\$|\([^()]++\))?[-+#0-9.*$]*+(?:l{0,2}[sdiuf@]|%)")
+_ENTITY_IN_WORD = regex.compile(r"\w&(?:apos|quot);|&quot;\w")  # Moses would put a space there
+_CONNECTORS = {"", "-", "/", ":", ".", "_", "x"}
+
+
+def protect(*pieces: TextOrSpan, syntax: Syntax | None = None) -> Marked:
+    """Return the pieces as one text, with a hole for each span given or found in the strings.
+
+    `syntax` is the one that the message states. Without it, the message's content decides.
+    """
+    only = pieces[0] if len(pieces) == 1 and not syntax else None
+    if isinstance(only, str) and not MAY_HAVE_SPAN.search(only):
+        return Marked(only)
+    found, syntax = _with_directives(pieces, syntax)
+    text = Marked.of(_connected(inner for piece in found for inner in _scanned(piece)))
+    text = with_touching_spans_settled(_lone_tags_as_words(text))
+    return replace(text, syntax=syntax or _likely_syntax(text))
+
+
+def placeholders(message: str, original: str, syntax: Syntax | None = None) -> tuple[str, ...]:
+    """Return what a program would find to fill in `message`, a translation of `original` or itself.
+
+    A translation is sound if this is the same for both. One that is filled in by position gets its
+    number, so %s becomes %1$s. A sign that is left over, and so is bad syntax, is listed too.
+    """
+    _, syntax = _with_directives([original], syntax)
+    found, _ = _with_directives([message], syntax)
+    spans = [piece for piece in found if isinstance(piece, Span)]
+    for piece in found:
+        if isinstance(piece, str):
+            guessed = (_span(match) for match in _matches(piece) if _is_syntax(match, original))
+            spans += [] if syntax and syntax.directives else guessed
+    # An escape such as %% or '{' is text.
+    spans = [span for span in spans if span.name or span.role is not Role.WORD]
+    ordered = enumerate((span.text for span in spans if span.ordered), 1)
+    others = Counter(f"{text[0]}{number}${text[1:]}" for number, text in ordered)
+    others.update(span.text for span in spans if not span.ordered)
+    if syntax and syntax.directives:
+        plain = "".join(piece for piece in found if isinstance(piece, str))
+        others.update({sign: plain.count(sign) for sign in {*plain} if syntax.escape(sign) != sign})
+    elif "{" in original and not syntax:
+        others.update({"{": message.count("{"), "}": message.count("}")})
+    # An argument may be repeated in each branch.
+    return tuple(sorted(others if syntax in syntaxes.MESSAGE_FORMATS else others.elements()))
+
+
+def _is_syntax(found: "regex.Match[str]", original: str) -> bool:
+    """A percent sign is prose, unless the original has placeholders that begin with one."""
+    kind = str(found.lastgroup)
+    if "percent" in kind:
+        others = (str(match.lastgroup) for match in _matches(original))
+        return not found[0].endswith("%%") and any("percent" in other for other in others)
+    return kind in ("tag", "ordered_braces", "braces")
+
+
+def _matches(text: str) -> Iterator["regex.Match[str]"]:
+    for found in any_span().finditer(text) if MAY_HAVE_SPAN.search(text) else ():
+        yield from _matches(found["inner"]) if found.lastgroup == "pair" else [found]
+
+
+def _with_directives(
+    pieces: Sequence[TextOrSpan], syntax: Syntax | None
+) -> tuple[Sequence[TextOrSpan], Syntax | None]:
+    """Return the pieces with a span for each directive of the syntax, and that syntax."""
+    if syntax and syntax.directives:
+        pattern = _compiled(syntax.directives)
+        return [inner for piece in pieces for inner in _split(piece, pattern)], syntax
+    flat = "".join(piece if isinstance(piece, str) else HOLE for piece in pieces)
+    if syntax not in syntaxes.MESSAGE_FORMATS and not icu.looks_like_icu(flat):
+        return pieces, syntax
+    stretches = icu.parse(flat)
+    if stretches is None:
+        return pieces, syntax
+    text = Marked.of(inner for piece in pieces for inner in _split(piece, _compiled(f"({HOLE})")))
+    parts = text.cut([place for each in stretches for place in (each.start, each.end)])
+    found = list(parts[0].pieces())
+    for stretch, part, following in zip(stretches, parts[1::2], parts[2::2], strict=True):
+        name = PLACEHOLDER if part.text[0] in "{#" and stretch.role is Role.WORD else ""
+        own = (
+            Span(p, stretch.role, name) if p and isinstance(p, str) else p for p in part.pieces()
+        )
+        found += [*own, *following.pieces()]
+    if icu.has_choice(flat):
+        return found, syntaxes.JAVA_CHOICE
+    return found, syntax if syntax in syntaxes.MESSAGE_FORMATS else syntaxes.ICU
 
 
 @cache
-def _pattern(with_choices: bool = False) -> "regex.Pattern[str]":
-    """Compile the span pattern on first use: that takes longer than translating a sentence."""
-    patterns = _CHOICE_PATTERNS | _PATTERNS if with_choices else _PATTERNS
-    return regex.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    return regex.compile(pattern)
 
 
-def protect(*pieces: TextOrSpan) -> Marked:
-    """Return the pieces as one text, with a hole for each span given or found in the strings."""
-    if len(pieces) == 1 and isinstance(pieces[0], str) and not _MAY_HAVE_SPAN.search(pieces[0]):
-        return Marked(pieces[0])
-    found: list[TextOrSpan] = []
-    choice = any(isinstance(p, str) and "{" in p and _HAS_CHOICE.search(p) for p in pieces)
-    for piece in pieces:
-        found += (
-            _scanned(piece, _pattern(choice))
-            if isinstance(piece, str) and _MAY_HAVE_SPAN.search(piece)
-            else [piece]
-        )
-    return _lone_tags_as_words(Marked.of(found))
-
-
-def _scanned(text: str, pattern: "regex.Pattern[str]") -> Iterator[TextOrSpan]:
-    last: Span | None = None
-    start = end = 0
-    for found in pattern.finditer(text):
-        span, between = _span(found), text[end : found.start()]
-        if last and last.role is span.role is Role.WORD and between in _CONNECTORS:
-            # As in %Y-%m-%d, which counts as one word of the sentence.
-            last = replace(last, name=ORDERED if last.name == ORDERED else span.name)
+def _split(piece: TextOrSpan, pattern: "regex.Pattern[str]") -> Iterator[TextOrSpan]:
+    """Yield the piece with a span for each match."""
+    if isinstance(piece, Span):
+        yield piece
+        return
+    end = 0
+    for found in pattern.finditer(piece):
+        yield piece[end : found.start()]
+        if found.lastgroup == "pair":
+            yield Span(found["open"], Role.OPEN, found["open"])
+            yield from _scanned(found["inner"])
+            ordered = bool(_POSITIONAL.search(found["close"]))
+            yield Span(found["close"], Role.CLOSE, found["open"], ordered=ordered)
         else:
-            if last:
-                yield replace(last, text=text[start:end])
-            yield between
-            last, start = span, found.start()
+            yield _span(found)
         end = found.end()
-    if last:
-        yield replace(last, text=text[start:end])
-    yield text[end:]
+    yield piece[end:]
+
+
+def _scanned(piece: TextOrSpan) -> Iterable[TextOrSpan]:
+    if isinstance(piece, str) and MAY_HAVE_SPAN.search(piece):
+        return _split(piece, any_span())
+    return [piece]
 
 
 def _span(found: "regex.Match[str]") -> Span:
-    if found.lastgroup in ("named", "code", "link") and _POSITIONAL.search(found[0]):
-        return Span(found[0], name=ORDERED)
-    if found.lastgroup != "tag":
-        return Span(found[0], *_KINDS.get(str(found.lastgroup), (Role.WORD, "")))
+    kind, text = str(found.lastgroup), found[0]
+    ordered = kind.startswith("ordered") or ("%" in text and bool(_POSITIONAL.search(text)))
+    if kind != "tag":
+        return Span(text, *_KINDS.get(kind, (Role.WORD, "")), ordered=ordered)
     name = found["name"].lower()
-    if name in _BLOCKS:
-        return Span(found[0], Role.BREAK)
-    if found[0].endswith("/>") or name == "img":
-        return Span(found[0])
-    return Span(found[0], Role.CLOSE if found["closing"] else Role.OPEN, name)
+    if name in BLOCK_TAGS:
+        return Span(text, Role.BREAK)
+    if text.endswith("/>") or name == "img":
+        return Span(text, ordered=ordered)
+    return Span(text, Role.CLOSE if found["closing"] else Role.OPEN, name, ordered=ordered)
+
+
+def _connected(pieces: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
+    """Yield the pieces, with spans such as those of %Y-%m-%d joined into one word."""
+    run: list[Span] = []
+    texts: list[str] = []  # of the run's spans, and of what stands between them
+    between = ""
+    for piece in [*pieces, None]:
+        if isinstance(piece, str):
+            between += piece
+            continue
+        is_word = piece is not None and piece.role is Role.WORD and not piece.markup
+        if not (run and is_word and between in _CONNECTORS):
+            if run:
+                ordered = any(span.ordered for span in run)
+                yield Span("".join(texts), name=run[-1].name, ordered=ordered)
+            yield between
+            run, texts, between = [], [], ""
+        if piece and is_word:
+            run.append(piece)
+            texts += [between, piece.text]
+        elif piece:
+            yield piece
+        between = ""
 
 
 def _lone_tags_as_words(text: Marked) -> Marked:
@@ -137,25 +207,16 @@ def _lone_tags_as_words(text: Marked) -> Marked:
     for index, (at, span) in enumerate(zip(text.holes(), text.spans, strict=True)):
         lone = span.role is Role.OPEN and not span.markup and index not in paired
         if lone and not any(map(str.isalnum, text.text[max(at - 1, 0) : at + 2])):
-            spans[index] = Span(span.text, Role.WORD, ORDERED)
+            spans[index] = Span(span.text, ordered=True)
     return Marked(text.text, tuple(spans))
 
 
-def without_inventions(translation: str, source: Marked) -> str:
-    """Return `translation` without any span or syntax that the model made up.
-
-    The model saw none of the source's spans, so any in its output are invented.
-    """
-    if not _MAY_HAVE_SPAN.search(translation):
-        return translation
-    pieces = translation.split(HOLE)
-    formatted = any(span.text.startswith("%") for span in source.spans)
-    signs = "{}<>`\\%" if formatted else "{}<>`\\"
-    invented = {ord(sign): None for sign in signs if sign not in source.text}
-    return HOLE.join(_pattern().sub(_if_harmless, piece).translate(invented) for piece in pieces)
-
-
-def _if_harmless(found: "regex.Match[str]") -> str:
-    # A missing space can make a domain of two words, and those must not be lost.
-    harmless = found.lastgroup in ("link", "path") and not {*found[0]} & {*"/@"}
-    return found[0] if harmless else ""
+def _likely_syntax(text: Marked) -> Syntax | None:
+    written = [span.text for span in text.spans if span.name != LINK and not span.markup]
+    if "%" not in text.text and any(map(_PRINTF.match, written)):
+        return syntaxes.LIKE_PRINTF
+    if "&" in text.text and _ENTITY_IN_WORD.search(text.text):
+        return syntaxes.WITH_ENTITIES
+    if f"'{HOLE}" not in text.text and any(regex.match(r"\{\w", each) for each in written):
+        return syntaxes.LIKE_BRACES
+    return None

@@ -58,12 +58,15 @@ class Decoding:
     max_source_length: int = 256  # in tokens; longer lines are split
     length_ratio: float = 1.0
     length_penalty: float = 0.0
+    letter_ratio: float | None = None  # the corpus's targets over its sources, in letters
 
     def __post_init__(self) -> None:
         if not (self.max_source_length >= 8 and 0 < self.length_ratio <= 100):
             raise ValueError("max_source_length or length_ratio is out of range")
         if not self.length_penalty >= 0:
             raise ValueError("length_penalty is out of range")
+        if self.letter_ratio is not None and not 0 < self.letter_ratio <= 100:
+            raise ValueError("letter_ratio is out of range")
 
 
 @dataclass(frozen=True)

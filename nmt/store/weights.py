@@ -16,6 +16,8 @@ from nmt.system.files import replacing_by_name, write_whole
 
 Weights = dict[str, Tensor]
 
+_ZERO_ROWS = 8
+
 
 def read_tensors(path: Path) -> Weights:
     """Read a safetensors file, or a pickle that holds only tensors. No code in it is run."""
@@ -36,12 +38,21 @@ def read_tensors(path: Path) -> Weights:
         raise NmtError(f"{path} is damaged, or holds more than tensors. {RESTORE}") from error
 
 
+def require_sound(weights: Weights, path: Path) -> None:
+    """Refuse weights that are not numbers, or have the zeros that a failed copy leaves."""
+    for name, tensor in weights.items():
+        if not tensor.sum(dtype=torch.float32).isfinite():
+            raise NmtError(f"{path} holds weights that are not numbers. {RESTORE}")
+        # A few rows of embeddings may be zero, such as the padding token's.
+        if tensor.ndim == 2 and (~tensor.any(1)).sum() > max(_ZERO_ROWS, len(tensor) / 20):
+            raise NmtError(f"{path} is damaged: part of {name} is only zeros. {RESTORE}")
+
+
 def build_model(
     weights: dict[str, torch.Tensor], architecture: Architecture, path: Path
 ) -> Transformer:
     """Return a model that holds `weights`. `path` is where they came from, for errors."""
-    if not all(tensor.sum(dtype=torch.float32).isfinite() for tensor in weights.values()):
-        raise NmtError(f"{path} holds weights that are not numbers. {RESTORE}")
+    require_sound(weights, path)
     # With no storage, so that a stranger's config cannot make us allocate more than its weights.
     with torch.device("meta"):
         model = Transformer(architecture)

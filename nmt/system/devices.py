@@ -17,7 +17,7 @@ def choose_device(name: str = "auto") -> torch.device:
         "cpu": True,
     }
     if name == "auto":
-        name = next(kind for kind, found in present.items() if found)
+        name = "cuda" if present["cuda"] else "cpu"  # MPS has not been run, so it must be named
     if name not in present:
         raise UsageError(f"Unknown device {name!r}. Choose auto, cpu, cuda or mps.")
     if not present[name]:

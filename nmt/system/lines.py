@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,24 @@ import webencodings
 
 from nmt.errors import NmtError, UsageError, explained
 
-DEFAULT_ENCODING = "utf-8"
+
+class DefaultEncoding(str):
+    """UTF-8 where the user has named no encoding, which a file's own declaration overrules."""
+
+
+DEFAULT_ENCODING: str = DefaultEncoding("utf-8")
 MAX_LINE_CHARACTERS = 1_000_000
 
 COMPRESSION: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _CHUNK_BYTES = 1 << 18
+# How the binary files begin that people take for text.
+_SIGNATURES = {
+    (b"PK\3\4",): "a zip archive, such as a .docx or .xlsx file",
+    (b"\xd0\xcf\x11\xe0",): "an older Office file, such as .doc",
+    (b"%PDF-",): "a PDF file",
+    (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"): "a compiled gettext catalogue",
+}
 
 
 def plain_name(path: Path) -> Path:
@@ -63,7 +76,7 @@ def stream_blocks(
     """
     count, rest, ending = 0, "", None
     try:
-        for text in decode(byte_chunks(stream), encoding):
+        for text in decode(_unless_binary(byte_chunks(stream), name), encoding):
             rest += text.replace("\ufeff", "")
             if ending is None and "\n" in text:
                 ending = "\n"
@@ -81,6 +94,19 @@ def stream_blocks(
     if rest:
         rest = rest.removesuffix("\r")
         yield [rest] if ending else rest.split("\r")
+
+
+def _unless_binary(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    first = next(chunks, b"")
+    refuse_if_binary(first, name)
+    return chain([first], chunks)
+
+
+def refuse_if_binary(head: bytes, name: str) -> None:
+    """Say what a well-known binary file is, before its encoding gets the blame."""
+    for signatures, kind in _SIGNATURES.items():
+        if head.startswith(signatures):
+            raise NmtError(f"{name} is {kind}, and not text. Export its text, and give that.")
 
 
 def byte_chunks(stream: BufferedIOBase) -> Iterator[bytes]:
@@ -121,7 +147,7 @@ def _check_lines(lines: list[str], name: str, before: int) -> None:
     for number, line in enumerate(lines, before + 1):
         if "\0" in line:
             raise binary_file_error(name, number)
-        if len(line) > MAX_LINE_CHARACTERS:
+        if len(line) > MAX_LINE_CHARACTERS and len(line.strip("\r")) > MAX_LINE_CHARACTERS:
             raise NmtError(
                 f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
                 "characters. Break it into shorter lines."

@@ -68,6 +68,10 @@ def script_of(code: str) -> str | None:
     return _parsed(code).maximize().script if is_code(_ALIASES.get(code, code)) else None
 
 
+def is_right_to_left(code: str) -> bool:
+    return script_of(code) in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm")
+
+
 def closest_language(asked: str, known: Sequence[str]) -> str | None:
     """Return the code in `known` that best matches `asked`, or None if none is that language.
 

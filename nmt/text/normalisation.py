@@ -3,17 +3,66 @@
 import re
 import unicodedata
 
+import regex
+
+from nmt.text.scripts import UNSPACED
+
 _LETTER = re.compile(r"[^\W\d_]")
 _DOTTED_I_LANGUAGES = ("tr", "az")  # in these, the capitals of i and ı are İ and I
 # Controls and line separators. No-break spaces and joiners are part of the text.
 _BLANKS = re.compile("[\x00-\x20\x7f-\x9f\u2028\u2029]+")
+# Python sorts a run of combining marks in quadratic time. Unicode allows a pause after 30.
+_UP_TO_30_MARKS = regex.compile(r"(?:\P{M}++\p{M}{0,30}+(?!\p{M}))++|\P{M}*+\p{M}{1,30}")
+_LONG = 1000  # characters
+
+_JOINING_SCRIPT = r"[\p{L}\p{M}--\p{Latin}\p{Cyrillic}\p{Greek}\p{Han}\p{Hangul}]"
+_INVISIBLE = regex.compile(
+    # Soft hyphens, marks of direction, word joiners and variation selectors.
+    r"(?V1)[\xad\u034f\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0e\ufeff]"
+    r"|(?<=\p{L})\ufe0f"
+    # In Persian and the Indic scripts, joiners are part of the spelling; and in emoji.
+    rf"|(?<!{_JOINING_SCRIPT}|[\p{{So}}\p{{EMod}}])[\u200c\u200d]"
+    # In Thai or Khmer, a zero-width space says where a line may break.
+    rf"|(?<![{UNSPACED}])\u200b"
+)
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_UNUSUAL_SPACES = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f]")
 
 
 def tidy(text: str) -> str:
     """Return text as a model sees it: composed accents, single spaces, no control characters."""
     if not text.isprintable() or "  " in text:
         text = _BLANKS.sub(" ", text.replace("\ufeff", ""))
-    return unicodedata.normalize("NFC", text.strip())
+    return composed(text.strip())
+
+
+def composed(text: str) -> str:
+    """Return the text in Unicode's form NFC."""
+    parts = [text] if len(text) < _LONG or text.isascii() else _UP_TO_30_MARKS.findall(text)
+    return "".join([unicodedata.normalize("NFC", part) for part in parts])
+
+
+def as_target(text: str) -> str:
+    """Return the text without ligatures and invisible characters, which no model should write.
+
+    No-break spaces stay, since French needs them.
+    """
+    if text.isascii():
+        return text
+    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return composed(_INVISIBLE.sub("", text))
+
+
+def as_source(text: str) -> str:
+    """Return the text as its reader sees it, so that what is invisible changes no translation."""
+    if text.isascii():
+        return text
+    return _UNUSUAL_SPACES.sub(" ", as_target(text)).replace("\u200b", "")
+
+
+def is_in_capitals(text: str) -> bool:
+    """Unlike `str.isupper`, say no to an acronym among the letters of a script without case."""
+    return text.isupper() and not any(unicodedata.category(c) == "Lo" for c in text)
 
 
 def in_sentence_case(text: str, language: str | None) -> str:

@@ -10,7 +10,9 @@ WIDE_PUNCTUATION = r"\u3000-\u303f\uff00-\uff65"
 # In a script without spaces, each character with its combining marks counts as a word.
 WORD = rf"[{UNSPACED}]\p{{M}}*+|[^\W{UNSPACED}]++"
 
-_SPACED_LETTER = regex.compile(rf"[^\W{UNSPACED}]")
+SPACED_LETTER = rf"[^\W{UNSPACED}]"
+
+_SPACED_LETTER = regex.compile(SPACED_LETTER)
 _WIDE = regex.compile(rf"[{CJK}{WIDE_PUNCTUATION}]")
 
 

@@ -15,6 +15,13 @@ _QUOTES = regex.compile(r"""["“”„«»「」『』]|(?<!\w)['‘’‚]|['�
 _INNER_STOP = regex.compile(r"[\p{STerm}…;]\W{0,9}[\w\ufffc]")
 _BETWEEN = regex.compile(r"""(?r)[\s"“”„«»「」『』'‘’‚]*+""")
 _CLOSING = regex.compile(r"""(?:\s»(?=\s)|["“”«»'‘’]++(?=\s)|[”’」』]++)?\s*+""")
+_ONLY_ENDS_SENTENCES = "।॥۔؟።။។"  # so a missing space after one is a slip
+_FRENCH_TITLE = regex.compile(r"(?r)(?<!\d ?)\b(?:MM?|Mme|Mlle|Mgr|Pr)\.")
+# Marks after which a text could stand alone, though the sentence may go on.
+_STRONG_PAUSE = regex.compile(
+    r"(?:(?<!\.)\.{3}+|…)\s*+|(?<!\b\p{Lu}\p{Ll}{0,3}|\.\w)[.][”’\"']?\s++(?=\W?\p{Lu})"
+    r"|[!?;:؛؟।][”’\"']?\s++|[。！？；：]|(?<=\s)[-–—]++\s++"
+)
 
 # Where an overlong sentence may be split, from the best boundary to the worst.
 _CLAUSE = regex.compile(r"[,;:،؛] | [-–—] |[，；：、]")
@@ -41,9 +48,17 @@ def sentence_starts(text: str, language: str | None) -> list[int]:
         spaced = any(map(str.isspace, between[0]))
         reported = words[0].islower() and between[0].strip()  # as in: "Go!" he said.
         stop = text[between.start() - 1]
-        if not reported and (spaced or joins_closely(stop, stop)):
+        if reported or _FRENCH_TITLE.match(text, 0, between.start()):
+            continue
+        if spaced or joins_closely(stop, stop) or stop in _ONLY_ENDS_SENTENCES:
             starts.append(closing.end())
     return starts
+
+
+def strong_pauses(text: str) -> list[int]:
+    """Return the offset after each ellipsis, semicolon, colon, dash or stop inside the text."""
+    ends = (found.end() for found in _STRONG_PAUSE.finditer(text) if found.start())
+    return [end for end in ends if end < len(text) - 1]
 
 
 @lru_cache

@@ -17,6 +17,7 @@ SPACE = "▁"  # SentencePiece's mark for a space
 UNWRITTEN = "⁇"  # in a translation, where the model wanted a character that it lacks
 _SYMBOL = regex.compile(r"[\p{S}&#%@§]")
 _INVALID = re.compile("[\ufffd-\uffff]")
+_PIECES_OF_A_LETTER = 20  # a sign that is in this many pieces of words is a letter
 # Published models often saw only the ASCII form of these marks.
 _ASCII_MARKS = {
     **dict.fromkeys("‘’‚‹›", "'"),
@@ -103,3 +104,9 @@ class Alphabet:
 def _script(letter: str) -> str:
     word = unicodedata.name(unicodedata.normalize("NFKD", letter)[0], "").partition(" ")[0]
     return "LATIN" if word == "MODIFIER" else word
+
+
+def is_spelled_with(tokenizer: Tokenizer, sign: str) -> bool:
+    """Return whether the source language uses the sign as a letter, as Wixarika does with +."""
+    pieces = (piece for piece in tokenizer.source_pieces if sign in piece)
+    return sum(any(map(str.islower, piece)) for piece in pieces) >= _PIECES_OF_A_LETTER

@@ -14,6 +14,7 @@ from nmt.formats.corpora.pairs import Pair
 from nmt.model.architecture import Architecture
 from nmt.store.config import Decoding
 from nmt.store.families.pretrained.folder import PretrainedFolder
+from nmt.text.lengths import length_in_letters
 from nmt.text.normalisation import tidy
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training import messages
@@ -76,7 +77,7 @@ def start(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> tuple[
         "max_length": _max_length(inputs),
     }
     plan = choose_plan(work, config.architecture, overrides | fixed, fine_tuning=bool(origin.base))
-    config = replace(config, decoding=_decoding(dataset, config.decoding, inputs))
+    config = replace(config, decoding=_decoding(dataset, dev, config.decoding, inputs))
     state = RunState(text.record, config, plan, Schedule(work.budget), pairs=kept)
     if origin.base:
         state = replace(state, base=origin.base, history=DevHistory(Best(step=0)))
@@ -150,7 +151,9 @@ def _all_too_long(inputs: TrainingInputs) -> NmtError:
     )
 
 
-def _decoding(dataset: Dataset, before: Decoding, inputs: TrainingInputs) -> Decoding:
+def _decoding(
+    dataset: Dataset, dev: list[Pair], before: Decoding, inputs: TrainingInputs
+) -> Decoding:
     lengths = dataset.lengths()
     sources, targets = lengths.sum(0).tolist()
     # A model leaves things out of sentences that are much longer than those it has seen.
@@ -159,4 +162,6 @@ def _decoding(dataset: Dataset, before: Decoding, inputs: TrainingInputs) -> Dec
     if isinstance(inputs.base, PretrainedFolder):
         longest = min(longest, inputs.base.positions - _TAGS)
         ratio = max(ratio, before.length_ratio)  # other text may need the room that it had
-    return replace(before, max_source_length=longest, length_ratio=ratio)
+    letters = [sum(map(length_in_letters, side)) for side in zip(*dev, strict=True)]
+    letter_ratio = min(max(round(letters[1] / max(letters[0], 1), 3), 0.01), 100)
+    return replace(before, max_source_length=longest, length_ratio=ratio, letter_ratio=letter_ratio)

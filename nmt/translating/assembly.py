@@ -19,6 +19,7 @@ class Result:
     alternatives: list[tuple[Marked, float | None]]  # distinct, with their scores, best first
     warnings: list[str]
     origin: str  # model, memory, mixed, or source for a copy
+    repairs: list[str]
 
     @property
     def text(self) -> Marked:
@@ -35,10 +36,12 @@ def assemble(
     best = [candidates[0] for candidates in parts]
     if segments.gaps == [NOTHING, NOTHING] and n_best == 1 and best[0].length and not fragment:
         (only,) = best  # the fast path: most lines are a single sentence
-        return Result([(only.text, only.log_probability / only.length)], [*only.warnings], "model")
+        scored = only.text, only.log_probability / only.length
+        return Result([scored], [*only.warnings], "model", [*only.repairs])
     warnings = list(dict.fromkeys(warning for each in best for warning in each.warnings))
+    repairs = list(dict.fromkeys(repair for each in best for repair in each.repairs))
     if segments.overlong and len(parts) > 1:
-        warnings.insert(0, f"too long for the model, so translated in {len(parts)} parts")
+        repairs.insert(0, f"too long for the model, so translated in parts: {len(parts)}")
     if any(s.name == FOREIGN and has_letters(s.text) for gap in segments.gaps for s in gap.spans):
         warnings.append("a sentence is all in letters that the model lacks, so it is copied")
     alternatives: dict[str, tuple[Marked, float | None]] = {}
@@ -53,7 +56,7 @@ def assemble(
         "memory" if each.remembered else "model" for each in best if each.remembered or each.length
     }
     origin = "mixed" if len(origins) > 1 else next(iter(origins), "source")
-    return Result(list(alternatives.values()), warnings, origin)
+    return Result(list(alternatives.values()), warnings, origin, repairs)
 
 
 def _combinations(parts: Sequence[list[Candidate]]) -> Iterator[list[Candidate]]:

@@ -1,24 +1,28 @@
 """One sentence's translation: what to show the model, what it got wrong, and what to try next."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+import regex
+
 from nmt.search.hypotheses import Hypothesis
 from nmt.search.loops import is_loop
+from nmt.spans.comparison import Comparison, with_protected
+from nmt.spans.inventions import without_inventions
 from nmt.spans.marked import HOLE, Marked, Role
 from nmt.spans.masking import Masked, mask, stand_in_styles
-from nmt.spans.numbers import changed_numbers, with_numbers_protected
 from nmt.spans.placement import place
-from nmt.spans.protection import without_inventions
-from nmt.text.normalisation import in_capitals, in_sentence_case, tidy
-from nmt.text.scripts import has_letters
+from nmt.text.normalisation import in_capitals, in_sentence_case, is_in_capitals, tidy
+from nmt.text.scripts import WORD, has_letters
 from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
 from nmt.translating.glossary import has_terms
 
-# Warn of a translation under `_SHORT_SHARE` of its expected length, unless that length is small.
-_MIN_EXPECTED_TOKENS, _SHORT_SHARE = 12, 0.4
+INCOMPLETE = "the translation is far shorter than its source, and may leave something out"
+
+_WORD = regex.compile(WORD)
+_MOST_LISTED = 3
 
 
 @dataclass(frozen=True)
@@ -28,16 +32,17 @@ class Candidate:
     length: int = 0  # in tokens; 0 if the text does not come from the model
     warnings: tuple[str, ...] = ()
     remembered: bool = False  # it comes from the translation memory
+    repairs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Context:
-    """The tokenizer, languages and length ratio that all sentences share."""
+    """The tokenizer, languages and comparison that all sentences share."""
 
     tokenizer: Tokenizer
     source_language: str | None  # without a region
     target_language: str | None
-    length_ratio: float
+    comparison: Comparison
 
 
 @dataclass(frozen=True)
@@ -46,14 +51,17 @@ class _Output:
     text: str  # with a hole for each span of `order`
     order: list[int]
     lost: int  # how many spans the model left out
-    numbers: list[str]  # the source's numbers that the model changed or left out
+    missing: list[str]  # the source's numbers, symbols and names that it changed or left out
+    removed: list[str]  # the spans that it made up or repeated
+    incomplete: bool
     unusable: bool  # it is blank, or lacks a glossary term
 
     @property
     def faults(self) -> float:
         if self.unusable:
             return math.inf
-        return self.lost + len(self.numbers) + self.text.count(UNWRITTEN)
+        details = self.lost + len(self.missing) + len(self.removed) + self.text.count(UNWRITTEN)
+        return details + self.incomplete
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,7 @@ class _Attempt:
     tokens: list[int]
     found: list[Hypothesis]
     best: _Output
-    repaired: list[str]  # numbers that were hidden from the model and copied into the translation
+    repaired: list[str]  # what was hidden from the model and copied into the translation
 
 
 class SentenceAttempts:
@@ -71,8 +79,8 @@ class SentenceAttempts:
 
     The caller translates `request` and passes the result to `answer`, until `request` is None.
 
-    Glossary terms and numbers are first shown to the model as they are, since it then translates
-    the words around them best. They are hidden as spans only once it has got them wrong.
+    Glossary terms, numbers and symbols are first shown to the model as they are, since it then
+    translates the words around them best. They are hidden as spans only once it has got them wrong.
     """
 
     def __init__(self, source: Marked, context: Context) -> None:
@@ -81,7 +89,7 @@ class SentenceAttempts:
         self._capitals = self._is_in_capitals(source.without_terms())
         self._styles = stand_in_styles(list(context.tokenizer.placeholders))
         self._terms_hidden = False
-        self._numbers_hidden: list[str] = []
+        self._copied: list[str] = []
         self._kept: _Attempt | None = None
         self.request: str | None = None
         if has_letters(source.text):
@@ -101,16 +109,14 @@ class SentenceAttempts:
         if best.faults:
             best = min([best, *outputs], key=lambda output: output.faults)
         if not self._kept or best.faults < self._kept.best.faults or self._kept.best.unusable:
-            self._kept = _Attempt(
-                self._source, self._masked, tokens, found, best, self._numbers_hidden
-            )
+            self._kept = _Attempt(self._source, self._masked, tokens, found, best, self._copied)
         self.request = None
         if best.unusable and self._terms and not self._terms_hidden:
             self._terms_hidden = True
-        elif best.numbers and not self._numbers_hidden:
-            self._numbers_hidden = best.numbers
+        elif best.missing and not self._copied:
+            self._copied = best.missing
         elif (
-            (best.unusable or best.lost or best.numbers)
+            (best.unusable or best.lost or best.missing)
             and self._masked.stand_ins
             and len(self._styles) > 1
         ):
@@ -147,8 +153,8 @@ class SentenceAttempts:
 
     def _prepare_request(self) -> None:
         source = self._original if self._terms_hidden else self._original.without_terms()
-        if self._numbers_hidden:
-            source = with_numbers_protected(source, self._numbers_hidden)
+        if self._copied:
+            source = with_protected(source, self._copied)
         self._source = source
         if self._capitals:
             source = replace(
@@ -163,7 +169,7 @@ class SentenceAttempts:
         A model that was trained on capitals knows them better than sentence case. Its tokenizer
         then needs fewer tokens for the capitals.
         """
-        if not source.text.isupper():
+        if not is_in_capitals(source.text):
             return False
         text = source.text.replace(HOLE, "")
         ordinary = in_sentence_case(text, self._context.source_language)
@@ -171,17 +177,26 @@ class SentenceAttempts:
         return len(recased) <= len(written)
 
     def _check_hypothesis(self, source: Marked, masked: Masked, hypothesis: Hypothesis) -> _Output:
-        text, order = masked.find(output_text(self._context.tokenizer, hypothesis.tokens))
-        text = tidy(without_inventions(text, source))
+        text, order, repeated = masked.find(output_text(self._context.tokenizer, hypothesis.tokens))
+        text, removed = without_inventions(text, source)
+        removed += (source.spans[index].text for index in repeated)
+        text = tidy(text)
         if self._capitals:
             text = in_capitals(text, self._context.target_language)
         shown_plainly = self._terms and not any(span.role is Role.TERM for span in source.spans)
         unusable = not any(map(str.isalnum, text)) or bool(
             shown_plainly and not has_terms(text, self._terms)
         )
-        numbers = changed_numbers(source.visible()[0], text)
+        comparison, shown = self._context.comparison, source.visible()[0]
         return _Output(
-            hypothesis, text, order, len(masked.stand_ins) - len(order), numbers, unusable
+            hypothesis,
+            text,
+            order,
+            lost=len(masked.stand_ins) - len(order),
+            missing=comparison.missing(shown, text),
+            removed=removed,
+            incomplete=comparison.is_incomplete(shown, text),
+            unusable=unusable,
         )
 
     def _candidate(self, kept: _Attempt, output: _Output, phrases: Mapping[str, str]) -> Candidate:
@@ -196,35 +211,33 @@ class SentenceAttempts:
         else:
             text = Marked(output.text)
         text = self._with_first_capital(text)
-        return Candidate(text, found.log_probability, found.length, tuple(warnings))
+        repairs = tuple(_repairs(kept, output))
+        return Candidate(text, found.log_probability, found.length, (*warnings,), repairs=repairs)
 
     def _warnings(self, kept: _Attempt, output: _Output) -> Iterator[str]:
         found, context = output.hypothesis, self._context
-        expected = context.length_ratio * (len(kept.tokens) - len(context.tokenizer.prefix))
         if found.cut_off:
             yield "the translation ran to its length limit"
-        elif found.blocked:
-            yield "the first translation looped, so repeats were blocked"
-        elif is_loop(found.tokens, kept.tokens):
+        elif not found.blocked and is_loop(found.tokens, kept.tokens):
             yield "the translation loops"
-        elif expected >= _MIN_EXPECTED_TOKENS and found.length < _SHORT_SHARE * expected:
-            yield "the translation is far shorter than its source, and may leave something out"
+        elif output.incomplete:
+            yield INCOMPLETE
         if context.tokenizer.unknown in kept.tokens:
             yield "the model cannot read a character of the source, and may leave it out"
         if context.tokenizer.unknown in found.tokens:
             outcome = f"{UNWRITTEN} stands for it" if UNWRITTEN in output.text else "it is guessed"
             yield f"the model cannot write a character that it needs here, so {outcome}"
-        if output.numbers:
-            yield f"the number {', '.join(output.numbers)} is changed or missing"
-        if kept.repaired:
-            yield f"the model changed the number {', '.join(kept.repaired)}, so it was copied"
+        if output.missing:
+            yield f"a number, symbol or name is changed or missing: {_listed(output.missing)}"
+        if output.removed:
+            yield f"what the model made up or repeated was removed: {_listed(output.removed)}"
         if output.lost:
             lost = [kept.source.spans[i] for i in kept.masked.stand_ins if i not in output.order]
-            names = ", ".join(tidy(span.text)[:40] for span in lost[:3])
-            yield f"the model left out {names}, which was put back at a guessed place"
+            names = _listed([span.text for span in lost])
+            yield f"what the model left out was put back at a guessed place: {names}"
         if output.text.casefold() == tidy(kept.source.visible()[0]).casefold():
             # Names and titles stay as they are, but they have few words, or capitals on all.
-            words = [word for word in kept.masked.text.split() if has_letters(word)]
+            words = [word for word in _WORD.findall(output.text) if has_letters(word)]
             if len(words) >= 3 and not all(word[0].isupper() for word in words):
                 yield "the translation is the same as the source"
 
@@ -238,3 +251,14 @@ class SentenceAttempts:
             capital = in_capitals(first.text[0], self._context.target_language)
             first = replace(first, text=capital + first.text[1:])
         return Marked(text.text, (first, *rest))
+
+
+def _repairs(kept: _Attempt, output: _Output) -> Iterator[str]:
+    if output.hypothesis.blocked:
+        yield "the first translation looped, so repeats were blocked"
+    if kept.repaired:
+        yield f"what the model changed or left out was copied: {_listed(kept.repaired)}"
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return ", ".join(tidy(text)[:40] for text in texts[:_MOST_LISTED])

@@ -5,21 +5,30 @@ import logging
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
 from io import BufferedIOBase
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from nmt.errors import NmtError, UsageError, explained
-from nmt.formats.documents.document import Document, format_of, read_document
+from nmt.formats.documents.document import Document, parse_document, read_content
+from nmt.formats.documents.kinds import TEXT, format_of, is_asset, refuse_by_content, refuse_by_name
+from nmt.formats.documents.links import linked_fragments
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.system.files import replacing
-from nmt.system.lines import DEFAULT_ENCODING, plain_name, read_blocks, read_lines, stream_blocks
-from nmt.translating.jobs import Job
+from nmt.system.lines import (
+    COMPRESSION,
+    DEFAULT_ENCODING,
+    plain_name,
+    read_blocks,
+    stream_blocks,
+)
+from nmt.translating.jobs import Action, Job
 from nmt.translating.pipeline import OnLinesDone, Pipeline, to_translation
 from nmt.translating.results import Translation
+from nmt.translating.warnings import Warnings
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +37,7 @@ UNSURE_SCORE = -0.75
 
 # Files smaller than this are translated together, until they add up to it.
 _POOL_BYTES = 1 << 18
+_HEAD_LINES = 50  # enough to tell a structured file from plain text
 # Some readers of JSON Lines take these characters for line breaks, so they are escaped.
 _ESCAPED_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -40,6 +50,7 @@ class FileOptions:
     n_best: int | None = None
     as_json: bool = False
     encoding: str = DEFAULT_ENCODING
+    format: str | None = None  # overrules each file's extension
 
 
 @dataclass
@@ -62,11 +73,13 @@ class FileTranslator:
         # Small files wait here, so that they can share batches.
         self._texts: list[tuple[Job, list[str]]] = []
         self._documents: list[tuple[Job, Document]] = []
-        self._report = FileReport()
+        self._report, self._warnings = FileReport(), Warnings()
 
     def run(self, jobs: Sequence[Job]) -> FileReport:
         self._single_file = len(jobs) == 1
         self._total_bytes = sum(job.size or 0 for job in jobs)
+        pages = (job.source for job in jobs if job.source and job.size and not self._single_file)
+        self._linked = linked_fragments(pages)
         waiting_bytes = 0
         for job in jobs:
             with self._skipping_on_error(job):
@@ -76,7 +89,8 @@ class FileTranslator:
                 self._finish_texts()
                 self._finish_documents()
                 waiting_bytes = 0
-        return self._report
+        self._warnings.log_the_rest()
+        return replace(self._report, warnings=len(self._warnings))
 
     @contextmanager
     def _skipping_on_error(self, job: Job) -> Iterator[None]:
@@ -90,34 +104,57 @@ class FileTranslator:
 
     def _start(self, job: Job) -> None:
         """Copy or stream the job's file now, or read it and let it wait for others."""
-        path, encoding, config = job.source, self._options.encoding, self._pipeline.config
-        if path is None:
-            stdin = cast(BufferedIOBase, sys.stdin.buffer)
-            self._stream(job, stream_blocks(stdin, job.name, encoding))
-        elif job.skipped:
-            self._warn(f"{path}: a link to a folder, or to nothing, is not followed.")
-        elif job.copied:
+        path, options = job.source, self._options
+        format = options.format or (path and format_of(path))
+        if job.action is Action.FAIL:
+            raise NmtError(f"Cannot read {path}. Check its permissions.")
+        if job.action is Action.PASS_OVER:
+            self._warnings.add(job.name, "a link to a folder, or to nothing, is not followed")
+        elif path and job.action is Action.COPY:
             self._copy(job, path)
-        elif format_of(path):
+        elif format and format != TEXT:
+            config, content = self._pipeline.config, read_content(path)
             languages = config.source_language, config.target_language
-            self._documents.append((job, read_document(path, *languages, encoding)))
-        elif job.size is None:
-            self._stream(job, read_blocks(path, encoding))
+            document = parse_document(
+                content, job.name, format, options.encoding, *languages, self._linked
+            )
+            self._documents.append((job, document))
+        elif path is None or job.size is None:
+            self._stream(job, self._blocks(job))
         elif job.size < _POOL_BYTES and plain_name(path) == path:
-            self._texts.append((job, list(read_lines(path, encoding))))
+            self._texts.append((job, list(chain.from_iterable(self._blocks(job)))))
         else:
             # Read the whole file first, so that an error in its last line is reported at once.
-            lines = sum(map(len, read_blocks(path, encoding)))
-            self._stream(job, read_blocks(path, encoding), lines)
+            lines = sum(map(len, self._blocks(job)))
+            self._stream(job, self._blocks(job), lines)
+
+    def _blocks(self, job: Job) -> Iterator[list[str]]:
+        """Yield the lines of plain text. Unless the user has said so, make sure that it is that."""
+        encoding, is_sure = self._options.encoding, self._options.format == TEXT
+        if job.source is None:
+            blocks = stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), job.name, encoding)
+        else:
+            blocks = read_blocks(job.source, encoding)
+            if not is_sure:
+                refuse_by_name(job.source, self._pipeline.config.source_language)
+        for index, block in enumerate(blocks):
+            if not (index or is_sure):
+                refuse_by_content("\n".join(block[:_HEAD_LINES]), job.name)
+            yield block
 
     def _copy(self, job: Job, path: Path) -> None:
         with explained(f"read {path}", "Check its permissions."):
             original = path.open("rb")
-        with original, _open_output(job.target) as file:
+        assert job.target, "only a folder's files are copied"
+        with original, replacing(job.target) as file:
             shutil.copyfileobj(original, file)
+        with suppress(OSError):  # a script stays executable, where the file system knows of that
+            job.target.chmod(job.target.stat().st_mode | (path.stat().st_mode & 0o111))
         self._report.copied.append(job.name)
-        if job.holds_text:
-            self._warn(f"{path}: copied untranslated, since it is no format that nmt translates.")
+        if not is_asset(path):
+            self._warnings.add(
+                job.name, "copied untranslated, since it is no format that nmt translates"
+            )
 
     def _stream(self, job: Job, blocks: Iterable[list[str]], lines: int = 0) -> None:
         """Write each block as soon as it is translated. `lines` is their total, if known."""
@@ -149,13 +186,14 @@ class FileTranslator:
         for job, document in waiting:
             pairs = [(text, next(translations)) for text in document.texts]
             results = [to_translation(text.render(), result) for text, result in pairs]
-            for line, warning in document.source.warnings:
-                self._warn(f"{job.name}, line {line}: {warning}.")
             self._report_on(job, document.lines, results)
-            if self._options.as_json:
-                self._write(job, self._as_lines(results))
-            else:
-                self._write(job, document.translated(result.text for _, result in pairs))
+            with self._skipping_on_error(job):
+                if self._options.as_json:
+                    self._write(job, self._as_lines(results))
+                else:
+                    self._write(job, document.translated(result.text for _, result in pairs))
+            for line, warning in document.source.warnings:
+                self._warnings.add(f"{job.name}, line {line}", warning)
 
     def _search_arguments(self, jobs: Sequence[Job], lines: int) -> tuple[int, int, OnLinesDone]:
         """Return the beam size, the n-best size, and a progress callback for these jobs' lines."""
@@ -178,6 +216,8 @@ class FileTranslator:
             del fields["alternatives"]
         if self._pipeline.memory is None:
             del fields["origin"]
+        if not result.repairs:
+            del fields["repairs"]
         return json.dumps(fields, ensure_ascii=False).translate(_ESCAPED_SEPARATORS)
 
     def _report_on(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
@@ -186,11 +226,7 @@ class FileTranslator:
                 self._report.texts += 1
                 self._report.unsure += result.score < UNSURE_SCORE
             for warning in result.warnings:
-                self._warn(f"{job.name}, line {line}: {warning}.")
-
-    def _warn(self, message: str) -> None:
-        log.warning(message)
-        self._report.warnings += 1
+                self._warnings.add(f"{job.name}, line {line}", warning)
 
     def _write(self, job: Job, content: bytes) -> None:
         with self._skipping_on_error(job):
@@ -199,5 +235,14 @@ class FileTranslator:
             self._report.translated.append(job.name)
 
 
-def _open_output(target: Path | None) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdout.buffer) if target is None else replacing(target)
+@contextmanager
+def _open_output(target: Path | None) -> Iterator[BinaryIO]:
+    if target is None:
+        yield sys.stdout.buffer
+        return
+    with replacing(target) as file:
+        if compressing := COMPRESSION.get(target.suffix.lower()):
+            with compressing(file, "wb") as compressed:
+                yield compressed
+        else:
+            yield file

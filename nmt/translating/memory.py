@@ -1,18 +1,22 @@
 """The user's translation memory, whose exact matches are used in place of the model."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.formats.corpora.pairs import CorpusOptions
-from nmt.spans.marked import Marked, partners
+from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
+from nmt.formats.documents.access_keys import AccessKeys
+from nmt.spans.marked import Marked, Role, partners
 from nmt.spans.protection import protect
-from nmt.text.normalisation import tidy
+from nmt.text.normalisation import as_source, tidy
 from nmt.translating.attempts import Candidate
+
+Shape = tuple[str, tuple[Role, ...]]  # a text's words, and the kind of each of its spans
 
 
 class TranslationMemory:
-    """Finds exact matches, ignoring spacing and Unicode normal form.
+    """Finds exact matches, whatever their spacing, invisible characters or kind of markup.
 
     Of several translations of one source, the commonest wins, and in a tie the latest.
     """
@@ -20,27 +24,72 @@ class TranslationMemory:
     def __init__(self, paths: list[Path], options: CorpusOptions) -> None:
         from nmt.formats.corpora.corpus import read_corpus  # slow to import, and seldom needed
 
+        options = replace(options, purpose=Purpose.MEMORY)
         pairs = (pair for path in paths for pair in read_corpus(path, replace(options)))
         self._targets: dict[str, str] = {}
         counts: Counter[tuple[str, str]] = Counter()
-        for source, target in ((tidy(source), tidy(target)) for source, target in pairs):
+        for source, target in ((_key(source), tidy(target)) for source, target in pairs):
             counts[source, target] += 1
             leader = self._targets.get(source, target)
             if target and counts[source, target] >= counts[source, leader]:
                 self._targets[source] = target
+        self._targets = dict(_without_access_keys(self._targets.items())) | self._targets
+        marked = ((protect(source), source) for source in self._targets)
+        self._sources_by_shape = {_shape(text): source for text, source in marked if text.spans}
 
     def recall(self, text: Marked) -> Candidate | None:
         """Return the stored translation of `text`, or None if there is no usable one."""
-        source = tidy(text.without_terms().render())
-        if not (target := self._targets.get(source) if source else None):
+        text = text.without_terms()
+        source = _key(text.render())
+        if source and source in self._targets:
+            return _exact(text, source, self._targets[source])
+        if text.spans and (source := self._sources_by_shape.get(_shape(text), "")):
+            return _with_own_spans(text, protect(source), protect(self._targets[source]))
+        return None
+
+
+def _key(source: str) -> str:
+    return tidy(as_source(source))
+
+
+def _shape(text: Marked) -> Shape:
+    return _key(text.text), tuple(span.role for span in text.spans)
+
+
+def _without_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
+    """Yield the pairs that have an access key as a catalogue will ask for them: without it."""
+    keys = AccessKeys([])
+    for source, target in pairs:
+        if "_" in source or "&" in source:
+            plain = keys.pair_without_keys(protect(source), protect(target))
+            yield plain[0].render(), plain[1].render()
+
+
+def _exact(text: Marked, source: str, target: str) -> Candidate | None:
+    found, own = (protect(side, syntax=text.syntax) for side in (target, source))
+    alike = sorted(s.text for s in found.spans if s.text) == sorted(
+        s.text for s in own.spans if s.text
+    )
+    if markup := {span.text: span for span in text.spans if span.markup}:
+        # A document's markup must not be lost, nor lose its nesting.
+        found = found.replaced(lambda span: markup.get(span.text, span))
+        kept = sum(span.markup for span in found.spans) == sum(s.markup for s in text.spans)
+        if not (alike and kept and len(partners(found.spans)) == len(partners(text.spans))):
             return None
-        found, own = protect(target), protect(source)
-        alike = sorted(s.text for s in found.spans) == sorted(s.text for s in own.spans)
-        if markup := {span.text: span for span in text.spans if span.markup}:
-            # A document's markup must not be lost, nor lose its nesting.
-            found = found.replaced(lambda span: markup.get(span.text, span))
-            kept = sum(span.markup for span in found.spans) == sum(s.markup for s in text.spans)
-            if not (alike and kept and len(partners(found.spans)) == len(partners(text.spans))):
-                return None
-        warning = "the memory's translation has other placeholders or links than its source"
-        return Candidate(found, warnings=() if alike else (warning,), remembered=True)
+    warning = "the memory's translation has other placeholders or links than its source"
+    return Candidate(found, warnings=() if alike else (warning,), remembered=True)
+
+
+def _with_own_spans(text: Marked, source: Marked, target: Marked) -> Candidate | None:
+    """Return `target` with the spans of `text`, which has the same shape as `source`."""
+    if sorted(span.text for span in source.spans) != sorted(span.text for span in target.spans):
+        return None
+    indices = defaultdict(list)
+    for index, span in enumerate(source.spans):
+        indices[span.text].append(index)
+    order = [indices[span.text].pop(0) for span in target.spans]
+    spans = tuple(text.spans[index] for index in order)
+    positional = [index for index in order if text.spans[index].ordered]
+    if positional != sorted(positional) or len(partners(spans)) != len(partners(text.spans)):
+        return None
+    return Candidate(Marked(target.text, spans), remembered=True)

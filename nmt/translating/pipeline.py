@@ -1,24 +1,34 @@
 """The steps that every text takes: protect, split, search, check and retry, and join again."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
+
+import regex
 
 from nmt.engines.engine import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
 from nmt.search.loops import search_without_loops
+from nmt.spans.comparison import Comparison
 from nmt.spans.foreign import with_foreign_protected
-from nmt.spans.marked import Marked
+from nmt.spans.icu import with_whole_branches
+from nmt.spans.kept import KeptText
+from nmt.spans.marked import Marked, Syntax
 from nmt.spans.projection import enclosed_phrases
 from nmt.spans.protection import protect
+from nmt.spans.syntaxes import MESSAGE_FORMATS
+from nmt.spans.touching import with_superscripts_protected
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.languages import base_language
-from nmt.tokenization.tokenizer import output_text
+from nmt.text.lengths import expected_ratio
+from nmt.text.normalisation import as_source
+from nmt.text.scripts import has_letters
+from nmt.tokenization.tokenizer import is_spelled_with, output_text
 from nmt.translating.assembly import Result, assemble
-from nmt.translating.attempts import Candidate, Context, SentenceAttempts
+from nmt.translating.attempts import INCOMPLETE, Candidate, Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.results import Alternative, Translation
@@ -26,6 +36,7 @@ from nmt.translating.segments import Segmenter, Segments
 
 # Line breaks and other control characters, except the tab.
 _CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
+_WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
 _SENTENCES_AT_ONCE = 20_000
 
 # Called after each batch, with roughly the number of lines in that batch.
@@ -42,11 +53,16 @@ class Pipeline:
         glossary: Glossary | None,
         memory: TranslationMemory | None,
         split: bool,
+        kept: KeptText | None = None,
     ) -> None:
         self.config, self.engine, self.glossary, self.memory = config, engine, glossary, memory
         codes = config.source_language, config.target_language
         source, target = (code and base_language(code) for code in codes)
-        self._context = Context(engine.tokenizer, source, target, config.decoding.length_ratio)
+        self._kept = kept
+        self._is_letter = lru_cache(partial(is_spelled_with, engine.tokenizer))
+        ratio = expected_ratio(source, target, config.decoding.letter_ratio)
+        comparison = Comparison((source, target), ratio, self._is_letter)
+        self._context = Context(engine.tokenizer, source, target, comparison)
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
@@ -101,19 +117,56 @@ class Pipeline:
                 parts[start : start + _SENTENCES_AT_ONCE], settings, report
             )
         )
-        return [
+        results = (
             assemble(line, [next(found) for _ in line.parts], n_best, fragments) for line in lines
+        )
+        return [
+            _in_syntax(text.syntax, result) for text, result in zip(texts, results, strict=True)
         ]
 
     def _segments(self, text: Marked) -> Segments:
-        if any(map(str.isalpha, text.text)):
-            text = replace(text, text=unicodedata.normalize("NFC", text.text))
+        if not text.text.isascii() and has_letters(text.text):
+            # The margins are the line's layout, and stay as they are.
+            text = replace(
+                text, text=_WITHOUT_MARGINS.sub(lambda core: as_source(core[0]), text.text)
+            )
         if self.memory and self.memory.recall(text):
             return self._segment.whole(text)
+        if syntax := text.syntax:
+            text = replace(text, text=syntax.unescape(text.text))
+            text = with_whole_branches(text) if syntax in MESSAGE_FORMATS else text
+        text = self._kept.marked(text) if self._kept else text
         text = self.glossary.marked(text) if self.glossary else text
+        text = with_superscripts_protected(text, self._is_letter)
         return self._segment(with_foreign_protected(text, self.engine.tokenizer.knows))
 
     def _translate(
+        self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
+    ) -> list[list[Candidate]]:
+        """Return each part's candidates. A part that comes out too short is tried in pieces."""
+        found = self._translate_whole(parts, settings, progress)
+        short = (index for index, (best, *_) in enumerate(found) if INCOMPLETE in best.warnings)
+        cuts = ((index, self._segment.at_pauses(parts[index])) for index in short)
+        retried = {index: cut for index, cut in cuts if len(cut.parts) > 1}
+        if not retried:
+            return found
+        pieces = [piece for cut in retried.values() for piece in cut.parts]
+        translations = iter(self._translate_whole(pieces, settings, None))
+        for index, cut in retried.items():
+            candidates = [next(translations) for _ in cut.parts]
+            result = assemble(cut, candidates, settings.n_best, fragment=False)
+            length = sum(best.length for best, *_ in candidates)
+            repairs = (
+                "the first translation was too short, so it was made in parts",
+                *result.repairs,
+            )
+            found[index] = [
+                Candidate(text, (score or 0) * length, length, (*result.warnings,), repairs=repairs)
+                for text, score in result.alternatives
+            ]
+        return found
+
+    def _translate_whole(
         self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
     ) -> list[list[Candidate]]:
         recalled = [self.memory and self.memory.recall(part) for part in parts]
@@ -153,6 +206,14 @@ class Pipeline:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
 
 
+def _in_syntax(syntax: Syntax | None, result: Result) -> Result:
+    if syntax is None:
+        return result
+    return replace(
+        result, alternatives=[(syntax.escaped(t), score) for t, score in result.alternatives]
+    )
+
+
 def to_translation(source: str, result: Result, copy: str | None = None) -> Translation:
     """Return `result` as a `Translation`. If `copy` is given, it replaces the translated text."""
     first, *_ = alternatives = [
@@ -160,5 +221,11 @@ def to_translation(source: str, result: Result, copy: str | None = None) -> Tran
         for text, score in result.alternatives
     ]
     return Translation(
-        source, first.translation, first.score, result.warnings, alternatives, result.origin
+        source,
+        first.translation,
+        first.score,
+        result.warnings,
+        alternatives,
+        result.origin,
+        result.repairs,
     )

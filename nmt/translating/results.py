@@ -11,9 +11,12 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Translation:
+    """A warning or a repair names its kind, and gives any detail after a colon."""
+
     source: str
     translation: str
     score: float | None
     warnings: list[str] = field(default_factory=list)
     alternatives: list[Alternative] = field(default_factory=list)  # best first, with `translation`
     origin: str = "model"  # or "memory", or "mixed" for both, or "source" for a copy
+    repairs: list[str] = field(default_factory=list)  # faults that were found and put right

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import regex
 
 from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined, partners
 from nmt.text.scripts import WORD, has_letters
-from nmt.text.sentences import Measure, sentence_starts, split_to_fit
+from nmt.text.sentences import Measure, sentence_starts, split_to_fit, strong_pauses
 
 _NON_WORD_SPAN = "\0"  # stands for a hidden span or an emoji while a part is trimmed
 # Space, and the bullets, numbers and rules that set a line off.
@@ -20,7 +20,7 @@ _TRAILING = regex.compile(r"(?r)(?:[\s\0\u200b-\u200f]|(?<=\s)[*#>=~|]++)*+")
 _OPENERS, _CLOSERS = '"“„«([「', '"”“»)]」'
 _TWO_WORDS = regex.compile(rf"(?r)(?:{WORD})\W{{0,3}}(?:{WORD})\W{{0,3}}")
 # Most lines are one plain sentence, which needs no splitting or trimming.
-_PLAIN = re.compile(r"[^\W\d_][\w ,'’-]*+(?<! )[.?!]?")
+_PLAIN = re.compile(r"[^\W\d_][\w ,'’-]++(?<! )[.?!]?")
 _CAPITAL = regex.compile(r" ?[¿¡]?\p{Lu}")
 
 
@@ -41,31 +41,27 @@ class Segmenter:
     def __call__(self, line: Marked) -> Segments:
         if _PLAIN.fullmatch(line.text) and not self._too_long(line):
             return Segments([line], [NOTHING, NOTHING], overlong=False)
-        parts: list[Marked] = []
-        gaps: list[list[Marked]] = [[]]
+        clauses: list[Marked] = []
         overlong = False
         for block in _blocks(line):
             sentences = self._sentences(block) if self.split or self._too_long(block) else [block]
-            overlong |= len(sentences) > 1 and not self.split
-            for sentence in sentences:
-                clauses = self._clauses(sentence)
-                overlong |= len(clauses) > 1
-                for clause in clauses:
-                    before, core, after = _split_off_margins(clause)
-                    if has_letters(core.text) or any(s.role is Role.TERM for s in core.spans):
-                        parts.append(core)
-                        gaps[-1].append(before)
-                        gaps.append([after])
-                    else:
-                        gaps[-1].append(clause)
-        return Segments(parts, [joined(gap) for gap in gaps], overlong)
+            count = len(clauses) + (len(sentences) if self.split else 1)
+            clauses += (clause for sentence in sentences for clause in self._clauses(sentence))
+            overlong |= len(clauses) > count
+        return _with_margins_as_gaps(clauses, overlong)
+
+    def at_pauses(self, sentence: Marked) -> Segments:
+        """Cut a sentence at each ellipsis, semicolon or the like, where a model may stop."""
+        shown, places = sentence.visible()
+        starts = [places[start - 1] + 1 for start in strong_pauses(shown)] if self.split else []
+        return _with_margins_as_gaps(sentence.cut(starts), overlong=False)
 
     def whole(self, line: Marked) -> Segments:
         """Return the line as a single part, with the space around it as the gaps."""
         spaces = (span.text.isspace() for span in line.spans)
         sketch = regex.sub(HOLE, lambda _: " " if next(spaces) else HOLE, line.text)
         before, part, after = line.cut([len(sketch) - len(sketch.lstrip()), len(sketch.rstrip())])
-        return Segments([part], [before, after], overlong=False)
+        return Segments([replace(part, syntax=line.syntax)], [before, after], overlong=False)
 
     def _sentences(self, block: Marked) -> list[Marked]:
         shown, places = block.visible()
@@ -91,6 +87,25 @@ class Segmenter:
 
     def _token_counts(self, texts: Sequence[str]) -> list[int]:
         return self.measure([text.replace(HOLE, "X") for text in texts])
+
+
+def _with_margins_as_gaps(clauses: list[Marked], overlong: bool) -> Segments:
+    parts: list[Marked] = []
+    gaps: list[list[Marked]] = [[]]
+    for clause in clauses:
+        before, core, after = _split_off_margins(clause)
+        if _has_words(core.text) or any(span.role is Role.TERM for span in core.spans):
+            parts.append(core)
+            gaps[-1].append(before)
+            gaps.append([after])
+        else:
+            gaps[-1].append(clause)
+    return Segments(parts, [joined(gap) for gap in gaps], overlong)
+
+
+def _has_words(text: str) -> bool:
+    """A lone letter, such as the x of a button or a column's name, is no word to translate."""
+    return has_letters(text) and not (len(text) == 1 and text.isascii())
 
 
 def _blocks(line: Marked) -> Iterator[Marked]:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from nmt.engines.engine import DEFAULT_ENGINE, Engine, open_engine
 from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.formats.documents.kinds import format_named
 from nmt.search.hypotheses import DEFAULT_BEAM
+from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
@@ -32,11 +34,13 @@ class Translator:
         memory: TranslationMemory | None = None,
         split: bool = True,
         *,
+        keep: str | Sequence[str] = (),
         loaded_from: Sequence[Path] = (),
     ) -> None:
         """`loaded_from` lists the model, glossary and memory files, which no output may replace."""
         self.config, self.engine, self._loaded_from = config, engine, loaded_from
-        self._pipeline = Pipeline(config, engine, glossary, memory, split)
+        kept = KeptText([keep] if isinstance(keep, str) else keep) if keep else None
+        self._pipeline = Pipeline(config, engine, glossary, memory, split, kept)
 
     @classmethod
     def load(
@@ -52,8 +56,12 @@ class Translator:
         device: str = "auto",
         threads: int | None = None,
         encoding: str = DEFAULT_ENCODING,
+        keep: str | Sequence[str] = (),
     ) -> "Translator":
-        """Load a model folder, or the starter model. Refuse a language that the model lacks."""
+        """Load a model folder, or the starter model. Refuse a language that the model lacks.
+
+        `keep` has regular expressions for text that must not be translated.
+        """
         folder = open_model(model).for_languages(source_language, target_language)
         config, glossaries, memories = folder.config, as_paths(glossary), as_paths(memory)
         options = CorpusOptions(
@@ -65,7 +73,7 @@ class Translator:
         files = folder.files()
         for path in [*glossaries, *memories]:
             files += filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
-        return cls(config, opened, terms, known, split, loaded_from=files)
+        return cls(config, opened, terms, known, split, keep=keep, loaded_from=files)
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
         """Return one translation for each line."""
@@ -106,6 +114,7 @@ class Translator:
         n_best: int | None = None,
         as_json: bool = False,
         encoding: str = DEFAULT_ENCODING,
+        format: str | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> FileReport:
         """Translate a file into `output`; or a folder, or several paths, into the folder `output`.
@@ -117,6 +126,7 @@ class Translator:
         `progress` is called with the share of the work done since its last call; for a pipe, whose
         length is unknown, with the number of lines instead.
         """
-        jobs = plan_jobs(as_paths(source), os.fspath(output), self._loaded_from)
-        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding)
+        format, language = format and format_named(format), self.config.source_language
+        jobs = plan_jobs(as_paths(source), os.fspath(output), self._loaded_from, format, language)
+        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, format)
         return FileTranslator(self._pipeline, options, progress).run(jobs)

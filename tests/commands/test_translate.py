@@ -43,7 +43,7 @@ def test_several_paths_are_mirrored(tiny, expected, tmp_path):
 def test_json_and_n_best(tiny, expected):
     lines = cli("translate", "-m", tiny, "--json", stdin="\n".join(LINES)).stdout.splitlines()
     objects = list(map(json.loads, lines))
-    assert [list(entry) for entry in objects] == [
+    assert [list(entry)[:4] for entry in objects] == [
         ["source", "translation", "score", "warnings"]
     ] * 5
     assert [entry["source"] for entry in objects] == LINES
@@ -56,9 +56,9 @@ def test_json_and_n_best(tiny, expected):
 
 
 def test_warnings_name_the_line_and_outlast_quiet(tiny, tmp_path):
-    source = write(tmp_path / "in.txt", ["red", "red dog, " * 30])
+    source = write(tmp_path / "in.txt", ["7", "Собака бежит."])
     result = cli("translate", "-m", tiny, source, "--quiet")
-    assert f"Warning: {source}, line 2: too long" in result.stderr
+    assert f"Warning: {source}, line 2: a sentence is all in letters" in result.stderr
     assert len(result.stdout.splitlines()) == 2
     assert cli("translate", "--quiet", stdin="7\n").stderr == ""
 

@@ -118,7 +118,7 @@ def test_tags_follow_their_words():
 
 def test_a_span_that_the_model_drops_is_flagged():
     (result,) = scripted(lambda _: "Hallo du").translate_in_detail(["Hello {user}"])
-    assert "left out {user}" in result.warnings[0]
+    assert "guessed place: {user}" in result.warnings[0]
 
 
 def test_each_branch_of_a_choice_is_translated():

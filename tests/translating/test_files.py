@@ -26,9 +26,9 @@ def test_a_mixed_folder_is_mirrored_but_for_its_bad_files(tiny, tmp_path):
         assert (tmp_path / "out" / name).read_bytes() == (folder / name).read_bytes()
     for text in ("bad.xlf, line 2", "bad.txt, line 2", "data.json: copied untranslated"):
         assert text in result.stderr
-    count = result.stderr.count("Warning: ")
-    last = result.stderr.splitlines()[-1]
-    assert last.startswith(f"8 of 12 files translated, 2 copied, 2 skipped, {count} warning")
+    assert result.stderr.splitlines()[-1].startswith(
+        "8 of 12 files translated, 2 copied, 2 skipped"
+    )
 
 
 def test_small_files_share_batches_and_warnings_name_their_lines(tmp_path, caplog):
@@ -38,8 +38,9 @@ def test_small_files_share_batches_and_warnings_name_their_lines(tmp_path, caplo
     translator = scripted()
     report = translator.translate_file(tmp_path / "in", tmp_path / "out")
     assert (translator.engine.calls, report.warnings, len(report.translated)) == (2, 40, 40)
-    assert "7.txt, line 2: the translation is the same" in caplog.text
-    assert "7.md, line 3: the translation is the same" in caplog.text
+    assert "10.txt, line 2: the translation is the same" in caplog.text
+    assert caplog.text.count("the translation is the same") == 6
+    assert "and in 35 more" in caplog.text
     for source in (tmp_path / "in").iterdir():
         assert (tmp_path / "out" / source.name).read_bytes() == source.read_bytes()
 

@@ -45,7 +45,7 @@ def test_capitals_are_translated_in_ordinary_case():
 def test_a_changed_number_is_repaired():
     result = one("Send 1,100,117.05 now", lambda text: text.replace("117", "17").upper())
     assert result.translation == "SEND 1,100,117.05 NOW"
-    assert "copied" in result.warnings[0]
+    assert ("copied" in result.repairs[0], result.warnings) == (True, [])
 
 
 @pytest.mark.parametrize(

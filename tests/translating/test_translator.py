@@ -61,7 +61,7 @@ def test_a_long_line_is_split_and_never_cut(echo, line):
     long, short = echo.translate_in_detail([line, "blue dog"])
     assert (long.translation, short.translation) == (line, "blue dog")
     assert max(map(len, echo.shown)) <= 64
-    assert "parts" in long.warnings[0]
+    assert "parts" in long.repairs[0]
     assert not short.warnings
 
 

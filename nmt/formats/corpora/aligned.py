@@ -18,6 +18,7 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
         code_of(options.source) or language_of(source),
         code_of(options.target) or language_of(target),
     )
+    _require_one_target_language(target, options)
     warn_if_reversed(source, target, options.source_language, options.target_language)
     sources, targets = 0, 0
     for left, right in zip_longest(
@@ -28,6 +29,21 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
         if left is not None and right is not None:
             yield left, right
     require_aligned({str(source): sources, str(target): targets})
+
+
+def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
+    """Refuse a file that is named for another language than the targets read before it."""
+    if not (language := language_of(target)):
+        return
+    options.first_target = options.first_target or target
+    first = str(language_of(options.first_target))
+    # With --to, the user has said what the files are in, but they must still agree.
+    expected = first if options.target else options.target_language or first
+    if not same_language(language, expected):
+        raise NmtError(
+            f"{target} is named for {language}, but the targets before it are in {expected}. A "
+            "model learns one direction: train one for each language, or rename the file."
+        )
 
 
 def warn_if_reversed(source: Path, target: Path, start: str | None, end: str | None) -> None:

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 _KINDS = {
     **dict.fromkeys((".po", ".pot"), "po"),
     **dict.fromkeys((".mo", ".gmo"), "mo"),
-    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff"), "xliff"),
+    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), "xliff"),
 }
 _MO_MAGIC = b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"
 _SCRIPT_MODIFIERS = {"latin": "Latn", "cyrillic": "Cyrl"}  # as in gettext's sr@latin

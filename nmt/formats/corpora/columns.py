@@ -114,6 +114,8 @@ def _names_for_side(
     codes = {base_language(code) for name in names if (code := language_in(name))}
     has_languages = sum(len(code) == 2 for code in codes) > 1
     by_role = [n for n in names if role_in(n) == role and (language_in(n) or not has_languages)]
+    if by_role and _may_be_provenance(by_role[0], names):
+        by_role = []
     # `--from en` only labels a column called "source"; it contradicts one called "source (fr)".
     if len(by_role) == 1 and (
         not asked or (_asked_language(asked) and not language_in(by_role[0]))
@@ -124,6 +126,13 @@ def _names_for_side(
             *_unclear(f"{place} has no {role} called {asked or known}", names).args
         )
     return []
+
+
+def _may_be_provenance(name: str, names: Sequence[str]) -> bool:
+    """In `English, Wixarika, Source`, the last column probably says where the pair was found."""
+    before = [other for other in names[: names.index(name)] if other.lower() not in _METADATA]
+    is_only_role = sum(map(bool, map(role_in, names))) == 1
+    return is_only_role and name.lower() in ("source", "reference") and len(before) > 1
 
 
 def _asked_language(asked: str) -> str | None:
@@ -162,13 +171,25 @@ def find_header(rows: Sequence[Row], options: CorpusOptions) -> int | None:
     top = [filled(row) for row in rows[: _HEADER_SEARCH_ROWS + 1]]
     for index, cells in enumerate(top[:_HEADER_SEARCH_ROWS]):
         # What stands above a header is narrower than it, or is set off by an empty row.
-        after_titles = not index or not top[index - 1] or max(map(len, top[:index])) < len(cells)
+        is_widest = max(map(len, top[:index]), default=0) < len(cells)
+        after_titles = is_widest or not (top[index - 1] or _may_be_words(cells, options))
         if after_titles and _is_header(cells, options):
             below = next(iter(top[index + 1 :]), [])
             # Some exports name the two languages in every row, beside the text.
             repeated = len(cells) > 3 and below != cells and {*below[:2]} == {*cells[:2]}
             return None if repeated else index
     return None
+
+
+def _may_be_words(cells: Row, options: CorpusOptions) -> bool:
+    """Return whether these may be short words that happen to be codes, as `it` and `es` are."""
+    wanted = options.source, options.target, options.source_language, options.target_language
+    is_wanted = {*cells} <= {*wanted}
+    return (
+        all(len(cell) <= 3 for cell in cells)
+        and "en" not in map(str.lower, cells)
+        and not is_wanted
+    )
 
 
 def _is_header(cells: Row, options: CorpusOptions) -> bool:

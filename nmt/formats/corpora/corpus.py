@@ -81,7 +81,7 @@ def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
     if is_catalogue(path):
         return read_catalogues([path], options, str(path))
     suffix = plain_name(path).suffix.lower()
-    if suffix in (".tmx", ".xml"):
+    if suffix in (".tmx", ".tbx", ".xml"):
         return read_tmx(path, options)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return read_xlsx(path, options)

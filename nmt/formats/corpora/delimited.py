@@ -12,6 +12,7 @@ from nmt.errors import NmtError
 from nmt.formats.corpora.columns import Row, find_header
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs
 from nmt.formats.corpora.table import SAMPLE_ROWS, read_rows
+from nmt.system.lines import MAX_LINE_CHARACTERS
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +25,15 @@ def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_
     Tabs win if most lines have one. Commas, semicolons and bars count only in a .csv file, or if
     they give a header.
     """
+    # The module has no limit of its own for each reader, so its shared one is raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     sample = list(islice(lines, SAMPLE_ROWS))
     if sample and re.fullmatch(r'"?sep=."?[,;]*', sample[0]):  # Excel's delimiter declaration
         sample[0] = ""
     tabbed = sum("\t" in line for line in sample) > sum(map(bool, sample)) / 2
     dialect = None if tabbed else _dialect(sample, options, needs_header=not is_csv)
+    if is_csv and not (dialect or tabbed):
+        dialect = (",", 1) if any(line.startswith('"') for line in sample) else None  # one column
     lines = chain(sample, lines)
     rows = _csv_rows(lines, *dialect, place) if dialect else _tab_rows(lines, sample, place)
     return read_rows(rows, options, place)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
 
 from nmt.errors import NmtError
 from nmt.formats.documents.messages import Message
@@ -13,6 +15,12 @@ Pairs = Iterator[Pair]
 
 class OtherLanguages(NmtError):
     """A corpus file lacks a language that is wanted. In a folder, such a file is passed over."""
+
+
+class Purpose(Enum):
+    CORPUS = auto()
+    MEMORY = auto()  # wants inline codes too, and no translation that is for one context only
+    GLOSSARY = auto()  # may be a single column, of terms to keep as they are
 
 
 def as_written(message: Message) -> Iterable[Pair]:
@@ -29,6 +37,8 @@ class CorpusOptions:
     source_language: str | None = None
     target_language: str | None = None
     pairs_of: Callable[[Message], Iterable[Pair]] = as_written  # for a catalogue's messages
+    purpose: Purpose = Purpose.CORPUS
+    first_target: Path | None = None  # the first file of targets whose name gave a language
 
     def found(self, source_language: str | None, target_language: str | None) -> None:
         """Record a file's languages, unless an earlier file has already set them."""

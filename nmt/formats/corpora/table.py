@@ -6,12 +6,13 @@ from itertools import chain, islice
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.columns import Row, choose, filled, find_header, language_in
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose
 from nmt.text.languages import is_code
 
 log = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 200
+_LIST_HEADERS = "term", "terms", "source", "do not translate"
 
 
 def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
@@ -19,6 +20,9 @@ def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
     stream = ([cell.strip() for cell in row] for row in rows)
     sample = list(islice(stream, SAMPLE_ROWS))
     if not any(len(filled(row)) > 1 for row in sample):
+        if options.purpose is Purpose.GLOSSARY:
+            yield from _kept_terms(chain(sample, stream), options, place)
+            return
         fault = "has only one column" if any(map(any, sample)) else "is empty"
         raise NmtError(
             f"{place} {fault}. A corpus has a source and its translation in each row; "
@@ -40,6 +44,18 @@ def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
         if any(row) and row != header:
             row += [""] * (max(source, target) + 1 - len(row))
             yield row[source], row[target]
+
+
+def _kept_terms(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
+    """Yield each term of a one-column glossary as its own translation."""
+    languages = {options.source_language, options.target_language} - {None}
+    for index, (term, *others) in enumerate(filter(None, map(filled, rows))):
+        if others:
+            raise NmtError(
+                f"{place}: the row of {term!r} has several cells. Give each row one, or all two."
+            )
+        if index or not (term.lower() in _LIST_HEADERS or language_in(term) in languages):
+            yield term, term
 
 
 def _named_columns(header: Row, options: CorpusOptions, place: str) -> tuple[int, int]:

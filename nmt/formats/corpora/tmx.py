@@ -1,8 +1,8 @@
-"""TMX translation memories, read as a stream, with no entity expansion and no network."""
+"""TMX memories and TBX termbases, read as a stream, with no entity expansion and no network."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from html.entities import html5
 from itertools import chain
 from pathlib import Path
@@ -12,20 +12,17 @@ from lxml import etree
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.columns import matching
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose
 from nmt.formats.corpora.records import Record, read_records
-from nmt.system.lines import DEFAULT_ENCODING, byte_chunks, decode, open_bytes, undecodable
+from nmt.spans.marked import HOLE
+from nmt.spans.protection import protect
+from nmt.system.lines import DefaultEncoding, byte_chunks, decode, open_bytes, undecodable
 
 log = logging.getLogger(__name__)
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_INLINE_CODES = {
-    "bpt",
-    "ept",
-    "it",
-    "ph",
-    "ut",
-}  # these hold the original's formatting, not its text
+_INLINE_CODES = "bpt", "ept", "it", "ph", "ut"  # these hold the original's markup, not its text
+_CONCEPTS = "termEntry", "conceptEntry"  # of TBX 2 and 3
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf-16)([\w-]+)""", re.IGNORECASE)
 # XML forbids these, but translation tools write them. lxml's `recover` would get past them,
 # and then drop every later `&amp;` in silence.
@@ -38,19 +35,73 @@ _HTML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(\w{2,12};)")
 
 
 def read_tmx(path: Path, options: CorpusOptions) -> Pairs:
-    return read_records(_units(path, options.encoding), options, str(path))
+    return read_records(_records(path, options), options, str(path))
 
 
-def _units(path: Path, encoding: str) -> Iterator[tuple[int, Record]]:
+def _records(path: Path, options: CorpusOptions) -> Iterator[tuple[int, Record]]:
+    source = ""
+    alternatives: list[tuple[int, Record]] = []
+    defaults: set[int] = set()  # the hashes of the texts of all other units
+    for name, element in _elements(path, options.encoding):
+        line, language = element.sourceline, element.get("srclang", source)
+        if name == "header":
+            source = language
+        elif name in _CONCEPTS:
+            yield from ((line, record) for record in _concept(element, options.source_language))
+        elif options.purpose is not Purpose.MEMORY:
+            yield line, _unit(element, language, _text)
+        else:
+            plain, coded = (_unit(element, language, text) for text in (_text, _text_with_codes))
+            records = [(line, plain)] if plain == coded else [(line, plain), (line, coded)]
+            if _is_alternative(element):
+                alternatives += records
+            else:
+                defaults.update(hash(next(iter(record.values()), "")) for _, record in records)
+                yield from records
+    for line, record in alternatives:
+        if hash(next(iter(record.values()), "")) not in defaults:
+            yield line, record
+
+
+def _is_alternative(unit: Any) -> bool:
+    """Return whether this is a translation for one place in one file, as OmegaT marks them."""
+    kinds = {prop.get("type") for prop in unit.iterchildren("{*}prop")}
+    return "file" in kinds and not kinds.isdisjoint(("prev", "next", "id"))
+
+
+def _concept(entry: Any, source_language: str | None) -> Iterator[Record]:
+    """Yield a record for each of the source language's terms, with the others' preferred ones."""
+    terms: dict[str, list[str]] = {}
+    for section in entry.iter("{*}langSet", "{*}langSec"):
+        if ranked := sorted(section.iter("{*}term"), key=_rank):
+            terms[section.get(_LANG, "").lower()] = ["".join(term.itertext()) for term in ranked]
+    preferred = {language: texts[0] for language, texts in terms.items()}
+    yield preferred
+    for language in matching(source_language or "", list(terms))[:1]:
+        yield from (preferred | {language: synonym} for synonym in terms[language][1:])
+
+
+def _rank(term: Any) -> int:
+    notes = " ".join("".join(note.itertext()) for note in term.itersiblings()).lower()
+    return (
+        0
+        if "preferred" in notes
+        else 2
+        if re.search("deprecated|superseded|obsolete", notes)
+        else 1
+    )
+
+
+def _elements(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
+    """Yield the header, and each unit or concept, with its name. Each is then forgotten."""
     parser = etree.XMLPullParser(
-        tag=("{*}header", "{*}tu"),
+        tag=[f"{{*}}{name}" for name in ("header", "tu", *_CONCEPTS)],
         encoding="utf-8",
         resolve_entities=False,
         no_network=True,
         remove_comments=True,
         remove_pis=True,
     )
-    source = ""
     element: Any
     try:
         for text in _without_forbidden(_texts(path, encoding), path):
@@ -59,10 +110,7 @@ def _units(path: Path, encoding: str) -> Iterator[tuple[int, Record]]:
                 # lxml lets an unknown entity pass here, and fails later with another message.
                 raise _malformed(path, fault.line, fault.message)
             for _, element in parser.read_events():
-                if etree.QName(element).localname == "header":
-                    source = element.get("srclang", "")
-                    continue
-                yield element.sourceline, _unit(element, element.get("srclang", source))
+                yield etree.QName(element).localname, element
                 element.clear()
                 while element.getprevious() is not None:
                     del element.getparent()[0]
@@ -83,12 +131,12 @@ def _as_references(entity: re.Match[str]) -> str:
     return "".join(f"&#{ord(character)};" for character in html5.get(entity[1], "")) or entity[0]
 
 
-def _unit(unit: Any, source: str) -> Record:
+def _unit(unit: Any, source: str, text_of: Callable[[Any], str]) -> Record:
     texts: Record = {}
     for variant in unit.iterchildren("{*}tuv"):
         language, segment = variant.get(_LANG) or variant.get("lang"), variant.find("{*}seg")
         if language and segment is not None:
-            texts.setdefault(language.strip().lower(), _text(segment))
+            texts.setdefault(language.strip().lower(), text_of(segment))
     # The source language first, since that is the default direction.
     return {language: texts[language] for language in [*matching(source, list(texts)), *texts]}
 
@@ -107,11 +155,28 @@ def _text(element: Any) -> str:
     return "".join(parts)
 
 
+def _text_with_codes(element: Any) -> str:
+    """Return the text with each code as it was, such as %d or <b>, or else as a numbered tag."""
+    parts = [element.text or ""]
+    numbers: dict[str, str] = {}  # by `i`, which pairs two codes; `x` matches them across languages
+    for child in element:
+        name = "" if child.tag is etree.Entity else etree.QName(child).localname
+        if name in _INLINE_CODES:
+            number = numbers.setdefault(child.get("i"), child.get("x") or child.get("i") or "0")
+            tag = {"bpt": f"<{number}>", "ept": f"</{number}>"}.get(name, f"<{child.get('x', 0)}/>")
+            code = "".join(child.itertext())
+            parts.append(code if protect(code).text == HOLE else tag)
+        else:
+            parts.append(_text_with_codes(child) if name else child.text)
+        parts.append(child.tail or "")
+    return "".join(parts)
+
+
 def _texts(path: Path, encoding: str) -> Iterator[str]:
     with open_bytes(path) as stream:
         chunks = byte_chunks(stream)
         head = next(chunks, b"")
-        if encoding == DEFAULT_ENCODING and (declared := _DECLARED.match(head)):
+        if isinstance(encoding, DefaultEncoding) and (declared := _DECLARED.match(head)):
             encoding = declared[1].decode()
         line = 1
         try:

@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 
 from nmt.errors import NmtError
 from nmt.spans.marked import Marked, Span
@@ -19,6 +20,8 @@ class Source:
     name: str
     language: str | None = None
     target_language: str | None = None
+    format: str = ""
+    linked: frozenset[str] = frozenset()  # the fragments, as in #usage, that other files link to
     warnings: list[tuple[int, str]] = field(default_factory=list)  # (line number, message)
 
     @cached_property
@@ -33,6 +36,14 @@ class Source:
 
     def warn(self, place: int, message: str) -> None:
         self.warnings.append((self.line(place), message))
+
+    def is_foreign(self, code: str) -> bool:
+        """Return whether `code` names another language than the one that the model reads."""
+        return bool(self.language and is_code(code) and not same_language(code, self.language))
+
+    def expect_source(self, place: int, declared: str) -> None:
+        if self.is_foreign(declared):
+            self.warn(place, f"the file is in {declared}, but the model reads {self.language}")
 
     def expect_target(self, place: int, declared: str) -> None:
         target = self.target_language
@@ -58,26 +69,58 @@ class Edit:
         return cls(start, end, (), lambda: text, adds=True)
 
 
-def spliced(text: str, edits: Iterable[tuple[Edit, Sequence[Marked]]]) -> str:
+@dataclass(frozen=True)
+class Fact:
+    """Something about a document that translating it must not change, such as a tag or a timing."""
+
+    start: int
+    end: int  # beyond `start` only if the fact is about a stretch of text to translate
+    value: Hashable
+
+
+@dataclass(frozen=True)
+class Spliced:
+    """A text with edits made, which knows where each of its parts came from."""
+
+    text: str
+    starts: list[int]  # of each outermost edit's result, in `text`
+    ends: list[int]
+    edits: list[Edit]
+
+    def origin(self, place: int) -> tuple[int, int]:
+        """Return the range in the source that became `text[place]`: an edit's, or else a point."""
+        index = bisect_right(self.starts, place) - 1
+        if index < 0:
+            return place, place
+        edit = self.edits[index]
+        if place < self.ends[index]:
+            return edit.start, edit.end
+        point = edit.end + place - self.ends[index]
+        return point, point
+
+
+def spliced(text: str, edits: Iterable[tuple[Edit, Sequence[Marked]]]) -> Spliced:
     """Return `text` with each edit made, given the translations of the edit's texts."""
     needed = [(edit, new) for edit, new in edits if edit.adds or [*new] != [*edit.texts]]
     needed.sort(key=lambda pair: pair[0].start)
     starts = [edit.start for edit, _ in needed]
 
-    def edited_range(start: int, end: int, first: int, last: int) -> str:
-        pieces = []
+    def edited_range(start: int, end: int, first: int, last: int) -> Spliced:
+        pieces, made = [], []
         for edit, translations in needed[first:last]:
             if edit.start >= start and edit.end <= end:
                 written = edit.write(*(each.replaced(updated) for each in translations))
                 pieces += [text[start : edit.start], written]
+                made.append(edit)
                 start = edit.end
-        return "".join(pieces) + text[start:end]
+        ends = list(accumulate(map(len, pieces)))
+        return Spliced("".join(pieces) + text[start:end], ends[::2], ends[1::2], made)
 
     def updated(span: Span) -> Span:
         if span.start is None:
             return span
         start, end = span.start, span.start + len(span.text)
         first, last = bisect_right(starts, start), bisect_left(starts, end)
-        return replace(span, text=edited_range(start, end, first, last))
+        return replace(span, text=edited_range(start, end, first, last).text)
 
     return edited_range(0, len(text), 0, len(needed))

@@ -22,6 +22,9 @@ class Token:
 
 
 class _Recorder(HTMLParser):
+    # No tag counts inside these.
+    CDATA_CONTENT_ELEMENTS = "script", "style", "textarea", "title", "xmp"  # type: ignore[misc]
+
     def __init__(self, text: str) -> None:
         super().__init__()
         self._lines = [0, *(found.end() for found in re.finditer("\n", text))]

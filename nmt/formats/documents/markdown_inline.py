@@ -2,26 +2,37 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import regex
 from markdown_it.token import Token
 
-from nmt.formats.documents import html, html_tokens
+from nmt.formats.documents import html, html_text, html_tokens
 from nmt.formats.documents.edits import Edit, Source
+from nmt.formats.documents.markdown_extensions import ATTRIBUTES, MASK
 from nmt.formats.documents.markdown_parser import traced
 from nmt.formats.documents.wrapping import unwrapped, wrapped
-from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
+from nmt.spans.marked import FOOTNOTE, HOLE, Marked, Role, Span, TextOrSpan
 from nmt.spans.protection import protect
 from nmt.text.scripts import has_letters
 
 _EMPHASIS = "em", "strong", "s"
-_HARMLESS = set("&\"'.,-+!?#“”‘’„–—…\xa0")  # as text, these are escaped again where need be
-_SYNTAX = re.compile(
+_HARMLESS = set("\"'.,!?“”‘’„–—…\xa0\xad")  # as text, these are escaped again where need be
+_SYNTAX = regex.compile(
     rf"\\(?=[^\w\s]|_|$)|[`]|(?<=\S)\*|\*(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|<(?=[\w/!?])"
-    rf"|&(?=#?\w+;)|(?<=\])[(\[:]|\[(?![^\[\]{HOLE}]*+\])"
+    rf"|&(?=#?\w+;)|(?<=\])[(\[:]|\[(?![^\[\]{HOLE}]*+\])|\](?<!\[[^\[\]{HOLE}]*+\])"
 )
 _OPENS_BLOCK = re.compile(r"(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*] |#{1,6} |>|[-=_*:|]{2}|~~~|```))")
+
+_ATTRIBUTES = regex.compile(ATTRIBUTES)
+_ENTITY_NAME = re.compile(r"#?\w++;")  # as in &amp;lt;
+_MASKED = re.compile(f"{MASK}++|[^{MASK}]++")
+_SHORTCODE = re.compile(r"(?:\{\{[<%]\s*+|<)(/?)\s*+([\w./-]*+)")
+_ADDED_ANCHOR = re.compile(r'<a id="[\w.-]++"></a>')
+_LINK_TITLE = re.compile(r"""\s"([^"\\]++)"\s*+\)$""")
 
 Item = tuple[int, int, TextOrSpan]
 
@@ -39,45 +50,110 @@ class Inline:
         tokens = traced(self.text, self.references)
         label_start = 0
         for token, start, end in tokens:
-            if token.type == "hardbreak":
+            # A line that begins with a bar is a row of a table that a template has cut in two.
+            if token.type == "hardbreak" or (
+                token.type == "softbreak" and self.text[end : end + 1] == "|"
+            ):
                 yield from self._edit(items)
                 items = []
+                continue
+            if token.type == "text":
+                self._add_text(items, start, end)
                 continue
             piece = self._piece(token, start, end)
             if token.type == "link_open":
                 label_start = end
             elif token.type == "link_close" and self.text[start:end] in ("]", "][]"):
                 # The label names the target, so it must outlive its translation.
-                label = unwrapped(self.text[label_start:start])
+                label = unwrapped(self._written_at(label_start, start))
                 piece = Span(f"][{label}]", Role.CLOSE, "link", markup=True)
-            elif token.type == "image":
-                yield from self._description(token, start, end)
+            elif token.type in ("image", "link_close"):
+                yield from self._descriptions(token, start, end)
             elif token.type == "html_inline":
-                tag = html_tokens.tokens(token.content)[0]
-                if not html.is_kept(tag):
-                    yield from html.attribute_edits(token.content, tag, self.offset + start)
+                written = self._written_at(start, end)
+                tag = html_tokens.tokens(written)[0]
+                if not html_text.is_kept(tag, self.source):
+                    yield from html_text.attribute_edits(written, tag, self.offset + start)
                 piece, end = self._tag(tag, start, end, tokens)
             items.append((start, end, piece))
         yield from self._edit(items)
 
+    def _written_at(self, start: int, end: int) -> str:
+        return self.source.text[self.offset + start : self.offset + end]
+
+    def _add_text(self, items: list[Item], start: int, end: int) -> None:
+        """Add plain text, with a span for each masked piece of a site generator's syntax."""
+        last = items[-1] if items else None
+        name = _ENTITY_NAME.match(self.text, start, end)
+        if name and last and isinstance(last[2], Span) and last[2].text in ("&amp;", "\\&"):
+            items[-1], start = (last[0], name.end(), self._span(last[0], name.end())), name.end()
+        for found in _MASKED.finditer(self.text, start, end):
+            written, last = self._written_at(*found.span()), items[-1] if items else None
+            if found[0][0] != MASK:
+                items.append((*found.span(), found[0]))
+            elif last and isinstance(last[2], Span) and _ATTRIBUTES.match(written):
+                # They belong to the link, image or emphasis that they follow.
+                joined = replace(last[2], text=last[2].text + written)
+                items[-1] = last[0], found.end(), joined
+            else:
+                items.append((*found.span(), self._span(*found.span(), *self._role_of(written))))
+
+    @cached_property
+    def _closed_shortcodes(self) -> set[str]:
+        tags = _SHORTCODE.findall(self._written_at(0, len(self.text)))
+        return {name for closing, name in tags if closing}
+
+    def _role_of(self, syntax: str) -> tuple[Role, str]:
+        if syntax.startswith(("{%", "{:")) or _ATTRIBUTES.match(syntax):
+            return Role.BREAK if syntax.startswith(
+                "{%"
+            ) and "include" not in syntax else Role.MARK, ""
+        if tag := _SHORTCODE.match(syntax):
+            if tag[1]:
+                return Role.CLOSE, f"<{tag[2]}>"
+            if tag[2] in self._closed_shortcodes:
+                return Role.OPEN, f"<{tag[2]}>"
+        return Role.WORD, ""
+
     def _span(self, start: int, end: int, role: Role = Role.WORD, name: str = "") -> Span:
-        place = self.offset + start
-        return Span(self.source.text[place : self.offset + end], role, name, True, place)
+        return Span(self._written_at(start, end), role, name, True, self.offset + start)
 
     def _piece(self, token: Token, start: int, end: int) -> TextOrSpan:
-        if token.type in ("text", "softbreak"):
+        if token.type == "softbreak":
             return self.text[start:end]
+        if (
+            token.type == "text_special"
+            and token.content == "&"
+            and self.text[end : end + 1] == " "
+        ):
+            return token.content
         if token.type == "text_special" and (token.content in _HARMLESS or token.content.isalpha()):
             return token.content
         if token.nesting and token.markup != "autolink":
             role = Role.OPEN if token.nesting > 0 else Role.CLOSE
             return self._span(start, end, role, token.tag if token.tag in _EMPHASIS else "link")
-        # A footnote reference stays attached to the word before it, as a closing tag does.
-        return self._span(start, end, Role.CLOSE if token.type == "footnote_ref" else Role.WORD)
+        if token.type == "footnote_ref":
+            return self._span(start, end, Role.CLOSE, FOOTNOTE)
+        # An escaped sign at the start would be a bullet or the like, and is no word.
+        return self._span(
+            start, end, Role.MARK if token.type == "text_special" and not start else Role.WORD
+        )
 
-    def _description(self, image: Token, start: int, end: int) -> Iterator[Edit]:
-        if self.text[start + 2 + len(image.content) : end] not in ("]", "][]"):
-            yield from replace(self, text=image.content, offset=self.offset + start + 2).edits()
+    def _descriptions(self, token: Token, start: int, end: int) -> Iterator[Edit]:
+        """Yield the edits of an image's description, and of a link's or an image's title."""
+        after = start + 2 + len(token.content)
+        if token.type == "image" and self.text[after:end] not in ("]", "][]"):
+            yield from replace(self, text=token.content, offset=self.offset + start + 2).edits()
+        if (title := _LINK_TITLE.search(self.text, start, end)) and not {*title[1]} & {
+            MASK,
+            *"&\n",
+        }:
+            yield Edit(
+                self.offset + title.start(1),
+                self.offset + title.end(1),
+                [protect(title[1])],
+                lambda new: new.render(lambda text: re.sub(r'["\\|]', r"\\\g<0>", text)),
+            )
 
     def _tag(
         self, tag: html_tokens.Token, start: int, end: int, rest: Iterator[tuple[Token, int, int]]
@@ -86,7 +162,9 @@ class Inline:
 
         An element that must not be translated becomes one span, which consumes tokens from `rest`.
         """
-        if tag.kind == "start" and (html.is_kept(tag) or tag.name in html.VERBATIM_INLINE):
+        is_mark = tag.name in ("sup", "sub") and html.is_mark(self.text, tag.name, end)
+        kept = is_mark or html_text.is_kept(tag, self.source) or tag.name in html.VERBATIM_INLINE
+        if tag.kind == "start" and kept:
             depth = int(self.text.find(f"</{tag.name}", end, end + 2000) >= 0)
             while depth and (following := next(rest, None)):
                 token, _, end = following
@@ -94,8 +172,10 @@ class Inline:
                     inner = html_tokens.tokens(token.content)[0]
                     if inner.name == tag.name:
                         depth += {"start": 1, "end": -1}.get(inner.kind, 0)
-            return self._span(start, end), end
-        if tag.name == "br":
+            if is_mark:
+                return self._span(start, end, Role.CLOSE, FOOTNOTE), end
+            return self._span(start, end, Role.MARK if html_text.is_icon(tag) else Role.WORD), end
+        if tag.name == "br" or tag.name in html.BLOCKS:
             role = Role.BREAK
         elif tag.name == "img" or tag.kind == "empty":
             role = Role.WORD
@@ -125,11 +205,10 @@ class Inline:
             )
 
     def _written(self, translation: Marked, start: int, end: int) -> str:
-        text = replace(translation, text=_SYNTAX.sub(r"\\\g<0>", translation.text))
-        text = text.replaced(_literal)
-        if self.in_table:
-            text = replace(text, text=text.text.replace("|", "\\|"))
-        elif opening := _OPENS_BLOCK.match(text.text):
+        text = translation.replaced(lambda span: span.text if span.role is Role.TERM else span)
+        text = replace(text, text=self._escaped(text.text))
+        text = text.replaced(lambda s: s if s.markup else replace(s, text=self._escaped(s.text)))
+        if not self.in_table and (opening := _OPENS_BLOCK.match(text.text)):
             text = replace(text, text=f"{opening[0]}\\{text.text[opening.end() :]}")
         text = self._with_valid_syntax(text)
         *lines, last = self.text[start:end].split("\n")
@@ -145,11 +224,17 @@ class Inline:
             lambda row: (
                 not (
                     _OPENS_BLOCK.match(row)
-                    or row.startswith(("<", "$$", "[^", "-", "=", ":", "~", "!"))
+                    or row.startswith(("$$", "[^", "import", "export", *"<-=:~!{%|(/+"))
                 )
             ),
         )
         return f"\n{prefix}".join(row.render() for row in rows)
+
+    def _escaped(self, text: str) -> str:
+        text = _SYNTAX.sub(r"\\\g<0>", text)
+        if self.source.format == "mdx":  # where these begin code, whatever follows them
+            text = re.sub(r"(?<!\\)[{}<]", r"\\\g<0>", text)
+        return text.replace("|", "\\|") if self.in_table else text
 
     def _with_valid_syntax(self, text: Marked) -> Marked:
         """Return `text` adjusted so that its links and emphasis still parse as such.
@@ -169,12 +254,24 @@ class Inline:
         return text if found == marks else text.replaced(_as_html)
 
 
-def _literal(span: Span) -> Span:
-    return span if span.markup else replace(span, text=_SYNTAX.sub(r"\\\g<0>", span.text))
+def inline_facts(text: str, references: dict[str, object]) -> Hashable:
+    """Return a block's links, code, tags and emphasis, in no order: translating moves them."""
+    found: Counter[Hashable] = Counter()
+    for token, _, _ in traced(_ADDED_ANCHOR.sub("", text), references):
+        if token.type == "html_inline":
+            tag = html_tokens.tokens(token.content)[0]
+            # Emphasis is written as HTML where asterisks would not parse.
+            found[tag.name if tag.name in _EMPHASIS else html.tag_fact(tag) or token.content] += 1
+        elif token.tag in _EMPHASIS:
+            found[token.tag] += 1
+        elif token.type not in ("text", "text_special", "softbreak"):
+            content = "" if token.type == "image" else token.content.replace("\n", " ")
+            found[token.type, token.attrGet("href") or token.attrGet("src"), content] += 1
+    return frozenset(found.items())
 
 
 def _as_html(span: Span) -> Span:
     if span.name not in _EMPHASIS:
         return span
     tag = f"</{span.name}>" if span.role is Role.CLOSE else f"<{span.name}>"
-    return replace(span, text=tag)
+    return replace(span, text=tag + span.text.lstrip("*_~"))

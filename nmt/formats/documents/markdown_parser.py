@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
@@ -10,7 +11,6 @@ from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
-from mdit_py_plugins.front_matter import front_matter_plugin
 
 Rule = Callable[[StateInline, bool], bool]
 
@@ -28,11 +28,15 @@ def _recording_end_offset(rule: Rule) -> Rule:
     return noted
 
 
-def _parser() -> MarkdownIt:
+@cache
+def markdown_parser(is_mdx: bool = False) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-    parser.use(front_matter_plugin).use(admon_plugin).use(deflist_plugin)
+    parser.use(admon_plugin).use(deflist_plugin)
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
     parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
+    parser.block.ruler.disable("math_block")  # it takes quadratic time, and formulas are hidden
+    if is_mdx:  # where indentation means nothing, and Markdown goes on inside tags
+        parser.block.ruler.disable(["code", "html_block"])
     parser.core.ruler.disable(["inline", "text_join"])  # `traced` parses each block's text
     ruler = parser.inline.ruler
     for name, rule in zip(ruler.get_active_rules(), ruler.getRules(""), strict=True):
@@ -41,13 +45,10 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-PARSER = _parser()
-
-
 def traced(text: str, references: dict[str, object]) -> Iterator[tuple[Token, int, int]]:
     """Yield the inline tokens of `text`, each with its start and end. An autolink is one token."""
-    start, in_autolink = 0, False
-    for token in PARSER.inline.parse(text, PARSER, references, []):
+    parser, start, in_autolink = markdown_parser(), 0, False
+    for token in parser.inline.parse(text, parser, references, []):
         if token.markup == "autolink":
             in_autolink = not in_autolink
         if in_autolink:

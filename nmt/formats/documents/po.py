@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from nmt.formats.documents.access_keys import AccessKey, AccessKeys
-from nmt.formats.documents.edits import Edit, Source
+from nmt.formats.documents.access_keys import AccessKeys
+from nmt.formats.documents.edits import Edit, Fact, Source
 from nmt.formats.documents.messages import Catalogue, Message
 from nmt.formats.documents.po_entries import Entry, read_entries, written
 from nmt.formats.documents.po_header import Forms, header_fields, plural_forms, settle_header
-from nmt.spans.marked import Marked, Role, Span
-from nmt.spans.protection import protect
+from nmt.formats.documents.po_strings import PoString, unescaped
+from nmt.spans.marked import Marked, Syntax
+from nmt.spans.protection import placeholders
+from nmt.spans.syntaxes import BY_FORMAT_FLAG
 
-_CONTROL = re.compile(r'\\["\\]|((?:\\(?:[abfnrtv]|x[0-9a-fA-F]+|[0-7]{1,3}))+)')
-_PRINTF = re.compile(r"(?<!no-)\b(?:c|objc|python|php|perl|javascript|ruby)-format")
+_FORMAT_FLAG = re.compile(r"[,\s](?:possible-)?([\w+-]+)-format\b")
+# Entries that ask the translator for a name or a setting, and not for a translation.
+_SETTING = re.compile(r"translator[-_]credits|(?:default|calendar|year measurement template):\S+")
+_CREDITS = re.compile(r"(?:_: )?(?:NAME|EMAIL|ROLES|CREDIT.FOR).(?:OF )?TRANSLATORS")
 
 
 def edits(source: Source) -> Iterator[Edit]:
@@ -21,34 +24,67 @@ def edits(source: Source) -> Iterator[Edit]:
     forms, header = settle_header(source, entries)
     yield from header
     keys = AccessKeys(entry.fields["msgid"].value for entry in entries)
-    for entry in entries:
+    for entry in filter(_is_message, entries):
         wanted = _originals_by_key(entry, forms)
         empty = [key for key in wanted if not (key in entry.fields and entry.fields[key].value)]
-        if empty and entry.fields["msgid"].value:
+        if empty:
             yield from _mark_fuzzy(entry)
             yield _filled(source, entry, wanted, empty, keys)
 
 
+def facts(source: Source) -> Iterator[Fact]:
+    """Yield each entry whole; but of a fuzzy msgstr, only what `msgfmt --check` looks at."""
+    forms = plural_forms(_header(source))
+    for entry in read_entries(source):
+        fields: dict[str, object] = {key: f.value for key, f in entry.fields.items() if f.value}
+        if "fuzzy" in entry.flags and _is_message(entry):
+            for key, original in _originals_by_key(entry, forms).items():
+                text, original = unescaped(str(fields.get(key) or original)), unescaped(original)
+                found = placeholders(text, original, _syntax(entry))
+                fields[key] = found, text.startswith("\n"), text.endswith("\n")
+        comments = (comment.value for comment in entry.comments)
+        end = max(field.end for field in entry.fields.values())
+        yield Fact(entry.start, end, (*comments, *sorted(fields.items())))
+
+
 def catalogues(source: Source) -> Iterator[Catalogue]:
-    first = next(read_entries(source), None)
-    header = first.fields.get("msgstr") if first and first.is_header else None
-    stated = header_fields(header.value if header else "")
+    stated = _header(source)
     forms = plural_forms(stated)
     yield Catalogue(
         stated.get("x-source-language"), stated.get("language"), _messages(source, forms)
     )
 
 
+def _header(source: Source) -> dict[str, str]:
+    first = next(read_entries(source), None)
+    header = first.fields.get("msgstr") if first and first.is_header else None
+    return header_fields(header.value if header else "")
+
+
 def _messages(source: Source, forms: Forms) -> Iterator[Message]:
     """Yield a message for each entry, or for each plural form with the original that suits it."""
-    entries = [entry for entry in read_entries(source) if entry.fields["msgid"].value]
+    entries = list(filter(_is_message, read_entries(source)))
     keys = AccessKeys(entry.fields["msgid"].value for entry in entries)
+    # A person writes "Un livre" for French's first form, though that is also for 0.
+    forms = [counts - {0} if 1 in counts else counts for counts in forms]
     for entry in entries:
-        context, fuzzy = entry.fields.get("msgctxt"), "fuzzy" in entry.flags
+        context, fuzzy, syntax = entry.fields.get("msgctxt"), "fuzzy" in entry.flags, _syntax(entry)
         for form, original in _originals_by_key(entry, forms).items():
             value = entry.fields[form].value if form in entry.fields else ""
             key = context and context.value, entry.fields["msgid"].value, form
-            yield Message.of(key, *keys.pair_without_keys(_marked(original), _marked(value)), fuzzy)
+            sides = (PoString.of(side, syntax).text for side in (original, value))
+            yield Message.of(key, *keys.pair_without_keys(*sides), fuzzy)
+
+
+def _is_message(entry: Entry) -> bool:
+    original, context = entry.fields["msgid"].value, entry.fields.get("msgctxt")
+    asks_for_credits = _CREDITS.match(context.value if context else original)
+    return bool(original) and not (asks_for_credits or _SETTING.fullmatch(original))
+
+
+def _syntax(entry: Entry) -> Syntax | None:
+    """Return the syntax that the entry's flag names. `no-c-format` names none."""
+    return next(filter(None, map(BY_FORMAT_FLAG.get, _FORMAT_FLAG.findall(entry.flags))), None)
 
 
 def _originals_by_key(entry: Entry, forms: Forms) -> dict[str, str]:
@@ -57,11 +93,13 @@ def _originals_by_key(entry: Entry, forms: Forms) -> dict[str, str]:
     if "msgid_plural" not in entry.fields:
         return {"msgstr": singular}
     plural = entry.fields["msgid_plural"].value
-    # Russian's first form is also for 21, so "One file" will not do for it; "%d file" will.
-    same_placeholders = len(forms) > 1 and _marked(singular).spans == _marked(plural).spans
+    # Russian's first form is also for 21, and French's for 0. So "One file" will not do for them,
+    # though "%d file" will.
+    spans = (PoString.of(each, _syntax(entry)).text.spans for each in (singular, plural))
+    same_placeholders = len(forms) > 1 and next(spans) == next(spans)
     return {
         f"msgstr[{form}]": singular
-        if 1 in counts and (same_placeholders or max(counts) == 1)
+        if counts == {1} or (1 in counts and same_placeholders)
         else plural
         for form, counts in enumerate(forms)
     }
@@ -82,49 +120,19 @@ def _filled(
 ) -> Edit:
     targets = entry.targets
     originals = list(dict.fromkeys(wanted[key] for key in empty))
-    texts, access_keys = zip(*(keys.split(_marked(each)) for each in originals), strict=True)
+    strings = [PoString.of(original, _syntax(entry)) for original in originals]
+    texts, access_keys = zip(*(keys.split(string.text) for string in strings), strict=True)
 
     def write(*translations: Marked) -> str:
-        new = {
-            original: original
-            if translation == text
-            else _value(translation, text, key, entry.flags)
-            for original, text, key, translation in zip(
-                originals, texts, access_keys, translations, strict=True
-            )
-        }
+        new = {}
+        for original, string, text, key, translation in zip(
+            originals, strings, texts, access_keys, translations, strict=True
+        ):
+            with_key = key.put_into(translation) if key else translation
+            new[original] = original if translation == text else string.value_of(with_key)
         kept = {key: source.text[t.start : t.end] for key, t in targets.items() if t.value}
         lines = {key: kept.get(key) or written(key, new[wanted[key]]) for key in wanted}
         return "\n".join((lines | kept).values())
 
     first, last = next(iter(targets.values())), next(reversed(targets.values()))
     return Edit(first.start, last.end, texts, write, adds=True)
-
-
-def _marked(value: str) -> Marked:
-    if "\\" not in value:
-        return protect(value)
-    pieces: list[str | Span] = []
-    end = 0
-    for found in _CONTROL.finditer(value):
-        if found[1]:
-            pieces += [
-                _unescaped(value[end : found.start()]),
-                Span(found[1], Role.BREAK, markup=True),
-            ]
-            end = found.end()
-    return protect(*pieces, _unescaped(value[end:]))
-
-
-def _unescaped(text: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", text)
-
-
-def _value(translation: Marked, original: Marked, key: AccessKey | None, flags: str) -> str:
-    if _PRINTF.search(flags) and "%" not in original.text:
-        translation = replace(translation, text=translation.text.replace("%", "%%"))
-    if " java-format" in flags:  # where a single apostrophe would quote the placeholders after it
-        translation = replace(translation, text=re.sub("'+", "''", translation.text))
-    if key:
-        translation = key.put_into(translation)
-    return translation.render(lambda text: re.sub(r'["\\]', r"\\\g<0>", text))

@@ -36,6 +36,7 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[Forms, list[Edi
     header = next((e.fields.get("msgstr") for e in entries if e.is_header), None)
     place, before = (header.start, header.value) if header else (0, "")
     stated = header_fields(before)
+    source.expect_source(place, stated.get("x-source-language", ""))
     source.expect_target(place, stated.get("language", ""))
     language = stated.get("language") or (source.target_language or "").replace("-", "_")
     messages = [entry for entry in entries if not entry.is_header]

@@ -37,6 +37,16 @@ class Element:
         elements = (item for item in self.content if isinstance(item, Element))
         return (element for element in elements if not names or element.name in names)
 
+    def descendants(self, *names: str) -> Iterator["Element"]:
+        for child in self.children():
+            if not names or child.name in names:
+                yield child
+            yield from child.descendants(*names)
+
+    def texts(self) -> Iterator[str]:
+        for item in self.content:
+            yield from [item] if isinstance(item, str) else item.texts()
+
     def child(self, name: str) -> "Element | None":
         return next(self.children(name), None)
 

@@ -1,26 +1,30 @@
 """Vary the pairs on each epoch, so that a model learns to copy names, numbers and placeholders."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.marked import Marked, Span
 from nmt.spans.protection import protect
 from nmt.text.normalisation import tidy
+from nmt.text.scripts import SPACED_LETTER, UNSPACED
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import Tokens
 from nmt.training.plan.settings import Plan
 
 TokenPairs = list[tuple[Tokens, Tokens]]
 
-_WORD = re.compile(r"[^\W\d_]{3,}")
-_NAME_OR_NUMBER = re.compile(r"(?<!\w)(?:[^\W\d_]{3,}|\d+)(?!\w)")
-_STOP = re.compile(r"\s*[.!。！।]$")
-_CLOSING = re.compile(r"\W*$")
+# A word of three letters or more, each with its vowel signs. In a script without spaces, no run
+# of letters is known to be a word.
+_LETTER = regex.compile(rf"(?![{UNSPACED}])\p{{L}}[\p{{M}}\u200c\u200d]*+")
+_WORD = regex.compile(rf"(?:{_LETTER.pattern}){{3,}}+")
+_NAME_OR_NUMBER = regex.compile(rf"(?<!{SPACED_LETTER})(?:{_WORD.pattern}|\d++)(?!{SPACED_LETTER})")
+_STOP = regex.compile(r"(?r)\s*[.!。！।]$")
+_CLOSING = regex.compile(r"(?r)\W*$")
 
 
 class PoolAugmenter:
@@ -156,10 +160,9 @@ class PairAugmenter:
     def _name(self) -> str:
         if not self._words:
             return self._number()
-        first, second = self._random.choices(self._words, k=2)
-        return (
-            first[: self._random.randint(2, 5)] + second[-self._random.randint(2, 4) :]
-        ).capitalize()
+        first, second = map(_LETTER.findall, self._random.choices(self._words, k=2))
+        letters = first[: self._random.randint(2, 5)] + second[-self._random.randint(2, 4) :]
+        return "".join(letters).capitalize()
 
     def _number(self) -> str:
         return str(self._random.randrange(10 ** self._random.randint(1, 6)))
@@ -189,7 +192,7 @@ def _shared_names_and_numbers(pair: Pair) -> list[str]:
 
 
 def _replace(pair: Pair, word: str, text: str) -> Pair:
-    def swap(found: re.Match[str]) -> str:
+    def swap(found: "regex.Match[str]") -> str:
         return text if found[0].lower() == word.lower() else found[0]
 
     return _NAME_OR_NUMBER.sub(swap, pair[0]), _NAME_OR_NUMBER.sub(swap, pair[1])

@@ -53,6 +53,9 @@ class Dataset:
         self._offsets = np.asarray(np.memmap(folder / OFFSETS, "<i8", "r"))
         if len(self._offsets) % 2 == 0 or self._offsets[-1] != len(self._tokens):
             raise ValueError(f"{TOKENS} and {OFFSETS} do not match")
+        # A failed copy leaves zeros at the end, and no sentence is all unknown or end tokens.
+        if not self._tokens[self._offsets[-3] :].any():
+            raise ValueError(f"{TOKENS} ends in zeros")
 
     def __len__(self) -> int:
         return len(self._offsets) // 2

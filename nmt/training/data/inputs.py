@@ -15,7 +15,7 @@ from nmt.formats.corpora.pairs import CorpusOptions, Pair
 from nmt.store.config import RESTORE, TOKENIZER
 from nmt.store.finding import open_model
 from nmt.system.files import file_signature
-from nmt.text.normalisation import tidy
+from nmt.text.normalisation import as_source, as_target, tidy
 from nmt.tokenization.joint import JointTokenizer
 from nmt.training.data.presentation import message_pairs
 from nmt.training.plan.budget import Clock, duration
@@ -107,7 +107,8 @@ class TrainingInputs:
         for source, target in self.timed(files.read(reading)):
             pair = tidy(source), tidy(target)
             add_to_digest(f"{pair[0]}\t{pair[1]}\n".encode())
-            yield pair, target
+            # After the digest, by which the runs of earlier releases are recognised too.
+            yield (tidy(as_source(pair[0])), tidy(as_target(pair[1]))), target
 
     def _dev(self, pairs: Iterable[tuple[Pair, str]]) -> list[Pair]:
         files = self.options.dev

@@ -4,11 +4,12 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from nmt.formats.corpora.pairs import Pair
 from nmt.formats.documents.messages import Message
 from nmt.spans.foreign import with_foreign_protected
-from nmt.spans.marked import ORDERED, Marked, Role, Span
+from nmt.spans.marked import Marked, Role, Span
 from nmt.spans.masking import mask, stand_in_styles
 from nmt.spans.protection import protect
 from nmt.text.normalisation import tidy
@@ -27,6 +28,12 @@ def message_pairs(message: Message) -> Iterator[Pair]:
     if _is_plain_label(message.source) and _is_plain_label(message.target):
         yield message.source.text, message.target.text  # most messages, at a tenth of the cost
         return
+    if syntax := message.source.syntax:
+        source, target = (
+            replace(side, text=syntax.unescape(side.text))
+            for side in (message.source, message.target)
+        )
+        message = replace(message, source=source, target=target)
     for segment in _SEGMENTERS:
         sources, targets = segment(message.source).parts, segment(message.target).parts
         if len(sources) == len(targets):
@@ -69,7 +76,7 @@ def _source_indices(spans: Sequence[Span], translated: list[Span]) -> list[int] 
     shown = [index for index, span in enumerate(spans) if not span.hidden]
     if len(shown) != len(translated):
         return None
-    positional = dict(enumerate((i for i in shown if spans[i].name == ORDERED), 1))
+    positional = dict(enumerate((i for i in shown if spans[i].ordered), 1))
     waiting = defaultdict(list)
     for index in shown:
         waiting[spans[index].text].append(index)

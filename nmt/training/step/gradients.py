@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, TypeAlias
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
-from torch.nn.parallel import DistributedDataParallel
 
 from nmt.errors import NmtError
 from nmt.model.transformer import Transformer
@@ -38,7 +37,7 @@ class _MicroBatch:
 
 
 class _Objective(nn.Module):
-    """The model with its loss: what DistributedDataParallel wraps."""
+    """The model with its loss."""
 
     def __init__(self, model: Trainable, plan: Plan, seed: int) -> None:
         super().__init__()
@@ -90,8 +89,10 @@ class Gradients:
         self._objective = _Objective(model, plan, seed)
         self._parameters = [each for each in model.parameters() if each.requires_grad]
         self._seed, self._ranks = seed, ranks
-        self._distributed = DistributedDataParallel(self._objective) if ranks.count > 1 else None
         self._too_large = float("inf")  # the smallest batch that has run out of memory
+        if ranks.count > 1:
+            for parameter in self._parameters:
+                dist.broadcast(parameter.data, 0)
 
     def compute(
         self, update: list[Batch], step: int, workers: Workers, sampler: OutputSampler | None = None
@@ -101,8 +102,7 @@ class Gradients:
         Every rank is given the same update, and takes its share of each micro-batch's rows.
         """
         ranks = self._ranks
-        # DistributedDataParallel divides by the number of ranks.
-        weight = ranks.count / sum(batch.target_tokens for batch in update)
+        weight = 1 / sum(batch.target_tokens for batch in update)
         parts = []
         for index, batch in enumerate(update):
             share = batch.rows(slice(ranks.index, None, ranks.count))
@@ -111,14 +111,15 @@ class Gradients:
             parts.append(
                 part if len(share) else replace(part, batch=batch.rows(slice(1)), weight=0)
             )
-        if self._distributed is None:
-            loss, *gradients = _sum(workers.map(self._local_gradients, parts))
-            return loss, gradients
-        loss = self._across_ranks(
-            self._distributed, parts[-1], _sum(map(self._local_gradients, parts[:-1]))
-        )
-        dist.all_reduce(loss)
-        return loss / ranks.count, [p.grad for p in self._parameters if p.grad is not None]
+        total = _sum(workers.map(self._local_gradients, parts))
+        if ranks.count > 1:
+            # Not DistributedDataParallel: it sends gradients during the backward pass, and so a
+            # rank that ran out of memory there could not try again in halves.
+            total = [tensor.contiguous() for tensor in total]
+            for pending in [dist.all_reduce(tensor, async_op=True) for tensor in total]:
+                pending.wait()
+        loss, *gradients = total
+        return loss, gradients
 
     def _local_gradients(self, part: _MicroBatch) -> list[Tensor]:
         """Return the loss, then the gradients. `.grad` is left alone, so threads cannot race."""
@@ -131,22 +132,6 @@ class Gradients:
             self._note_out_of_memory(error, part)
         del loss  # frees its graph before the retry in halves
         return _sum(map(self._local_gradients, _halves(part)))
-
-    def _across_ranks(self, shared: nn.Module, part: _MicroBatch, total: list[Tensor]) -> Tensor:
-        """Add the last part to `total`, leaving the mean over the ranks in each `.grad`."""
-        loss: Tensor | None = None
-        try:
-            if part.batch.size < self._too_large:
-                loss = shared(part)
-        except RuntimeError as error:
-            self._note_out_of_memory(error, part)
-        if loss is None:
-            first, second = _halves(part)
-            return self._across_ranks(shared, second, _sum([total, self._local_gradients(first)]))
-        for index, parameter in enumerate(self._parameters, 1):
-            parameter.grad = total[index] if total else None
-        loss.backward()
-        return loss.detach() + (total[0] if total else 0)
 
     def _note_out_of_memory(self, error: RuntimeError, part: _MicroBatch) -> None:
         if not is_out_of_memory(error):

@@ -166,7 +166,7 @@ def test_a_damaged_mo_file_is_named(tmp_path):
         (("_Open", "Ö_ffnen"), [("Open", "Öffnen")]),
         (("C_lose tab", "閉じる(_L)"), [("Close tab", "閉じる")]),
         (("E&xit", "&Beenden"), [("Exit", "Beenden")]),
-        (("R&D, MAX_SIZE", "F&E, MAX_SIZE"), [("R&D, MAX_SIZE", "F&E, MAX_SIZE")]),
+        (("R&D, MAX_SIZE", "F&E, MAX_SIZE"), [("R&D, ⟦0⟧", "F&E, ⟦0⟧")]),
         (("%s of %d", "%2$d hat %1$s"), [("⟦0⟧ of ⟦1⟧", "⟦1⟧ hat ⟦0⟧")]),
         (("{a} <b>in</b> {b}", "{b} <b>mit</b> {a}"), [("⟦0⟧ in ⟦1⟧", "⟦1⟧ mit ⟦0⟧")]),
         (

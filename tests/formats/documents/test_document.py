@@ -30,7 +30,11 @@ def damaged(draw, names):
 def test_a_translator_that_returns_its_input_changes_nothing(tmp_path, sample):
     name, text = sample
     try:
-        assert rewritten(tmp_path / name, text) == text
+        output = rewritten(tmp_path / name, text)
+        # A page whose declaration of its encoding was damaged gets a new one.
+        assert output == text or (
+            name == "page.html" and '<head><meta charset="utf-8">' not in text
+        )
     except NmtError as error:
         if "a damaged timing" not in str(error):
             raise

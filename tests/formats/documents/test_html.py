@@ -59,7 +59,7 @@ def test_the_model_cannot_change_the_structure(tmp_path, model):
         ),
         ("{% if a<b %}<p>yes</p>", "{% if a<b %}<p>YES</p>"),
         ('<img alt="{% t "a" %} cat">', '<img alt="{% t "a" %} CAT">'),
-        ('<script>"<%"</script>a&nbsp;b', '<script>"<%"</script>A&#160;B'),
+        ('<script>"<%"</script>a&nbsp;b', '<script>"<%"</script>A B'),
         ("<img alt=cat>", '<img alt="CAT">'),
         ("<li class=notranslate>one<li>two", "<li class=notranslate>one<li>TWO"),
         ("<p>one</i> two &copy", "<p>ONE</i> TWO ©"),

@@ -26,7 +26,7 @@ def structure(text):
 def test_the_model_sees_whole_sentences_and_no_syntax():
     translator = scripted()
     translator.translate_marked(read_document(PATH).texts)
-    assert translator.shown[:3] == [
+    assert translator.shown[1:4] == [
         "The garden",
         "She opened the red gate and went into the garden, "
         "where the dog was sleeping under a tree.",
@@ -35,12 +35,12 @@ def test_the_model_sees_whole_sentences_and_no_syntax():
     assert {"It is very old.", "A black cat", "Nobody knows why.", "Name"} <= {*translator.shown}
 
 
-def test_code_front_matter_and_targets_are_untouched(tmp_path):
+def test_code_and_targets_are_untouched(tmp_path):
     output = rewritten(tmp_path / "a.md", GUIDE, str.upper)
     for text in (
-        *("---\ntitle: The garden\n---\n", "# THE GARDEN {#garden}", "> - [x] I LIKE", "\n>   "),
+        *("---\ntitle: THE GARDEN\n---\n", "# THE GARDEN {#garden}", "> - [x] I LIKE", "\n>   "),
         *(
-            '[THE BOOK](https://example.org/a_b "Title")',
+            '[THE BOOK](https://example.org/a_b "TITLE")',
             "[HOUSE][house]",
             "![A BLACK CAT](cat.png)",
         ),
@@ -65,7 +65,8 @@ def test_code_front_matter_and_targets_are_untouched(tmp_path):
     ],
 )
 def test_the_model_cannot_change_the_structure(tmp_path, model):
-    guide = GUIDE[: GUIDE.index("[^age]:")]  # which CommonMark would take for a link's target
+    # CommonMark would take the front matter for a heading, and the footnote for a link's target.
+    guide = GUIDE[GUIDE.index("# The") : GUIDE.index("[^age]:")]
     assert structure(rewritten(tmp_path / "a.md", guide, model)) == structure(guide)
 
 

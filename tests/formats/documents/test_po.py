@@ -35,7 +35,7 @@ def test_escapes_and_access_keys_survive(tmp_path):
 
 @pytest.mark.parametrize(
     ("language", "forms"),
-    [("de", "sp"), ("fr", "sp"), ("ja", "p"), ("ru", "ppp"), ("ar", "pspppp"), ("pt-BR", "sp")],
+    [("de", "sp"), ("fr", "pp"), ("ja", "p"), ("ru", "ppp"), ("ar", "pspppp"), ("pt-BR", "pp")],
 )
 def test_every_plural_form_of_the_target_is_filled(tmp_path, language, forms):
     after = catalogue(tmp_path, to=language)

@@ -15,7 +15,7 @@ from nmt.model.architecture import Architecture
 from nmt.store.config import RESTORE
 from nmt.store.families.pretrained import shapes
 from nmt.store.families.pretrained.families import CLASSES, Stored
-from nmt.store.weights import Weights, read_tensors
+from nmt.store.weights import Weights, read_tensors, require_sound
 
 OUTPUT = "lm_head.weight"
 # Of config.json, only a class's own fields and these are passed on. Other keys can make
@@ -27,7 +27,9 @@ def read_network(stored: Stored, files: Sequence[Path], config_path: Path) -> An
     """Return transformers' model in fp32, with no dropout. transformers itself reads no file."""
     weights: Weights = {}
     for path in files:
-        weights |= read_tensors(path)
+        part = read_tensors(path)
+        require_sound(part, path)
+        weights |= part
     mismatch = NmtError(
         f"{files[0]} does not hold the tensors that {config_path} describes. {RESTORE}"
     )
@@ -45,8 +47,6 @@ def read_network(stored: Stored, files: Sequence[Path], config_path: Path) -> An
         raise mismatch
     if output is not None:
         network.lm_head.weight = nn.Parameter(output.float())
-    if not all(parameter.sum().isfinite() for parameter in network.parameters()):
-        raise NmtError(f"{files[0]} holds weights that are not numbers. {RESTORE}")
     return network.eval().requires_grad_(False)
 
 

@@ -1,0 +1,126 @@
+"""Know what a file is, from its name or its first lines."""
+
+import re
+from pathlib import Path
+
+from nmt.errors import NmtError, UsageError
+from nmt.system.lines import plain_name
+from nmt.text.languages import is_code, same_language
+
+TEXT = "text"
+
+# By the name that `--format` takes: the module that reads it, and its extensions.
+FORMATS = {
+    "srt": ("subtitles", "srt"),
+    "vtt": ("subtitles", "vtt"),
+    "po": ("po", "po pot"),
+    "xliff": ("xliff", "xlf xliff sdlxliff mqxliff mxliff"),
+    "markdown": ("markdown", "md markdown mdown mkd"),
+    "mdx": ("markdown", "mdx"),
+    "html": ("html", "html htm xhtml"),
+}
+_BY_EXTENSION = {
+    each: name for name, (_, extensions) in FORMATS.items() for each in extensions.split()
+}
+
+# These hold nothing to translate.
+_ASSETS = """
+    png jpg jpeg gif webp avif svg ico bmp tif tiff mp3 mp4 webm mkv mov avi ogg wav woff woff2 ttf
+    otf eot zip tar wasm bin exe dll so map css scss sass less js mjs cjs tsx jsx py pyc rb go rs
+    c h cc cpp hpp cs java kt swift sh bat ps1 pl lua sql pem crt key lock
+"""
+# These may hold text, in a structure that translating line by line would destroy.
+_STRUCTURED = """
+    pdf doc docx odt rtf epub xls xlsx ods ppt pptx odp idml csv json jsonl ndjson json5 jsonc arb
+    yaml yml toml ini cfg conf xml tmx tbx ttml dfxp dita properties strings stringsdict xcstrings
+    plist resx resw rc ts qm mo gmo ftl ass ssa sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
+    rmd php vue svelte hbs erb ejs twig njk liquid jinja j2 astro desktop ui
+"""
+_NOT_PROSE = re.compile(
+    r"(?i)(?:make|docker|gem|rake|proc|jenkins|vagrant|caddy|pip)file|cname|codeowners|version"
+    r"|_redirects|_headers|(?:robots|ads|app-ads|security|cmakelists|requirements.*|constraints)\.txt"
+)
+# How a structured file begins, with what it is and the format that reads it.
+_BEGINNINGS = {
+    r"WEBVTT\b": ("a WebVTT file", "vtt"),
+    r"\d+\n[\d:,.]{8,} *-->": ("a SubRip file", "srt"),
+    r'(?:#.*\n+)*+(?:msgctxt|msgid) "': ("a gettext catalogue", "po"),
+    r"(?:<\?xml[^>]*>\s*)?<xliff\b": ("an XLIFF file", "xliff"),
+    r"(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html\b)": ("an HTML page", "html"),
+    r"<\?xml|<!DOCTYPE|<resources\b": ("an XML file", None),
+    r'\{\s*(?:"(?:[^"\\\n]|\\.)*+"\s*:|\Z)|\[\s*(?:\{\s*"|\Z|"[^"\n]*+",)|\[\n\s*"': ("JSON", None),
+    r"(?:#.*\n+|---\n)*+[\w.-]+:\n+ +[\w.\"'-]+:(?: |\n)": ("YAML", None),
+    r'(?:/\*.*\*/\n+)?"[^"\n]*" *= *".*";': ("an Apple strings file", None),
+    r"\[Script Info\]": ("a SubStation Alpha file", None),
+    r"\{\\rtf": ("an RTF file", None),
+    r"#! ?/|<\?php": ("a program", None),
+    r"-----BEGIN ": ("a key or a certificate", None),
+}
+
+
+def format_named(name: str) -> str:
+    """Return the format that `--format` means. An extension will do for a name."""
+    name = name.lower().removeprefix(".")
+    if name in (TEXT, "txt"):
+        return TEXT
+    if name not in FORMATS and name not in _BY_EXTENSION:
+        raise UsageError(f"Unknown --format {name!r}. Choose {TEXT}, {', '.join(FORMATS)}.")
+    return _BY_EXTENSION.get(name, name)
+
+
+def format_of(path: Path) -> str | None:
+    return _BY_EXTENSION.get(_extension(path))
+
+
+def is_asset(path: Path) -> bool:
+    """Return whether the name is of a picture, a font, a program or the like."""
+    return _extension(path) in _ASSETS.split() or bool(_NOT_PROSE.fullmatch(path.name))
+
+
+def is_named_as_text(path: Path, language: str | None) -> bool:
+    """Return whether the name is of plain text in `language`: notes.txt, train.en or README."""
+    extension = _extension(path)
+    if _is_language(extension, language):
+        return True
+    if is_asset(path) or extension in _STRUCTURED.split():
+        return False
+    plain = extension in ("", "txt", "text", "src", "source", "in") or extension.isdigit()
+    return plain or (not language and is_code(extension))
+
+
+def refuse_by_name(path: Path, language: str | None) -> None:
+    """Refuse a file whose extension shows that it is not plain text. `.pl` may be Polish."""
+    extension = _extension(path)
+    if extension in (_ASSETS + _STRUCTURED).split() and not _is_language(extension, language):
+        advice = (
+            "Translate the .po file that it was made from." if extension in ("mo", "gmo") else ""
+        )
+        raise _refusal(str(path), f"a .{extension} file", None, advice)
+
+
+def structure_in(head: str) -> tuple[str, str | None] | None:
+    """Return what a file that begins so is, and the format that reads it. None is plain text."""
+    head = head.lstrip("\ufeff \t\r\n").replace("\r\n", "\n")
+    return next((kind for start, kind in _BEGINNINGS.items() if re.match(start, head)), None)
+
+
+def refuse_by_content(head: str, name: str) -> None:
+    if structure := structure_in(head):
+        raise _refusal(name, *structure)
+
+
+def _refusal(name: str, kind: str, format: str | None, advice: str = "") -> NmtError:
+    if format:
+        problem, advice = f"{name} looks like {kind}.", f"Give --format {format} to read it so."
+    else:
+        problem = f"{name} is {kind}, which nmt cannot translate without damage."
+        advice = advice or f"Convert it to one of: {', '.join(FORMATS)}."
+    return NmtError(f"{problem} {advice} If it is plain text, give --format text.")
+
+
+def _is_language(extension: str, language: str | None) -> bool:
+    return bool(language and is_code(extension) and same_language(extension, language))
+
+
+def _extension(path: Path) -> str:
+    return plain_name(path).suffix.lower().removeprefix(".")
