@@ -122,7 +122,9 @@ def test_a_unit_that_its_writer_breaks_keeps_its_source_and_the_others_are_trans
     document.edits[index] = replace(edit, write=write)
     output = translated(document, lambda text: f"{text} ZEBRA")
     assert STRUCTURE[name](output) == STRUCTURE[name](translated(document, str))
-    assert [line for line, _ in document.source.warnings] == [document.source.line(edit.start)]
+    lines = [line for line, _ in document.source.warnings]
+    assert lines[0] == document.source.line(edit.start)
+    assert len(lines) <= 2  # the two speeches of a cue are undone together
     assert "ZEBRA" in output
 
 

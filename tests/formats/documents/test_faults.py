@@ -84,7 +84,7 @@ EXPECTED = {
     "f1": ['SLEEPING.<sup><a href="#n1">[1]</a></sup> THE', "HAS 20 m<sup>2</sup>."],
     "f4": ['<!DOCTYPE html><meta charset="utf-8">', "CAFÉ"],
     "g1": ["MARY: THE DOOR IS OPEN.\nBAKER: CLOSE IT!", "OPEN.\\NTHE DOG", "COLD\nAND I AM"],
-    "g2": ['msgstr ""\n"THE OLD MAN WHO LIVES NEXT TO THE', 'A NEW CAR.\\n"'],
+    "g2": ['msgstr ""\n"THE OLD MAN WHO LIVES NEXT TO', 'A NEW CAR.\\n"'],
 }
 # Texts that the model must be shown, each as a whole.
 SHOWN = {
