@@ -17,11 +17,13 @@ from nmt.text.lengths import length_in_letters
 from nmt.text.sentences import strong_pauses
 
 _SYMBOL = regex.compile(
-    rf"(?V1)\b[A-Z](?:\+\+|#)|[[\p{{Sc}}\p{{Sm}}\p{{So}}%‰٪％§]--[{HOLE}\ufffd−<>|~]](?<![+±](?=\d))"
+    r"(?V1)\b[A-Z](?:\+\+|#)|°[CF]\b|(?<=\d ?)[µμ]\p{Latin}|(?<![-=\d] ?)[<>~](?= ?\d)"
+    rf"|[[\p{{Sc}}\p{{Sm}}\p{{So}}%‰٪％§]--[{HOLE}\ufffd−<>|~]](?<![+±](?=\d))"
 )
-_SAME_SYMBOL = str.maketrans("٪％＄￥￡℃", "%%$¥£°")
+_SAME_SYMBOL = str.maketrans("٪％＄￥￡μ", "%%$¥£µ")
 _CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY CNY", "₹": "INR", "₽": "RUB"}
 _UNITS = {"%": "concentr-percent", "‰": "concentr-permille", "°": "angle-degree"}
+_UNITS |= {"°c": "temperature-celsius", "°f": "temperature-fahrenheit"}
 _STEM = 4  # letters; "Dollars" and "доллара" begin as their names do
 
 _WORD = regex.compile(r"\p{Latin}[\p{Latin}\p{M}]*+|(?:(?!\p{Latin})[\p{L}\p{M}])++")
@@ -35,7 +37,9 @@ _CLOSING_STOP = regex.compile(r"(?r)[\p{STerm}…]\W{0,3}")
 
 # What is hidden from the model and copied as one piece: -$20, 555-0123, 2021-03-04 or 50 %.
 _PIECE = regex.compile(
-    rf"[\p{{Sc}}%§]?(?:{NUMBER})(?:[-–/:x×]?(?:{NUMBER}))*+(?: ?[%‰\p{{Sc}}](?!\d)| ?°[CF]?\b|°)?"
+    rf"(?:[<>~] ?)?[\p{{Sc}}%§]?(?:{NUMBER})(?:[-–/:x×]?(?:{NUMBER}))*+"
+    r"(?: ?[µμ]\p{Latin}++)?"
+    rf"(?: ?[%‰\p{{Sc}}](?!\d)| ?°[CF]?\b|°)?"
     rf"|\b[A-Z](?:\+\+|#)|(?:(?!{HOLE})[\p{{S}}%‰٪％§])++"
     rf"|{_WORD.pattern}"
 )
@@ -75,9 +79,9 @@ class Comparison:
         return shortfall > (0.12 if lacks_clause else 0.18) + 1.4 * spread
 
     def _missing_symbols(self, source: str, translation: str) -> Iterator[str]:
-        written = translation.translate(_SAME_SYMBOL).casefold()
+        written = translation.translate(_SAME_SYMBOL).lower().replace("° ", "°").replace("℃", "°c")
         for symbol in _SYMBOL.findall(source):
-            plain = symbol.translate(_SAME_SYMBOL).casefold()
+            plain = symbol.translate(_SAME_SYMBOL).lower()
             if plain in written or self.is_letter(symbol):
                 continue
             if not any(word in written for word in _words_for(plain, self.languages[1])):

@@ -27,6 +27,8 @@ def without_inventions(translation: str, source: Marked) -> tuple[str, list[str]
             return found["open"] + any_span().sub(kept, found["inner"]) + found["close"]
         is_prose = (
             kind in _PROSE
+            # The source has such text too, but a tag inside it kept it from being a span.
+            or (text[0] in "{<`" and text[0] in source.text)
             or (
                 "percent" in kind
                 and "%" not in syntax

@@ -4,10 +4,13 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, cycle
+from itertools import chain, count, cycle
 
 from nmt.spans.marked import HOLE, Marked
 from nmt.text.normalisation import tidy
+
+# A model takes these for a person's initials, and translates better round them than round X1.
+_INITIALS = "XY", "YZ", "XZ"
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,13 @@ class Masked:
             order.append(waiting[stand_in].popleft())
             return HOLE
 
-        pattern = "|".join(rf"(?<!\d){s}(?!\d)" if s.isalnum() else s for s in waiting)
-        return re.sub(pattern, hole, output, flags=re.IGNORECASE), order, repeated
+        return re.sub("|".join(map(_pattern_of, waiting)), hole, output), order, repeated
+
+
+def _pattern_of(stand_in: str) -> str:
+    if stand_in.isalpha():  # a model may inflect it, but it is not the xy of "oxygen"
+        return rf"(?<![a-zA-Z])(?:{stand_in}(?![A-Z])|(?i:{stand_in})(?![a-zA-Z]))"
+    return rf"(?<!\d)(?i:{stand_in})(?!\d)" if stand_in.isalnum() else stand_in
 
 
 def stand_in_styles(symbols: Sequence[str]) -> list[Sequence[str] | str]:
@@ -64,6 +72,9 @@ def mask(source: Marked, style: Sequence[str] | str) -> Masked:
 
 
 def _unused_stand_ins(prefix: str, text: str) -> Iterator[str]:
-    """Yield numbered stand-ins such as X1 and X2, skipping any that `text` already contains."""
+    """Yield stand-ins such as XY or 71, skipping any that `text` already contains."""
+    numbered = (f"{prefix}{number}" for number in count(1))
     text = text.upper()
-    return (name for number in count(1) if (name := f"{prefix}{number}") not in text)
+    return (
+        name for name in chain(_INITIALS if prefix == "X" else (), numbered) if name not in text
+    )

@@ -10,7 +10,7 @@ import regex
 from nmt.spans.marked import HOLE
 from nmt.text.scripts import SPACED_LETTER
 
-_DIGITS = r"\d++(?:[.,:٫٬]\d++|['’ \xa0\u202f]\d{3}(?!\d))*+"
+_DIGITS = r"\d++(?:[.,:٫٬]\d++|['’ \xa0\u202f]\d{3}(?!\d))*+(?:[eE][-+]?\d++)?"
 _SIGN = rf"(?<!{SPACED_LETTER}|[-–/%°.,)\]{HOLE}]|[\d%] )[-−–+±](?=\p{{Sc}}?\.?\d)"
 _FRACTION = r"[¼-¾⅐-⅞]|(?<![\d/])[1-9]\d?[/⁄](?:[2-68]|16)(?![\d/])"
 NUMBER = (
@@ -21,6 +21,7 @@ _NUMBER = regex.compile(NUMBER)
 _HAS_NUMBER = re.compile(r"[\d¼-¾⅐-⅞]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:\D\d{2,3})*\D\d{3}")  # India groups by twos
 _AM_PM = re.compile(r"(?i)(?<![a-z])[ap]\.? ?m\b")
+_PM = re.compile(r"(?i)(?<![a-z])p\.? ?m\b")
 _MYRIADS = re.compile("[万萬億亿만억]")
 
 
@@ -69,7 +70,9 @@ def _is_reformatted(number: str, value: str, unmatched: Counter[str], both_texts
     if not (is_decimal or is_fraction) and (rest or joined) and Counter(own) <= fields:
         return True
     if _AM_PM.search(both_texts) and first.isdigit() and len(first) <= 2:
-        hours = {first, str((int(first) + 12) % 24), str(int(first) + 12)}
+        hours = {first}
+        if first in ("0", "12") or _PM.search(both_texts):
+            hours |= {str((int(first) + 12) % 24), str(int(first) + 12)}
         if hours & fields.keys() and all(field in fields or field == "0" for field in rest):
             return True
     digits = {other.replace(".", "").strip("0") for other in unmatched}
@@ -82,6 +85,8 @@ def _values(number: "regex.Match[str]", language: str | None) -> list[str]:
     Only a number such as 1.250 has two values, in a language whose decimal mark is not known.
     """
     sign = {"−": "-", "–": "-", "+": "", None: ""}.get(number["sign"], number["sign"])
+    if "e" in (number["digits"] or "").lower():
+        return [sign + number["digits"].lower().replace(",", ".")]
     if number["fraction"]:
         return [sign + unicodedata.normalize("NFKC", number["fraction"]).replace("⁄", "/")]
     text = "".join(str(unicodedata.decimal(c, c)) for c in number["digits"])

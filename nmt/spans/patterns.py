@@ -10,12 +10,12 @@ from functools import cache
 import regex
 
 from nmt.spans.marked import HOLE
-from nmt.text.scripts import CJK, SPACED_LETTER, WIDE_PUNCTUATION
+from nmt.text.scripts import SPACED_LETTER, UNSPACED, WIDE_PUNCTUATION
 
 _LETTER = SPACED_LETTER
 _ADDRESS = (
-    rf"(?:[^\s<>\"`()\[\]{{}}“”„«»…{CJK}{WIDE_PUNCTUATION}\p{{Emoji_Presentation}}{HOLE}]"
-    rf"|(?<=[/=#_])[{CJK}]++|\([^\s()]{{0,200}}+\)|\[[^\s\[\]]{{0,200}}+\]"
+    rf"(?:[^\s<>\"`()\[\]{{}}“”„«»…{UNSPACED}{WIDE_PUNCTUATION}\p{{Emoji_Presentation}}{HOLE}]"
+    rf"|(?<=[/=#_])[{UNSPACED}]++|\([^\s()]{{0,200}}+\)|\[[^\s\[\]]{{0,200}}+\]"
     r"|\{\{?[^\s{}]{0,200}+\}\}?)+(?<![.,;:!?'’*])"
 )
 _DOMAINS = "com|org|net|edu|gov|int|info|io|dev|app|eu|uk|de|fr|ch|ca|au|jp|cn|ru|br|nl"
@@ -25,8 +25,8 @@ _EXTENSIONS = (
 )
 _WIDTH = r"(?:\*(?:\d\d?\$)?|\d{1,3})?"
 _CONVERSION = rf"[-+#0']{{0,3}}{_WIDTH}(?:\.{_WIDTH}(?! ))?(?:hh|ll|[hlLzjt])?[a-zA-Z@]"
-_WORD_START = rf"(?<![^\s(\[\"'“„‘«{CJK}{WIDE_PUNCTUATION}])"
-_VALUE = r"(?:[^\s()\"'“”‘’«»]{1,200}(?<![.,;:!?\]]))"
+_WORD_START = rf"(?<![^\s(\[\"'“„‘«{UNSPACED}{WIDE_PUNCTUATION}])"
+_VALUE = rf"(?:[^\s()\"'“”‘’«»{UNSPACED}{WIDE_PUNCTUATION}]{{1,200}}(?<![.,;:!?\]]))"
 _NAME = r"[a-zA-Z0-9_]"
 _OPTION = r"--?[a-zA-Z0-9?][^\s,]{0,60}+(?: [A-Z<\[][^\s,]{0,40}+)?"
 _GLOBS = r"\*\.[\w*]++(?:\.\w++)?(?:[,;]? ?\*\.[\w*]++(?:\.\w++)?){0,99}+"
@@ -42,7 +42,8 @@ PATTERNS = {
     "pair": rf"(?P<open>(?P<role>{_RST_ROLE})?(?<!`)`)(?P<inner>[^`<]{{1,300}})"
     r"(?P<close> <[^<>`]{1,500}+>`(?(role)|__?))"
     r"|(?P<open>!?\[)(?P<inner>[^\[\]]{1,300}+)"
-    r"(?P<close>\]\((?:[^()\s]|\([^()\s]{0,99}+\)){1,500}+(?: \"[^\"]{0,200}+\")?\))"
+    r"(?P<close>\]\[[a-zA-Z][^\[\]]{0,99}+\]|"
+    r"\]\((?:[^()\s]|\([^()\s]{0,99}+\)){1,500}+(?: \"[^\"]{0,200}+\")?\))"
     rf"|(?<!{_LETTER}|[*~=])(?P<open>\*{{1,3}}+|~~|==|_|__(?!\w++(?<=__)))(?![\s*_.=~])"
     rf"(?P<inner>(?:(?!(?P=open)).){{1,300}}+)(?<=\S)(?P<close>(?P=open))(?!{_LETTER}|[*=])",
     "code": rf"(?:{_RST_ROLE})?(?<!`)(?P<ticks>`{{1,3}}+)(?!`)(?:[^`]++|(?!(?P=ticks))`)++"
@@ -51,8 +52,12 @@ PATTERNS = {
     rf"|(?<!{_LETTER}|[.+-])(?:{_LETTER}|[.+-]|(?<={_LETTER})['%]){{1,64}}+"
     rf"@(?:{_LETTER}|-){{1,63}}+(?:\.(?:{_LETTER}|-){{1,63}}+){{1,8}}"
     rf"|(?<!{_LETTER}|[.-])(?:[a-zA-Z0-9-]{{1,63}}+\.){{1,5}}(?:{_DOMAINS})"
-    rf"(?!{_LETTER})(?:(?=/){_ADDRESS})?|(?<!{_LETTER})[A-Z]:\\{_ADDRESS}",
-    "tag": r"<(?P<closing>/?)(?P<name>[a-zA-Z][\w:.-]*+)"
+    rf"(?!{_LETTER})(?:(?=/){_ADDRESS})?"
+    # A path of Windows'. "one\ntwo" is two lines, though.
+    rf"|(?<!{_LETTER})(?:[A-Z]:|%\w++%|\\(?=\\\w))\\(?:[\w .()-]{{1,60}}+\\)*+{_ADDRESS}"
+    r"|(?<![\w\\.])[\w.]++(?=(?:\\n[\w.]*+){0,9}+\\[^nN\W]\w)(?:\\[\w-]++(?:\.\w++)*+){2,}+",
+    "tag": r"(?!(?<=\w)<\w++(?: \w++){2,}+>)"  # not the comparisons of "a<b and c>d"
+    r"<(?P<closing>/?)(?P<name>[a-zA-Z][\w:.-]*+)"
     r"""(?:\s(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?/?>|<(?P<closing>/?)(?P<name>\d++)/?>"""
     r"|\[(?P<closing>/?)(?P<name>[biu]|url|color|size|quote)(?:=[^\[\]]*+)?\]",
     # A comment, or a subtitle's override such as {\an8} or {y:i}.
@@ -68,6 +73,7 @@ PATTERNS = {
     "ordered_braces": rf"\{{(?=[}}:]|![rsa][:}}]){_BRACED}",
     "braces": rf"[$#%]?(?:{TEMPLATE}|\{{{_BRACED})",
     "variable": r"\$t\((?:[^()]|\([^()]{0,99}+\)){1,300}+\)"
+    r"|<%[=-]?[^%<>]{1,200}+%>|\[[\w.]++\]\[\]|\[-?@[^\[\]]{1,200}+\]"
     rf"|(?<![\w$])\$(?:[a-zA-Z_]{_LETTER}*+\$?|\(\w++\))|\[\[[^\[\]]++\]\]|<[^\s<>]++>",
     "symbol": rf"⟦\d++⟧|[{HOLE}\ud800-\udfff]",
     "sign": rf"(?<!\S)(?:@{_LETTER}++|:[a-z_]{{2,}}+:?|(?:[-=]{{1,2}}>|<-)(?!\S))|[©®™](?!\ufe0f)"
@@ -78,15 +84,19 @@ PATTERNS = {
     # The first column of a program's help, or the patterns that end a file dialog's filter.
     "options": rf"^ {{0,12}}+{_OPTION}(?:,? {_OPTION}){{0,4}} {{2,}}+|\({_GLOBS}\)(?=;;|\||$)",
     # An option, a path, a file's name or a pattern of names.
-    "path": rf"{_WORD_START}(?:--[a-z][\w-]*+(?:={_VALUE}|\[=\w++\])?"
+    "path": rf"{_WORD_START}(?:--[a-z][a-zA-Z0-9_-]*+(?:={_VALUE}|\[=\w++\])?"
     # Not the dash that opens a speech, as in "-I know."
-    r"|(?<!^|[.!?] )-(?:[a-zA-Z](?![\w'’-])|[b-df-hj-np-tv-xz]{2,4}\b|W[a-z][\w-]++)"
+    r"|(?<!^|[.!?] )-(?:[a-zA-Z](?![\p{Latin}\d'’-])|[b-df-hj-np-tv-xz]{2,4}\b|W[a-z][a-zA-Z0-9_-]++)"
     r"|-[a-zA-Z](?=,|$)"
     rf"|{_GLOBS}"
-    r"|(?:~|\.\.?)(?:/\.?[\w*-]++(?:\.[\w*]++)*+)++/?|(?:/\.?[\w*-]++(?:\.[\w*]++)*+){2,}+/?"
-    r"|/(?:bin|boot|dev|etc|home|opt|proc|sys|tmp|usr|var)\b|\.[a-z]{2,}+(?:[./][\w-]++)*+"
-    r"|(?:[a-zA-Z0-9_.-]++/)++(?:[\w*-]++(?:\.[a-z*]\w{0,4}+)++|(?![\w%{$]))"
-    rf"|[a-zA-Z0-9_-]++(?:\.(?!(?:{_EXTENSIONS})\b)\w++){{0,4}}+(?:\.(?:{_EXTENSIONS})\b)++"
+    r"|(?:~|\.\.?)(?:/\.?[a-zA-Z0-9_*-]++(?:\.[a-zA-Z0-9_*]++)*+)++/?"
+    r"|(?:/\.?[a-zA-Z0-9_*-]++(?:\.[a-zA-Z0-9_*]++)*+){2,}+/?"
+    r"|/(?:bin|boot|dev|etc|home|opt|proc|sys|tmp|usr|var)\b"
+    r"|\.[a-z]{2,}+(?:[./][a-zA-Z0-9_-]++)*+"
+    r"|(?:[a-zA-Z0-9_.-]++/)++"
+    r"(?:[a-zA-Z0-9_*-]++(?:\.[a-z*][a-z0-9]{0,4}+)++|(?![\w%{$]))"
+    rf"|[a-zA-Z0-9_-]++(?:\.(?!(?:{_EXTENSIONS})(?!{_LETTER})){_NAME}++){{0,4}}+"
+    rf"(?:\.(?:{_EXTENSIONS})(?!{_LETTER}))++(?:#{_VALUE})?"
     rf"|\??[a-zA-Z_][\w.-]*+=(?![%{{$]){_VALUE})",
     # max_size, __init__, os.getcwd(), std::move, os.path.join, maxOpenDoors. One capital inside a
     # word is ordinary spelling in Zulu and Irish.

@@ -129,7 +129,9 @@ def _with_directives(
         found += [*own, *following.pieces()]
     if icu.has_choice(flat):
         return found, syntaxes.JAVA_CHOICE
-    return found, syntax if syntax in syntaxes.MESSAGE_FORMATS else syntaxes.ICU
+    if syntax is syntaxes.JAVA:
+        return found, syntax
+    return found, syntaxes.STRICT_ICU if "''" in flat else syntaxes.ICU
 
 
 @cache
@@ -164,7 +166,9 @@ def _scanned(piece: TextOrSpan) -> Iterable[TextOrSpan]:
 
 def _span(found: "regex.Match[str]") -> Span:
     kind, text = str(found.lastgroup), found[0]
-    ordered = kind.startswith("ordered") or ("%" in text and bool(_POSITIONAL.search(text)))
+    ordered = kind.startswith(("ordered", "suffix")) or (
+        "%" in text and bool(_POSITIONAL.search(text))
+    )
     if kind != "tag":
         return Span(text, *_KINDS.get(kind, (Role.WORD, "")), ordered=ordered)
     name = found["name"].lower()

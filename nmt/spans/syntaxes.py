@@ -69,14 +69,15 @@ def _apostrophes_as_needed(text: str) -> str:
     return re.sub(f"(?<![{{}}#'{HOLE}])''(?![{HOLE}'])", "'", _quoted("{}#", text))
 
 
-# `icu.py` finds the directives of these three.
+# `icu.py` finds the directives of these four.
 ICU = Syntax("", _apostrophes_as_needed, _single_apostrophes)
+STRICT_ICU = Syntax("", partial(_quoted, "{}#"), _single_apostrophes)  # doubles every apostrophe
 JAVA = Syntax("", partial(_quoted, "{}"), _single_apostrophes)
 # Java unquotes some branches of a choice twice, so there only signs that look alike are safe.
 _LOOKING_ALIKE = str.maketrans("'{}|#<≤", "’()¦＃＜≦")
 JAVA_CHOICE = Syntax("", lambda text: text.translate(_LOOKING_ALIKE), _single_apostrophes)
 
-MESSAGE_FORMATS = ICU, JAVA, JAVA_CHOICE
+MESSAGE_FORMATS = ICU, STRICT_ICU, JAVA, JAVA_CHOICE
 
 BY_FORMAT_FLAG = {
     "c": _C,
@@ -87,7 +88,8 @@ BY_FORMAT_FLAG = {
     "java-printf": _extended(_printf(flags=",(<", conversion="[tT]?[a-zA-Z]"), "(?P<break>%n)"),
     "go": _printf(r"\[\d++\]"),
     "object-pascal": _printf(r"\d++:"),
-    **dict.fromkeys(("php", "perl", "awk", "tcl", "d", "ocaml"), _C),
+    "php": _extended(_C, r"(?P<ordered>%-?'.\d++(?:\.\d++)?[a-zA-Z])"),  # with a sign to pad with
+    **dict.fromkeys(("perl", "awk", "tcl", "d", "ocaml"), _C),
     **dict.fromkeys(("javascript", "lua", "elisp", "librep", "sh-printf"), _PLAIN_PRINTF),
     **dict.fromkeys(("gcc-internal", "gfc-internal"), _GCC),
     **dict.fromkeys(("python-brace", "csharp", "c++", "rust"), _BRACES),

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import regex
 
-from nmt.spans.marked import FOOTNOTE, PLACEHOLDER, Marked, Role, Span, TextOrSpan
+from nmt.spans.marked import FOOTNOTE, HOLE, PLACEHOLDER, Marked, Role, Span, TextOrSpan
 
 # Only scripts with case: in Korean or Arabic, what touches a placeholder is a particle.
 _LETTERS = r"[\p{Lu}\p{Ll}][\p{Lu}\p{Ll}\p{M}]*+"
@@ -19,10 +19,13 @@ _PREFIX = regex.compile(r"\p{L}|\p{Lu}{2,4}")  # v%s
 _BASE = regex.compile(r"(?r)(?<![\w.,])(?:\d[\d.,]*\p{L}{0,2}|\p{L}|[cdkm]m|ft|\p{Lu}{2,3})")  # m²
 _ELEMENT = regex.compile(r"\p{Lu}\p{Ll}?(?!\p{Ll})")  # the O of H₂O
 _NUMERIC = regex.compile(r"#|%[^{]*[diufgex]|%L?n")
+_SIGNS = regex.compile(rf" ?[^\w\s&<>{HOLE}]{{1,3}} ?")
+_TAGGED_SIGN = regex.compile(HOLE + _SIGNS.pattern + HOLE)
 _SUPERSCRIPT = regex.compile(r"[¹²³⁰⁴-⁹⁺⁻₀-₉]++")
 
 
 def with_touching_spans_settled(text: Marked) -> Marked:
+    text = _with_tagged_signs_whole(text) if _TAGGED_SIGN.search(text.text) else text
     if not any(span.name in (PLACEHOLDER, FOOTNOTE) for span in text.spans):
         return text
     texts = [piece for piece in text.pieces() if isinstance(piece, str)]
@@ -48,6 +51,31 @@ def with_superscripts_protected(text: Marked, is_letter: Callable[[str], bool]) 
     if not marks:
         return text
     return with_touching_spans_settled(text.protecting(marks, FOOTNOTE, Role.CLOSE))
+
+
+def _with_tagged_signs_whole(text: Marked) -> Marked:
+    """Make one span of an element that holds only a sign, such as a required field's asterisk."""
+    pieces: list[TextOrSpan] = []
+    for piece in text.pieces():
+        pieces.append(piece)
+        match pieces[-4:]:
+            case [
+                str(before),
+                Span(role=Role.OPEN) as first,
+                str(sign),
+                Span(role=Role.CLOSE) as last,
+            ]:
+                whole = replace(first, text=first.text + sign + last.text, role=Role.WORD, name="")
+                # In a document, the sign may have been written as an entity.
+                is_as_written = first.start is None or last.start == first.start + len(
+                    first.text + sign
+                )
+                if first.name == last.name and _SIGNS.fullmatch(sign) and is_as_written:
+                    is_mark = before[-1:].isalnum() or sign.strip() in "*†‡"
+                    pieces[-3:] = [
+                        replace(whole, role=Role.CLOSE, name=FOOTNOTE) if is_mark else whole
+                    ]
+    return replace(Marked.of(pieces), syntax=text.syntax)
 
 
 def _with_pairs(texts: list[str], spans: list[Span]) -> list[Span]:

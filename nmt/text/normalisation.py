@@ -19,7 +19,7 @@ _JOINING_SCRIPT = r"[\p{L}\p{M}--\p{Latin}\p{Cyrillic}\p{Greek}\p{Han}\p{Hangul}
 _INVISIBLE = regex.compile(
     # Soft hyphens, marks of direction, word joiners and variation selectors.
     r"(?V1)[\xad\u034f\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0e\ufeff]"
-    r"|(?<=\p{L})\ufe0f"
+    r"|(?<=[\p{L}\s])[\ufe0f\U000e0000-\U000e007f]++|\u3164"
     # In Persian and the Indic scripts, joiners are part of the spelling; and in emoji.
     rf"|(?<!{_JOINING_SCRIPT}|[\p{{So}}\p{{EMod}}])[\u200c\u200d]"
     # In Thai or Khmer, a zero-width space says where a line may break.

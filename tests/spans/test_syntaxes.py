@@ -76,6 +76,7 @@ def test_a_word_that_touches_a_span_is_translated_with_no_space_added(line, show
     "span",
     [
         *("%3$<PRIu64>", '$t(key, {"count": 2})', "%#@files@", "%1$@", "%lld%%", "{n}th", "%dx%d"),
+        *(r"C:\Program Files\App\run.exe", r"src\tools\readme", r"%APPDATA%\nmt", "<%= a.b %>"),
         *("-v", "-rf", "--size=3", "max_size", "__init__", "os.getcwd()", "std::move", "~/.bashrc"),
         *("docs/garden.rst", "*.tar.gz", ".gitignore", "LANG=de", ":func:`open`", "m²"),
     ],
@@ -92,6 +93,8 @@ def test_a_name_of_the_program_is_unchanged(span):
         "-I know. -A dog.",
         "he/she/they",
         "isiZulu",
+        "if a<b and c>d",
+        "是/否/取消",
         "2 * 3 * 4",
     ],
 )
@@ -104,3 +107,9 @@ def test_keep_names_text_that_is_not_translated():
     assert one("see Red Gate or @@a {b} c@@ now", keep=keep) == "SEE Red Gate OR @@a {b} c@@ NOW"
     with pytest.raises(UsageError, match="--keep"):
         scripted(keep="(")
+
+
+@pytest.mark.parametrize("span", ["--force", "/usr/bin", "https://example.org/a", "a.txt"])
+@pytest.mark.parametrize("words", ["请用", "ไปที่"])
+def test_a_span_ends_where_text_without_spaces_begins(span, words):
+    assert [found.text for found in protect(words + span + words).spans] == [span]

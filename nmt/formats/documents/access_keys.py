@@ -7,9 +7,9 @@ import regex
 
 from nmt.spans.marked import HOLE, IDENTIFIER, Marked, Role
 
-# Before a word, or inside one; but not the & of R&D, nor && for a literal ampersand.
+# Before a word, or inside one; but not the & of AT&T, nor && for a literal ampersand.
 _AMPERSAND = regex.compile(
-    r"(?:(?<![\w&])&(?=\p{L})|(?<=\p{L})&(?=\p{Ll})|(?<=\p{L}{2})&(?=\p{L}))(?!(?:apos|quot);)"
+    r"(?:(?<![\w&])&(?=\p{L})|(?<=\p{L})&(?=\p{Ll})|(?<=\p{Lu})&(?=\p{Lu}{2}))(?!(?:apos|quot);)"
 )
 # Before a word, or inside one that begins with a capital: no identifier is written so.
 _PLAIN_UNDERSCORE = regex.compile(
@@ -17,7 +17,12 @@ _PLAIN_UNDERSCORE = regex.compile(
 )
 # Anywhere in a word, unless that looks like an identifier: MAX_SIZE, utf8_name or 'user_id'.
 _ANY_UNDERSCORE = regex.compile(r"""(?<!\p{Lu}{3}|\d|[`'"“„$.]\w{0,30}|%)_(?=[\p{L}\d])""")
-_TWO_WORDS = regex.compile(r"(?<=\b\p{Ll}{3,30})_(?=\p{Ll}{4})")
+_HALVES = regex.compile(r"\b(\p{Ll}++)_(\p{Ll}++)")
+_IN_IDENTIFIERS = {
+    *("api", "args", "data", "dir", "file", "get", "id", "is", "key", "len", "max", "min", "my"),
+    *("name", "no", "num", "on", "path", "set", "size", "src", "time", "tmp", "to", "type", "url"),
+    *("user", "value"),
+}
 _SENTENCE = regex.compile(r"(?<!\.\.)\.\s*$")
 # How scripts without the key's letter show it: 開く(_O).
 _APPENDED = regex.compile(r" ?\([_&]\w\)")
@@ -51,7 +56,9 @@ class AccessKeys:
 
     def __init__(self, originals: Iterable[str]) -> None:
         """`my_name` is a label only in a catalogue that plainly uses the underscore for keys."""
-        self._uses_underscore = any(map(_PLAIN_UNDERSCORE.search, originals))
+        text = "\n".join(originals)
+        self._uses_underscore = bool(_PLAIN_UNDERSCORE.search(text))
+        self._words = {*regex.findall(r"\w+", text.lower())} if self._uses_underscore else set()
 
     def split(self, text: Marked) -> tuple[Marked, AccessKey | None]:
         """Return the text without its access key, and the key."""
@@ -73,9 +80,18 @@ class AccessKeys:
     def _underscores(self, text: str) -> list["regex.Match[str]"]:
         if text.count("_") != 1:
             return []
-        is_label = not (_SENTENCE.search(text) or _TWO_WORDS.search(text))
+        is_label = not (_SENTENCE.search(text) or self._has_identifier(text))
         pattern = _ANY_UNDERSCORE if self._uses_underscore and is_label else _PLAIN_UNDERSCORE
         return [*pattern.finditer(text)]
+
+    def _has_identifier(self, text: str) -> bool:
+        """Tell `max_age` from `win_dow`, by whether the halves or the whole look like words."""
+        if not (found := _HALVES.search(text)):
+            return False
+        left, right = found.groups()
+        if {left, right} & _IN_IDENTIFIERS and len(right) > 1:
+            return True
+        return left + right not in self._words and len(left) >= 3 and len(right) >= 4
 
     def pair_without_keys(self, source: Marked, target: Marked) -> tuple[Marked, Marked]:
         """Return a message and a person's translation of it, with neither's access key."""

@@ -31,14 +31,16 @@ _ASSETS = """
 """
 # These may hold text, in a structure that translating line by line would destroy.
 _STRUCTURED = """
-    pdf doc docx odt rtf epub xls xlsx ods ppt pptx odp idml csv json jsonl ndjson json5 jsonc arb
+    pdf doc docx odt rtf epub xls xlsx ods ppt pptx odp idml csv tsv json jsonl ndjson json5 jsonc arb
     yaml yml toml ini cfg conf xml tmx tbx ttml dfxp dita properties strings stringsdict xcstrings
     plist resx resw rc ts qm mo gmo ftl ass ssa sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
     rmd php vue svelte hbs erb ejs twig njk liquid jinja j2 astro desktop ui
+    xaml cshtml razor aspx jsp lang wxl xsl rss atom opf
 """
 _NOT_PROSE = re.compile(
     r"(?i)(?:make|docker|gem|rake|proc|jenkins|vagrant|caddy|pip)file|cname|codeowners|version"
-    r"|_redirects|_headers|(?:robots|ads|app-ads|security|cmakelists|requirements.*|constraints)\.txt"
+    r"|_redirects|_headers|(?:robots|ads|app-ads|security|cmakelists|"
+    r"requirements(?:[-_](?:dev|test|docs?))?|constraints)\.txt"
 )
 # How a structured file begins, with what it is and the format that reads it.
 _BEGINNINGS = {
@@ -47,9 +49,20 @@ _BEGINNINGS = {
     r'(?:#.*\n+)*+(?:msgctxt|msgid) "': ("a gettext catalogue", "po"),
     r"(?:<\?xml[^>]*>\s*)?<xliff\b": ("an XLIFF file", "xliff"),
     r"(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html\b)": ("an HTML page", "html"),
-    r"<\?xml|<!DOCTYPE|<resources\b": ("an XML file", None),
-    r'\{\s*(?:"(?:[^"\\\n]|\\.)*+"\s*:|\Z)|\[\s*(?:\{\s*"|\Z|"[^"\n]*+",)|\[\n\s*"': ("JSON", None),
-    r"(?:#.*\n+|---\n)*+[\w.-]+:\n+ +[\w.\"'-]+:(?: |\n)": ("YAML", None),
+    r"<\?xml|<!DOCTYPE|<resources\b|<[\w:]+\s[^<>]*xmlns": ("an XML file", None),
+    r'(?://.*\n\s*)*+\{\s*(?://.*\n\s*)*+(?:"(?:[^"\\\n]|\\.)*+"\s*:|\Z)|'
+    r'\[\s*(?:\{\s*"|\Z|"[^"\n]*+",)|\[\n\s*"': (
+        "JSON",
+        None,
+    ),
+    r"(?:#.*\n+|---\n)*+[a-z][\w.-]*:(?:\n+ +[\w.\"'-]+:[ \n]| .+(?:\n+[a-z][\w.-]*: .+)++\s*\Z)": (
+        "YAML",
+        None,
+    ),
+    r"(?:[#;].*\n+)*+(?:\[[\w .-]+\]\n+[\w.-]+ *=|[a-z][\w.-]+=.*\n+[a-z][\w.-]+=)": (
+        "a file of settings",
+        None,
+    ),
     r'(?:/\*.*\*/\n+)?"[^"\n]*" *= *".*";': ("an Apple strings file", None),
     r"\[Script Info\]": ("a SubStation Alpha file", None),
     r"\{\\rtf": ("an RTF file", None),

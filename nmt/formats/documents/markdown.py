@@ -24,10 +24,12 @@ from nmt.formats.documents.markdown_extensions import (
 from nmt.formats.documents.markdown_inline import Inline, inline_facts
 from nmt.formats.documents.markdown_parser import markdown_parser
 from nmt.spans.marked import Marked
+from nmt.spans.protection import protect
 
 _LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\][-+]?\s*+")  # a checkbox, or [!NOTE]
+_CALLOUT_TITLE = re.compile(r"\[![A-Za-z]++\][-+]? ++(.*\S) *+\n\s*+")
 _LAST_MASK = regex.compile(rf"(?r)\s*+({MASK}++)")
-_ATTRIBUTES = regex.compile(ATTRIBUTES)
+_ATTRIBUTES = regex.compile(rf"\\?{ATTRIBUTES}")
 _ANCHOR = re.compile(r"\{#[\w.-]++\}")  # which a heading may have gained
 
 
@@ -36,6 +38,12 @@ def edits(source: Source) -> Iterator[Edit]:
     yield from front_matter.edits(source.text)
     found = sorted(page.edits(), key=lambda edit: edit.start)
     yield from found
+    for start, end in page.extensions.labels:
+        yield Edit(start, end, [protect(source.text[start:end])], _without_quotes)
+    for start, name in page.extensions.unknown:
+        source.warn(
+            start, f"a directive is not known to hold prose, so it is left as it is: {name}"
+        )
     starts = [edit.start for edit in found]
     for start, end in page.extensions.titles:
         before = bisect_right(starts, start)
@@ -61,6 +69,10 @@ def facts(source: Source) -> Iterator[Fact]:
         else:
             first_line_end = page.plain.text.find("\n", start) % (len(page.plain.text) + 1)
             yield Fact(start, first_line_end, (block.type, block.tag, block.level, block.content))
+
+
+def _without_quotes(label: Marked) -> str:
+    return label.render(lambda text: text.replace('"', "”"))
 
 
 class _Page:
@@ -89,7 +101,7 @@ class _Page:
             elif (
                 block.type == "inline" and block.content and before.type != "admonition_title_open"
             ):
-                found = list(self._inline(block).edits())
+                found = [edit for inline in self._inlines(block) for edit in inline.edits()]
                 if found and before.type == "heading_open":
                     found[-1] = self._anchored(found[-1], block, headings)
                 yield from found
@@ -109,7 +121,7 @@ class _Page:
         parts = re.finditer(rf"!!! {MASK} *+|{MASK}++|(?s:.)[^!{MASK}]*+", text)
         return "".join(written[slice(*p.span())] if MASK in p[0] else p[0] for p in parts), start
 
-    def _inline(self, block: Token) -> Inline:
+    def _inlines(self, block: Token) -> Iterator[Inline]:
         text, start = self._text_of(block)
         skipped = lead.end() if (lead := _LEAD.match(text)) else 0
         last = _LAST_MASK.match(text)
@@ -117,7 +129,10 @@ class _Page:
         written = self.source.text[start + last.start(1) : start + last.end()] if last else ""
         if last and last.start() < last.start(1) and _ATTRIBUTES.fullmatch(written):
             text = text[: last.start()]
-        return Inline(self.source, text[skipped:], start + skipped, self.references)
+        if title := _CALLOUT_TITLE.match(text):
+            yield Inline(self.source, title[1], start + title.start(1), self.references)
+            skipped = title.end()
+        yield Inline(self.source, text[skipped:], start + skipped, self.references)
 
     def _anchored(self, edit: Edit, heading: Token, headings: Headings) -> Edit:
         """Give a translated heading its old address as an anchor, if a link leads there."""

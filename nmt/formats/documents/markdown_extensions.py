@@ -30,6 +30,7 @@ _ANY_TAG = rf"</?[a-zA-Z][\w.-]*+(?=[\s/>]){_TAG_BODY}|</?>"
 _CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?:[^`\n]++|(?!(?P=ticks)(?!`))`++){1,50}+(?P=ticks)"
 _INLINE = (
     rf"\{{[a-z][\w:+-]*+\}}{_CODE_SPAN}"  # a role of MyST's
+    r"|\\\{#[\w-]++\}"  # a heading's id in MDX
     rf"|(?P<skipped>\\[\\{{`]|{_CODE_SPAN})|{_TEMPLATE}|{ATTRIBUTES}"
     r"|\\\((?:[^\n\\]|\\[^()\n]){1,500}+\\\)|(?<![\w+])\+\+[\w-]++(?:\+[\w-]++)*+\+\+"
     r"|(?<![\w:]):[a-z][a-z0-9_+-]{1,60}+:(?![\w`])"
@@ -66,17 +67,34 @@ _FENCE = regex.compile(
     r"(?:\[(?P<title>.*)\]|[ \t]++(?P<title>[^\s{].*?))??(?:[ \t]*+\{.*\})?[ \t]*+$"
     r"|(?P<margin>[ \t>]*+)(?P<fence>`{3,}+(?!.*`)|~{3,}+|:{3,}+).*"
 )
-_OPTIONS = regex.compile(r"(?:\n[ \t]*+:[\w-]++:(?: .*)?$)*+", regex.MULTILINE)
+_OPTIONS = regex.compile(
+    r"(?m)\n[ \t]*+---\n(?:.*+\n){0,50}?[ \t]*+---$|(?:\n[ \t]*+:[\w-]++:(?: .*)?$)*+"
+)
+_TEXT_OPTION = regex.compile(r"(?m)^[ \t]*+:(?:alt|caption): ++(?P<title>.*\S)")
+# The attributes of a shortcode or a component that people read.
+_LABEL = regex.compile(r'(?<=\s(?:title|label|caption|alt|description)=")[^"{}<>\\&\n]++(?=")')
+# A block that mkdocstrings fills, with its options; and MkDocs' metadata without a fence.
+_SETTINGS = regex.compile(
+    r"(?m)::: ++(?:\w++\.[\w.]++[ \t]*+$|\w++(?=\n +\w++:))(?:\n[ \t]++\S.*)*+"
+    r"|\A[Tt]itle: .*(?:\n(?:[\w-]++:| {4}).*)++"
+)
 _TITLED_DIRECTIVES = {
     *("admonition", "attention", "caution", "danger", "error", "hint", "important", "note", "tip"),
     *("seealso", "warning", "card", "dropdown", "grid-item-card", "margin", "rubric", "sidebar"),
-    *("tab-item", "topic", "table", "list-table"),
+    *("tab", "tab-item", "topic", "table", "list-table", "todo", "exercise"),
 }
 _PROSE_DIRECTIVES = _TITLED_DIRECTIVES | {
     *("figure", "epigraph", "grid", "grid-item", "tab-set", "toggle", "only", "container"),
-    *("versionadded", "versionchanged", "deprecated"),
+    *("versionadded", "versionchanged", "deprecated", "pull-quote", "highlights", "solution"),
 }
-_CODE_NAMES = "highlight|mermaid|katex|math|code|codeblock|goat|chart|plantuml|rawhtml|comment"
+# Any other directive is left as it is too, but with a warning.
+_CODE_DIRECTIVES = re.compile(
+    r"code.*|.*include|auto.*|eval-rst|image|math|mermaid|graphviz|raw|toctree|contents|index|meta"
+    r"|bibliography|sourcecode|doctest|testcode|highlight|py|python|r|julia|bash|sh|sql"
+)
+_CODE_NAMES = (
+    "highlight|mermaid|katex|math|code|codeblock|goat|chart|plantuml|rawhtml|comment|capture"
+)
 _LINE_END = regex.compile(r"\n|\Z")
 _BLANK_LINE = r"\n[ \t]*+(?=\n)|\Z"
 # What is code from its first line to its last: how it begins, and how it ends.
@@ -84,12 +102,13 @@ _VERBATIM = {
     rf"\{{(?:%-?|\{{[<%])\s*+(?P<name>{_CODE_NAMES})\b": (
         r"\{{(?:%-?\s*+end|\{{[<%]\s*+/\s*+){name}\b.*"
     ),
+    r"\{\{<\s*+(?P<name>tab)\s[^>\n]*\blang=": r"\{{\{{<\s*+/\s*+{name}\b.*",
     r"\\begin\{(?P<name>[a-z]++)\*?\}": r"\\end\{{{name}\*?\}}.*",
     r"\$\$(?!.*\$\$.*\w.*\w\s)": r"(?m)\$\$(?: *+\([\w:-]++\))?[ \t]*+$",
     r"\\\[[ \t]*+$": r"(?m)\\\][ \t]*+$",
     r"-+8<-+[ \t]*+$": r"-+8<-+",
     r"(?<![ \t])(?:import\s(?=.*\sfrom\s+['\"]|\s*+[{'\"])|export\s++"
-    r"(?:const|let|var|default|function|async|class|\{))": r"\n[ \t]*+(?=\n[^\s)\]}}])|\Z",
+    r"(?:const|let|var|default|function|async|class|[{*]))": r"\n[ \t]*+(?=\n[^\s)\]}}])|\Z",
 }
 _VERBATIM_STARTS = {
     regex.compile(rf"(?m)[ \t]*+(?:{start})"): end for start, end in _VERBATIM.items()
@@ -102,6 +121,8 @@ _MAY_BE_SPECIAL = re.compile(r"[ \t>]*+(?:(?:[-+*]|\d{1,9}[.)])[ \t]++)*+(?:[^\w
 class Extensions:
     plain: str = ""  # what the parser is given
     titles: list[tuple[int, int]] = field(default_factory=list)  # of admonitions, tabs and the like
+    labels: list[tuple[int, int]] = field(default_factory=list)  # in quotes, inside hidden syntax
+    unknown: list[tuple[int, str]] = field(default_factory=list)  # directives, by offset
     hidden: list[tuple[int, str]] = field(default_factory=list)  # each piece of syntax, by offset
 
 
@@ -135,7 +156,7 @@ class _Scanner:
         if front_matter := FRONT_MATTER.match(text):
             place = self._replace(0, front_matter.end(), blanked(front_matter[0]))
         while place < len(text):
-            end = self._block(place) if _MAY_BE_SPECIAL.match(text, place) else None
+            end = self._block(place) if not place or _MAY_BE_SPECIAL.match(text, place) else None
             place = self._rest_of_line(place if end is None else end) + 1
         self._found.plain = "".join(self._pieces) + text[self._copied :]
         return self._found
@@ -143,6 +164,8 @@ class _Scanner:
     def _block(self, start: int) -> int | None:
         """Hide any block of syntax that begins with this line, and return where it ends."""
         text = self._text
+        if settings := _SETTINGS.match(text, start):
+            return self._hide(start, settings.end())
         if fence := _FENCE.match(text, start):
             return self._fenced(fence)
         for opening, closing in self._verbatim.items():
@@ -161,7 +184,10 @@ class _Scanner:
             self._note_title(found)
             return self._replace(start, found.end(), blanked(found[0]))
         found = self._directive.match(text, start)
-        return self._hide(start, found.end()) if found else None
+        if not found:
+            return None
+        self._note_syntax(start, found.end())
+        return self._replace(start, found.end(), blanked(found[0]))
 
     def _fenced(self, line: "regex.Match[str]") -> int:
         start, fence, directive = line.start("fence"), line["fence"], line["directive"]
@@ -175,9 +201,13 @@ class _Scanner:
                 self._note_title(line)
             options = _OPTIONS.match(self._text, line.end())
             end = options.end() if options else line.end()
+            for option in _TEXT_OPTION.finditer(self._text, line.end(), end):
+                self._note_title(option)
             return self._replace(start, end, blanked(self._text[start:end]))
         if not closing:
             return line.end()
+        if directive and not _CODE_DIRECTIVES.fullmatch(directive):
+            self._found.unknown.append((start, directive))
         # The parser knows fences, but not straight after a tag. In a list or quote, it needs them.
         if line["margin"].strip() and fence[0] != ":":
             return closing.end()
@@ -193,7 +223,7 @@ class _Scanner:
             place = found.end()
             if not found["skipped"]:
                 self._replace(found.start(), place, MASK * len(found[0]))
-                self._found.hidden.append((found.start(), found[0]))
+                self._note_syntax(found.start(), place)
 
     def _next(self, pattern: "str | regex.Pattern[str]", place: int) -> "regex.Match[str] | None":
         """Search, but never the same text twice: many openings may wait for the same closing."""
@@ -202,6 +232,15 @@ class _Scanner:
             compiled = regex.compile(pattern) if isinstance(pattern, str) else pattern
             found = self._searches[pattern] = compiled.search(self._text, place)
         return found
+
+    def _note_syntax(self, start: int, end: int) -> None:
+        syntax = self._text[start:end]
+        if syntax.lstrip().startswith(("{{<", "{{%", "<")):
+            self._found.labels += (
+                found.span() for found in _LABEL.finditer(self._text, start, end)
+            )
+            syntax = _LABEL.sub("", syntax)
+        self._found.hidden.append((start, syntax))
 
     def _note_title(self, line: "regex.Match[str]") -> None:
         if line["title"]:

@@ -28,7 +28,10 @@ _ROW = re.compile(r"(?!(?<=\\)N)(?:[^\\\n]|\\(?!N))++")  # \N breaks a line too
 _TAG = re.compile(r"<(/?)([^\s<>.]*+)[^<>]*+>")
 _VTT_SPAN = re.compile(rf"(?P<reading><rt>[^<>]*+(?:</rt>)?)|{_TAG.pattern}")
 _STYLES = r"(?:<[^<>]*+>|\{[^{}]*+\})*+"
-_LABEL = r"\p{Lu}[\p{Lu}\d.'’ -]{1,30}+:(?!\S)"
+_LABEL = (
+    r"(?!WARNING|DANGER|CAUTION|NOTE:)\p{Lu}[\p{Lu}.'’-]{1,20}+(?: [\p{Lu}\d.'’#-]{1,20}+)?"
+    r"(?: \([^()]{1,30}+\))?:(?!\S)"
+)
 _NEW_SPEAKER = regex.compile(rf"\s*+(?:<v[ .]|{_STYLES}\s*+(?:[-‐–—]|>>|&gt;|{_LABEL}|\[))")
 _SPEAKER = regex.compile(rf"{_STYLES}[-‐–—>\s]*+(?:&gt;\s*+)*+({_LABEL})")
 _STYLED_ROW = re.compile(

@@ -48,6 +48,15 @@ class _Unit:
     def state(self) -> str:
         return (self.attributes | (self.target.attributes if self.target else {})).get("state", "")
 
+    @property
+    def is_begun(self) -> bool:
+        """Return whether anyone has worked on the unit, by the standard's marks or a tool's own."""
+        if self.state or self.element.name == "segment":
+            return (self.state or "initial") not in _NOT_BEGUN
+        trados = [seg.attributes for seg in self.element.descendants("seg")]
+        is_copied = trados and all(s.get("origin") == "source" and "conf" not in s for s in trados)
+        return not is_copied and self.element.attributes.get("mq:status") != "NotStarted"
+
     @cached_property
     def content(self) -> Content:
         space = (self.attributes | self.original.attributes).get("xml:space")
@@ -178,7 +187,7 @@ def _edits(unit: _Unit, keys: AccessKeys) -> Iterator[Edit]:
         return
     marks = {} if element.name == "segment" else _REVIEW_1
     # Some tools begin every target as a copy of its source.
-    is_copy = target and unit.state in _NOT_BEGUN and _words(target) == _words(original)
+    is_copy = target and not unit.is_begun and _words(target) == _words(original)
     if not target or (not locked and (is_copy or _is_blank(target))) or not target.content:
         yield _target_edit(unit, original, target, marks, keys)
     else:

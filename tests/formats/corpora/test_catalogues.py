@@ -197,7 +197,7 @@ def test_a_pretrained_model_is_trained_on_the_very_text_that_it_is_later_shown(
     translator.translate_file(
         catalogue(tmp_path / "a.pot", [(s, "") for s in sources]), tmp_path / "o.po"
     )
-    assert trained == {"Red X1 sees X2.", "Old dog", "big fish X1"}
+    assert trained == {"Red XY sees YZ.", "Old dog", "big fish XY"}
     assert trained <= set(shown)
 
 

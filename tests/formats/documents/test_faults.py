@@ -148,6 +148,13 @@ def test_codes_that_may_not_be_reordered_keep_their_order(tmp_path):
         ("a.md", "| ONE | TWO |\n|-|-|\n{% if a %}\n| THREE | FOUR |\n| FIVE | SIX |\n{% endif %}"),
         ("a.md", '+++\ntitle = "ONE"\nslug = "two"\n+++\nTHREE'),
         ("a.mdx", '<tabs v={[{a: "b c"}]}>\n    ONE {props.name} <b s={{a: 1}}>TWO</b>\n</tabs>'),
+        ("a.md", "!!! note\n    ONE\n\n::: pkg.mod\n    options:\n      show_source: false\n"),
+        ("a.md", "```{figure} a.png\n---\nname: my-fig\n---\nONE\n```\n\n```{tab} TWO\n```"),
+        ("a.md", "[ONE][pkg.foo] AND [pkg.bar][] AND [@doe99; see p. 3] {A *BIG* DOG}"),
+        ("a.md", "> [!tip] ONE TWO\n> THREE\n\n{% capture a %}active{% endcapture %}"),
+        ("a.md", '{{< figure src="a.png" caption="ONE" >}}\n\nTWO {{< x title="THREE" >}} FOUR'),
+        ("a.mdx", 'export * from "./x"\n\n## ONE \\{#my-id}\n\n<img src={a} alt="TWO" />'),
+        ("a.html", "<label>NAME<span class=req>*</span></label><p>UP 50<b>%</b> TODAY"),
         ("a.html", "<p>WRITE &#123;&#123; name &#125;&#125; TO me&#64;example.org</p>"),
         ("a.html", '<input type="submit" name="do" value="save"><p>ONE</p>\n<pre>a\r\nb</pre>\r\n'),
         ("a.html", '<!-- <meta charset="latin1"> --><meta charset="utf-8"><pre>größe</pre>ONE'),
@@ -188,3 +195,18 @@ def test_the_flag_decides_whether_a_percent_sign_is_syntax(tmp_path, flag, expec
 def test_a_page_for_a_script_that_runs_leftwards_is_turned_round(tmp_path):
     page = '<html lang="en"><meta charset="utf-8"><p>one'
     assert '<html lang="ar" dir="rtl">' in rewritten(tmp_path / "a.html", page, to="ar")
+
+
+def test_names_are_not_taken_for_access_keys(tmp_path):
+    labels = {"_Open": "Open", "Close the win_dow": "Close the window", "AT&T shop": "AT&T shop"}
+    labels |= {"Set max_age to zero": "Set ⟦0⟧ to zero", "Invalid api_key": "Invalid ⟦0⟧"}
+    (tmp_path / "a.po").write_text("".join(f'msgid "{each}"\nmsgstr ""\n' for each in labels))
+    translator = scripted()
+    translator.translate_marked(read_document(tmp_path / "a.po").texts)
+    assert translator.shown == [*labels.values()]
+
+
+def test_a_copy_that_memoq_has_not_begun_is_translated(tmp_path):
+    unit = '<trans-unit mq:status="NotStarted"><source>go</source><target>go</target></trans-unit>'
+    text = f'<xliff version="1.2" xmlns:mq="MQXliff"><file><body>{unit}</body></file></xliff>'
+    assert ">GO</target>" in rewritten(tmp_path / "a.mqxliff", text, str.upper)
