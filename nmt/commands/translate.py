@@ -84,7 +84,7 @@ def translate(
         bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
     ] = False,
     engine: Annotated[
-        str, Option(metavar="NAME", help="auto, torch, or ctranslate2 for int8 and a quick start.")
+        str, Option(metavar="NAME", help="auto, native, torch or ctranslate2.")
     ] = DEFAULT_ENGINE,
     device: Device = "auto",
     threads: Threads = None,

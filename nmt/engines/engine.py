@@ -1,18 +1,36 @@
 """What every engine offers, and how to open one by its name."""
 
+import logging
+import os
+import shutil
 from collections.abc import Sequence
-from typing import Protocol
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Protocol
 
-from nmt.errors import UsageError
+from nmt.errors import NmtError, UsageError
 from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
 from nmt.store.folder import ModelFolder
+from nmt.store.tensors import StoredTensor
 from nmt.tokenization.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from nmt.engines.pytorch.engine import Searchable
+
+log = logging.getLogger(__name__)
 
 DEFAULT_ENGINE = "auto"
 
+_GPU_DEVICES = "/dev/nvidiactl", "/dev/dxg", "/dev/kfd"  # NVIDIA's, WSL's and AMD's
+_HOW_TO_BUILD = "Install a C compiler and Python's headers, and then install nmt again."
+
 
 class Engine(Protocol):
-    """Token ids in, hypotheses out. `tests/engines/test_every_engine.py` is the contract."""
+    """Token ids in, hypotheses out. `tests/engines/test_every_engine.py` is the contract.
+
+    An engine that can search while its caller prepares more also has `threads`, and
+    `start(sources, settings)`, which returns a `PendingSearch`.
+    """
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -23,10 +41,26 @@ class Engine(Protocol):
         """Return at least one hypothesis for each source, best first. Safe in several threads."""
 
 
-def _open_pytorch(folder: ModelFolder, device: str, threads: int | None) -> Engine:
-    from nmt.engines.pytorch.engine import load_engine
+class PendingSearch(Protocol):
+    def result(self, progress: OnBatchDone = None) -> list[list[Hypothesis]]: ...
 
-    return load_engine(folder, device, threads)
+    def cancel(self) -> None: ...
+
+
+def _open_native(folder: ModelFolder, device: str, threads: int | None) -> Engine:
+    if device not in ("auto", "cpu"):
+        raise UsageError(f"--engine native runs only on the CPU, not on --device {device}.")
+    if not has_native_engine():
+        raise NmtError(f"nmt was installed without its native engine. {_HOW_TO_BUILD}")
+    from nmt.engines.native.engine import NativeEngine
+
+    return NativeEngine.load(folder, threads)
+
+
+def _open_pytorch(folder: ModelFolder, device: str, threads: int | None) -> Engine:
+    from nmt.engines.pytorch.engine import TorchEngine
+
+    return TorchEngine.load(folder, device, threads)
 
 
 def _open_ctranslate2(folder: ModelFolder, device: str, threads: int | None) -> Engine:
@@ -36,14 +70,61 @@ def _open_ctranslate2(folder: ModelFolder, device: str, threads: int | None) -> 
 
 
 # A new engine is one folder here and one entry below. Each is imported only when it is opened.
-ENGINES = {"torch": _open_pytorch, "ctranslate2": _open_ctranslate2}
+ENGINES = {"native": _open_native, "torch": _open_pytorch, "ctranslate2": _open_ctranslate2}
 
 
 def open_engine(name: str, folder: ModelFolder, device: str, threads: int | None) -> Engine:
     if threads is not None and threads < 1:
         raise UsageError(f"--threads must be 1 or more, not {threads}.")
     if name == "auto":
-        name = "torch" if device == "mps" else folder.DEFAULT_ENGINE  # only torch has Apple's GPU
+        name = _best_engine(folder, device)
     if name not in ENGINES:
-        raise UsageError(f"Unknown --engine {name!r}. Choose auto, {' or '.join(ENGINES)}.")
+        raise UsageError(f"Unknown --engine {name!r}. Choose auto, {', '.join(ENGINES)}.")
     return ENGINES[name](folder, device, threads)
+
+
+def engine_for(model: "Searchable", tokenizer: Tokenizer) -> Engine:
+    """Return the fastest engine for a model in memory. After training changes it, get another."""
+    import torch
+
+    from nmt.engines.pytorch.engine import TorchEngine
+    from nmt.model.transformer import Transformer
+
+    if not (isinstance(model, Transformer) and model.device.type == "cpu" and has_native_engine()):
+        return TorchEngine(model, tokenizer)
+    from nmt.engines.native.engine import NativeEngine
+
+    tensors = {name: StoredTensor.of(t.numpy()) for name, t in model.state_dict().items()}
+    return NativeEngine(model.architecture, tensors, tokenizer, torch.get_num_threads())
+
+
+def has_native_engine() -> bool:
+    return find_spec("nmt.engines.native._core") is not None
+
+
+def _best_engine(folder: ModelFolder, device: str) -> str:
+    if not folder.IS_OUR_TRANSFORMER:
+        return "torch" if device == "mps" else "ctranslate2"  # only torch has Apple's GPU
+    if device != "cpu" and (device != "auto" or _has_gpu()):
+        return "torch"
+    if not has_native_engine():
+        _say_once(
+            f"nmt has no native engine here, so it uses torch, which is much slower. "
+            f"{_HOW_TO_BUILD}"
+        )
+        return "torch"
+    return "native"
+
+
+def _has_gpu() -> bool:
+    """Ask torch, which takes seconds to import, only if there is a GPU's driver."""
+    if not (any(map(os.path.exists, _GPU_DEVICES)) or shutil.which("nvidia-smi")):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+@cache
+def _say_once(note: str) -> None:
+    log.info(note)

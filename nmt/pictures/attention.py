@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt.engines.pytorch.engine import TorchEngine
+from nmt.engines.engine import engine_for
 from nmt.errors import NmtError, UsageError
 from nmt.pictures.canvas import canvas, font_families
 from nmt.pictures.recording import record_attention
@@ -72,7 +72,7 @@ def attention_panels(
     settings = SearchSettings(
         length_ratio=decoding.length_ratio, length_penalty=decoding.length_penalty
     )
-    tokens = TorchEngine(checkpoint.model, tokenizer).search([source], settings)[0][0].tokens
+    tokens = engine_for(checkpoint.model, tokenizer).search([source], settings)[0][0].tokens
     recorded = record_attention(checkpoint.model, source, [*tokens, tokenizer.end])
     sources = _labels([tokenizer.source_pieces[token] for token in source])
     written = _labels([tokenizer.pieces[token] for token in (*tokens, tokenizer.end)])

@@ -35,7 +35,7 @@ class SearchSettings:
     length_ratio: float = 1.0  # target tokens for each source token, in the training corpus
     length_penalty: float = 0.0  # for a translation shorter than that ratio predicts
     no_repeat: int = 0  # never repeat an n-gram of this many tokens; 0 allows anything
-    shortcuts: bool = True  # allow pruning and 8-bit scoring, which seldom change the best result
+    shortcuts: bool = True  # allow pruning, which seldom changes the best result
     max_length: int = sys.maxsize  # what a model with a table of positions can write at most
 
     @property

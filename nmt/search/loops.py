@@ -17,22 +17,28 @@ def search_without_loops(
     settings: SearchSettings,
     progress: OnBatchDone = None,
 ) -> list[list[Hypothesis]]:
-    """Run `search`, and run it again with repeats blocked for each translation that loops.
-
-    Greedy search is never run again, so that it stays exact.
-    """
+    """Run `search`, and run it again with repeats blocked for each translation that loops."""
     results = search(sources, settings, progress)
+    if indices := looping(sources, results, settings):
+        again = search([sources[index] for index in indices], with_repeats_blocked(settings), None)
+        for index, found in zip(indices, again, strict=True):
+            results[index] = found
+    return results
+
+
+def looping(
+    sources: Sequence[list[int]], results: list[list[Hypothesis]], settings: SearchSettings
+) -> list[int]:
+    """Return the indices of the results to search again. Greedy search stays as it is."""
     if settings.beam == 1:
-        return results
-    looping = [
+        return []
+    return [
         index for index, found in enumerate(results) if is_loop(found[0].tokens, sources[index])
     ]
-    if not looping:
-        return results
-    again = search([sources[index] for index in looping], replace(settings, no_repeat=_NGRAM), None)
-    for index, found in zip(looping, again, strict=True):
-        results[index] = found
-    return results
+
+
+def with_repeats_blocked(settings: SearchSettings) -> SearchSettings:
+    return replace(settings, no_repeat=_NGRAM)
 
 
 def is_loop(translation: Sequence[Hashable], source: Sequence[Hashable]) -> bool:

@@ -86,7 +86,8 @@ PATTERNS = {
     # An option, a path, a file's name or a pattern of names.
     "path": rf"{_WORD_START}(?:--[a-z][a-zA-Z0-9_-]*+(?:={_VALUE}|\[=\w++\])?"
     # Not the dash that opens a speech, as in "-I know."
-    r"|(?<!^|[.!?] )-(?:[a-zA-Z](?![\p{Latin}\d'’-])|[b-df-hj-np-tv-xz]{2,4}\b|W[a-z][a-zA-Z0-9_-]++)"
+    r"|(?<!^|[.!?] )-(?:[a-zA-Z](?![\p{Latin}\d'’-])|[b-df-hj-np-tv-xz]{2,4}\b"
+    r"|W[a-z][a-zA-Z0-9_-]++)"
     r"|-[a-zA-Z](?=,|$)"
     rf"|{_GLOBS}"
     r"|(?:~|\.\.?)(?:/\.?[a-zA-Z0-9_*-]++(?:\.[a-zA-Z0-9_*]++)*+)++/?"

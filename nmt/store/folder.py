@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from nmt.errors import NmtError
 from nmt.store import hub
 from nmt.store.config import CONFIG, RESTORE, ModelConfig
+from nmt.store.tensors import StoredTensor, read_stored_tensors
 from nmt.store.tokenizer_files import read_tokenizer
 from nmt.tokenization.tokenizer import Tokenizer
 
@@ -39,8 +40,8 @@ class ModelFolder(ABC):
     config: ModelConfig
     hub_name: str | None = None  # if set, `path` is in the hub's cache, and may lack the weights
 
-    # The engine that `--engine auto` means.
-    DEFAULT_ENGINE: ClassVar[str] = "torch"
+    # Whether it is our Transformer, which every engine runs, or else one of transformers' classes.
+    IS_OUR_TRANSFORMER: ClassVar[bool] = True
     # The names that the weights may have, the preferred one first; and the folder's other files.
     WEIGHT_FILES: ClassVar[tuple[str, ...]]
     OTHER_FILES: ClassVar[tuple[str, ...]]
@@ -58,6 +59,10 @@ class ModelFolder(ABC):
     @abstractmethod
     def load_model(self) -> "Transformer":
         """Load the weights, on the CPU."""
+
+    def load_tensors(self) -> dict[str, StoredTensor]:
+        """Read the weights without torch, under the names that our Transformer has for them."""
+        return read_stored_tensors(self.weights_file())
 
     @property
     def positions(self) -> int:

@@ -1,10 +1,13 @@
 """Read and write files of weights, and build our Transformer from them."""
 
 import pickle
+from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import Tensor
 
@@ -36,6 +39,10 @@ def read_tensors(path: Path) -> Weights:
         ValueError,
     ) as error:
         raise NmtError(f"{path} is damaged, or holds more than tensors. {RESTORE}") from error
+
+
+def from_arrays(arrays: Mapping[str, NDArray[np.float32]]) -> Weights:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
 def require_sound(weights: Weights, path: Path) -> None:

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Any
 
+from nmt.engines.pytorch.engine import Searchable
 from nmt.store.config import Decoding
 from nmt.system.threads import Workers
 from nmt.tokenization.tokenizer import Tokenizer
@@ -13,7 +14,7 @@ from nmt.training.plan.budget import Clock
 from nmt.training.run.run import Run
 from nmt.training.run.state import Best, RunState, Spent
 from nmt.training.step.gradients import Trainable
-from nmt.training.validation import DevResult, Searchable, Validator
+from nmt.training.validation import DevResult, Validator
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from nmt.engines.engine import Engine
-from nmt.engines.pytorch.engine import TorchEngine, TransformersEngine
+from nmt.engines.engine import Engine, engine_for
+from nmt.engines.pytorch.engine import TorchEngine
 from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.transformer import Transformer
@@ -128,7 +128,7 @@ class _OwnKind(Origin):
         write_tokenizer(folder.run, self.tokenizer, self.config.tokenizer)
 
     def base_engine(self) -> Engine | None:
-        return TorchEngine(self._model, self.tokenizer) if self._has_direction else None
+        return engine_for(self._model, self.tokenizer) if self._has_direction else None
 
     def first_run(self, state: RunState, dataset: Dataset) -> TransformerRun:
         run = TransformerRun(self._folder, state, self._model)
@@ -159,7 +159,7 @@ class _Pretrained(Origin):
 
     def base_engine(self) -> Engine | None:
         is_new = self._grown.has_new_language
-        return None if is_new else TransformersEngine(self._model, self.tokenizer)
+        return None if is_new else TorchEngine(self._model, self.tokenizer)
 
     def engine_from_english(self) -> Engine | None:
         folder, source = self._grown.folder, self.config.source_language
@@ -168,7 +168,7 @@ class _Pretrained(Origin):
         if not (folder.family.tags_both_sides and reverse.direction.source_tag):
             return None
         tokenizer = reverse.load_tokenizer()
-        return TransformersEngine(self._model.with_forced(tokenizer.forced), tokenizer)
+        return TorchEngine(self._model.with_forced(tokenizer.forced), tokenizer)
 
     def first_run(self, state: RunState, dataset: Dataset) -> Run[Any]:
         from nmt.training.run.adapter_run import AdapterRun

@@ -3,22 +3,16 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
 
-from nmt.engines.pytorch.engine import engine_for
+from nmt.engines.engine import engine_for
+from nmt.engines.pytorch.engine import Searchable
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.pairs import Pair
-from nmt.model.transformer import Transformer
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.store.config import Decoding
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.plan.settings import Plan
-
-if TYPE_CHECKING:
-    from nmt.store.families.pretrained.model import PretrainedModel
-
-Searchable: TypeAlias = "Transformer | PretrainedModel"
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 # Below either score, BLEU rests on a few easy lines, and prefers a model that omits the rest.

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import TypeVar
 
 import regex
 
 from nmt.engines.engine import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
-from nmt.search.loops import search_without_loops
+from nmt.search.loops import looping, with_repeats_blocked
 from nmt.spans.comparison import Comparison
 from nmt.spans.foreign import with_foreign_protected
 from nmt.spans.icu import with_whole_branches
@@ -31,13 +32,15 @@ from nmt.translating.assembly import Result, assemble
 from nmt.translating.attempts import INCOMPLETE, Candidate, Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
+from nmt.translating.overlap import Request, Steps, chunk_size, run_chunks
 from nmt.translating.results import Alternative, Translation
 from nmt.translating.segments import Segmenter, Segments
 
 # Line breaks and other control characters, except the tab.
 _CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
 _WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
-_SENTENCES_AT_ONCE = 20_000
+
+Item = TypeVar("Item")
 
 # Called after each batch, with roughly the number of lines in that batch.
 OnLinesDone = Callable[[float], object] | None
@@ -77,17 +80,9 @@ class Pipeline:
                     f"Line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
                     "Break it up."
                 )
-        texts = [
-            protect(_CONTROLS.sub(" ", line.replace("\ufeff", "")).rstrip(" ")) for line in lines
-        ]
-        results = self.translate_texts(texts, beam, n_best, progress, fragments=False)
-        return [
-            # A line that is only copied keeps its exact spaces and control characters.
-            to_translation(
-                line, result, line if result.origin == "source" and result.text == text else None
-            )
-            for line, text, result in zip(lines, texts, results, strict=True)
-        ]
+        settings = self._settings(beam, n_best)
+        chunks = (self._lines(chunk, settings, progress) for chunk in self._chunks(lines))
+        return run_chunks(self.engine, chunks)
 
     def translate_texts(
         self,
@@ -101,24 +96,53 @@ class Pipeline:
 
         With `fragments`, a text may be a heading or a label, and no full stop is added to it.
         """
+        settings = self._settings(beam, n_best)
+        chunks = (
+            self._texts(chunk, settings, progress, fragments) for chunk in self._chunks(texts)
+        )
+        return run_chunks(self.engine, chunks)
+
+    def _settings(self, beam: int, n_best: int) -> SearchSettings:
         if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
             raise UsageError(f"--beam and --n-best must be from 1 to {MAX_BEAM}.")
         decoding = self.config.decoding
-        settings = SearchSettings(
+        return SearchSettings(
             max(beam, n_best), n_best, decoding.length_ratio, decoding.length_penalty
         )
+
+    def _chunks(self, items: Sequence[Item]) -> list[Sequence[Item]]:
+        size = chunk_size(self.engine)
+        return [items[start : start + size] for start in range(0, len(items), size)]
+
+    def _lines(
+        self, lines: Sequence[str], settings: SearchSettings, progress: OnLinesDone
+    ) -> Steps[list[Translation]]:
+        texts = [
+            protect(_CONTROLS.sub(" ", line.replace("\ufeff", "")).rstrip(" ")) for line in lines
+        ]
+        results = yield from self._texts(texts, settings, progress, fragments=False)
+        return [
+            # A line that is only copied keeps its exact spaces and control characters.
+            to_translation(
+                line, result, line if result.origin == "source" and result.text == text else None
+            )
+            for line, text, result in zip(lines, texts, results, strict=True)
+        ]
+
+    def _texts(
+        self,
+        texts: Sequence[Marked],
+        settings: SearchSettings,
+        progress: OnLinesDone,
+        fragments: bool,
+    ) -> Steps[list[Result]]:
         lines = [self._segments(text) for text in texts]
         parts = [part for line in lines for part in line.parts]
         report = progress and (lambda count: progress(count * len(lines) / len(parts)))
-        found = (
-            candidates
-            for start in range(0, len(parts), _SENTENCES_AT_ONCE)
-            for candidates in self._translate(
-                parts[start : start + _SENTENCES_AT_ONCE], settings, report
-            )
-        )
+        found = iter((yield from self._translate(parts, settings, report)))
         results = (
-            assemble(line, [next(found) for _ in line.parts], n_best, fragments) for line in lines
+            assemble(line, [next(found) for _ in line.parts], settings.n_best, fragments)
+            for line in lines
         )
         return [
             _in_syntax(text.syntax, result) for text, result in zip(texts, results, strict=True)
@@ -142,16 +166,16 @@ class Pipeline:
 
     def _translate(
         self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
-    ) -> list[list[Candidate]]:
+    ) -> Steps[list[list[Candidate]]]:
         """Return each part's candidates. A part that comes out too short is tried in pieces."""
-        found = self._translate_whole(parts, settings, progress)
+        found = yield from self._translate_whole(parts, settings, progress)
         short = (index for index, (best, *_) in enumerate(found) if INCOMPLETE in best.warnings)
         cuts = ((index, self._segment.at_pauses(parts[index])) for index in short)
         retried = {index: cut for index, cut in cuts if len(cut.parts) > 1}
         if not retried:
             return found
         pieces = [piece for cut in retried.values() for piece in cut.parts]
-        translations = iter(self._translate_whole(pieces, settings, None))
+        translations = iter((yield from self._translate_whole(pieces, settings, None)))
         for index, cut in retried.items():
             candidates = [next(translations) for _ in cut.parts]
             result = assemble(cut, candidates, settings.n_best, fragment=False)
@@ -168,7 +192,7 @@ class Pipeline:
 
     def _translate_whole(
         self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
-    ) -> list[list[Candidate]]:
+    ) -> Steps[list[list[Candidate]]]:
         recalled = [self.memory and self.memory.recall(part) for part in parts]
         sentences = [
             SentenceAttempts(part, self._context)
@@ -178,23 +202,27 @@ class Pipeline:
         asking = sentences
         while asking := [sentence for sentence in asking if sentence.request]:
             sources = self._encoded([str(sentence.request) for sentence in asking])
-            found = search_without_loops(self.engine.search, sources, settings, progress)
+            found = yield Request(sources, settings, progress)
+            if indices := looping(sources, found, settings):
+                again = yield Request([sources[i] for i in indices], with_repeats_blocked(settings))
+                for index, hypotheses in zip(indices, again, strict=True):
+                    found[index] = hypotheses
             for sentence, tokens, hypotheses in zip(asking, sources, found, strict=True):
                 sentence.answer(tokens, hypotheses)
             progress = None
-        phrases = self._translate_tagged_phrases(sentences, settings)
+        phrases = yield from self._translate_tagged_phrases(sentences, settings)
         translated = (sentence.candidates(settings.n_best, phrases) for sentence in sentences)
         return [[known] if known else next(translated) for known in recalled]
 
     def _translate_tagged_phrases(
         self, sentences: Sequence[SentenceAttempts], settings: SearchSettings
-    ) -> dict[str, str]:
+    ) -> Steps[dict[str, str]]:
         """Return a translation of each phrase that a pair of tags encloses, keyed by the phrase."""
         tagged = (sentence.source for sentence in sentences if sentence.source.spans)
         texts = list(dict.fromkeys(text for source in tagged for text in enclosed_phrases(source)))
         if not texts:
             return {}
-        found = self.engine.search(self._encoded(texts), replace(settings, beam=1, n_best=1))
+        found = yield Request(self._encoded(texts), replace(settings, beam=1, n_best=1))
         outputs = (output_text(self.engine.tokenizer, best.tokens) for best, *_ in found)
         return dict(zip(texts, outputs, strict=True))
 

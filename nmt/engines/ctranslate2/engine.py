@@ -1,19 +1,20 @@
 """Run a model in CTranslate2's int8. No torch."""
 
 import logging
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nmt.engines.ctranslate2.cache import converted
 from nmt.errors import NmtError, UsageError
 from nmt.search.hypotheses import FinishedHypotheses, Hypothesis, OnBatchDone, SearchSettings
+from nmt.store.cache import cached
+from nmt.store.config import NOTES
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.folder import ModelFolder
+from nmt.system.cores import usable_cores
 from nmt.tokenization.marian import PAD
 from nmt.tokenization.tokenizer import END, output_text
 
@@ -48,7 +49,7 @@ class CTranslate2Engine:
         self._batch = _GPU_BATCH if self._translator else _CPU_BATCH
         if not self._translator:
             try:
-                self._translator = _load(path, "cpu", threads or _cores())
+                self._translator = _load(path, "cpu", threads or usable_cores())
             except (RuntimeError, ValueError) as error:
                 raise NmtError(f"Cannot load {path}: {error}. Delete that folder.") from error
 
@@ -113,6 +114,21 @@ class CTranslate2Engine:
         return finished.best_first()
 
 
+def converted(folder: ModelFolder, version: str) -> Path:
+    """Return the model in CTranslate2's format. Only a conversion imports torch."""
+
+    def convert_into(path: Path) -> None:
+        from nmt.engines.ctranslate2.conversion import convert
+
+        name = folder.hub_name or folder.path
+        log.info(f"Converting {name} for CTranslate2, once, into {path.parents[1]}.")
+        convert(folder, path, "int8")
+
+    folder.weight_files()  # downloads them, if they are still on the hub
+    files = [path for path in folder.files() if path.name != NOTES]
+    return cached("ctranslate2", folder.path, files, version, convert_into)
+
+
 def _load(path: Path, device: str, workers: int) -> Any:
     import ctranslate2
 
@@ -127,7 +143,3 @@ def _load(path: Path, device: str, workers: int) -> Any:
             intra_threads=1,
             max_queued_batches=-1,
         ).result()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

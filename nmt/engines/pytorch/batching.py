@@ -2,30 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import torch
 
-from nmt.engines.pytorch.search import Decoder, pruned_search
-from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings, Vocabulary
+from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
 from nmt.system.devices import enough_memory
 from nmt.system.threads import Workers, worker_count
 
 # A batch's limits: its sentences, and the bytes of its cache if each ran to its length limit.
-_CPU_BATCH, _GPU_BATCH = (256, 120e6), (1024, 2e9)
+_CPU_BATCH, _GPU_BATCH = (64, 120e6), (1024, 2e9)
 _WORTH_A_THREAD = 8  # sentences
-
-
-def search_all(
-    decoder: Decoder,
-    sources: Sequence[list[int]],
-    vocabulary: Vocabulary,
-    settings: SearchSettings,
-    progress: OnBatchDone = None,
-) -> list[list[Hypothesis]]:
-    """Return the hypotheses for each source, in the order of `sources`."""
-    search = partial(pruned_search, decoder, vocabulary=vocabulary, settings=settings)
-    return in_batches(search, sources, settings, decoder.device, decoder.position_bytes, progress)
 
 
 def in_batches(

@@ -1,15 +1,14 @@
-"""Search in torch: fast for our own Transformer, and plainly for a model of transformers'."""
+"""The plain beam search on the plain model, in torch: the reference, and the engine for GPUs."""
 
-import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import torch
 
-from nmt.engines.pytorch.batching import in_batches, search_all
-from nmt.engines.pytorch.decoder import FastDecoder
+from nmt.engines.pytorch.batching import in_batches
 from nmt.model.transformer import Transformer
 from nmt.search.beam import beam_search
 from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings, Vocabulary
@@ -22,67 +21,42 @@ from nmt.tokenization.tokenizer import Tokenizer, output_text
 if TYPE_CHECKING:
     from nmt.store.families.pretrained.model import PretrainedModel
 
+Searchable: TypeAlias = "Transformer | PretrainedModel"
+
 
 class TorchEngine:
-    """Searches with a copy of the model's weights. After training changes them, make another."""
-
-    def __init__(
-        self, model: Transformer, tokenizer: Tokenizer, threads: int | None = None
-    ) -> None:
+    def __init__(self, model: Searchable, tokenizer: Tokenizer, threads: int | None = None) -> None:
         self.model, self.tokenizer, self._threads = model, tokenizer, threads
         symbols = list(tokenizer.placeholders.values())
         text = partial(output_text, tokenizer)
         self.vocabulary = Vocabulary(tokenizer.end, tokenizer.banned, symbols, text)
-        self._decoders: dict[torch.dtype, FastDecoder] = {}
-        self._building = threading.Lock()
 
-    def search(
-        self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
-    ) -> list[list[Hypothesis]]:
-        half = self.model.device.type == "cuda" and settings.beam > 1  # greedy search stays exact
-        dtype = torch.float16 if half else torch.float32
-        with using_threads(self._threads):
-            with self._building:
-                if dtype not in self._decoders:
-                    self._decoders[dtype] = FastDecoder(self.model, dtype)
-            return search_all(self._decoders[dtype], sources, self.vocabulary, settings, progress)
-
-
-class TransformersEngine:
-    """The plain beam search over one of transformers' models, in fp32: T5 overflows in fp16."""
-
-    def __init__(
-        self, model: "PretrainedModel", tokenizer: Tokenizer, threads: int | None = None
-    ) -> None:
-        self.model, self.tokenizer, self._threads = model, tokenizer, threads
-        text = partial(output_text, tokenizer)
-        self.vocabulary = Vocabulary(tokenizer.end, tokenizer.banned, text=text)
+    @classmethod
+    def load(cls, folder: ModelFolder, device: str, threads: int | None) -> "TorchEngine":
+        chosen, tokenizer = choose_device(device), folder.load_tokenizer()
+        with using_threads(threads):
+            if isinstance(folder, PretrainedFolder):
+                return cls(folder.load_pretrained().to(chosen), tokenizer, threads)
+            return cls(folder.load_model().to(chosen), tokenizer, threads)
 
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
     ) -> list[list[Hypothesis]]:
         model, shape = self.model, self.model.architecture
-        settings = replace(settings, max_length=min(settings.max_length, model.max_length))
-        search = partial(beam_search, model, vocabulary=self.vocabulary, settings=settings)
-        # A quarter of the true size, since so large a model needs larger batches to be efficient.
-        position_bytes = 2 * shape.decoder_layers * shape.width
+        position_bytes = 8 * shape.decoder_layers * shape.width
+        # Greedy search stays exact, and T5 overflows in fp16.
+        in_fp16 = (
+            isinstance(model, Transformer) and model.device.type == "cuda" and settings.beam > 1
+        )
+        if not isinstance(model, Transformer):
+            settings = replace(settings, max_length=min(settings.max_length, model.max_length))
+            position_bytes //= 4  # so large a model needs larger batches to be efficient
+
+        def search_batch(batch: list[list[int]]) -> list[list[Hypothesis]]:
+            with torch.autocast("cuda", torch.float16) if in_fp16 else nullcontext():
+                return beam_search(model, batch, self.vocabulary, settings)
+
         with using_threads(self._threads):
-            return in_batches(search, sources, settings, model.device, position_bytes, progress)
-
-
-def engine_for(
-    model: "Transformer | PretrainedModel", tokenizer: Tokenizer, threads: int | None = None
-) -> TorchEngine | TransformersEngine:
-    if isinstance(model, Transformer):
-        return TorchEngine(model, tokenizer, threads)
-    return TransformersEngine(model, tokenizer, threads)
-
-
-def load_engine(
-    folder: ModelFolder, device: str, threads: int | None
-) -> TorchEngine | TransformersEngine:
-    chosen, tokenizer = choose_device(device), folder.load_tokenizer()
-    with using_threads(threads):
-        if isinstance(folder, PretrainedFolder):
-            return TransformersEngine(folder.load_pretrained().to(chosen), tokenizer, threads)
-        return TorchEngine(folder.load_model().to(chosen), tokenizer, threads)
+            return in_batches(
+                search_batch, sources, settings, model.device, position_bytes, progress
+            )

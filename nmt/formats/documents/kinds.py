@@ -31,7 +31,8 @@ _ASSETS = """
 """
 # These may hold text, in a structure that translating line by line would destroy.
 _STRUCTURED = """
-    pdf doc docx odt rtf epub xls xlsx ods ppt pptx odp idml csv tsv json jsonl ndjson json5 jsonc arb
+    pdf doc docx odt rtf epub xls xlsx ods ppt pptx odp idml csv tsv
+    json jsonl ndjson json5 jsonc arb
     yaml yml toml ini cfg conf xml tmx tbx ttml dfxp dita properties strings stringsdict xcstrings
     plist resx resw rc ts qm mo gmo ftl ass ssa sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
     rmd php vue svelte hbs erb ejs twig njk liquid jinja j2 astro desktop ui

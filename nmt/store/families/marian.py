@@ -18,6 +18,7 @@ from nmt.store.config import (
     read_licence,
 )
 from nmt.store.folder import ModelFolder
+from nmt.store.tensors import StoredTensor
 from nmt.text.languages import is_code
 from nmt.tokenization.marian import FILES, MarianTokenizer, tag_languages
 from nmt.tokenization.subwords import TOKENIZER_CONFIG
@@ -43,11 +44,17 @@ class MarianFolder(ModelFolder):
         return _read_config(path)
 
     def load_model(self) -> "Transformer":
-        from nmt.store.families.marian_weights import read_marian_weights
-        from nmt.store.weights import build_model
+        from nmt.store.families.marian_reading import read_marian_weights
+        from nmt.store.weights import build_model, from_arrays
 
         path, shape = self.weights_file(), self.config.architecture
-        return build_model(read_marian_weights(path, shape), shape, path)
+        return build_model(from_arrays(read_marian_weights(path, shape)), shape, path)
+
+    def load_tensors(self) -> dict[str, StoredTensor]:
+        from nmt.store.families.marian_reading import read_marian_weights  # and NumPy with it
+
+        arrays = read_marian_weights(self.weights_file(), self.config.architecture)
+        return {name: StoredTensor.of(array) for name, array in arrays.items()}
 
 
 def _read_config(folder: Path) -> ModelConfig:

@@ -55,7 +55,7 @@ _LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
 
 
 class PretrainedFolder(ModelFolder):
-    DEFAULT_ENGINE = "ctranslate2"
+    IS_OUR_TRANSFORMER = False
     WEIGHT_FILES = WEIGHTS, WEIGHTS + _INDEX, _PICKLED, _PICKLED + _INDEX
     OTHER_FILES = *TOKENIZER_FILES, GENERATION_CONFIG, NOTES
 
@@ -144,6 +144,9 @@ class PretrainedFolder(ModelFolder):
             f"{self.hub_name or self.path} is a {self.config.family} model. This needs one that "
             "nmt trained, or an OPUS-MT model."
         )
+
+    def load_tensors(self) -> NoReturn:
+        self.load_model()
 
     def load_pretrained(self) -> "PretrainedModel":
         """Load the weights into transformers' class for them, on the CPU."""

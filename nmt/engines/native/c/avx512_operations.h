@@ -1,0 +1,39 @@
+// What the two sets of kernels for AVX-512 share: all but `add_products`.
+#include <immintrin.h>
+#include <string.h>
+
+#define OPERATION static ALWAYS_INLINE TARGET
+
+enum { LANES = 16, TILE_VECTORS = 4 };
+typedef __m512 Floats;
+typedef __m512i Ints, Weights, Inputs;
+
+OPERATION Floats repeated(float x) { return _mm512_set1_ps(x); }
+OPERATION Floats load(const float *from) { return _mm512_loadu_ps(from); }
+OPERATION void store(float *to, Floats x) { _mm512_storeu_ps(to, x); }
+OPERATION Floats add(Floats a, Floats b) { return _mm512_add_ps(a, b); }
+OPERATION Floats subtract(Floats a, Floats b) { return _mm512_sub_ps(a, b); }
+OPERATION Floats times(Floats a, Floats b) { return _mm512_mul_ps(a, b); }
+OPERATION Floats divide(Floats a, Floats b) { return _mm512_div_ps(a, b); }
+OPERATION Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+OPERATION Floats greater(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+OPERATION Floats lesser(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+OPERATION Floats to_floats(Ints x) { return _mm512_cvtepi32_ps(x); }
+OPERATION Inputs repeated_inputs(const uint8_t *from) {
+    int32_t bytes;
+    memcpy(&bytes, from, DEPTH);
+    return _mm512_set1_epi32(bytes);
+}
+OPERATION Floats rounded(Floats x) {
+    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+OPERATION Floats times_power_of_two(Floats x, Floats whole) { return _mm512_scalef_ps(x, whole); }
+OPERATION float first_lane(Floats x) { return _mm512_cvtss_f32(x); }
+OPERATION float sum_of_lanes(Floats x) { return _mm512_reduce_add_ps(x); }
+OPERATION float largest_lane(Floats x) { return _mm512_reduce_max_ps(x); }
+OPERATION bool any_above(Floats x, Floats bar) { return _mm512_cmp_ps_mask(x, bar, _CMP_GT_OQ); }
+OPERATION void store_bytes(uint8_t *to, Floats whole) {
+    _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(whole)));
+}
+OPERATION Ints zero_ints(void) { return _mm512_setzero_si512(); }
+OPERATION Weights load_weights(const int8_t *from) { return _mm512_loadu_si512(from); }

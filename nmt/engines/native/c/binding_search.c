@@ -1,0 +1,238 @@
+// A search as Python sees it: a queue of sentences, on which any number of threads may work.
+#include "binding.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#include "search.h"
+
+#define SEARCH_CAPSULE "nmt.search"
+#define SECONDS_BETWEEN_POLLS 0.1
+
+typedef struct {
+    PyObject *model_capsule; // keeps the model alive
+    const Model *model;
+    Settings settings;
+    Request *requests;
+    Py_ssize_t count;
+    Arena arena;
+
+    PyThread_type_lock lock; // guards the rest
+    Py_ssize_t taken, finished;
+    bool is_cancelled;
+} SharedSearch;
+
+// One thread's part in it.
+typedef struct {
+    SharedSearch *shared;
+    PyObject *progress;
+    PyThreadState *state; // saved while this thread runs without the GIL
+    double polled;
+    bool has_raised;
+} Worker;
+
+static void destroy_search(PyObject *capsule) {
+    SharedSearch *shared = PyCapsule_GetPointer(capsule, SEARCH_CAPSULE);
+    for (Py_ssize_t index = 0; shared->requests && index < shared->count; index++)
+        free_finished(shared->requests + index);
+    if (shared->lock)
+        PyThread_free_lock(shared->lock);
+    Py_XDECREF(shared->model_capsule);
+    free_arena(&shared->arena);
+    PyMem_Free(shared);
+}
+
+static bool require(bool condition, const char *name) {
+    if (!condition && !PyErr_Occurred())
+        PyErr_Format(PyExc_ValueError, "%s is out of range", name);
+    return condition;
+}
+
+// Return the list's item if it is a whole number from `least` to `most`; or else -1.
+static int number_in(PyObject *list, Py_ssize_t index, int least, int most, const char *name) {
+    PyObject *item = PyList_GetItem(list, index);
+    long number = item && PyLong_Check(item) ? PyLong_AsLong(item) : -1;
+    return require(number >= least && number <= most, name) ? (int)number : -1;
+}
+
+static bool read_requests(SharedSearch *shared, PyObject *sources, PyObject *limits) {
+    const Shape *shape = &shared->model->shape;
+    int vocabulary = shape->source_vocabulary ? shape->source_vocabulary : shape->vocabulary;
+    Settings *settings = &shared->settings;
+    for (Py_ssize_t index = 0; index < shared->count; index++) {
+        Request *request = shared->requests + index;
+        PyObject *source = PyList_GetItem(sources, index);
+        Py_ssize_t length = source && PyList_Check(source) ? PyList_Size(source) : 0;
+        if (!require(length >= 1 && length <= MAX_SOURCE_LENGTH, "the length of a source") ||
+            (request->limit = number_in(limits, index, 1, MAX_TARGET_LENGTH, "a length limit")) <
+                0 ||
+            !(request->tokens =
+                  allocate_uncleared(&shared->arena, (size_t)length, sizeof(int32_t))))
+            return false;
+        request->length = (int)length;
+        for (int position = 0; position < length; position++)
+            if ((request->tokens[position] =
+                     number_in(source, position, 0, vocabulary - 1, "a token")) < 0)
+                return false;
+        settings->longest_source = larger(settings->longest_source, request->length);
+        settings->longest_limit = larger(settings->longest_limit, request->limit);
+    }
+    return true;
+}
+
+static bool read_search(SharedSearch *shared, PyObject *arguments) {
+    Settings *settings = &shared->settings;
+    Rules *rules = &settings->rules;
+    PyObject *model, *sources, *limits;
+    const char *by_token;
+    Py_ssize_t tokens;
+    if (!PyArg_ParseTuple(arguments, "OO!O!(iy#if)(iiddi)", &model, &PyList_Type, &sources,
+                          &PyList_Type, &limits, &rules->end, &by_token, &tokens, &rules->no_repeat,
+                          &rules->margin, &settings->beam, &settings->n_best,
+                          &settings->length_ratio, &settings->length_penalty,
+                          &settings->sentences) ||
+        !(shared->model = PyCapsule_GetPointer(model, MODEL_CAPSULE)))
+        return false;
+    shared->model_capsule = Py_NewRef(model);
+    if (!require(tokens == shared->model->shape.vocabulary, "the number of rules") ||
+        !require(rules->end >= 0 && rules->end < tokens, "the end token") ||
+        !require(rules->no_repeat >= 0, "no_repeat") || !require(rules->margin > 0, "the margin") ||
+        !require(settings->beam >= 1 && settings->beam <= MAX_BEAM, "the beam") ||
+        !require(settings->sentences >= 1 && settings->sentences <= MAX_SENTENCES, "the batch"))
+        return false;
+    shared->count = PyList_Size(sources);
+    shared->requests = allocate(&shared->arena, (size_t)shared->count, sizeof(Request));
+    uint8_t *copy = allocate_uncleared(&shared->arena, (size_t)tokens, 1);
+    if (shared->arena.failed || !(shared->lock = PyThread_allocate_lock()))
+        return false;
+    rules->by_token = memcpy(copy, by_token, (size_t)tokens);
+    return read_requests(shared, sources, limits);
+}
+
+PyObject *python_new_search(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SharedSearch *shared = PyMem_Calloc(1, sizeof(SharedSearch));
+    PyObject *capsule = shared ? PyCapsule_New(shared, SEARCH_CAPSULE, destroy_search) : NULL;
+    if (!capsule)
+        PyMem_Free(shared);
+    else if (!read_search(shared, arguments))
+        Py_CLEAR(capsule);
+    return capsule || PyErr_Occurred() ? capsule : PyErr_NoMemory();
+}
+
+static Request *take(void *context) {
+    SharedSearch *shared = ((Worker *)context)->shared;
+    PyThread_acquire_lock(shared->lock, WAIT_LOCK);
+    Request *request = shared->taken < shared->count ? shared->requests + shared->taken++ : NULL;
+    PyThread_release_lock(shared->lock);
+    return request;
+}
+
+static void count_finished(void *context) {
+    SharedSearch *shared = ((Worker *)context)->shared;
+    PyThread_acquire_lock(shared->lock, WAIT_LOCK);
+    shared->finished++;
+    PyThread_release_lock(shared->lock);
+}
+
+static void cancel(SharedSearch *shared) {
+    PyThread_acquire_lock(shared->lock, WAIT_LOCK);
+    shared->is_cancelled = true;
+    PyThread_release_lock(shared->lock);
+}
+
+// Return how many sentences are finished; or -1 if the search has been cancelled.
+static Py_ssize_t progress_of(SharedSearch *shared) {
+    PyThread_acquire_lock(shared->lock, WAIT_LOCK);
+    Py_ssize_t finished = shared->is_cancelled ? -1 : shared->finished;
+    PyThread_release_lock(shared->lock);
+    return finished;
+}
+
+static double seconds_now(void) {
+    struct timespec now = {0};
+    timespec_get(&now, TIME_UTC);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+// Now and then, a thread that reports progress takes the GIL for that, and for Ctrl-C.
+static bool is_stop_requested(void *context) {
+    Worker *worker = context;
+    Py_ssize_t finished = progress_of(worker->shared);
+    if (finished < 0 || worker->progress == Py_None ||
+        fabs(seconds_now() - worker->polled) < SECONDS_BETWEEN_POLLS)
+        return finished < 0;
+    PyEval_RestoreThread(worker->state);
+    PyObject *result =
+        PyErr_CheckSignals() ? NULL : PyObject_CallFunction(worker->progress, "n", finished);
+    worker->has_raised = !result;
+    Py_XDECREF(result);
+    worker->state = PyEval_SaveThread();
+    worker->polled = seconds_now();
+    return worker->has_raised;
+}
+
+PyObject *python_work(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *capsule;
+    Worker worker = {.polled = seconds_now()};
+    if (!PyArg_ParseTuple(arguments, "OO", &capsule, &worker.progress) ||
+        !(worker.shared = PyCapsule_GetPointer(capsule, SEARCH_CAPSULE)))
+        return NULL;
+    Queue queue = {take, count_finished, {is_stop_requested, &worker}};
+    worker.state = PyEval_SaveThread();
+    bool is_done = search(worker.shared->model, &worker.shared->settings, &queue);
+    PyEval_RestoreThread(worker.state);
+    if (is_done || (!worker.has_raised && progress_of(worker.shared) < 0))
+        Py_RETURN_NONE;
+    cancel(worker.shared); // the sentences that this thread took will never be finished
+    return worker.has_raised ? NULL : PyErr_NoMemory();
+}
+
+PyObject *python_cancel(PyObject *module, PyObject *capsule) {
+    (void)module;
+    SharedSearch *shared = PyCapsule_GetPointer(capsule, SEARCH_CAPSULE);
+    if (!shared)
+        return NULL;
+    cancel(shared);
+    Py_RETURN_NONE;
+}
+
+// Return (tokens, log-probability).
+static PyObject *as_pair(const Finished *finished) {
+    PyObject *tokens = PyList_New(finished->length);
+    for (int position = 0; tokens && position < finished->length; position++) {
+        PyObject *token = PyLong_FromLong(finished->tokens[position]);
+        if (!token || PyList_SetItem(tokens, position, token))
+            Py_CLEAR(tokens);
+    }
+    return tokens ? Py_BuildValue("Nf", tokens, (double)finished->log_probability) : NULL;
+}
+
+static PyObject *as_pairs(const Finished *finished) {
+    PyObject *pairs = PyList_New(0);
+    for (; pairs && finished; finished = finished->next) {
+        PyObject *pair = as_pair(finished);
+        if (!pair || PyList_Append(pairs, pair))
+            Py_CLEAR(pairs);
+        Py_XDECREF(pair);
+    }
+    return pairs;
+}
+
+PyObject *python_results(PyObject *module, PyObject *capsule) {
+    (void)module;
+    SharedSearch *shared = PyCapsule_GetPointer(capsule, SEARCH_CAPSULE);
+    if (!shared)
+        return NULL;
+    if (progress_of(shared) != shared->count)
+        return PyErr_Format(PyExc_RuntimeError, "the search has not finished");
+    PyObject *results = PyList_New(shared->count);
+    for (Py_ssize_t index = 0; results && index < shared->count; index++) {
+        PyObject *pairs = as_pairs(shared->requests[index].finished);
+        if (!pairs || PyList_SetItem(results, index, pairs))
+            Py_CLEAR(results);
+    }
+    return results;
+}

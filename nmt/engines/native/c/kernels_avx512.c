@@ -1,0 +1,18 @@
+// The kernels for AVX-512 without VNNI.
+#include "kernels.h"
+
+#ifdef HAS_X86_KERNELS
+#define KERNELS avx512_kernels
+#define NAME "avx512"
+#define TARGET FOR_PROCESSORS_WITH("avx512f,avx512bw")
+#include "avx512_operations.h"
+
+enum { TILE_ROWS = 5 };
+
+OPERATION Ints add_products(Ints sums, Inputs x, Weights weights) {
+    Ints pairs = _mm512_maddubs_epi16(x, weights);
+    return _mm512_add_epi32(sums, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+}
+
+#include "kernel_loops.h"
+#endif

@@ -1,0 +1,51 @@
+// Beam search. With an infinite margin it is the search of nmt/search/beam.py.
+#ifndef NMT_SEARCH_H
+#define NMT_SEARCH_H
+
+#include "output.h"
+
+enum {
+    MAX_BEAM = 256,
+    MAX_SOURCE_LENGTH = 1 << 14,
+    MAX_TARGET_LENGTH = 1 << 16,
+    MAX_SENTENCES = 1024
+};
+
+// `SearchSettings` in nmt/search/hypotheses.py explains those that it has too.
+typedef struct {
+    Rules rules; // its margin drops any hypothesis that is so far behind its sentence's best
+    int beam, n_best;
+    double length_ratio, length_penalty;
+    int sentences; // that one thread works on at once
+    int longest_source, longest_limit;
+} Settings;
+
+typedef struct Finished {
+    struct Finished *next; // the next best
+    double rank;
+    float log_probability;
+    int length;
+    int32_t tokens[]; // without the end token
+} Finished;
+
+// A sentence to translate.
+typedef struct {
+    int32_t *tokens;
+    int length;
+    int limit;          // the most tokens that its translation may have
+    Finished *finished; // the result, best first; NULL only if the model's numbers overflowed
+} Request;
+
+// Where a thread gets its work. Several threads may share one queue.
+typedef struct {
+    Request *(*take)(void *context); // NULL once none is left
+    void (*count_finished)(void *context);
+    Stop stop; // its context serves all three
+} Queue;
+
+// Translate requests until the queue is empty. Return false if stopped, or out of memory.
+bool search(const Model *model, const Settings *settings, const Queue *queue);
+
+void free_finished(Request *request);
+
+#endif
