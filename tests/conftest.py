@@ -1,5 +1,7 @@
+import importlib.util
 import logging
 import os
+import sys
 from functools import cache
 
 import pytest
@@ -12,6 +14,11 @@ settings.load_profile("quick")
 
 # The suite runs as two processes. Tests of the worker threads ask for more.
 os.environ["OMP_NUM_THREADS"] = "1"
+
+# `make test` names a build of the native engine with sanitizers, to be used in place of the other.
+if sanitized := os.environ.get("NMT_SANITIZED_ENGINE"):
+    spec = importlib.util.spec_from_file_location("nmt.engines.native._core", sanitized)
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 
 
 def pytest_runtest_setup(item):

@@ -54,9 +54,9 @@ def test_every_released_call_still_binds_the_same_arguments(name):
 
 
 @pytest.mark.parametrize("model", ["format-2/finished", "format-2/base"], ids=["ours", "OPUS-MT"])
-def test_the_default_engine_of_a_released_kind_of_model_is_still_torch(model):
+def test_a_released_kind_of_model_still_runs_in_torch_when_asked(model):
     language = nmt.info(FIXTURES / model).target_languages[0]
-    translator = nmt.Translator.load(FIXTURES / model, target_language=language)
+    translator = nmt.Translator.load(FIXTURES / model, target_language=language, engine="torch")
     assert isinstance(translator.engine, TorchEngine)
 
 

@@ -48,7 +48,7 @@ def is_loop(translation: Sequence[Hashable], source: Sequence[Hashable]) -> bool
 
 
 def _repeat_share(tokens: Sequence[Hashable]) -> float:
-    if len(set(tokens)) == len(tokens):
+    if len(set(tokens)) + _NGRAM > len(tokens) + 1:  # too few tokens come twice for a run to do so
         return 0.0
-    runs = list(zip(*(tokens[start:] for start in range(_NGRAM)), strict=False))
-    return (len(runs) - len(set(runs))) / len(tokens)
+    runs = set(zip(tokens, tokens[1:], tokens[2:], strict=False))
+    return (len(tokens) - _NGRAM + 1 - len(runs)) / len(tokens)

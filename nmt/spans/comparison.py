@@ -4,6 +4,7 @@ That is its numbers, its symbols, its names in another script, and roughly its l
 """
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,6 +21,7 @@ _SYMBOL = regex.compile(
     r"(?V1)\b[A-Z](?:\+\+|#)|°[CF]\b|(?<=\d ?)[µμ]\p{Latin}|(?<![-=\d] ?)[<>~](?= ?\d)"
     rf"|[[\p{{Sc}}\p{{Sm}}\p{{So}}%‰٪％§]--[{HOLE}\ufffd−<>|~]](?<![+±](?=\d))"
 )
+_ONLY_WORDS = re.compile(r"[a-zA-Z0-9 ,.;:!?'\"()-]*")  # a quick test, which most sentences pass
 _SAME_SYMBOL = str.maketrans("٪％＄￥￡μ", "%%$¥£µ")
 _CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY CNY", "₹": "INR", "₽": "RUB"}
 _UNITS = {"%": "concentr-percent", "‰": "concentr-permille", "°": "angle-degree"}
@@ -54,7 +56,7 @@ class Comparison:
     def missing(self, source: str, translation: str) -> list[str]:
         """Return the source's numbers, symbols and foreign names that the translation lacks."""
         found = changed_numbers(source, translation, self.languages)
-        if _SYMBOL.search(source):
+        if not _ONLY_WORDS.fullmatch(source) and _SYMBOL.search(source):
             found += self._missing_symbols(source, translation)
         if not source.isascii():
             written = translation.casefold()

@@ -105,6 +105,8 @@ class Marked:
 
     def without_terms(self) -> "Marked":
         """Return a copy with each glossary term turned back into the source's own words."""
+        if not self.spans:
+            return self
         return self.replaced(lambda span: span.name if span.role is Role.TERM else span)
 
     def holes(self) -> list[int]:

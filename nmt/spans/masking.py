@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, count, cycle
+from typing import NamedTuple
 
 from nmt.spans.marked import HOLE, Marked
 from nmt.text.normalisation import tidy
@@ -13,8 +13,7 @@ from nmt.text.normalisation import tidy
 _INITIALS = "XY", "YZ", "XZ"
 
 
-@dataclass(frozen=True)
-class Masked:
+class Masked(NamedTuple):
     text: str  # what the model sees
     stand_ins: dict[int, str]  # by the index of the span
 

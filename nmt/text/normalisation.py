@@ -38,8 +38,9 @@ def tidy(text: str) -> str:
 
 def composed(text: str) -> str:
     """Return the text in Unicode's form NFC."""
-    parts = [text] if len(text) < _LONG or text.isascii() else _UP_TO_30_MARKS.findall(text)
-    return "".join([unicodedata.normalize("NFC", part) for part in parts])
+    if len(text) < _LONG or text.isascii():
+        return unicodedata.normalize("NFC", text)
+    return "".join(unicodedata.normalize("NFC", part) for part in _UP_TO_30_MARKS.findall(text))
 
 
 def as_target(text: str) -> str:

@@ -95,7 +95,7 @@ class Alphabet:
         self._scripts = {_script(piece) for piece in self._known if piece.isalpha()}
 
     def covers(self, text: str) -> bool:
-        return not any(
+        return self._known.issuperset(text) or not any(
             _SYMBOL.match(c) or (c.isalpha() and _script(c) not in self._scripts)
             for c in set(text) - self._known
         )

@@ -1,21 +1,21 @@
 """Join the translations of a line's parts into translations of the line."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import regex
 
-from nmt.spans.marked import FOREIGN, HOLE, NOTHING, Marked, Role, joined
+from nmt.spans.marked import FOREIGN, HOLE, Marked, Role, joined
 from nmt.text.scripts import has_letters, joins_closely
 from nmt.translating.attempts import Candidate
-from nmt.translating.segments import Segments
+from nmt.translating.segments import NO_GAPS, Segments
 
 _OPEN_ENDED = regex.compile(rf"(?r)[\w{HOLE},;:，；：、]$")
 _FULL_STOP = regex.compile(r"(?r)(?<![.。])[.。]$")
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     alternatives: list[tuple[Marked, float | None]]  # distinct, with their scores, best first
     warnings: list[str]
     origin: str  # model, memory, mixed, or source for a copy
@@ -34,7 +34,7 @@ def assemble(
     A `fragment`, such as a heading or a button's label, may end with no full stop.
     """
     best = [candidates[0] for candidates in parts]
-    if segments.gaps == [NOTHING, NOTHING] and n_best == 1 and best[0].length and not fragment:
+    if segments.gaps == NO_GAPS and n_best == 1 and best[0].length and not fragment:
         (only,) = best  # the fast path: most lines are a single sentence
         scored = only.text, only.log_probability / only.length
         return Result([scored], [*only.warnings], "model", [*only.repairs])

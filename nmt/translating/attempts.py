@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import regex
 
@@ -25,8 +26,8 @@ _WORD = regex.compile(WORD)
 _MOST_LISTED = 3
 
 
-@dataclass(frozen=True)
-class Candidate:
+# These are made for every sentence, and a tuple takes a fifth of a frozen dataclass's time to make.
+class Candidate(NamedTuple):
     text: Marked
     log_probability: float = 0.0
     length: int = 0  # in tokens; 0 if the text does not come from the model
@@ -45,8 +46,7 @@ class Context:
     comparison: Comparison
 
 
-@dataclass(frozen=True)
-class _Output:
+class _Output(NamedTuple):
     hypothesis: Hypothesis
     text: str  # with a hole for each span of `order`
     order: list[int]
@@ -64,8 +64,7 @@ class _Output:
         return details + self.incomplete
 
 
-@dataclass(frozen=True)
-class _Attempt:
+class _Attempt(NamedTuple):
     source: Marked
     masked: Masked
     tokens: list[int]
@@ -102,12 +101,11 @@ class SentenceAttempts:
 
     def answer(self, tokens: list[int], found: list[Hypothesis]) -> None:
         """Record the hypotheses for `request`, encoded as `tokens`, and set the next request."""
-        outputs = (
-            self._check_hypothesis(self._source, self._masked, hypothesis) for hypothesis in found
-        )
-        best = next(outputs)
+        source, masked = self._source, self._masked
+        best = self._check_hypothesis(source, masked, found[0])
         if best.faults:
-            best = min([best, *outputs], key=lambda output: output.faults)
+            others = (self._check_hypothesis(source, masked, each) for each in found[1:])
+            best = min([best, *others], key=lambda output: output.faults)
         if not self._kept or best.faults < self._kept.best.faults or self._kept.best.unusable:
             self._kept = _Attempt(self._source, self._masked, tokens, found, best, self._copied)
         self.request = None
@@ -179,8 +177,9 @@ class SentenceAttempts:
     def _check_hypothesis(self, source: Marked, masked: Masked, hypothesis: Hypothesis) -> _Output:
         text, order, repeated = masked.find(output_text(self._context.tokenizer, hypothesis.tokens))
         text, removed = without_inventions(text, source)
-        removed += (source.spans[index].text for index in repeated)
-        text = tidy(text)
+        if removed or repeated:
+            removed += (source.spans[index].text for index in repeated)
+            text = tidy(text)
         if self._capitals:
             text = in_capitals(text, self._context.target_language)
         shown_plainly = self._terms and not any(span.role is Role.TERM for span in source.spans)
@@ -201,8 +200,9 @@ class SentenceAttempts:
 
     def _candidate(self, kept: _Attempt, output: _Output, phrases: Mapping[str, str]) -> Candidate:
         found, source = output.hypothesis, kept.source
-        warnings = list(self._warnings(kept, output))
-        if output.order == sorted(output.order) and output.text == tidy(source.visible()[0]):
+        shown = tidy(source.visible()[0]) if source.spans or self._capitals else kept.masked.text
+        warnings = list(self._warnings(kept, output, shown))
+        if output.text == shown and output.order == sorted(output.order):
             text = source  # with its own spacing, and its tags exactly where they were
         elif source.spans:
             text, moved = place(source, output.text, output.order, phrases)
@@ -211,10 +211,10 @@ class SentenceAttempts:
         else:
             text = Marked(output.text)
         text = self._with_first_capital(text)
-        repairs = tuple(_repairs(kept, output))
+        repairs = tuple(_repairs(kept, output)) if found.blocked or kept.repaired else ()
         return Candidate(text, found.log_probability, found.length, (*warnings,), repairs=repairs)
 
-    def _warnings(self, kept: _Attempt, output: _Output) -> Iterator[str]:
+    def _warnings(self, kept: _Attempt, output: _Output, source: str) -> Iterator[str]:
         found, context = output.hypothesis, self._context
         if found.cut_off:
             yield "the translation ran to its length limit"
@@ -235,7 +235,7 @@ class SentenceAttempts:
             lost = [kept.source.spans[i] for i in kept.masked.stand_ins if i not in output.order]
             names = _listed([span.text for span in lost])
             yield f"what the model left out was put back at a guessed place: {names}"
-        if output.text.casefold() == tidy(kept.source.visible()[0]).casefold():
+        if output.text.casefold() == source.casefold():
             # Names and titles stay as they are, but they have few words, or capitals on all.
             words = [word for word in _WORD.findall(output.text) if has_letters(word)]
             if len(words) >= 3 and not all(word[0].isupper() for word in words):

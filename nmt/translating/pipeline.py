@@ -237,9 +237,8 @@ class Pipeline:
 def _in_syntax(syntax: Syntax | None, result: Result) -> Result:
     if syntax is None:
         return result
-    return replace(
-        result, alternatives=[(syntax.escaped(t), score) for t, score in result.alternatives]
-    )
+    escaped = [(syntax.escaped(text), score) for text, score in result.alternatives]
+    return result._replace(alternatives=escaped)
 
 
 def to_translation(source: str, result: Result, copy: str | None = None) -> Translation:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import regex
 
@@ -24,8 +25,10 @@ _PLAIN = re.compile(r"[^\W\d_][\w ,'’-]++(?<! )[.?!]?")
 _CAPITAL = regex.compile(r" ?[¿¡]?\p{Lu}")
 
 
-@dataclass(frozen=True)
-class Segments:
+NO_GAPS = [NOTHING, NOTHING]  # of a line that is a single part
+
+
+class Segments(NamedTuple):
     parts: list[Marked]
     gaps: list[Marked]  # before, between and after them
     overlong: bool  # something was cut only because the model could not take it whole
@@ -40,7 +43,7 @@ class Segmenter:
 
     def __call__(self, line: Marked) -> Segments:
         if _PLAIN.fullmatch(line.text) and not self._too_long(line):
-            return Segments([line], [NOTHING, NOTHING], overlong=False)
+            return Segments([line], NO_GAPS, overlong=False)
         clauses: list[Marked] = []
         overlong = False
         for block in _blocks(line):

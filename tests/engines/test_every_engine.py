@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import nmt
-from nmt.engines.engine import ENGINES, open_engine
+from nmt.engines.engine import ENGINES, has_native_engine, open_engine
 from nmt.search.beam import beam_search
 from nmt.search.hypotheses import SearchSettings, Vocabulary
 from nmt.store.finding import open_model
@@ -18,7 +18,7 @@ from nmt.store.weights import save_weights
 
 # An engine that multiplies in 8 bits may be this far from fp32: in the mean log-probability of a
 # token, and in the share of its translations that differ. Processors without VNNI are the worst.
-EIGHT_BIT = {"ctranslate2"}
+EIGHT_BIT = {"native", "ctranslate2"}
 SCORE_TOLERANCE, DIFFERING_SHARE = 0.15, 1 / 3
 SUBJECTS = "The dog", "My old teacher", "Nobody here", "Her little brother"
 PREDICATES = "is sleeping.", "wants to buy a new car.", "doesn't know where the station is."
@@ -32,6 +32,8 @@ def starter():
 
 @pytest.fixture(scope="module", params=ENGINES)
 def name(request):
+    if request.param == "native" and not has_native_engine():
+        pytest.skip("nmt was built without a compiler")
     return request.param
 
 

@@ -1,13 +1,13 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 import torch
 from support import random_model
 
-from nmt.engines.pytorch.batching import search_all
-from nmt.engines.pytorch.decoder import FastDecoder
+from nmt.engines.pytorch.batching import in_batches
 from nmt.search.beam import beam_search
 from nmt.search.hypotheses import SearchSettings, Vocabulary
 
@@ -149,10 +149,9 @@ def test_neighbours_batches_and_workers_change_nothing(monkeypatch):
     monkeypatch.setattr("nmt.engines.pytorch.batching._WORTH_A_THREAD", 1)
     torch.set_num_threads(2)
     done = []
-    assert [
-        found[0].tokens
-        for found in search_all(FastDecoder(model), sources, PLAIN, settings, done.append)
-    ] == alone
+    search = partial(beam_search, model, vocabulary=PLAIN, settings=settings)
+    found = in_batches(search, sources, settings, model.device, 1, done.append)
+    assert [hypotheses[0].tokens for hypotheses in found] == alone
     assert len(done) > 1
     assert sum(done) == len(sources)
     assert torch.get_num_threads() == 2

@@ -12,7 +12,13 @@
 
 enum { LANES = 8, TILE_ROWS = 5, TILE_VECTORS = 2 };
 typedef __m256 Floats;
-typedef __m256i Ints, Weights, Inputs;
+typedef __m256i Weights, Inputs;
+#ifdef __GNUC__
+// To GCC, __m256i holds 64-bit numbers. With that type it would keep two copies of every sum.
+typedef int32_t Ints __attribute__((vector_size(32)));
+#else
+typedef __m256i Ints;
+#endif
 
 OPERATION Floats repeated(float x) { return _mm256_set1_ps(x); }
 OPERATION Floats load(const float *from) { return _mm256_loadu_ps(from); }
@@ -24,7 +30,7 @@ OPERATION Floats divide(Floats a, Floats b) { return _mm256_div_ps(a, b); }
 OPERATION Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 OPERATION Floats greater(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 OPERATION Floats lesser(Floats a, Floats b) { return _mm256_min_ps(a, b); }
-OPERATION Floats to_floats(Ints x) { return _mm256_cvtepi32_ps(x); }
+OPERATION Floats to_floats(Ints x) { return _mm256_cvtepi32_ps((__m256i)x); }
 OPERATION Inputs repeated_inputs(const uint8_t *from) {
     int32_t bytes;
     memcpy(&bytes, from, DEPTH);
@@ -34,7 +40,7 @@ OPERATION Floats rounded(Floats x) {
     return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 OPERATION Floats times_power_of_two(Floats x, Floats whole) {
-    Ints exponent = _mm256_slli_epi32(_mm256_cvtps_epi32(whole), 23);
+    __m256i exponent = _mm256_slli_epi32(_mm256_cvtps_epi32(whole), 23);
     return _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(x), exponent));
 }
 OPERATION float first_lane(Floats x) { return _mm256_cvtss_f32(x); }
@@ -52,18 +58,18 @@ OPERATION bool any_above(Floats x, Floats bar) {
     return _mm256_movemask_ps(_mm256_cmp_ps(x, bar, _CMP_GT_OQ));
 }
 OPERATION void store_bytes(uint8_t *to, Floats whole) {
-    Ints ints = _mm256_cvtps_epi32(whole);
+    __m256i ints = _mm256_cvtps_epi32(whole);
     __m128i shorts =
         _mm_packs_epi32(_mm256_castsi256_si128(ints), _mm256_extracti128_si256(ints, 1));
     _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(shorts, shorts));
 }
-OPERATION Ints zero_ints(void) { return _mm256_setzero_si256(); }
+OPERATION Ints zero_ints(void) { return (Ints)_mm256_setzero_si256(); }
 OPERATION Weights load_weights(const int8_t *from) {
     return _mm256_loadu_si256((const __m256i *)from);
 }
 OPERATION Ints add_products(Ints sums, Inputs x, Weights weights) {
-    Ints pairs = _mm256_maddubs_epi16(x, weights);
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    __m256i pairs = _mm256_maddubs_epi16(x, weights);
+    return (Ints)_mm256_add_epi32((__m256i)sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
 }
 
 #include "kernel_loops.h"

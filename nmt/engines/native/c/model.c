@@ -53,12 +53,22 @@ static float *read_rows(Loader *loader, Arena *arena, const char *prefix, const 
     return values;
 }
 
+// In one order on every processor, so that all of them round the weights alike.
+static float sum_of_squares(const float *x, int count) {
+    float sums[VECTOR] = {0}, total = 0;
+    for (int start = 0; start < count; start += VECTOR)
+        for (int i = 0; i < VECTOR; i++)
+            sums[i] += x[start + i] * x[start + i];
+    for (int i = 0; i < VECTOR; i++)
+        total += sums[i];
+    return total;
+}
+
 // Give each input the typical size of its column, with every row counting alike.
-static void choose_input_scales(const Kernels *kernels, const float *matrix, int rows,
-                                Linear *layer) {
+static void choose_input_scales(const float *matrix, int rows, Linear *layer) {
     for (int row = 0; row < rows; row++) {
         const float *weights = matrix + (size_t)row * layer->inputs;
-        float share = 1 / (kernels->dot(weights, weights, layer->inputs) + 1e-30f);
+        float share = 1 / (sum_of_squares(weights, layer->inputs) + 1e-30f);
         for (int i = 0; i < layer->inputs; i++)
             layer->input_scales[i] += weights[i] * weights[i] * share;
     }
@@ -102,7 +112,7 @@ static Linear pack(Loader *loader, float *matrix, const float *bias, Axis rows, 
     if (model->arena.failed)
         return layer;
     memcpy(layer.bias, bias, (size_t)padded_size(rows) * sizeof(float));
-    choose_input_scales(model->kernels, matrix, rows.size, &layer);
+    choose_input_scales(matrix, rows.size, &layer);
     for (int row = 0; row < rows.size; row++) {
         float *weights = matrix + (size_t)row * inputs;
         pack_row(model->kernels, weights, padded_index(rows, row), scratch, &layer);
