@@ -23,7 +23,7 @@ class Folders:
     steps: int | None  # for random weights, which never end a sentence
 
 
-def ours(folders: Folders, engine: str = "torch", shortcuts: bool = True) -> Translate:
+def ours(folders: Folders, engine: str = "native", shortcuts: bool = True) -> Translate:
     import nmt
     from nmt.search.hypotheses import SearchSettings
 
@@ -31,7 +31,8 @@ def ours(folders: Folders, engine: str = "torch", shortcuts: bool = True) -> Tra
     search, tokenizer = translator.engine.search, translator.engine.tokenizer
     if not folders.steps:
         if not shortcuts:
-            translator.engine.search = lambda sources, settings, progress=None: search(
+            start = translator.engine.start
+            translator.engine.start = lambda sources, settings: start(
                 sources, replace(settings, shortcuts=False)
             )
         return translator.translate

@@ -1,7 +1,7 @@
-"""The same weights and text through nmt, CTranslate2 and transformers, from strings to strings.
+"""The same weights and text through nmt and CTranslate2 int8, from strings to strings.
 
 Rounds are interleaved, and each figure is the median of its rounds. The task `base` has random
-weights, so every engine makes a fixed number of steps, and nmt's shortcuts are off.
+weights, so both make a fixed number of steps, and nmt does not prune.
 """
 
 import argparse
@@ -16,7 +16,12 @@ from contestants import CORES, Contestant, Folders
 from sacrebleu.metrics import BLEU
 
 STEPS = 16
-SLOW_SHARE = 8  # transformers gets one in so many of the sentences, but 32 at least
+ONLY_AVX2 = {
+    "NMT_KERNELS": "avx2",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 
 
 def random_base(data: Path, folder: Path) -> Path:
@@ -39,48 +44,46 @@ def random_base(data: Path, folder: Path) -> Path:
     return folder
 
 
-def best_ctranslate2(folders: Folders, kind: str, lines: list[str]) -> tuple[str, Contestant]:
+def best_ctranslate2(folders: Folders, calls: list[list[str]], beam: int) -> tuple[str, Contestant]:
     speeds = {}
-    for setting in product({1, CORES}, (16, 32, 64)):
-        contestant = Contestant(contestants.ctranslate2, folders, kind, *setting)
-        contestant.run([lines[:8]], 4)
-        speeds[setting] = contestant.run([lines], 4)[0]
+    for setting in product({1, CORES}, (16, 32, 64) if len(calls) == 1 else (1,)):
+        contestant = Contestant(contestants.ctranslate2, folders, "int8", *setting)
+        contestant.run([calls[0][:8]], beam)
+        speeds[setting] = contestant.run(calls, beam)[0]
         contestant.finish()
     workers, batch = max(speeds, key=speeds.__getitem__)
-    name = f"CTranslate2 {kind} ({workers} workers, batch {batch})"
-    return name, Contestant(contestants.ctranslate2, folders, kind, workers, batch)
+    best = Contestant(contestants.ctranslate2, folders, "int8", workers, batch)
+    return f"{workers} workers, batch {batch}", best
 
 
-def race(folders: Folders, lines: list[str], references: list[str], rounds: int) -> None:
-    sample = lines[:: max(1, len(lines) // 256)]
-    field = {"nmt": Contestant(contestants.ours, folders)}
-    if not folders.steps:
-        field["nmt without shortcuts"] = Contestant(contestants.ours, folders, "torch", False)
-    Contestant(contestants.ours, folders, "ctranslate2").finish()  # which converts
-    field["nmt --engine ctranslate2"] = Contestant(contestants.ours, folders, "ctranslate2")
-    field.update(best_ctranslate2(folders, kind, sample) for kind in ("float32", "int8"))
-    field["transformers"] = Contestant(contestants.transformers, folders)
-    few = lines[:: max(1, min(SLOW_SHARE, len(lines) // 32))]
-    single = [[line] for line in sorted(lines, key=len)[: 8 if folders.steps else 40]]
-    rows = {name: [] for name in field}
-    for calls, beam in ([lines], 4), ([lines], 1), (single, 4):
+def race(
+    folders: Folders, lines: list[str], references: list[str], rounds: int, exact: bool
+) -> None:
+    def bleu(output: list[str]) -> str:
+        scored = not folders.steps and len(output) == len(references)
+        return f", BLEU {BLEU().corpus_score(output, [references]).score:.2f}" if scored else ""
+
+    sample = lines[:: max(1, len(lines) // (32 if folders.steps else 256))]
+    single = [[line] for line in sample[: 8 if folders.steps else 100]]
+    for work, calls, trial, beam in (
+        ("Beam 4", [lines], [sample], 4),
+        ("Greedy", [lines], [sample], 1),
+        ("One at a time", single, single, 4),
+    ):
+        setting, peer = best_ctranslate2(folders, trial, beam)
+        field = {"nmt": Contestant(contestants.ours, folders), f"CTranslate2 ({setting})": peer}
         runs = {name: [] for name in field}
         for _, (name, contestant) in product(range(rounds), field.items()):
-            if name != "transformers":
-                runs[name].append(contestant.run(calls, beam))
-            elif not runs[name]:
-                runs[name].append(contestant.run(single if calls is single else [few], beam))
-        for name, found in runs.items():
-            speed, output = median(speed for speed, _ in found), found[0][1]
-            if calls is single:
-                rows[name].append(f"{1000 / speed:8.1f}")
-            else:
-                scored = not folders.steps and len(output) == len(references)
-                bleu = f"{BLEU().corpus_score(output, [references]).score:.2f}" if scored else "-"
-                rows[name].append(f"{speed:9.1f} {bleu:>6}")
-    print(f"{'':44} Beam 4/s   BLEU  Greedy/s   BLEU   One, ms     GB")
-    for name, contestant in field.items():
-        print(f"{name:44}{' '.join(rows[name])} {contestant.finish():7.2f}")
+            runs[name].append(contestant.run(calls, beam))
+        speeds = [median(speed for speed, _ in found) for found in runs.values()]
+        print(f"{work}: {speeds[0] / speeds[1]:.2f} times")
+        for (name, found), speed in zip(runs.items(), speeds, strict=True):
+            print(
+                f"  {name}: {speed:,.1f} a second{bleu(found[0][1])}, {field[name].finish():.2f} GB"
+            )
+    if exact:
+        speed, output = Contestant(contestants.ours, folders, "torch").run([lines], 4)
+        print(f"Beam 4, exact in fp32, by --engine torch: {speed:,.1f} a second{bleu(output)}")
 
 
 def main() -> None:
@@ -95,7 +98,11 @@ def main() -> None:
     parser.add_argument("model", type=Path, nargs="?", help="not for the task `base`")
     parser.add_argument("--sentences", type=int, help="at most")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--avx2", action="store_true", help="limit both to those instructions")
+    parser.add_argument("--exact", action="store_true", help="run the torch engine too")
     arguments = parser.parse_args()
+    if arguments.avx2:
+        os.environ.update(ONLY_AVX2)
     base = arguments.task == "base"
     files = TASKS["multi30k" if base else arguments.task].files(arguments.data, "test")
     distinct = dict(zip(*map(read_lines, files), strict=True))
@@ -105,11 +112,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         os.environ["XDG_CACHE_HOME"] = name
         model = random_base(arguments.data, Path(name, "base")) if base else arguments.model
-        exports = (
-            nmt.export(model=model, output=Path(name, kind), format=kind).output
-            for kind in ("ctranslate2", "huggingface")
-        )
-        race(Folders(model, *exports, STEPS if base else None), lines, references, arguments.rounds)
+        peer = nmt.export(model=model, output=Path(name, "peer"), format="ctranslate2").output
+        folders = Folders(model, peer, Path(), STEPS if base else None)
+        race(folders, lines, references, arguments.rounds, arguments.exact)
 
 
 if __name__ == "__main__":

@@ -10,12 +10,10 @@ from pathlib import Path
 import torch
 from common import TASKS, machine, run_nmt
 
-import nmt
-from nmt.engines.pytorch.batching import search_all
-from nmt.engines.pytorch.decoder import FastDecoder
+from nmt.engines.pytorch.engine import TorchEngine
 from nmt.model.architecture import Architecture
 from nmt.pictures.curves import read_log
-from nmt.search.hypotheses import SearchSettings, Vocabulary
+from nmt.search.hypotheses import SearchSettings
 from nmt.store.finding import open_model
 from nmt.system.devices import uses_bfloat16
 
@@ -107,7 +105,8 @@ def main() -> None:
         rate = [entry for entry in read_log(Path(folder)) if "loss" in entry][-1][
             "tokens_per_second"
         ]
-        shape, model = nmt.info(folder).architecture, open_model(folder).load(device).model
+        checkpoint = open_model(folder).load(device)
+    shape, model, tokenizer = checkpoint.config.architecture, checkpoint.model, checkpoint.tokenizer
     share = 6 * shape.parameters * rate / peak_flops(device)
     print(
         f"Training: {rate:,.0f} target tokens a second, {share:.0%} of a large matrix "
@@ -116,11 +115,8 @@ def main() -> None:
 
     model.output_bias.data[0] = -1e4  # never ends before the limit
     sources = torch.randint(300, shape.vocabulary, (arguments.sentences, LENGTH))
-    decoder = FastDecoder(model, torch.float16 if device.type == "cuda" else torch.float32)
-    ours = seconds(
-        lambda: search_all(decoder, sources.tolist(), Vocabulary(0), FixedLength(shortcuts=False)),
-        device,
-    )
+    engine = TorchEngine(model, tokenizer)
+    ours = seconds(lambda: engine.search(sources.tolist(), FixedLength()), device)
     print(f"Decoding, beam 4, {LENGTH} tokens: {len(sources) / ours:,.1f} sentences a second")
     if importlib.util.find_spec("transformers"):
         print(

@@ -1,4 +1,4 @@
-"""Two waits beside a peer: one line through --engine ctranslate2, and comparing two systems."""
+"""Two waits beside a peer: one line through a new process, and comparing two systems."""
 
 import argparse
 import random
@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     _, target = TASKS["europarl"].files(parser.parse_args().data, "train")
     print(machine())
-    compare(7, nmt=["-m", "nmt", "translate", "--engine=ctranslate2"], torch=["-c", "import torch"])
+    compare(7, nmt=["-m", "nmt", "translate"], torch=["-c", "import torch"])
     rng = random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
         ref, one, other = files = [Path(folder, name) for name in ("ref", "one", "other")]

@@ -32,9 +32,9 @@ KERNELS_VARIABLE = "NMT_KERNELS"
 
 _BANNED, _ONLY_COPIED = 1, 2  # as in output.h
 _MAX_SOURCE_LENGTH, _MAX_TARGET_LENGTH = 1 << 14, 1 << 16  # as in search.h
-_ROWS, _MOST_SENTENCES = 192, 96  # of one thread's batch
+_FEWEST_SENTENCES, _MOST_ROWS = 6, 192  # of one thread's batch
 _CACHE_BYTES = 400e6  # of its keys and values, if every hypothesis ran to its length limit
-_WORTH_A_THREAD = 100e6  # weights times source tokens; less takes about a millisecond
+_WORTH_A_THREAD = 30e6  # weights times source tokens; less takes under a millisecond
 _OVERFLOWED = -1e9  # the log-probability of the blank that stands for a model's infinities
 _OUT_OF_MEMORY = "Out of memory. Free some, or use a smaller --beam or fewer --threads."
 
@@ -86,10 +86,14 @@ class NativeEngine:
                 "Lower max_source_length in the model's config.json."
             )
         limits = [min(settings.limit(len(sources[index])), _MAX_TARGET_LENGTH) for index in order]
-        work = self.architecture.parameters * sum(map(len, sources))
+        tokens = sum(map(len, sources))
+        work = self.architecture.parameters * tokens
         threads = max(1, min(self.threads, len(sources), int(work / _WORTH_A_THREAD)))
-        batch = self._batch_size(settings, longest, math.ceil(len(sources) / threads))
+        batch = self._batch_size(settings, tokens // len(sources) if tokens else 1, longest)
+        batch = min(batch, math.ceil(len(sources) / threads) or 1)
         margin = MARGIN + max(0, math.log(settings.beam / DEFAULT_BEAM))
+        if settings.is_exact and settings.beam > 1:  # no margin can change greedy search
+            margin = math.inf
         search = _core.new_search(
             self._model,
             [sources[index] for index in order],
@@ -98,21 +102,26 @@ class NativeEngine:
                 self.tokenizer.end,
                 self._rules,
                 settings.no_repeat,
-                math.inf if settings.is_exact else margin,
+                margin,
             ),
             (settings.beam, settings.n_best, settings.length_ratio, settings.length_penalty, batch),
         )
         helpers = [self._helpers.submit(_core.work, search, None) for _ in range(threads - 1)]
         return StartedSearch(self, search, helpers, sources, settings, order, limits)
 
-    def _batch_size(self, settings: SearchSettings, longest: int, share: int) -> int:
-        """Return how many sentences a thread works on at once. `share` is its part of them all."""
+    def _batch_size(self, settings: SearchSettings, length: int, longest: int) -> int:
+        """Return how many sentences of about this length a thread should work on at once.
+
+        A step reads the decoder's weights once, and each sentence's keys and values. More sentences
+        share the first cost, but push each other out of the processor's cache.
+        """
         shape, beam = self.architecture, settings.beam
+        layer_weights = shape.width * (6 * shape.width + 2 * shape.feed_forward)
+        weights = shape.decoder_layers * layer_weights + shape.vocabulary * shape.width
         position_bytes = 8 * shape.width * shape.decoder_layers
-        sentence_bytes = (2 * longest + beam * settings.limit(longest)) * position_bytes
-        return max(
-            1, min(share, _MOST_SENTENCES, _ROWS // beam, int(_CACHE_BYTES / sentence_bytes))
-        )
+        balanced = max(_FEWEST_SENTENCES, 2 * weights // ((1 + beam) * length * position_bytes))
+        most_bytes = (2 * longest + beam * settings.limit(longest)) * position_bytes
+        return max(1, min(balanced, _MOST_ROWS // beam, int(_CACHE_BYTES / most_bytes)))
 
 
 class StartedSearch:

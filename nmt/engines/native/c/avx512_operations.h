@@ -36,6 +36,13 @@ OPERATION Floats rounded(Floats x) {
 OPERATION Floats times_power_of_two(Floats x, Floats whole) { return _mm512_scalef_ps(x, whole); }
 OPERATION float first_lane(Floats x) { return _mm512_cvtss_f32(x); }
 OPERATION float sum_of_lanes(Floats x) { return _mm512_reduce_add_ps(x); }
+OPERATION void store_four_sums(float *to, const Floats x[4]) {
+    Floats low = add(_mm512_unpacklo_ps(x[0], x[1]), _mm512_unpackhi_ps(x[0], x[1]));
+    Floats high = add(_mm512_unpacklo_ps(x[2], x[3]), _mm512_unpackhi_ps(x[2], x[3]));
+    Floats sums = add(_mm512_shuffle_ps(low, high, 0x44), _mm512_shuffle_ps(low, high, 0xee));
+    sums = add(sums, _mm512_shuffle_f32x4(sums, sums, 0xee));
+    _mm_storeu_ps(to, _mm_add_ps(_mm512_castps512_ps128(sums), _mm512_extractf32x4_ps(sums, 1)));
+}
 OPERATION float largest_lane(Floats x) { return _mm512_reduce_max_ps(x); }
 OPERATION bool any_above(Floats x, Floats bar) { return _mm512_cmp_ps_mask(x, bar, _CMP_GT_OQ); }
 OPERATION void store_bytes(uint8_t *to, Floats whole) {

@@ -210,9 +210,9 @@ static PyObject *as_pair(const Finished *finished) {
     return tokens ? Py_BuildValue("Nf", tokens, (double)finished->log_probability) : NULL;
 }
 
-static PyObject *as_pairs(const Finished *finished) {
+static PyObject *as_pairs(const Finished *finished, int most) {
     PyObject *pairs = PyList_New(0);
-    for (; pairs && finished; finished = finished->next) {
+    for (; pairs && finished && most-- > 0; finished = finished->next) {
         PyObject *pair = as_pair(finished);
         if (!pair || PyList_Append(pairs, pair))
             Py_CLEAR(pairs);
@@ -228,9 +228,11 @@ PyObject *python_results(PyObject *module, PyObject *capsule) {
         return NULL;
     if (progress_of(shared) != shared->count)
         return PyErr_Format(PyExc_RuntimeError, "the search has not finished");
+    // A pruned search is asked only for its best, and a few others in case that has a fault.
+    int most = isinf(shared->settings.rules.margin) ? INT_MAX : shared->settings.beam;
     PyObject *results = PyList_New(shared->count);
     for (Py_ssize_t index = 0; results && index < shared->count; index++) {
-        PyObject *pairs = as_pairs(shared->requests[index].finished);
+        PyObject *pairs = as_pairs(shared->requests[index].finished, most);
         if (!pairs || PyList_SetItem(results, index, pairs))
             Py_CLEAR(results);
     }

@@ -201,29 +201,54 @@ static TARGET int find_above(const float *x, int start, int count, float bar) {
     return count;
 }
 
-// One head's query times its keys. Transposed keys give a whole vector of positions at once.
+// One head's query times its transposed keys, for `count` vectors of positions.
+static ALWAYS_INLINE TARGET void score_columns(const float *query, const float *keys, size_t stride,
+                                               int depth, int count, float *scores) {
+    Floats even[3], odd[3];
+    UNROLLED for (int v = 0; v < count; v++) even[v] = odd[v] = repeated(0);
+    for (int i = 0; i < depth; i += 2, keys += 2 * stride) {
+        UNROLLED for (int v = 0; v < count; v++) {
+            even[v] = multiply_add(repeated(query[i]), load(keys + v * LANES), even[v]);
+            odd[v] = multiply_add(repeated(query[i + 1]), load(keys + stride + v * LANES), odd[v]);
+        }
+    }
+    UNROLLED for (int v = 0; v < count; v++) store(scores + v * LANES, add(even[v], odd[v]));
+}
+
+// One head's query times the keys of four positions, or of as many as are left from `first` on.
+static ALWAYS_INLINE TARGET void score_rows(const Attended *attended, const float *query, int start,
+                                            int first, float *scores) {
+    const float *keys[4];
+    Floats sums[4];
+    UNROLLED for (int j = 0; j < 4; j++) {
+        keys[j] = attended->pairs[smaller(first + j, attended->length - 1)] + start;
+        sums[j] = times(load(query), load(keys[j]));
+    }
+    for (int i = LANES; i < attended->head_size; i += LANES) {
+        UNROLLED for (int j = 0; j < 4; j++) sums[j] =
+            multiply_add(load(query + i), load(keys[j] + i), sums[j]);
+    }
+    store_four_sums(scores, sums);
+}
+
+// `start` is the head's offset in a query, and in a position's keys.
 static ALWAYS_INLINE TARGET void score_keys(const Attended *attended, const float *query, int start,
                                             float *scores) {
-    int width = attended->head_width, length = attended->length;
-    size_t padded = (size_t)round_up(length, VECTOR);
-    if (attended->key_columns) {
-        for (int position = 0; position < length; position += LANES) {
-            const float *keys = attended->key_columns + start * padded + position;
-            Floats sums[4] = {repeated(0), repeated(0), repeated(0), repeated(0)};
-            for (int i = 0; i < width; i += 4) {
-                UNROLLED for (int j = 0; j < 4; j++) {
-                    Floats key = load(keys + (i + j) * padded);
-                    sums[j] = multiply_add(repeated(query[start + i + j]), key, sums[j]);
-                }
-            }
-            store(scores + position, add(add(sums[0], sums[1]), add(sums[2], sums[3])));
-        }
-    } else {
-        for (int position = 0; position < length; position++)
-            scores[position] = dot(query + start, attended->pairs[position] + start, width);
+    int length = attended->length, depth = attended->head_size;
+    size_t stride = (size_t)round_up(length, VECTOR);
+    for (int at = 0; at < length && !attended->key_columns; at += 4)
+        score_rows(attended, query + start, start, at, scores + at);
+    for (int at = 0; at < length && attended->key_columns; at += 3 * LANES) {
+        const float *keys = attended->key_columns + start * stride + at;
+        if (length - at > 2 * LANES)
+            score_columns(query + start, keys, stride, depth, 3, scores + at);
+        else if (length - at > LANES)
+            score_columns(query + start, keys, stride, depth, 2, scores + at);
+        else
+            score_columns(query + start, keys, stride, depth, 1, scores + at);
     }
-    for (int position = length; position < round_up(length, LANES); position++)
-        scores[position] = RULED_OUT;
+    // One whole vector, which is why `scores` has one to spare.
+    store(scores + length, repeated(RULED_OUT));
 }
 
 static ALWAYS_INLINE TARGET void softmax(float *scores, int count) {
@@ -238,13 +263,16 @@ static ALWAYS_INLINE TARGET void softmax(float *scores, int count) {
 }
 
 // The weighted sum of `count` vectors of each position's values, from offset `start` in its pair.
-static ALWAYS_INLINE TARGET void sum_values(const Attended *attended, const float *weights,
-                                            int start, int count, float *output) {
+// The first two vectors have the weights `first`, and the others `second`.
+static ALWAYS_INLINE TARGET void sum_values(const Attended *attended, const float *first,
+                                            const float *second, int start, int count,
+                                            float *output) {
     Floats sums[4] = {repeated(0), repeated(0), repeated(0), repeated(0)};
     for (int position = 0; position < attended->length; position++) {
         const float *values = attended->pairs[position] + start;
         UNROLLED for (int v = 0; v < count; v++) {
-            sums[v] = multiply_add(repeated(weights[position]), load(values + v * LANES), sums[v]);
+            Floats weight = repeated((v < 2 ? first : second)[position]);
+            sums[v] = multiply_add(weight, load(values + v * LANES), sums[v]);
         }
     }
     UNROLLED for (int v = 0; v < count; v++) store(output + v * LANES, sums[v]);
@@ -253,24 +281,19 @@ static ALWAYS_INLINE TARGET void sum_values(const Attended *attended, const floa
 // Each stage runs over all the heads, so that the processor can overlap their waits.
 static TARGET void attend(const Attended *attended, const float *query, float *scores,
                           float *output) {
-    int heads = attended->heads, width = attended->head_width;
-    size_t padded = (size_t)round_up(attended->length, VECTOR);
+    int heads = attended->heads, width = round_up(attended->head_size, VECTOR), all = heads * width;
+    size_t stride = (size_t)round_up(attended->length, VECTOR) + VECTOR;
     for (int head = 0; head < heads; head++)
-        score_keys(attended, query, head * width, scores + head * padded);
+        score_keys(attended, query, head * width, scores + head * stride);
     for (int head = 0; head < heads; head++)
-        softmax(scores + head * padded, round_up(attended->length, LANES));
-    for (int head = 0; head < heads; head++, scores += padded) {
-        for (int i = head * width, end = i + width; i < end;) {
-            int count = end - i >= 4 * LANES ? 4 : end - i >= 2 * LANES ? 2 : 1;
-            if (count == 4)
-                sum_values(attended, scores, heads * width + i, 4, output + i);
-            else if (count == 2)
-                sum_values(attended, scores, heads * width + i, 2, output + i);
-            else
-                sum_values(attended, scores, heads * width + i, 1, output + i);
-            i += count * LANES;
-        }
+        softmax(scores + head * stride, round_up(attended->length, LANES));
+    int i = 0;
+    for (; width % (2 * LANES) == 0 && i + 4 * LANES <= all; i += 4 * LANES) {
+        const float *second = scores + (i + 2 * LANES) / width * stride;
+        sum_values(attended, scores + i / width * stride, second, all + i, 4, output + i);
     }
+    for (; i < all; i += LANES)
+        sum_values(attended, scores + i / width * stride, NULL, all + i, 1, output + i);
 }
 
 const Kernels KERNELS = {

@@ -53,10 +53,10 @@ typedef struct {
 
 // What a query attends to.
 typedef struct {
-    int heads, head_width;     // the width is padded
+    int heads, head_size;      // in a row, each head is padded to a multiple of VECTOR
     int length;                // the number of positions
     const float *const *pairs; // (length): each points to a position's keys, then its values
-    const float *key_columns;  // (heads * head_width, padded length), or NULL: the keys, transposed
+    const float *key_columns;  // (padded heads, padded length), or NULL: the keys, transposed
 } Attended;
 
 typedef struct {
@@ -71,7 +71,8 @@ typedef struct {
     void (*activate)(Activation activation, float *x, size_t count);
     // x = LayerNorm(x + update)
     void (*add_and_norm)(const Norm *norm, float *x, const float *update);
-    // softmax(QK^T)V, where the query is scaled for base 2. `scores` is (heads, padded length).
+    // softmax(QK^T)V, where the query is scaled for base 2. `scores` is (heads, padded length +
+    // VECTOR).
     void (*attend)(const Attended *attended, const float *query, float *scores, float *output);
 
     float (*dot)(const float *one, const float *other, int count);

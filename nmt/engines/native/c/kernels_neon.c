@@ -38,6 +38,9 @@ OPERATION Floats times_power_of_two(Floats x, Floats whole) {
 }
 OPERATION float first_lane(Floats x) { return vgetq_lane_f32(x, 0); }
 OPERATION float sum_of_lanes(Floats x) { return vaddvq_f32(x); }
+OPERATION void store_four_sums(float *to, const Floats x[4]) {
+    vst1q_f32(to, vpaddq_f32(vpaddq_f32(x[0], x[1]), vpaddq_f32(x[2], x[3])));
+}
 OPERATION float largest_lane(Floats x) { return vmaxvq_f32(x); }
 OPERATION bool any_above(Floats x, Floats bar) { return vmaxvq_u32(vcgtq_f32(x, bar)); }
 OPERATION void store_bytes(uint8_t *to, Floats whole) {

@@ -34,6 +34,9 @@ OPERATION Ints zero_ints(void) { return 0; }
 OPERATION Floats to_floats(Ints x) { return (float)x; }
 OPERATION Weights load_weights(const int8_t *from) { return from; }
 
+// The sum of the lanes of each of four vectors.
+OPERATION void store_four_sums(float *to, const Floats x[4]) { memcpy(to, x, 4 * sizeof(float)); }
+
 // x * 2^whole, for a whole number from -100 to 100.
 OPERATION Floats times_power_of_two(Floats x, Floats whole) {
     uint32_t bits = (uint32_t)(lesser(greater(whole, -100), 100) + 127) << 23;

@@ -254,8 +254,8 @@ Model *load_model(const Shape *shape, const Kernels *kernels, ReadTensor *read, 
     model->shape = *shape;
     model->kernels = kernels;
     model->padded_width = round_up(shape->width, VECTOR);
-    model->head_width = round_up(shape->width / shape->heads, VECTOR);
-    model->attention_width = shape->heads * model->head_width;
+    model->head_size = shape->width / shape->heads;
+    model->attention_width = shape->heads * round_up(model->head_size, VECTOR);
     model->encoder = allocate(&model->arena, (size_t)shape->encoder_layers, sizeof(Layer));
     model->decoder = allocate(&model->arena, (size_t)shape->decoder_layers, sizeof(Layer));
     load_embeddings(&loader);

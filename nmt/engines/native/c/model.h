@@ -36,7 +36,8 @@ typedef struct {
 
 typedef struct {
     Shape shape;
-    int padded_width, head_width, attention_width; // the last is heads * head_width, all padded
+    int head_size, padded_width;
+    int attention_width; // of all the heads, each padded
     const Kernels *kernels;
     Layer *encoder, *decoder;
     float *embeddings;        // (vocabulary, padded width)

@@ -49,11 +49,14 @@ static bool is_allowed(const Rules *rules, const Row *row, int32_t token) {
     return !rules->no_repeat || !would_repeat(row->node, token, rules->no_repeat);
 }
 
+// How far a logit may be behind its row's best.
+static float reach_of(const Rules *rules) { return rules->margin * LOG2_E + ROUNDING_ERROR; }
+
 // The logit that a token needs to be of any interest.
 static float bar_of(const Best *best, const Rules *rules) {
     if (!best->count)
         return RULED_OUT;
-    float near_best = best->choices[0].score - rules->margin * LOG2_E - ROUNDING_ERROR;
+    float near_best = best->choices[0].score - reach_of(rules);
     float last = best->count < best->capacity ? RULED_OUT : best->choices[best->count - 1].score;
     return near_best > last ? near_best : last;
 }
@@ -71,13 +74,22 @@ static void scan_block(const Model *model, const Rules *rules, const Row *row, c
     if (rules->end >= first && rules->end < first + count)
         next->end_score = logits[rules->end - first];
     float bar = bar_of(&next->best, rules);
+    // A new best token raises the bar at once. That saves taking in all the poor ones before it.
+    float near_peak = peak - reach_of(rules);
+    if (near_peak > bar) {
+        int at = kernels->find_above(logits, 0, count, peak - ROUNDING_ERROR / 2);
+        if (at < count && first + at < model->shape.vocabulary &&
+            is_allowed(rules, row, first + at))
+            bar = near_peak;
+    }
     for (int at = 0; peak > bar; at++) {
         at = kernels->find_above(logits, at, count, bar);
         if (at >= count || first + at >= model->shape.vocabulary)
             break;
         if (is_allowed(rules, row, first + at)) {
             offer(&next->best, (Choice){logits[at], first + at, 0});
-            bar = bar_of(&next->best, rules);
+            float raised = bar_of(&next->best, rules);
+            bar = raised > bar ? raised : bar;
         }
     }
 }

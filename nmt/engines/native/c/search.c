@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 // Sources are encoded together until they have this many tokens.
-enum { ENCODER_TOKENS = 160 };
+enum { ENCODER_TOKENS = 160, NODES_AT_ONCE = 32 };
 
 // A sentence in the batch.
 typedef struct {
@@ -73,21 +73,27 @@ static bool prepare(Search *search, const Model *model) {
     return !arena->failed;
 }
 
-static Node *new_node(Search *search) {
+// Nodes are made side by side, apart from their keys and values, so that a path is quick to walk.
+static void add_spare_nodes(Search *search) {
     const Model *model = search->work.model;
-    Node *node = search->spare_nodes;
-    if (node) {
-        search->spare_nodes = node->next;
-        return node;
-    }
-    // The node stands behind its keys and values, which keeps those aligned.
     size_t floats = 2 * (size_t)model->attention_width * model->shape.decoder_layers;
+    Node *nodes = allocate_uncleared(&search->arena, NODES_AT_ONCE, sizeof(Node));
+    // With a spare vector, or the same head of every node would compete for a few cache sets.
     float *keys_values =
-        allocate_uncleared(&search->arena, 1, floats * sizeof(float) + sizeof(Node));
-    if (!keys_values)
-        return NULL;
-    node = (Node *)(keys_values + floats);
-    node->keys_values = keys_values;
+        allocate_uncleared(&search->arena, NODES_AT_ONCE, (floats + VECTOR) * sizeof(float));
+    for (int index = NODES_AT_ONCE; !search->arena.failed && index-- > 0;) {
+        nodes[index].keys_values = keys_values + index * (floats + VECTOR);
+        nodes[index].next = search->spare_nodes;
+        search->spare_nodes = nodes + index;
+    }
+}
+
+static Node *new_node(Search *search) {
+    if (!search->spare_nodes)
+        add_spare_nodes(search);
+    Node *node = search->spare_nodes;
+    if (node)
+        search->spare_nodes = node->next;
     return node;
 }
 

@@ -17,7 +17,7 @@ Workspace new_workspace(const Model *model, int capacity, int longest_source, in
     work.quantised.rows = allocate_uncleared(arena, 2 * rows, sizeof(QuantisedRow));
     work.quantised.values = allocate_uncleared(arena, 2 * rows, inner);
     work.scratch = allocate_uncleared(arena, inner, sizeof(float));
-    work.scores = allocate_uncleared(arena, (size_t)round_up(longest, VECTOR),
+    work.scores = allocate_uncleared(arena, (size_t)round_up(longest, VECTOR) + VECTOR,
                                      model->shape.heads * sizeof(float));
     work.key_columns =
         allocate(arena, (size_t)round_up(longest_source, VECTOR), attention * sizeof(float));
@@ -80,7 +80,7 @@ static Attended whole_sentence(const Model *model, const float *keys_values, siz
         for (int i = 0; i < model->attention_width; i++)
             key_columns[i * padded + position] = pairs[position][i];
     }
-    return (Attended){model->shape.heads, model->head_width, length, pairs, key_columns};
+    return (Attended){model->shape.heads, model->head_size, length, pairs, key_columns};
 }
 
 static bool is_stopped(const Workspace *work) {
@@ -164,7 +164,7 @@ static void decoder_layer(Workspace *work, int index, const Row *rows, int count
     for (size_t row = 0; row < (size_t)count; row++) {
         const float *keys_values = work->inner + row * own->inner.outputs + model->attention_width;
         memcpy(rows[row].node->keys_values + index * pair, keys_values, pair * sizeof(float));
-        Attended past = {model->shape.heads, model->head_width, 0, work->pairs, NULL};
+        Attended past = {model->shape.heads, model->head_size, 0, work->pairs, NULL};
         for (const Node *node = rows[row].node; node; node = node->parent)
             work->pairs[past.length++] = node->keys_values + index * pair;
         attend(work, own, &past, row);

@@ -44,7 +44,7 @@ typedef struct {
     float *update;       // (rows, the outputs of a sublayer's second linear layer)
     Quantised quantised; // for twice the rows, since each may have outliers
     float *scratch;      // (the inputs of any linear layer)
-    float *scores;       // (heads, padded longest)
+    float *scores;       // (heads, padded longest + VECTOR)
     float *key_columns;  // (attention width, padded longest source)
     const float **pairs; // (longest)
 } Workspace;
