@@ -9,7 +9,7 @@ FOLDER = "nmt/engines/native/c"
 FLAGS = (
     ["/std:c11", "/O2"]
     if sys.platform == "win32"
-    else ["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-fno-math-errno"]
+    else ["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math"]
 )
 
 setup(

@@ -112,4 +112,7 @@ def run() -> None:
     gc.set_threshold(100_000)
     # Only the command that is asked for is imported, which halves the time to start.
     app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
-    app(prog_name="nmt")
+    try:
+        app(prog_name="nmt")
+    finally:
+        gc.freeze()  # or Python would search every object for cycles on its way out

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 from nmt.errors import NmtError
 from nmt.store.config import CARD, CONFIG
 from nmt.system.files import PARTIAL
@@ -67,6 +65,7 @@ def download_large_file(name: str, folder: Path, file: str) -> bool:
     huggingface_hub would start an interrupted download again from its first byte. This keeps what
     has arrived, and asks only for the rest.
     """
+    from filelock import FileLock
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import HfHubHTTPError
 

@@ -3,12 +3,18 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-
-import langcodes
-from langcodes.data_dicts import MACROLANGUAGES
+from typing import TYPE_CHECKING
 
 from nmt.system.lines import plain_name
 
+if TYPE_CHECKING:
+    from langcodes import Language
+
+# langcodes takes as long to import as a model to load, and these codes need nothing of it.
+_PLAIN_CODES = {
+    *("ar", "bg", "bn", "cs", "da", "de", "el", "en", "es", "fa", "fi", "fr", "he", "hi", "hu"),
+    *("id", "it", "ja", "ko", "nl", "pl", "pt", "ro", "ru", "sv", "th", "tr", "uk", "vi", "zh"),
+}
 # Suffixes that say how a file was made; the language may stand before them.
 _PROCESSING_SUFFIXES = {
     "txt",
@@ -35,7 +41,11 @@ _CODE = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4}){0,2}(-x-[a-z]{1,8})?", re.IGN
 
 
 def is_code(text: str) -> bool:
-    return bool(_CODE.fullmatch(text)) and langcodes.tag_is_valid(text)
+    if text in _PLAIN_CODES or not _CODE.fullmatch(text):
+        return text in _PLAIN_CODES
+    from langcodes import tag_is_valid
+
+    return tag_is_valid(text)
 
 
 def base_language(code: str) -> str:
@@ -43,9 +53,9 @@ def base_language(code: str) -> str:
 
     Text that is not a language code is only case-folded.
     """
-    if not is_code(code):
+    if code in _PLAIN_CODES or not is_code(code):
         return code.casefold()
-    return langcodes.Language.get(code).prefer_macrolanguage().language or code
+    return _parsed(code).prefer_macrolanguage().language or code
 
 
 def code_of(asked: str | None) -> str | None:
@@ -83,14 +93,18 @@ def closest_language(asked: str, known: Sequence[str]) -> str | None:
         return next(iter(exact or related), None)
     if related:
         return min(related, key=lambda code: _distance(asked, code))
+    from langcodes.data_dicts import MACROLANGUAGES
+
     # A group of languages, such as Quechua, stands for the only one of them that is known.
     group = base_language(asked)
     members = [code for code in known if MACROLANGUAGES.get(base_language(code)) == group]
     return members[0] if len(members) == 1 else None
 
 
-def _parsed(code: str) -> langcodes.Language:
-    return langcodes.Language.get(_ALIASES.get(code, code))
+def _parsed(code: str) -> "Language":
+    from langcodes import Language
+
+    return Language.get(_ALIASES.get(code, code))
 
 
 def _distance(asked: str, code: str) -> tuple[bool, ...]:
@@ -129,6 +143,8 @@ def language_named(name: str) -> str | None:
     name = name.strip()
     if len(name) < 2 or not name.replace(" ", "").isalpha():
         return None
+    import langcodes
+
     try:
         language = langcodes.find(name)
     except LookupError:

@@ -7,15 +7,14 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from io import BufferedIOBase
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from nmt.errors import NmtError, UsageError, explained
-from nmt.formats.documents.document import Document, parse_document, read_content
 from nmt.formats.documents.kinds import TEXT, format_of, is_asset, refuse_by_content, refuse_by_name
-from nmt.formats.documents.links import linked_fragments
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.system.files import replacing
 from nmt.system.lines import (
@@ -29,6 +28,9 @@ from nmt.translating.jobs import Action, Job
 from nmt.translating.pipeline import OnLinesDone, Pipeline, to_translation
 from nmt.translating.results import Translation
 from nmt.translating.warnings import Warnings
+
+if TYPE_CHECKING:
+    from nmt.formats.documents.document import Document
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +80,7 @@ class FileTranslator:
     def run(self, jobs: Sequence[Job]) -> FileReport:
         self._single_file = len(jobs) == 1
         self._total_bytes = sum(job.size or 0 for job in jobs)
-        pages = (job.source for job in jobs if job.source and job.size and not self._single_file)
-        self._linked = linked_fragments(pages)
+        self._jobs = jobs
         waiting_bytes = 0
         for job in jobs:
             with self._skipping_on_error(job):
@@ -113,12 +114,7 @@ class FileTranslator:
         elif path and job.action is Action.COPY:
             self._copy(job, path)
         elif format and format != TEXT:
-            config, content = self._pipeline.config, read_content(path)
-            languages = config.source_language, config.target_language
-            document = parse_document(
-                content, job.name, format, options.encoding, *languages, self._linked
-            )
-            self._documents.append((job, document))
+            self._documents.append((job, self._read_document(job, format)))
         elif path is None or job.size is None:
             self._stream(job, self._blocks(job))
         elif job.size < _POOL_BYTES and plain_name(path) == path:
@@ -127,6 +123,23 @@ class FileTranslator:
             # Read the whole file first, so that an error in its last line is reported at once.
             lines = sum(map(len, self._blocks(job)))
             self._stream(job, self._blocks(job), lines)
+
+    def _read_document(self, job: Job, format: str) -> "Document":
+        from nmt.formats.documents.document import parse_document, read_content  # seldom needed
+
+        config, content = self._pipeline.config, read_content(job.source)
+        languages = config.source_language, config.target_language
+        return parse_document(
+            content, job.name, format, self._options.encoding, *languages, self._linked
+        )
+
+    @cached_property
+    def _linked(self) -> frozenset[str]:
+        """The fragments that the run's pages link to, in case they are in other pages."""
+        from nmt.formats.documents.links import linked_fragments
+
+        others = [] if self._single_file else self._jobs
+        return linked_fragments(job.source for job in others if job.source and job.size)
 
     def _blocks(self, job: Job) -> Iterator[list[str]]:
         """Yield the lines of plain text. Unless the user has said so, make sure that it is that."""

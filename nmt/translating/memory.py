@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
-from nmt.formats.documents.access_keys import AccessKeys
 from nmt.spans.marked import Marked, Role, partners
 from nmt.spans.protection import protect
 from nmt.text.normalisation import as_source, tidy
@@ -58,6 +57,8 @@ def _shape(text: Marked) -> Shape:
 
 def _without_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
     """Yield the pairs that have an access key as a catalogue will ask for them: without it."""
+    from nmt.formats.documents.access_keys import AccessKeys
+
     keys = AccessKeys([])
     for source, target in pairs:
         if "_" in source or "&" in source:

@@ -252,3 +252,15 @@ def test_ctrl_c_ends_a_search_that_would_take_hours_and_frees_its_threads():
     with pytest.raises(KeyboardInterrupt):
         engine.search([[5] * 300] * 1000, endless)
     assert engine._helpers.submit(int).result(timeout=60) == 0
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("F16", torch.float16), ("BF16", torch.bfloat16)])
+def test_weights_in_16_bits_are_read_as_torch_reads_them(name, dtype):
+    model = lively().to(dtype)
+    model.embeddings.weight.data[5] *= 1e-4  # too small for an exponent, in fp16
+    stored = {
+        key: StoredTensor(name, tuple(t.shape), t.view(torch.int16).numpy())
+        for key, t in model.state_dict().items()
+    }
+    engine = NativeEngine(model.architecture, stored, TOKENIZER, 1)
+    assert engine.search(sources(9), EXACT) == native(model.float()).search(sources(9), EXACT)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 # A hypothesis this many nats behind its sentence's best is dropped. A wider beam allows more.
-MARGIN = 2.25
+MARGIN = 1.75
 KERNELS_VARIABLE = "NMT_KERNELS"
 
 _BANNED, _ONLY_COPIED = 1, 2  # as in output.h

@@ -14,28 +14,29 @@ static float from_bits(uint32_t bits) {
     return value;
 }
 
+// With no branch, so that the compiler can convert many at once.
 static float from_float16(uint32_t half) {
-    uint32_t sign = (half & 0x8000) << 16, rest = (half & 0x7fff) << 13;
-    if ((half & 0x7c00) == 0x7c00) // infinite, or not a number
-        return from_bits(sign | rest | 0x7f800000);
-    if ((half & 0x7c00) == 0) // so small that it has no exponent
-        return (float)(half & 0x3ff) * (sign ? -0x1p-24f : 0x1p-24f);
-    return from_bits(sign | (rest + (112u << 23)));
+    uint32_t exponent = half & 0x7c00, bits = ((half & 0x7fff) << 13) + (112u << 23);
+    // A number too small for an exponent is read with the least one, less what that adds.
+    float size =
+        from_bits(bits + ((uint32_t)(exponent == 0) << 23) + (exponent == 0x7c00) * (112u << 23));
+    size -= from_bits((exponent == 0) * (113u << 23));
+    return size * from_bits(0x3f800000 | (half & 0x8000) << 16);
 }
 
 // `bytes` are little-endian numbers of the type that safetensors calls `type`.
 static bool convert(const char *type, const uint8_t *bytes, size_t size, size_t count,
                     float *values) {
-    bool is_brain_float = !strcmp(type, "BF16");
     if (!strcmp(type, "F32") && size == 4 * count) {
         for (size_t i = 0; i < count; i++, bytes += 4)
             values[i] =
                 from_bits(bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24);
-    } else if ((is_brain_float || !strcmp(type, "F16")) && size == 2 * count) {
-        for (size_t i = 0; i < count; i++, bytes += 2) {
-            uint32_t half = bytes[0] | (uint32_t)bytes[1] << 8;
-            values[i] = is_brain_float ? from_bits(half << 16) : from_float16(half);
-        }
+    } else if (!strcmp(type, "F16") && size == 2 * count) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = from_float16(bytes[2 * i] | (uint32_t)bytes[2 * i + 1] << 8);
+    } else if (!strcmp(type, "BF16") && size == 2 * count) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = from_bits((uint32_t)bytes[2 * i] << 16 | (uint32_t)bytes[2 * i + 1] << 24);
     } else {
         return false;
     }

@@ -87,12 +87,15 @@ static void pack_row(const Kernels *kernels, float *weights, int output, float *
     float scale = kernels->maximum(scratch, inputs) / 127 + 1e-30f, inverse = 1 / scale;
     int8_t *packed = layer->weights + (size_t)(output - output % panel) * inputs;
     packed += output % panel * DEPTH;
+    int8_t *rounded = (int8_t *)scratch;
     for (int i = 0; i < inputs; i++) {
         float shifted = weights[i] * inverse + 128.5f; // positive, so that truncating rounds it
-        int weight = shifted >= 1 && shifted < 256 ? (int)shifted - 128 : 0;
-        packed[i / DEPTH * DEPTH * panel + i % DEPTH] = (int8_t)weight;
-        sum += weight;
+        shifted = shifted > 1 ? shifted : 1;           // and so is the NaN of an overflow
+        rounded[i] = (int8_t)((int)(shifted < 255 ? shifted : 255) - 128);
+        sum += rounded[i];
     }
+    for (int i = 0; i < inputs; i += DEPTH)
+        memcpy(packed + i * panel, rounded + i, DEPTH);
     layer->scales[output] = scale;
     layer->sums[output] = scale * (float)sum;
 }

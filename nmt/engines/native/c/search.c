@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 // Sources are encoded together until they have this many tokens.
-enum { ENCODER_TOKENS = 160, NODES_AT_ONCE = 32 };
+enum { ENCODER_TOKENS = 160 };
+enum { NODES_AT_ONCE = 32, SHARED_ENDING = 3 };
 
 // A sentence in the batch.
 typedef struct {
@@ -200,6 +201,24 @@ static void choose_extensions(Search *search, int first, int end) {
     }
 }
 
+// Return whether a better hypothesis of this step ends with the same few tokens as `choice` would.
+// The two will most likely go on alike, and so the worse one cannot catch up.
+static bool is_shadowed(const Search *search, const Choice *choice) {
+    const Row *rows = search->live.rows;
+    for (const Choice *better = search->extensions.choices; better < choice; better++) {
+        const Node *one = rows[better->row].node, *other = rows[choice->row].node;
+        int alike = better->token == choice->token;
+        for (; alike && alike < SHARED_ENDING && one->parent && one->token == other->token;
+             alike++) {
+            one = one->parent;
+            other = other->parent;
+        }
+        if (alike == SHARED_ENDING)
+            return true;
+    }
+    return false;
+}
+
 // Finish or extend a sentence's hypotheses. Return whether any is still live.
 static bool advance(Search *search, int first, int end) {
     const Settings *settings = search->settings;
@@ -224,11 +243,12 @@ static bool advance(Search *search, int first, int end) {
         // search asks only whether the best one could then win; a pruned search asks it of each.
         float total = isinf(settings->rules.margin) ? leader : choices[index].score;
         bool could_win = (double)total / (rows[first].position + 3) > sentence->rank_to_beat;
-        if (choices[index].token != end_token && could_win) {
+        if (choices[index].token == end_token || !could_win)
+            continue;
+        kept++;
+        if (isinf(settings->rules.margin) || !is_shadowed(search, choices + index))
             add_live(search, &search->extended, sentence, rows + choices[index].row,
                      choices[index]);
-            kept++;
-        }
     }
     return kept > 0;
 }

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import langcodes
-
 from nmt.text.languages import base_language, closest_language, is_code, script_of
 from nmt.tokenization.pretrained import Direction
 
@@ -61,7 +59,9 @@ class Family:
 
     def _new_tag(self, code: str) -> str:
         language = base_language(code)
-        three_letters = langcodes.Language.get(language).to_alpha3()
+        from langcodes import Language
+
+        three_letters = Language.get(language).to_alpha3()
         return self.tag_layout.format(
             code=language, three_letters=three_letters, script=script_of(code) or "Latn"
         )
@@ -91,7 +91,9 @@ class T5(Family):
         if self.direction(stored, pieces, source, target).instruction:
             return stored, []
         codes = base_language(source), base_language(target)
-        names = (langcodes.Language.get(code).display_name() for code in codes)
+        from langcodes import Language
+
+        names = (Language.get(code).display_name() for code in codes)
         task = {"prefix": "translate {} to {}: ".format(*names)}
         tasks = (stored.get(_TASKS) or {}) | {"translation_{}_to_{}".format(*codes): task}
         return stored | {_TASKS: tasks}, []
