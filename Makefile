@@ -44,8 +44,12 @@ $(BIN)/python:
 
 .venv/.installed: setup.cfg setup.py constraints.txt $(ENGINE) | $(BIN)/python
 	$(INSTALL) -e .
+	@$(BIN)/python -m compileall -q nmt
 	@touch $@
 
 .venv/.installed-dev: setup.cfg setup.py constraints.txt $(ENGINE) | $(BIN)/python
+	@rm -f nmt/engines/native/*.so  # a failed build is no error to pip, and would leave the old one
 	$(INSTALL) -e '.[dev]'
+	$(BIN)/python -c 'import nmt.engines.native._core'
+	@$(BIN)/python -m compileall -q nmt
 	@touch $@ .venv/.installed

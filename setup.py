@@ -1,6 +1,7 @@
 """Builds the native engine. Everything else about the package is in setup.cfg."""
 
 import sys
+import sysconfig
 from glob import glob
 
 from setuptools import Extension, setup
@@ -9,8 +10,17 @@ FOLDER = "nmt/engines/native/c"
 FLAGS = (
     ["/std:c11", "/O2"]
     if sys.platform == "win32"
-    else ["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math"]
+    else [
+        "-std=c11",
+        "-O3",
+        "-g0",
+        "-fvisibility=hidden",
+        "-ffp-contract=off",
+        "-fno-math-errno",
+        "-fno-trapping-math",
+    ]
 )
+HAS_STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # else the module is left out
 
 setup(
     ext_modules=[
@@ -24,5 +34,5 @@ setup(
             optional=True,  # without a compiler, nmt is installed all the same, and uses torch
         )
     ],
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if HAS_STABLE_ABI else {},
 )

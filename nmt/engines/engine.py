@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
+from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
 from nmt.errors import NmtError, UsageError
@@ -28,8 +28,8 @@ _HOW_TO_BUILD = "Install a C compiler and Python's headers, and then install nmt
 class Engine(Protocol):
     """Token ids in, hypotheses out. `tests/engines/test_every_engine.py` is the contract.
 
-    An engine that can search while its caller prepares more also has `threads`, and
-    `start(sources, settings)`, which returns a `PendingSearch`.
+    An engine that can search while its caller prepares more also has `start(sources, settings)`,
+    which returns a `PendingSearch`, and `chunk_size`, the number of lines to start at a time.
     """
 
     @property
@@ -92,6 +92,8 @@ def engine_for(model: "Searchable", tokenizer: Tokenizer) -> Engine:
 
     if not (isinstance(model, Transformer) and model.device.type == "cpu" and has_native_engine()):
         return TorchEngine(model, tokenizer)
+    if not all(parameter.sum().isfinite() for parameter in model.parameters()):
+        return TorchEngine(model, tokenizer)  # which takes a run that has diverged, and scores it 0
     from nmt.engines.native.engine import NativeEngine
 
     tensors = {name: StoredTensor.of(t.numpy()) for name, t in model.state_dict().items()}
@@ -99,7 +101,11 @@ def engine_for(model: "Searchable", tokenizer: Tokenizer) -> Engine:
 
 
 def has_native_engine() -> bool:
-    return find_spec("nmt.engines.native._core") is not None
+    try:
+        import_module("nmt.engines.native._core")
+    except ImportError:  # it was not built, or was built for another system
+        return False
+    return True
 
 
 def _best_engine(folder: ModelFolder, device: str) -> str:

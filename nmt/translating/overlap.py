@@ -13,8 +13,7 @@ from nmt.engines.engine import Engine, PendingSearch
 from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
 
 _CHUNKS_AT_ONCE = 3
-_TEXTS_FOR_A_THREAD = 128
-_TEXTS_WITHOUT_OVERLAP = 20_000  # such an engine needs many, to find batches of similar length
+_TEXTS_WITHOUT_OVERLAP = 20_000  # other engines need many, to make batches of similar length
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ Steps = Generator[Request, Found, Outcome]
 
 
 def chunk_size(engine: Engine) -> int:
-    return _TEXTS_FOR_A_THREAD * getattr(engine, "threads", 0) or _TEXTS_WITHOUT_OVERLAP
+    return int(getattr(engine, "chunk_size", _TEXTS_WITHOUT_OVERLAP))
 
 
 def run_chunks(engine: Engine, chunks: Iterable[Steps[list[Outcome]]]) -> list[Outcome]:

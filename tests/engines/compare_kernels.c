@@ -54,6 +54,23 @@ static void compare_products(const Model *const models[2]) {
     }
 }
 
+// Where zero falls halfway between two steps, the lowest value may be rounded to below the first.
+static void check_range_of_bytes(const Model *model) {
+    float x[WIDTH] = {0}, ones[WIDTH], scratch[WIDTH];
+    uint8_t values[2 * WIDTH];
+    QuantisedRow rows[2];
+    for (int i = 0; i < WIDTH; i++)
+        ones[i] = 1;
+    Linear layer = {.inputs = WIDTH, .input_scales = ones};
+    for (int trial = 1; trial < 2000; trial++) {
+        float step = (float)trial / 977, below = (float)(trial % 125) + 0.5f;
+        x[0] = -below * step;
+        x[1] = (126 - below) * step;
+        model->kernels->quantise(&layer, x, NULL, scratch, &(Quantised){0, rows, values});
+        require(values[0] <= 1 && values[1] <= 127, model, "the range of its bytes");
+    }
+}
+
 typedef struct {
     Request requests[SENTENCES];
     int32_t tokens[SENTENCES][LONGEST];
@@ -109,6 +126,7 @@ int main(void) {
                 false,      true};
             Model *ours = load_model(&shape, usable_kernels(index), random_tensor, &(uint32_t){1});
             Model *portable = load_model(&shape, &portable_kernels, random_tensor, &(uint32_t){1});
+            check_range_of_bytes(ours);
             compare_products((const Model *[]){ours, portable});
             compare_searches((const Model *[]){ours, portable});
             free_model(ours);

@@ -27,7 +27,7 @@ def test_translating_on_a_cpu_never_imports_torch(tmp_path):
 
 
 def test_without_the_compiled_module_torch_translates_and_says_so_once(tiny, monkeypatch, caplog):
-    monkeypatch.setattr("nmt.engines.engine.find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "nmt.engines.native._core", None)
     for _ in range(2):
         assert isinstance(nmt.Translator.load(tiny, device="cpu").engine, TorchEngine)
     assert caplog.text.count("C compiler") == 1

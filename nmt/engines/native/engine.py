@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -34,8 +34,10 @@ _BANNED, _ONLY_COPIED = 1, 2  # as in output.h
 _MAX_SOURCE_LENGTH, _MAX_TARGET_LENGTH = 1 << 14, 1 << 16  # as in search.h
 _FEWEST_SENTENCES, _MOST_ROWS = 6, 192  # of one thread's batch
 _CACHE_BYTES = 400e6  # of its keys and values, if every hypothesis ran to its length limit
+_LARGE_MODEL = 10e6  # weights
 _WORTH_A_THREAD = 30e6  # weights times source tokens; less takes under a millisecond
-_OVERFLOWED = -1e9  # the log-probability of the blank that stands for a model's infinities
+_SECONDS_OF_WAITING = 0.1  # at a time, since on Windows Ctrl-C does not end a wait
+_OVERFLOWED = -1e9  # if a model's numbers overflow, it gives a blank with this log-probability
 _OUT_OF_MEMORY = "Out of memory. Free some, or use a smaller --beam or fewer --threads."
 
 
@@ -53,6 +55,8 @@ class NativeEngine:
         """`name` says where the tensors came from, for errors."""
         self.architecture, self.tokenizer = architecture, tokenizer
         self.kernels, self.threads = _chosen_kernels(), threads or usable_cores()
+        # Small chunks overlap better with Python's work, which hardly counts beside a large model's.
+        self.chunk_size = self.threads * (64 if architecture.parameters < _LARGE_MODEL else 256)
         self._model = _load(architecture, tensors, self.kernels, name)
         rules = bytearray(architecture.vocabulary)
         for tokens, rule in (
@@ -106,7 +110,11 @@ class NativeEngine:
             ),
             (settings.beam, settings.n_best, settings.length_ratio, settings.length_penalty, batch),
         )
-        helpers = [self._helpers.submit(_core.work, search, None) for _ in range(threads - 1)]
+        try:
+            helpers = [self._helpers.submit(_core.work, search, None) for _ in range(threads - 1)]
+        except BaseException:
+            _core.cancel(search)
+            raise
         return StartedSearch(self, search, helpers, sources, settings, order, limits)
 
     def _batch_size(self, settings: SearchSettings, length: int, longest: int) -> int:
@@ -141,6 +149,12 @@ class StartedSearch:
 
     def result(self, progress: OnBatchDone = None) -> list[list[Hypothesis]]:
         """Join in the work, and return each source's hypotheses once it is all done."""
+        results = self._hypotheses(progress)
+        if self._settings.n_best > 1:
+            return list(map(self._distinct, self._sources, results))
+        return results
+
+    def _hypotheses(self, progress: OnBatchDone = None) -> list[list[Hypothesis]]:
         self._finish(progress)
         results: list[list[Hypothesis]] = [[]] * len(self._order)
         blocked = self._settings.no_repeat > 0
@@ -151,8 +165,6 @@ class StartedSearch:
                 Hypothesis(ids, total, len(ids) == limit, blocked) for ids, total in found
             ]
             results[index] = hypotheses or [Hypothesis([], _OVERFLOWED)]
-        if self._settings.n_best > 1:
-            return list(map(self._distinct, self._sources, results))
         return results
 
     def cancel(self) -> None:
@@ -171,6 +183,8 @@ class StartedSearch:
             _core.work(self._search, report)
             for helper in self._helpers:
                 if not helper.cancel():  # it may still be waiting behind another search
+                    while wait([helper], _SECONDS_OF_WAITING).not_done:
+                        pass
                     helper.result()
         except BaseException as error:
             self.cancel()
@@ -182,14 +196,15 @@ class StartedSearch:
     def _distinct(self, source: list[int], hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         """Keep one of the hypotheses that spell the same text. If too few are left, search on."""
         settings, engine = self._settings, self._engine
-        finished = FinishedHypotheses(len(source), settings)
-        for hypothesis in hypotheses:
-            finished.add(hypothesis, output_text(engine.tokenizer, hypothesis.tokens))
-        if len(finished.ranked) < settings.n_best <= len(hypotheses):
-            return engine.search(
-                [source], replace(settings, n_best=len(hypotheses) + settings.n_best)
-            )[0]
-        return finished.best_first()
+        asked = settings.n_best
+        while True:
+            finished = FinishedHypotheses(len(source), settings)
+            for hypothesis in hypotheses:
+                finished.add(hypothesis, output_text(engine.tokenizer, hypothesis.tokens))
+            if len(finished.ranked) >= settings.n_best or len(hypotheses) < asked:
+                return finished.best_first()
+            asked = len(hypotheses) + settings.n_best - len(finished.ranked)
+            (hypotheses,) = engine.start([source], replace(settings, n_best=asked))._hypotheses()
 
 
 def _chosen_kernels() -> str:

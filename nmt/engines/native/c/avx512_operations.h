@@ -10,8 +10,12 @@ typedef __m512i Weights, Inputs;
 #ifdef __GNUC__
 // To GCC, __m512i holds 64-bit numbers. With that type it would keep two copies of every sum.
 typedef int32_t Ints __attribute__((vector_size(64)));
+#define AS_INTS(x) ((Ints)(x))
+#define AS_REGISTER(x) ((__m512i)(x))
 #else
 typedef __m512i Ints;
+#define AS_INTS(x) (x)
+#define AS_REGISTER(x) (x)
 #endif
 
 OPERATION Floats repeated(float x) { return _mm512_set1_ps(x); }
@@ -24,7 +28,7 @@ OPERATION Floats divide(Floats a, Floats b) { return _mm512_div_ps(a, b); }
 OPERATION Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 OPERATION Floats greater(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 OPERATION Floats lesser(Floats a, Floats b) { return _mm512_min_ps(a, b); }
-OPERATION Floats to_floats(Ints x) { return _mm512_cvtepi32_ps((__m512i)x); }
+OPERATION Floats to_floats(Ints x) { return _mm512_cvtepi32_ps(AS_REGISTER(x)); }
 OPERATION Inputs repeated_inputs(const uint8_t *from) {
     int32_t bytes;
     memcpy(&bytes, from, DEPTH);
@@ -48,5 +52,5 @@ OPERATION bool any_above(Floats x, Floats bar) { return _mm512_cmp_ps_mask(x, ba
 OPERATION void store_bytes(uint8_t *to, Floats whole) {
     _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(whole)));
 }
-OPERATION Ints zero_ints(void) { return (Ints)_mm512_setzero_si512(); }
+OPERATION Ints zero_ints(void) { return AS_INTS(_mm512_setzero_si512()); }
 OPERATION Weights load_weights(const int8_t *from) { return _mm512_loadu_si512(from); }

@@ -1,4 +1,5 @@
-// The functions of the Python module, which _core.pyi describes. Each checks all that it is given.
+// The functions of the Python module, which _core.pyi describes. Each checks every size and index
+// that it is given.
 #ifndef NMT_BINDING_H
 #define NMT_BINDING_H
 

@@ -5,7 +5,7 @@
 
 #include "model.h"
 
-// A few rows of embeddings may be zero, such as the padding token's. More are a failed copy's.
+// A few rows of embeddings may be zero, such as the padding token's. More mean a failed copy.
 enum { FEW_ZERO_ROWS = 8, ZERO_ROWS_SHARE = 20 };
 
 static float from_bits(uint32_t bits) {
@@ -61,7 +61,7 @@ static const char *fault_in(const float *values, int rows, int columns) {
 
 static bool read_tensor(void *tensors, const char *name, int rows, int columns, float *values) {
     PyObject *tensor = PyMapping_GetItemString(tensors, name), *shape;
-    const char *type, *fault = "is not of the size that the model needs";
+    const char *type, *fault = "has the wrong size, or is not in fp32, fp16 or bf16";
     Py_buffer data;
     bool is_read =
         tensor && !PyErr_CheckSignals() && PyArg_Parse(tensor, "(sOy*)", &type, &shape, &data);

@@ -228,7 +228,7 @@ PyObject *python_results(PyObject *module, PyObject *capsule) {
         return NULL;
     if (progress_of(shared) != shared->count)
         return PyErr_Format(PyExc_RuntimeError, "the search has not finished");
-    // A pruned search is asked only for its best, and a few others in case that has a fault.
+    // Of a pruned search, Python uses only the best, or a runner-up if the best has lost a number.
     int most = isinf(shared->settings.rules.margin) ? INT_MAX : shared->settings.beam;
     PyObject *results = PyList_New(shared->count);
     for (Py_ssize_t index = 0; results && index < shared->count; index++) {

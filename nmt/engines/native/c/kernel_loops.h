@@ -11,7 +11,7 @@
 
 #include "arena.h"
 
-// One step short of 7 bits, since rounding zero to a whole step may shift the others by one.
+// One step short of 7 bits, since zero is moved to a whole step, and the other values with it.
 #define STEPS 126.0f
 // A row has outliers if its range is this many times the mean size of its nonzero values. For
 // normally distributed values it is about 8 times.
@@ -30,16 +30,17 @@ static ALWAYS_INLINE TARGET Floats absolute(Floats x) {
     return greater(x, subtract(repeated(0), x));
 }
 
-// Round `x`, whose values lie from `low` to `high`, and leave in it what the rounding lost.
+// Round `x`, whose values lie from `low` to `high`. If asked, leave in it what the rounding lost.
 static ALWAYS_INLINE TARGET QuantisedRow round_row(float *x, int count, float low, float high,
-                                                   uint8_t *values) {
+                                                   bool keep_loss, uint8_t *values) {
     float scale = (high - low) / STEPS + 1e-30f;
     // Zero stays exact, since most of a feed-forward layer's activations are zero or nearly so.
     Floats zero = rounded(repeated(-low / scale)), inverse = repeated(1 / scale);
     for (int i = 0; i < count; i += LANES) {
         Floats steps = rounded(times(load(x + i), inverse));
-        store_bytes(values + i, lesser(add(steps, zero), repeated(127)));
-        store(x + i, multiply_add(steps, repeated(-scale), load(x + i)));
+        store_bytes(values + i, greater(lesser(add(steps, zero), repeated(127)), repeated(0)));
+        if (keep_loss)
+            store(x + i, multiply_add(steps, repeated(-scale), load(x + i)));
     }
     return (QuantisedRow){.scale = scale, .offset = -scale * first_lane(zero)};
 }
@@ -59,11 +60,12 @@ static TARGET void quantise(const Linear *layer, const float *x, float *output, 
     float low = -largest_lane(subtract(repeated(0), lows)), high = largest_lane(highs);
     uint8_t *values = into->values + (size_t)into->count * count;
     QuantisedRow *row = into->rows + into->count++;
-    *row = round_row(scratch, count, low, high, values);
+    bool has_outliers = (high - low) * sum_of_lanes(nonzero) > OUTLIER_RANGE * sum_of_lanes(sizes);
+    *row = round_row(scratch, count, low, high, has_outliers, values);
     row->output = output;
-    if ((high - low) * sum_of_lanes(nonzero) > OUTLIER_RANGE * sum_of_lanes(sizes)) {
+    if (has_outliers) {
         float half_step = 0.501f * row->scale;
-        row[1] = round_row(scratch, count, -half_step, half_step, values + count);
+        row[1] = round_row(scratch, count, -half_step, half_step, false, values + count);
         row[1].output = output;
         row[1].refines = true;
         into->count++;

@@ -56,7 +56,7 @@ typedef struct {
     int heads, head_size;      // in a row, each head is padded to a multiple of VECTOR
     int length;                // the number of positions
     const float *const *pairs; // (length): each points to a position's keys, then its values
-    const float *key_columns;  // (padded heads, padded length), or NULL: the keys, transposed
+    const float *key_columns;  // (attention width, padded length), or NULL: the keys, transposed
 } Attended;
 
 typedef struct {
@@ -86,7 +86,9 @@ typedef struct {
 #if defined(__x86_64__) || defined(_M_X64)
 #define HAS_X86_KERNELS
 extern const Kernels vnni_kernels, avx512_kernels, avx2_kernels;
-#elif defined(__aarch64__)
+// Before version 16, clang has the dot products only if the whole program is built for them.
+#elif defined(__aarch64__) &&                                                                      \
+    (defined(__ARM_FEATURE_DOTPROD) || !defined(__clang__) || __clang_major__ >= 16)
 #define HAS_NEON_KERNELS
 extern const Kernels neon_kernels;
 #endif

@@ -16,8 +16,12 @@ typedef __m256i Weights, Inputs;
 #ifdef __GNUC__
 // To GCC, __m256i holds 64-bit numbers. With that type it would keep two copies of every sum.
 typedef int32_t Ints __attribute__((vector_size(32)));
+#define AS_INTS(x) ((Ints)(x))
+#define AS_REGISTER(x) ((__m256i)(x))
 #else
 typedef __m256i Ints;
+#define AS_INTS(x) (x)
+#define AS_REGISTER(x) (x)
 #endif
 
 OPERATION Floats repeated(float x) { return _mm256_set1_ps(x); }
@@ -30,7 +34,7 @@ OPERATION Floats divide(Floats a, Floats b) { return _mm256_div_ps(a, b); }
 OPERATION Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 OPERATION Floats greater(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 OPERATION Floats lesser(Floats a, Floats b) { return _mm256_min_ps(a, b); }
-OPERATION Floats to_floats(Ints x) { return _mm256_cvtepi32_ps((__m256i)x); }
+OPERATION Floats to_floats(Ints x) { return _mm256_cvtepi32_ps(AS_REGISTER(x)); }
 OPERATION Inputs repeated_inputs(const uint8_t *from) {
     int32_t bytes;
     memcpy(&bytes, from, DEPTH);
@@ -69,13 +73,14 @@ OPERATION void store_bytes(uint8_t *to, Floats whole) {
         _mm_packs_epi32(_mm256_castsi256_si128(ints), _mm256_extracti128_si256(ints, 1));
     _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(shorts, shorts));
 }
-OPERATION Ints zero_ints(void) { return (Ints)_mm256_setzero_si256(); }
+OPERATION Ints zero_ints(void) { return AS_INTS(_mm256_setzero_si256()); }
 OPERATION Weights load_weights(const int8_t *from) {
     return _mm256_loadu_si256((const __m256i *)from);
 }
 OPERATION Ints add_products(Ints sums, Inputs x, Weights weights) {
     __m256i pairs = _mm256_maddubs_epi16(x, weights);
-    return (Ints)_mm256_add_epi32((__m256i)sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    return AS_INTS(
+        _mm256_add_epi32(AS_REGISTER(sums), _mm256_madd_epi16(pairs, _mm256_set1_epi16(1))));
 }
 
 #include "kernel_loops.h"

@@ -11,7 +11,8 @@ enum { TILE_ROWS = 5 };
 
 OPERATION Ints add_products(Ints sums, Inputs x, Weights weights) {
     __m512i pairs = _mm512_maddubs_epi16(x, weights);
-    return (Ints)_mm512_add_epi32((__m512i)sums, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+    return AS_INTS(
+        _mm512_add_epi32(AS_REGISTER(sums), _mm512_madd_epi16(pairs, _mm512_set1_epi16(1))));
 }
 
 #include "kernel_loops.h"

@@ -10,7 +10,7 @@
 enum { TILE_ROWS = 6 };
 
 OPERATION Ints add_products(Ints sums, Inputs x, Weights weights) {
-    return (Ints)_mm512_dpbusd_epi32((__m512i)sums, x, weights);
+    return AS_INTS(_mm512_dpbusd_epi32(AS_REGISTER(sums), x, weights));
 }
 
 #include "kernel_loops.h"

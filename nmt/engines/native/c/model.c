@@ -90,7 +90,7 @@ static void pack_row(const Kernels *kernels, float *weights, int output, float *
     int8_t *rounded = (int8_t *)scratch;
     for (int i = 0; i < inputs; i++) {
         float shifted = weights[i] * inverse + 128.5f; // positive, so that truncating rounds it
-        shifted = shifted > 1 ? shifted : 1;           // and so is the NaN of an overflow
+        shifted = shifted > 1 ? shifted : 1;           // this also turns a NaN into a number
         rounded[i] = (int8_t)((int)(shifted < 255 ? shifted : 255) - 128);
         sum += rounded[i];
     }

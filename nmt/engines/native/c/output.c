@@ -122,7 +122,7 @@ static void finish_row(const Model *model, const Rules *rules, const float *stat
         choice->score = log_probability(choice->score, log_sum);
 }
 
-void find_next_tokens(Workspace *work, const Row *rows, int count, const Rules *rules,
+bool find_next_tokens(Workspace *work, const Row *rows, int count, const Rules *rules,
                       float *logits, NextTokens *next) {
     const Model *model = work->model;
     const Linear *output = &model->output;
@@ -133,6 +133,8 @@ void find_next_tokens(Workspace *work, const Row *rows, int count, const Rules *
     }
     quantise_rows(work, output, work->x, model->padded_width, count, logits, VOCABULARY_BLOCK);
     for (int first = 0; first < output->outputs; first += VOCABULARY_BLOCK) {
+        if (first % (16 * VOCABULARY_BLOCK) == 0 && is_stopped(work))
+            return false;
         int size = smaller(VOCABULARY_BLOCK, output->outputs - first);
         model->kernels->multiply(output, &work->quantised, first, size);
         for (int row = 0; row < count; row++)
@@ -141,4 +143,5 @@ void find_next_tokens(Workspace *work, const Row *rows, int count, const Rules *
     }
     for (int row = 0; row < count; row++)
         finish_row(model, rules, work->x + (size_t)row * model->padded_width, next + row);
+    return true;
 }

@@ -37,7 +37,8 @@ typedef struct {
 void offer(Best *best, Choice choice);
 
 // Fill `next` for each row that `decode` has left in `work`. `logits` is (rows, VOCABULARY_BLOCK).
-void find_next_tokens(Workspace *work, const Row *rows, int count, const Rules *rules,
+// Return false if it was stopped.
+bool find_next_tokens(Workspace *work, const Row *rows, int count, const Rules *rules,
                       float *logits, NextTokens *next);
 
 #endif

@@ -79,7 +79,8 @@ static void add_spare_nodes(Search *search) {
     const Model *model = search->work.model;
     size_t floats = 2 * (size_t)model->attention_width * model->shape.decoder_layers;
     Node *nodes = allocate_uncleared(&search->arena, NODES_AT_ONCE, sizeof(Node));
-    // With a spare vector, or the same head of every node would compete for a few cache sets.
+    // A gap of one vector lies between two nodes. At a stride that is a power of two, they would
+    // all fall into the same few sets of the processor's cache.
     float *keys_values =
         allocate_uncleared(&search->arena, NODES_AT_ONCE, (floats + VECTOR) * sizeof(float));
     for (int index = NODES_AT_ONCE; !search->arena.failed && index-- > 0;) {
@@ -179,8 +180,10 @@ static void add_finished(Search *search, Sentence *sentence, const Row *row, flo
     const Finished *last_wanted = sentence->request->finished;
     for (int count = 1; last_wanted && count < settings->n_best; count++)
         last_wanted = last_wanted->next;
-    if (last_wanted) // greedy search ends with its first result
-        sentence->rank_to_beat = settings->beam == 1 ? HUGE_VAL : last_wanted->rank;
+    if (settings->beam == 1) // greedy search ends with its first result
+        sentence->rank_to_beat = HUGE_VAL;
+    else if (last_wanted)
+        sentence->rank_to_beat = last_wanted->rank;
 }
 
 // Find the best ways to go on from a sentence's live hypotheses, the rows from `first` to `end`.
@@ -255,10 +258,11 @@ static bool advance(Search *search, int first, int end) {
 
 static bool step(Search *search) {
     Live live = search->live;
-    if (!decode(&search->work, live.rows, live.count))
+    const Rules *rules = &search->settings->rules;
+    if (!decode(&search->work, live.rows, live.count) ||
+        !find_next_tokens(&search->work, live.rows, live.count, rules, search->logits,
+                          search->next))
         return false;
-    find_next_tokens(&search->work, live.rows, live.count, &search->settings->rules, search->logits,
-                     search->next);
     search->extended.count = 0;
     for (int first = 0, end = 0; first < live.count; first = end) {
         while (end < live.count && live.sentences[end] == live.sentences[first])

@@ -1,4 +1,5 @@
-// Beam search. With an infinite margin it is the search of nmt/search/beam.py.
+// Beam search. With an infinite margin it follows nmt/search/beam.py, except that it does not merge
+// hypotheses that spell the same text.
 #ifndef NMT_SEARCH_H
 #define NMT_SEARCH_H
 

@@ -83,9 +83,7 @@ static Attended whole_sentence(const Model *model, const float *keys_values, siz
     return (Attended){model->shape.heads, model->head_size, length, pairs, key_columns};
 }
 
-static bool is_stopped(const Workspace *work) {
-    return work->stop.is_requested(work->stop.context);
-}
+bool is_stopped(const Workspace *work) { return work->stop.is_requested(work->stop.context); }
 
 static bool encoder_layer(Workspace *work, const Layer *layer, Source *const *sources, int count,
                           int tokens) {
@@ -104,6 +102,8 @@ static bool encoder_layer(Workspace *work, const Layer *layer, Source *const *so
         }
     }
     finish_sublayer(work, own, work->heads, model->attention_width, tokens);
+    if (is_stopped(work))
+        return false;
     feed_forward(work, &layer->feed_forward, tokens);
     return true;
 }
@@ -141,6 +141,8 @@ bool encode(Workspace *work, Source *const *sources, int count) {
         if (!encoder_layer(work, model->encoder + layer, sources, count, tokens))
             return false;
     for (int layer = 0; layer < model->shape.decoder_layers; layer++) {
+        if (is_stopped(work))
+            return false;
         const Linear *projection = &model->decoder[layer].source_keys_values;
         linear(work, projection, work->x, model->padded_width, tokens, work->inner);
         const float *keys_values = work->inner;

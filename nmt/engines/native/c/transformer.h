@@ -57,6 +57,8 @@ Workspace new_workspace(const Model *model, int capacity, int longest_source, in
 void quantise_rows(Workspace *work, const Linear *layer, const float *x, int stride, int count,
                    float *output, int output_stride);
 
+bool is_stopped(const Workspace *work);
+
 // Both return false if they were stopped, or ran out of memory.
 bool encode(Workspace *work, Source *const *sources, int count);
 bool decode(Workspace *work, const Row *rows, int count);
