@@ -58,7 +58,7 @@ def test_a_missing_or_truncated_file_is_named(folder, name, kept):
             lambda c: (c.clear(), c.update(model_type="bert")),
             "is a bert model",
         ),
-        (lambda c: c["architecture"].update(width=2**20), r"model\.safetensors holds"),
+        (lambda c: c["architecture"].update(width=2**20), r"model\.safetensors does not hold"),
         (lambda c: c["architecture"].update(heads=3), "multiple of heads"),
         (lambda c: c["tokenizer"]["files"].update(model="../x.model"), "inside the folder"),
         (lambda c: c["decoding"].update(length_ratio="1"), r"config\.json is damaged"),

@@ -115,7 +115,7 @@ def test_a_stale_output_layer_is_ignored_unless_the_config_says_that_it_is_used(
 )
 def test_what_the_vocabulary_lacks_is_made_plain_or_hidden(tmp_path, monkeypatch, line, shown):
     folder = write_marian(tmp_path / "model", tags=("▁–", "▁§"))
-    translator, seen = nmt.Translator.load(folder), []
+    translator, seen = nmt.Translator.load(folder, engine="torch"), []
     search = translator.engine.search
     monkeypatch.setattr(
         translator.engine, "search", lambda ids, *more: seen.extend(ids) or search(ids, *more)

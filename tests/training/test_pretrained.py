@@ -155,7 +155,9 @@ def test_a_multilingual_base_makes_its_own_general_text(pretrained, files, tmp_p
 
 def test_the_base_is_kept_if_nothing_beats_it(pretrained, files, tmp_path, caplog):
     base = pretrained("T5")
-    result = fine_tune(files, tmp_path / "a", base, {"learning_rate": 0}, steps=2)
+    result = fine_tune(
+        files, tmp_path / "a", base, {"learning_rate": 0, "precision": "fp32"}, steps=2
+    )
     assert result.best_step == 0
     assert "the base is kept" in caplog.text
     assert_close(*(load_file(each / "model.safetensors") for each in (result.output, base)))
@@ -173,7 +175,7 @@ def test_bf16_learns_alike_and_merges_into_the_fp32_weights(pretrained, files, t
 
 
 def test_torchrun_makes_the_updates_of_one_process(pretrained, files, tmp_path):
-    settings = QUICK | {"batch_tokens": 128, "dropout": 0, "micro_batches": 2}
+    settings = QUICK | {"batch_tokens": 128, "dropout": 0, "micro_batches": 2, "precision": "fp32"}
     fine_tune(files, tmp_path / "one", pretrained("T5"), settings, steps=4)
     command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
     command += [

@@ -55,7 +55,7 @@ class NativeEngine:
         """`name` says where the tensors came from, for errors."""
         self.architecture, self.tokenizer = architecture, tokenizer
         self.kernels, self.threads = _chosen_kernels(), threads or usable_cores()
-        # Small chunks overlap better with Python's work, which hardly counts beside a large model's.
+        # Small chunks overlap better with Python's work. Beside a large model's, that is little.
         self.chunk_size = self.threads * (64 if architecture.parameters < _LARGE_MODEL else 256)
         self._model = _load(architecture, tensors, self.kernels, name)
         rules = bytearray(architecture.vocabulary)

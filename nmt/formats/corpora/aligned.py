@@ -36,9 +36,10 @@ def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
     if not (language := language_of(target)):
         return
     options.first_target = options.first_target or target
-    first = str(language_of(options.first_target))
-    # With --to, the user has said what the files are in, but they must still agree.
-    expected = first if options.target else options.target_language or first
+    expected = str(language_of(options.first_target))
+    # Without --to, an earlier corpus has settled the language. A swapped pair gets only a warning.
+    if not (options.target or same_language(language, options.source_language or "")):
+        expected = options.target_language or expected
     if not same_language(language, expected):
         raise NmtError(
             f"{target} is named for {language}, but the targets before it are in {expected}. A "

@@ -80,7 +80,9 @@ class TrainingInputs:
         corpus = self._pairs(options.corpus, reading, corpus_digest.update)
         taken = take_corpus(pair for pair, _ in corpus)
         # The dev set follows the direction that the corpus has turned out to have.
-        dev = self._dev(self._pairs(options.dev, replace(reading), dev_digest.update))
+        dev = self._dev(
+            self._pairs(options.dev, replace(reading, first_target=None), dev_digest.update)
+        )
         digests = {"corpus": corpus_digest.hexdigest(), "dev set": dev_digest.hexdigest()}
         record = InputsRecord(self.option_identity | digests, self.signature)
         return taken, TextRead(dev, reading.source_language, reading.target_language, record)

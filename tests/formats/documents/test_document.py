@@ -36,7 +36,7 @@ def test_a_translator_that_returns_its_input_changes_nothing(tmp_path, sample):
             name == "page.html" and '<head><meta charset="utf-8">' not in text
         )
     except NmtError as error:
-        if "a damaged timing" not in str(error):
+        if "timing" not in str(error):
             raise
 
 

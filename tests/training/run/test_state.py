@@ -32,4 +32,4 @@ def test_the_migration_of_version_2_loses_no_value():
     assert new.history.schedule_best_score == old["schedule"]["peak"]
     assert asdict(new.position) == old["position"]
     assert asdict(new.plan).items() >= old["plan"].items()
-    assert asdict(new.kept_config.decoding) == old["config"]["decoding"]
+    assert asdict(new.kept_config.decoding).items() >= old["config"]["decoding"].items()

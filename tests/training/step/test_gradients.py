@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -114,3 +115,23 @@ def test_gradients_are_summed_alike_without_torchs_private_foreach(tiny, monkeyp
         expected = gradients.compute(update, 0, workers)
         monkeypatch.delattr(torch, "_foreach_add_")
         assert_close(gradients.compute(update, 0, workers), expected, atol=0, rtol=0)
+
+
+def test_one_of_several_ranks_survives_running_out_of_memory_in_its_last_backward_pass(
+    tiny, monkeypatch
+):
+    monkeypatch.setattr("nmt.training.step.gradients.dist", collectives := Mock())
+    run, _, update = prepared(tiny)
+    plan = replace(read_state(RunFolder(tiny).state).plan, dropout=0, precision="fp32")
+    gradients, passes = Gradients(run.model, plan, 1, Ranks(run.model.device, 0, 2)), []
+    expected, sent = gradients.compute(update, 0, Workers(1)), collectives.all_reduce.call_count
+
+    def allocate(_):
+        passes.append(1)
+        if len(passes) == len(update):
+            torch.empty(2**60, dtype=torch.uint8)
+
+    run.model.output_bias.register_hook(allocate)
+    assert_close(gradients.compute(update, 0, Workers(1)), expected, atol=1e-4, rtol=1e-3)
+    assert len(passes) == len(update) + 2
+    assert collectives.all_reduce.call_count == 2 * sent  # so the other ranks are not left waiting
