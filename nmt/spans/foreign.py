@@ -22,7 +22,8 @@ def with_foreign_protected(text: Marked, knows: Callable[[str], bool]) -> Marked
         # Twice over, because a vocabulary may have a mark only for the start of a word.
         if knows(unit[0] * 2 if len(unit[0]) == 1 else unit[0]):
             continue
-        if stretches and stretches[-1][1] == unit.start():
+        # Neighbouring words stay together, or the model could change their order.
+        if stretches and text.text[stretches[-1][1] : unit.start()] in ("", " "):
             stretches[-1][1] = unit.end()
         else:
             stretches.append([*unit.span()])

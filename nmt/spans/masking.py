@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count, cycle
 from typing import NamedTuple
 
@@ -48,9 +48,12 @@ def _pattern_of(stand_in: str) -> str:
     return rf"(?<!\d)(?i:{stand_in})(?!\d)" if stand_in.isalnum() else stand_in
 
 
-def stand_in_styles(symbols: Sequence[str]) -> list[Sequence[str] | str]:
+def stand_in_styles(
+    symbols: Sequence[str], knows: Callable[[str], bool] = bool
+) -> list[Sequence[str] | str]:
     """Return the stand-ins to try in turn: the model's symbols, then what most models copy."""
-    return [*([symbols] if symbols else []), "X", "7"]
+    letters = _INITIALS[0] if knows(" ".join(_INITIALS)) else "X"
+    return [*([symbols] if symbols else []), letters, "7"]
 
 
 def mask(source: Marked, style: Sequence[str] | str) -> Masked:
@@ -72,8 +75,10 @@ def mask(source: Marked, style: Sequence[str] | str) -> Masked:
 
 def _unused_stand_ins(prefix: str, text: str) -> Iterator[str]:
     """Yield stand-ins such as XY or 71, skipping any that `text` already contains."""
-    numbered = (f"{prefix}{number}" for number in count(1))
+    numbered = (f"{prefix[0]}{number}" for number in count(1))
     text = text.upper()
     return (
-        name for name in chain(_INITIALS if prefix == "X" else (), numbered) if name not in text
+        name
+        for name in chain(_INITIALS if prefix in _INITIALS else (), numbered)
+        if name not in text
     )

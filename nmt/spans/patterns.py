@@ -60,8 +60,9 @@ PATTERNS = {
     r"<(?P<closing>/?)(?P<name>[a-zA-Z][\w:.-]*+)"
     r"""(?:\s(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?/?>|<(?P<closing>/?)(?P<name>\d++)/?>"""
     r"|\[(?P<closing>/?)(?P<name>[biu]|url|color|size|quote)(?:=[^\[\]]*+)?\]",
-    # A comment, or a subtitle's override such as {\an8} or {y:i}.
-    "mark": r"<!--[^<>]*+(?<=--)>|\{\\[^{}]*+\}|\{[yY]:[ibus,]{1,7}\}|\{[cC]:\$\p{AHex}{6}\}",
+    # A terminal's colour code, a comment, or a subtitle's override such as {\an8} or {y:i}.
+    "mark": r"\x1b\[[\d;]{0,40}+m|"
+    r"<!--[^<>]*+(?<=--)>|\{\\[^{}]*+\}|\{[yY]:[ibus,]{1,7}\}|\{[cC]:\$\p{AHex}{6}\}",
     "percent": r"(?:(?<![\d.,])\d[\d.,]{0,20}+ ?)?%%|%L(?:\d\d?|n)|%(?:\d\d?\$)?#@\w++@"
     rf"|%\d\d?\$[\d.]{{0,6}}+<PRI\w++>|%(?:\d\d?\$|\([\w. -]{{1,60}}+\)|<(?!PRI)\w++>){_CONVERSION}"
     r"|%[a-zA-Z_]\w{2,}+%(?![a-zA-Z]\b)|%[1-9]%(?![\da-zA-Z%])",

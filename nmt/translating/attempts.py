@@ -13,7 +13,7 @@ from nmt.search.loops import is_loop
 from nmt.spans.comparison import Comparison, with_protected
 from nmt.spans.inventions import without_inventions
 from nmt.spans.marked import HOLE, Marked, Role
-from nmt.spans.masking import Masked, mask, stand_in_styles
+from nmt.spans.masking import Masked, mask
 from nmt.spans.placement import place
 from nmt.text.normalisation import in_capitals, in_sentence_case, is_in_capitals, tidy
 from nmt.text.scripts import WORD, has_letters
@@ -38,12 +38,13 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """The tokenizer, languages and comparison that all sentences share."""
+    """The tokenizer, languages and rules that all sentences share."""
 
     tokenizer: Tokenizer
     source_language: str | None  # without a region
     target_language: str | None
     comparison: Comparison
+    stand_in_styles: Sequence[Sequence[str] | str]
 
 
 class _Output(NamedTuple):
@@ -86,7 +87,7 @@ class SentenceAttempts:
         self._context, self._original = context, source
         self._terms = [span for span in source.spans if span.role is Role.TERM]
         self._capitals = self._is_in_capitals(source.without_terms())
-        self._styles = stand_in_styles(list(context.tokenizer.placeholders))
+        self._styles = context.stand_in_styles
         self._terms_hidden = False
         self._copied: list[str] = []
         self._kept: _Attempt | None = None
@@ -118,7 +119,7 @@ class SentenceAttempts:
             and self._masked.stand_ins
             and len(self._styles) > 1
         ):
-            del self._styles[0]
+            self._styles = self._styles[1:]
         else:
             return
         self._prepare_request()

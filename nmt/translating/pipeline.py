@@ -17,6 +17,7 @@ from nmt.spans.foreign import with_foreign_protected
 from nmt.spans.icu import with_whole_branches
 from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Syntax
+from nmt.spans.masking import stand_in_styles
 from nmt.spans.projection import enclosed_phrases
 from nmt.spans.protection import protect
 from nmt.spans.syntaxes import MESSAGE_FORMATS
@@ -36,8 +37,8 @@ from nmt.translating.overlap import Request, Steps, chunk_size, run_chunks
 from nmt.translating.results import Alternative, Translation
 from nmt.translating.segments import Segmenter, Segments
 
-# Line breaks and other control characters, except the tab.
-_CONTROLS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]+")
+# Line breaks and other control characters, except the tab and a terminal's colour codes.
+_CONTROLS = re.compile("(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 _WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
 
 Item = TypeVar("Item")
@@ -65,7 +66,8 @@ class Pipeline:
         self._is_letter = lru_cache(partial(is_spelled_with, engine.tokenizer))
         ratio = expected_ratio(source, target, config.decoding.letter_ratio)
         comparison = Comparison((source, target), ratio, self._is_letter)
-        self._context = Context(engine.tokenizer, source, target, comparison)
+        styles = stand_in_styles(list(engine.tokenizer.placeholders), engine.tokenizer.knows)
+        self._context = Context(engine.tokenizer, source, target, comparison, styles)
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )

@@ -135,3 +135,11 @@ def test_a_sign_or_letter_that_the_model_lacks_is_carried_with_its_word():
     translator = scripted(str.upper)
     assert translator.translate(["pay 3.50€ to aŋa now"]) == ["PAY 3.50€ TO aŋa NOW"]
     assert translator.shown == ["pay ⟦0⟧ to ⟦1⟧ now"]
+
+
+def test_words_that_the_model_lacks_keep_their_order():
+    assert scripted(backwards).translate(["see aŋa bŋb now"]) == ["now aŋa bŋb see"]
+
+
+def test_a_terminals_colour_codes_are_kept():
+    assert scripted(str.upper).translate(["\x1b[32mThe dog\x1b[0m"]) == ["\x1b[32mTHE DOG\x1b[0m"]

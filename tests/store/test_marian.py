@@ -109,8 +109,8 @@ def test_a_stale_output_layer_is_ignored_unless_the_config_says_that_it_is_used(
     [
         ("red dog’s “fish”", 'red dog\'s "fish"'),
         ("red 3–5 fish", "red 3-5 fish"),
-        ("red dog 20 m² big", "red dog 20 XY big"),
-        ("red dog§ big", "red XY big"),
+        ("red dog 20 m² big", "red dog 20 X1 big"),
+        ("red dog§ big", "red X1 big"),
     ],
 )
 def test_what_the_vocabulary_lacks_is_made_plain_or_hidden(tmp_path, monkeypatch, line, shown):

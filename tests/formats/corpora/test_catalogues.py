@@ -191,6 +191,7 @@ def test_a_pretrained_model_is_trained_on_the_very_text_that_it_is_later_shown(
     tokenizer = translator.engine.tokenizer
     encode = tokenizer.encode_sources
     monkeypatch.setattr(tokenizer, "knows", lambda text: True)
+    translator = nmt.Translator(translator.config, translator.engine)
     monkeypatch.setattr(
         tokenizer, "encode_sources", lambda texts: shown.extend(texts) or encode(texts)
     )
