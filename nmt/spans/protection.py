@@ -47,6 +47,7 @@ _KINDS = {
 _POSITIONAL = regex.compile(r"(?<!%)%(?:\.?\d)?l{0,2}[sdiufx](?![a-zA-Z0-9])")
 _PRINTF = regex.compile(r"%(?:\d++\$|\([^()]++\))?[-+#0-9.*$]*+(?:l{0,2}[sdiuf@]|%)")
 _ENTITY_IN_WORD = regex.compile(r"\w&(?:apos|quot);|&quot;\w")  # Moses would put a space there
+_MAY_HAVE_SYNTAX = regex.compile(r"[%{}<\[]")
 _CONNECTORS = {"", "-", "/", ":", ".", "_", "x"}
 
 
@@ -70,6 +71,8 @@ def placeholders(message: str, original: str, syntax: Syntax | None = None) -> t
     A translation is sound if this is the same for both. One that is filled in by position gets its
     number, so %s becomes %1$s. A sign that is left over, and so is bad syntax, is listed too.
     """
+    if not (syntax or _MAY_HAVE_SYNTAX.search(message + original)):
+        return ()
     _, syntax = _with_directives([original], syntax)
     found, _ = _with_directives([message], syntax)
     spans = [piece for piece in found if isinstance(piece, Span)]

@@ -31,6 +31,7 @@ _ATTRIBUTES = regex.compile(ATTRIBUTES)
 _ENTITY_NAME = re.compile(r"#?\w++;")  # as in &amp;lt;
 _MASKED = re.compile(f"{MASK}++|[^{MASK}]++")
 _SHORTCODE = re.compile(r"(?:\{\{[<%]\s*+|<)(/?)\s*+([\w./-]*+)")
+_MAY_HAVE_SYNTAX = re.compile(r"[`*_~\[<$\\]|  \n")
 _ADDED_ANCHOR = re.compile(r'<a id="[\w.-]++"></a>')
 _LINK_TITLE = re.compile(r"""\s"([^"\\]++)"\s*+\)$""")
 
@@ -257,6 +258,8 @@ class Inline:
 def inline_facts(text: str, references: dict[str, object]) -> Hashable:
     """Return a block's links, code, tags and emphasis, in no order: translating moves them."""
     found: Counter[Hashable] = Counter()
+    if not _MAY_HAVE_SYNTAX.search(text):
+        return frozenset()
     for token, _, _ in traced(_ADDED_ANCHOR.sub("", text), references):
         if token.type == "html_inline":
             tag = html_tokens.tokens(token.content)[0]
