@@ -37,9 +37,8 @@ def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
             f"{place}: no header, so column {source + 1} is the source and {target + 1} the target."
         )
     else:
-        log.info(
-            f"{place}: taking row {start + 1} as the header: {' | '.join(filled(header or []))[:80]}"
-        )
+        names = " | ".join(filled(sample[start]))
+        log.info(f"{place}: taking row {start + 1} as the header: {names[:80]}")
         body = sample[start + 1 :]
         source, target = _named_columns(sample[start], options, place)
     for row in chain(body, stream):
