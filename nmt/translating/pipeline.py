@@ -38,7 +38,7 @@ from nmt.translating.results import Alternative, Translation
 from nmt.translating.segments import Segmenter, Segments
 
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
-_CONTROLS = re.compile("(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
+_CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029])+")
 _WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
 
 Item = TypeVar("Item")
