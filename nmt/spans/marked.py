@@ -53,7 +53,7 @@ class Syntax:
 
     def escaped(self, text: "Marked") -> "Marked":
         """Return a translation in which nothing but the source's spans counts as syntax."""
-        text = text.replaced(lambda span: span.text if span.role is Role.TERM else span)
+        text = text.with_terms_as_text()
         return replace(text, text=self.escape(text.text))
 
 
@@ -102,6 +102,10 @@ class Marked:
         parts = self.cut([place for stretch in stretches for place in stretch])
         parts[1::2] = [Marked(HOLE, (Span(part.text, role, name),)) for part in parts[1::2]]
         return replace(joined(parts), syntax=self.syntax)
+
+    def with_terms_as_text(self) -> "Marked":
+        """Return a copy in which each glossary term's translation is ordinary text."""
+        return self.replaced(lambda span: span.text if span.role is Role.TERM else span)
 
     def without_terms(self) -> "Marked":
         """Return a copy with each glossary term turned back into the source's own words."""

@@ -83,13 +83,11 @@ def _concept(entry: Any, source_language: str | None) -> Iterator[Record]:
 
 def _rank(term: Any) -> int:
     notes = " ".join("".join(note.itertext()) for note in term.itersiblings()).lower()
-    return (
-        0
-        if "preferred" in notes
-        else 2
-        if re.search("deprecated|superseded|obsolete", notes)
-        else 1
-    )
+    if "preferred" in notes:
+        return 0
+    if re.search("deprecated|superseded|obsolete", notes):
+        return 2
+    return 1
 
 
 def _elements(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:

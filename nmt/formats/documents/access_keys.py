@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from nmt.spans.marked import HOLE, IDENTIFIER, Marked, Role
+from nmt.spans.marked import HOLE, IDENTIFIER, Marked
 
 # Before a word, or inside one; but not the & of AT&T, nor && for a literal ampersand.
 _AMPERSAND = regex.compile(
@@ -36,7 +36,7 @@ class AccessKey:
 
     def put_into(self, translation: Marked) -> Marked:
         """Return the translation with the same letter marked, or else its first."""
-        translation = translation.replaced(lambda s: s.text if s.role is Role.TERM else s)
+        translation = translation.with_terms_as_text()
         text = translation.text
         if not self.is_text_too:  # a marker that the model wrote must not pass for the key
             text = text.replace(self.marker, 2 * self.marker)

@@ -206,7 +206,7 @@ class Inline:
             )
 
     def _written(self, translation: Marked, start: int, end: int) -> str:
-        text = translation.replaced(lambda span: span.text if span.role is Role.TERM else span)
+        text = translation.with_terms_as_text()
         text = replace(text, text=self._escaped(text.text))
         text = text.replaced(lambda s: s if s.markup else replace(s, text=self._escaped(s.text)))
         if not self.in_table and (opening := _OPENS_BLOCK.match(text.text)):
