@@ -21,8 +21,13 @@ def sinusoidal_positions(length: int, width: int, layout: str = "interleaved") -
     return table.flatten(1).float()  # (length, width)
 
 
+def position_table(length: int, width: int, layout: str, device: torch.device) -> Tensor:
+    """Return at least `length` positions, so that a few cached tables serve every length."""
+    return _cached_table(512 * math.ceil(length / 512), width, layout, device)
+
+
 @lru_cache(maxsize=32)
-def _position_table(length: int, width: int, layout: str, device: torch.device) -> Tensor:
+def _cached_table(length: int, width: int, layout: str, device: torch.device) -> Tensor:
     return sinusoidal_positions(length, width, layout).to(device)
 
 
@@ -47,6 +52,5 @@ class Embeddings(nn.Module):
             first = vectors.new_zeros(self.width) if self.start is None else self.start
             vectors = torch.cat([first.expand(len(tokens), 1, -1), vectors], dim=1)
         end = offset + vectors.shape[1]
-        # Rounded up, so that a few cached tables serve every length.
-        table = _position_table(512 * math.ceil(end / 512), self.width, self.layout, tokens.device)
+        table = position_table(end, self.width, self.layout, tokens.device)
         return torch.add(table[offset:end], vectors, alpha=math.sqrt(self.width))

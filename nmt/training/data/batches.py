@@ -26,6 +26,11 @@ class Batch:
     source_mask: Tensor
     target: Tensor  # (pairs, target)
     target_mask: Tensor
+    masked_target: Tensor | None = None  # for the decoder to read, with some tokens hidden
+
+    @property
+    def decoder_input(self) -> Tensor:
+        return self.target if self.masked_target is None else self.masked_target
 
     def __len__(self) -> int:
         return len(self.source)
@@ -39,9 +44,8 @@ class Batch:
         return max(self.source.numel(), self.target.numel())
 
     def rows(self, rows: slice) -> "Batch":
-        return Batch(
-            self.source[rows], self.source_mask[rows], self.target[rows], self.target_mask[rows]
-        )
+        tensors = self.source, self.source_mask, self.target, self.target_mask, self.decoder_input
+        return Batch(*(tensor[rows] for tensor in tensors))
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,16 @@ class Batches:
     """An endless supply of updates, each a list of micro-batches. `take` advances `position`."""
 
     def __init__(
-        self, dataset: Dataset, tokenizer: Tokenizer, plan: Plan, seed: int, position: Position
+        self,
+        dataset: Dataset,
+        tokenizer: Tokenizer,
+        plan: Plan,
+        seed: int,
+        position: Position,
+        mixes_lengths: bool = False,
     ) -> None:
+        """Mix lengths if padding costs nothing. Batches of one length give biased gradients."""
+        self._group = group_in_order if mixes_lengths else group_by_length
         self._dataset, self._plan, self._seed, self.position = dataset, plan, seed, position
         self._augment, self._end = PoolAugmenter(tokenizer, plan), tokenizer.end
         self._pools = math.ceil(len(dataset) / POOL)  # in an epoch
@@ -90,7 +102,7 @@ class Batches:
         sources, targets = zip(*self._augment(pairs, rng), strict=True)
         self._sources, self._targets = _Side(sources, self._end), _Side(targets, self._end)
         tokens_per_batch = self._plan.batch_tokens / self._plan.micro_batches
-        groups = group_by_length(
+        groups = self._group(
             self._sources.lengths + 1, self._targets.lengths + 1, tokens_per_batch
         )
         self._groups = [groups[index] for index in rng.permutation(len(groups))]
@@ -120,6 +132,14 @@ def fixed_batches(
     one, other = (_Side([np.array(ids, int) for ids in side], end) for side in (sources, targets))
     groups = group_by_length(one.lengths + 1, other.lengths + 1, tokens_per_batch)
     return [Batch(*one.padded(rows), *other.padded(rows)) for rows in groups]
+
+
+def group_in_order(
+    sources: NDArray[np.int64], targets: NDArray[np.int64], tokens_per_batch: float
+) -> list[NDArray[np.int64]]:
+    """Return runs of indices, each with about `tokens_per_batch` real tokens on a side."""
+    groups = np.cumsum(sources + targets) // (2 * tokens_per_batch)
+    return np.split(np.arange(len(sources)), np.flatnonzero(np.diff(groups)) + 1)
 
 
 def group_by_length(

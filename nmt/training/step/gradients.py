@@ -1,13 +1,14 @@
 """One update's gradients, summed over its micro-batches, the workers and the ranks."""
 
+from nmt.model.layers import Dropout
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import torch
 import torch.distributed as dist
-from torch import Tensor, nn
+from torch import Tensor
 
 from nmt.errors import NmtError
 from nmt.model.transformer import Transformer
@@ -16,8 +17,8 @@ from nmt.system.threads import Workers
 from nmt.training.data.batches import Batch
 from nmt.training.plan.settings import Plan
 from nmt.training.step.dropout import MaskPool
-from nmt.training.step.loss import OutputSampler, output_loss
-from nmt.training.step.onednn import use_onednn
+from nmt.training.step.loss import OutputSampler, Sample, output_loss
+from nmt.training.step.native.choice import choose_kernels
 from nmt.training.step.ranks import Ranks
 
 if TYPE_CHECKING:
@@ -36,27 +37,28 @@ class _MicroBatch:
     sampler: OutputSampler | None
 
 
-class _Objective(nn.Module):
-    """The model with its loss."""
+class _Autograd:
+    """Finds the loss and its gradients with torch, for any model on any device."""
 
-    def __init__(self, model: Trainable, plan: Plan, seed: int) -> None:
-        super().__init__()
-        if isinstance(model, Transformer):
-            use_onednn(model)
+    def __init__(self, model: Trainable, plan: Plan) -> None:
         self.model, self.smoothing = model, plan.label_smoothing
+        self._parameters = [each for each in model.parameters() if each.requires_grad]
         self.scored_pieces = round(plan.output_sampling * model.architecture.vocabulary)
         # An adapted model chooses the number type of its products itself.
         self.bf16 = isinstance(model, Transformer) and uses_bfloat16(plan.precision, model.device)
-        # One side can fill a micro-batch alone, and augmentation can exceed `max_length`.
-        tokens = max(2 * plan.batch_tokens // plan.micro_batches, 4 * plan.max_length + 256)
-        largest = tokens * model.architecture.width
-        self.masks = MaskPool(plan.dropout, largest, seed, model.device) if plan.dropout else None
 
-    def forward(self, part: _MicroBatch) -> Tensor:
-        model, batch, send = self.model, part.batch, self._to_device
-        dropout = self.masks and self.masks.dropout(part.seed)
+    def __call__(
+        self, batch: Batch, weight: float, dropout: Dropout | None, sample: Sample | None
+    ) -> list[Tensor]:
+        """Return the loss, then the gradients. `.grad` is left alone, so threads cannot race."""
+        loss = weight * self._loss(batch, dropout, sample)
+        return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
+
+    def _loss(self, batch: Batch, dropout: Dropout | None, sample: Sample | None) -> Tensor:
+        model, send = self.model, self._to_device
         with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
-            states = model(send(batch.source), send(batch.source_mask), send(batch.target), dropout)
+            inputs = map(send, (batch.source, batch.source_mask, batch.decoder_input))
+            states = model(*inputs, dropout)
         # Find the real tokens on the host: indexing by a mask on a GPU would wait for the device.
         real = batch.target_mask.flatten().nonzero()[:, 0]
         states = states.flatten(0, 1).index_select(0, send(real)).float()
@@ -65,15 +67,14 @@ class _Objective(nn.Module):
             pieces = model.likely_pieces(states, send(targets), self.scored_pieces)
             weight, bias = model.output_layer(pieces)
             targets = torch.searchsorted(pieces, send(targets))
-        elif part.sampler:
-            sample = part.sampler.draw(targets, part.seed)
+        elif sample:
             pieces, targets = send(sample.pieces), send(sample.targets)
             weight = model.embeddings.weight.index_select(0, pieces)
             bias = model.output_bias.index_select(0, pieces) + send(sample.offsets)
         else:
             weight, bias, targets = model.embeddings.weight, model.output_bias, send(targets)
         dtype = torch.bfloat16 if self.bf16 else torch.float32
-        return part.weight * output_loss(states, weight, bias, targets, self.smoothing, dtype)
+        return output_loss(states, weight, bias, targets, self.smoothing, dtype)
 
     def _to_device(self, tensor: Tensor) -> Tensor:
         device = self.model.device
@@ -86,13 +87,24 @@ class _Objective(nn.Module):
 
 class Gradients:
     def __init__(self, model: Trainable, plan: Plan, seed: int, ranks: Ranks) -> None:
-        self._objective = _Objective(model, plan, seed)
-        self._parameters = [each for each in model.parameters() if each.requires_grad]
         self._seed, self._ranks = seed, ranks
         self._too_large = float("inf")  # the smallest batch that has run out of memory
+        self.kernels = choose_kernels(model.architecture, model.device, plan.precision)
+        self._differentiate: Callable[[Batch, float, Dropout | None, Sample | None], list[Tensor]]
+        if self.kernels and isinstance(model, Transformer):
+            from nmt.training.step.native.backpropagation import Backpropagation
+
+            self._differentiate = Backpropagation(model, self.kernels, plan.label_smoothing)
+        else:
+            self._differentiate = _Autograd(model, plan)
+        # One side can fill a micro-batch alone, and augmentation can exceed `max_length`.
+        tokens = 2 * plan.batch_tokens // plan.micro_batches + 4 * plan.max_length + 256
+        largest = tokens * model.architecture.width
+        self._masks = MaskPool(plan.dropout, largest, seed, model.device) if plan.dropout else None
         if ranks.count > 1:
-            for parameter in self._parameters:
-                dist.broadcast(parameter.data, 0)
+            for parameter in model.parameters():
+                if parameter.requires_grad:
+                    dist.broadcast(parameter.data, 0)
 
     def compute(
         self, update: list[Batch], step: int, workers: Workers, sampler: OutputSampler | None = None
@@ -122,19 +134,19 @@ class Gradients:
         return loss, gradients
 
     def _local_gradients(self, part: _MicroBatch) -> list[Tensor]:
-        """Return the loss, then the gradients. `.grad` is left alone, so threads cannot race."""
-        loss = None
+        batch = part.batch
         try:
-            if part.batch.size < self._too_large:
-                loss = self._objective(part)
-                return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
-        except RuntimeError as error:
+            if batch.size < self._too_large:
+                dropout = self._masks and self._masks.dropout(part.seed)
+                targets = batch.target[batch.target_mask]
+                sample = part.sampler and part.sampler.draw(targets, part.seed)
+                return self._differentiate(batch, part.weight, dropout, sample)
+        except (RuntimeError, MemoryError) as error:
             self._note_out_of_memory(error, part)
-        del loss  # frees its graph before the retry in halves
         return _sum(map(self._local_gradients, _halves(part)))
 
-    def _note_out_of_memory(self, error: RuntimeError, part: _MicroBatch) -> None:
-        if not is_out_of_memory(error):
+    def _note_out_of_memory(self, error: Exception, part: _MicroBatch) -> None:
+        if isinstance(error, RuntimeError) and not is_out_of_memory(error):
             raise error
         self._too_large = min(self._too_large, part.batch.size)
         log.warning(f"Out of memory on {part.batch.size:,} tokens: such batches now go in halves.")

@@ -1,15 +1,14 @@
-"""Training's matrix products, through oneDNN on the processors where that doubles their speed.
+"""Matrix products for adapters and for the loss, through oneDNN where that doubles their speed.
 
 torch's default, MKL, leaves AMD's AVX-512 unused. oneDNN compiles and keeps a kernel for each
 shape, so the sizes that vary from batch to batch are padded to a few.
 """
 
 from functools import cache
-from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from nmt.system.devices import has_operators
 
@@ -58,40 +57,3 @@ def add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
         total += product(left, right)[: len(total)]
     else:
         total.addmm_(left[: len(total)], right)
-
-
-def use_onednn(model: nn.Module) -> None:
-    """Replace the model's linear layers by `Linear` ones that hold the same parameters."""
-    for parent in list(model.modules()):
-        for name, layer in parent.named_children():
-            if type(layer) is nn.Linear:
-                replacement = Linear(layer.in_features, layer.out_features, device="meta")
-                replacement.weight, replacement.bias = layer.weight, layer.bias
-                setattr(parent, name, replacement)
-
-
-class Linear(nn.Linear):
-    """xW^T + b, with its gradients, through oneDNN wherever that is faster."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (torch.is_grad_enabled() and suits_onednn(x)):
-            return super().forward(x)
-        return _Linear.apply(x, self.weight, self.bias)  # type: ignore[no-untyped-call]
-
-
-class _Linear(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        rows = padded(x.flatten(0, -2).contiguous())
-        context.save_for_backward(rows, weight)
-        # Shrunk in place, since autograd would not let an activation overwrite a view.
-        return product(rows, weight.T, bias).resize_(*x.shape[:-1], len(weight))
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        (x, weight), rows = context.saved_tensors, padded(gradient.flatten(0, -2).contiguous())
-        return (
-            product(rows, weight).resize_(*gradient.shape[:-1], weight.shape[1]),
-            product(rows.T, x).contiguous(),
-            rows.sum(0),
-        )

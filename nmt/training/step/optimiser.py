@@ -1,5 +1,8 @@
 """Muon for the layers' matrices, AdamW for everything else, and the learning-rate schedule."""
 
+import math
+import numpy as np
+from nmt.training.step.native.choice import BF16, usable_kernels
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -62,6 +65,12 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return matrices @ product.mT if tall else product @ matrices
 
 
+def _gain(matrix: Tensor) -> float:
+    """Return the factor that gives a tall matrix's outputs as large a change as a square one's."""
+    rows, columns = matrix.shape
+    return math.sqrt(max(1.0, rows / columns))
+
+
 class Optimiser:
     """Updates a model in place. `state` is all there is to save.
 
@@ -76,6 +85,9 @@ class Optimiser:
         fine_tuning: bool = False,
         momentum: float = Plan.momentum,
     ) -> None:
+        on_cpu = all(parameter.is_cpu for parameter in model.parameters())
+        # In bf16, rounding gives XX^T negative eigenvalues, from which the iteration diverges.
+        self._kernels = next((name for name in usable_kernels() if on_cpu and name != BF16), None)
         self.weight_decay, self._momentum = weight_decay, momentum
         self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
         self.parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
@@ -108,6 +120,11 @@ class Optimiser:
         clipping = (norm / MAX_GRADIENT_NORM).clamp(min=1.0)
         named = dict(zip(self.parameters, gradients, strict=True))
         jobs: list[Callable[..., None]] = [partial(self._muon, names) for names in self._stacks]
+        if self._kernels:
+            # Each matrix stays in the cache from its gradient to its update.
+            names = [name for stack in self._stacks for name in stack]
+            shares = [names[start :: workers.count] for start in range(workers.count)]
+            jobs = [partial(self._compiled_muon, self._kernels, share) for share in shares]
         list(workers.map(lambda job: job(named, rate, clipping, applied), [*jobs, self._adamw]))
         return applied
 
@@ -127,13 +144,30 @@ class Optimiser:
         for name, gradient in zip(names, gradients, strict=True):
             momentum = self.state[f"{name}.momentum"].lerp_(gradient, share)
             gradient.lerp_(momentum, self._momentum)  # Nesterov's look-ahead
-        _, rows, columns = gradients.shape
-        size, kept = (
-            -rate * max(1.0, rows / columns) ** 0.5 * taken,
-            1 - rate * self.weight_decay * taken,
-        )
+        size = -rate * _gain(gradients[0]) * taken
+        kept = 1 - rate * self.weight_decay * taken
         for name, update in zip(names, orthogonalise(gradients), strict=True):
             self.parameters[name].mul_(kept).addcmul_(update, size)
+
+    def _compiled_muon(
+        self,
+        kernels: str,
+        names: list[str],
+        named: dict[str, Tensor],
+        rate: float,
+        clipping: Tensor,
+        applied: Tensor,
+    ) -> None:
+        from nmt.training.step.native._kernels import muon
+
+        if not applied:
+            return
+        polynomials, scale = np.array(NEWTON_SCHULZ, np.float32), 1 / float(clipping)
+        for name in names:
+            weight, momentum = self.parameters[name].detach(), self.state[f"{name}.momentum"]
+            arrays = weight.numpy(), named[name].contiguous().numpy(), momentum.numpy()
+            kept, size = 1 - rate * self.weight_decay, -rate * _gain(weight)
+            muon(kernels, *arrays, polynomials, scale, self._momentum, kept, size)
 
     @torch.no_grad()
     def _adamw(

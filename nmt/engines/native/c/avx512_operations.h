@@ -1,4 +1,4 @@
-// What the two sets of kernels for AVX-512 share: all but `add_products`.
+// The operations on AVX-512's vectors, which kernels_portable.c describes.
 #include <immintrin.h>
 #include <string.h>
 

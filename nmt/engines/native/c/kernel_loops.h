@@ -10,21 +10,13 @@
 #include <math.h>
 
 #include "arena.h"
+#include "exponential.h"
 
 // One step short of 7 bits, since zero is moved to a whole step, and the other values with it.
 #define STEPS 126.0f
 // A row has outliers if its range is this many times the mean size of its nonzero values. For
 // normally distributed values it is about 8 times.
 #define OUTLIER_RANGE 24.0f
-
-// 2^x, to one part in 10,000.
-static ALWAYS_INLINE TARGET Floats power_of_two(Floats x) {
-    x = greater(x, repeated(-100.0f));
-    Floats whole = rounded(x), rest = subtract(x, whole);
-    Floats power = multiply_add(repeated(0.05517167f), rest, repeated(0.24261112f));
-    power = multiply_add(power, rest, repeated(0.69326099f));
-    return times_power_of_two(multiply_add(power, rest, repeated(0.99992807f)), whole);
-}
 
 static ALWAYS_INLINE TARGET Floats absolute(Floats x) {
     return greater(x, subtract(repeated(0), x));
@@ -124,12 +116,6 @@ static TARGET void multiply(const Linear *layer, const Quantised *x, int first, 
             row += height;
         }
     }
-}
-
-// x / (1 + e^-y)
-static ALWAYS_INLINE TARGET Floats gated(Floats x, Floats y) {
-    Floats exponent = lesser(times(y, repeated(-LOG2_E)), repeated(100));
-    return divide(x, add(repeated(1), power_of_two(exponent)));
 }
 
 static TARGET void activate(Activation activation, float *x, size_t count) {
