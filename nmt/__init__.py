@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nmt.evaluation.evaluate import Evaluation, evaluate
     from nmt.exporting.export import Export, export
     from nmt.store.info import ModelInfo, info
+    from nmt.training.check import CorpusReport, Suspect, check
     from nmt.training.train import TrainingResult, train
     from nmt.translating.files import FileReport
     from nmt.translating.results import Translation
@@ -16,14 +17,17 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "CorpusReport",
     "Evaluation",
     "Export",
     "FileReport",
     "ModelInfo",
     "NmtError",
+    "Suspect",
     "TrainingResult",
     "Translation",
     "Translator",
+    "check",
     "evaluate",
     "export",
     "info",
@@ -32,14 +36,17 @@ __all__ = [
 
 # Imported on first use, so that `--help` and scoring two files never wait for torch.
 _HOMES = {
+    "CorpusReport": "training.check",
     "Evaluation": "evaluation.evaluate",
     "Export": "exporting.export",
     "FileReport": "translating.files",
     "ModelInfo": "store.info",
     "NmtError": "errors",
+    "Suspect": "training.check",
     "TrainingResult": "training.train",
     "Translation": "translating.results",
     "Translator": "translating.translator",
+    "check": "training.check",
     "evaluate": "evaluation.evaluate",
     "export": "exporting.export",
     "info": "store.info",

@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
@@ -36,6 +37,20 @@ From = Annotated[
 To = Annotated[
     str | None,
     Option("--to", metavar="LANG", help="The target language, or the corpus column that holds it."),
+]
+Sources = Annotated[
+    list[Path] | None, file_option("--src", help="Source sentences, one on each line. Repeatable.")
+]
+Targets = Annotated[
+    list[Path] | None, file_option("--tgt", help="Their translations, line for line.")
+]
+Corpora = Annotated[
+    list[Path] | None,
+    file_option(
+        "--corpus",
+        help="Both sides in one file (TSV, CSV, xlsx, JSON lines, TMX, PO, MO or XLIFF), or a "
+        "folder of such files. Repeatable.",
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]

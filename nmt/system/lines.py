@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import json
 import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -27,6 +28,8 @@ MAX_LINE_CHARACTERS = 1_000_000
 COMPRESSION: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _CHUNK_BYTES = 1 << 18
+# Some readers of JSON Lines take these characters for line breaks, so they are escaped.
+_ESCAPED_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 # How the binary files begin that people take for text.
 _SIGNATURES = {
     (b"PK\3\4",): "a zip archive, such as a .docx or .xlsx file",
@@ -152,3 +155,7 @@ def _check_lines(lines: list[str], name: str, before: int) -> None:
                 f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
                 "characters. Break it into shorter lines."
             )
+
+
+def json_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).translate(_ESCAPED_SEPARATORS)

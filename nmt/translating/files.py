@@ -1,6 +1,5 @@
 """Translate files: small ones share batches, large ones stream, and a bad one stops no other."""
 
-import json
 import logging
 import shutil
 import sys
@@ -20,6 +19,7 @@ from nmt.system.files import replacing
 from nmt.system.lines import (
     COMPRESSION,
     DEFAULT_ENCODING,
+    json_line,
     plain_name,
     read_blocks,
     stream_blocks,
@@ -40,8 +40,6 @@ UNSURE_SCORE = -0.75
 # Files smaller than this are translated together, until they add up to it.
 _POOL_BYTES = 1 << 18
 _HEAD_LINES = 50  # enough to tell a structured file from plain text
-# Some readers of JSON Lines take these characters for line breaks, so they are escaped.
-_ESCAPED_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 @dataclass(frozen=True)
@@ -231,7 +229,7 @@ class FileTranslator:
             del fields["origin"]
         if not result.repairs:
             del fields["repairs"]
-        return json.dumps(fields, ensure_ascii=False).translate(_ESCAPED_SEPARATORS)
+        return json_line(fields)
 
     def _report_on(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
         for line, result in zip(lines, results, strict=True):

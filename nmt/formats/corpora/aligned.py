@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
 from nmt.system.lines import read_lines
 from nmt.text.languages import code_of, language_of, same_language
 
@@ -20,14 +20,14 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
     )
     _require_one_target_language(target, options)
     warn_if_reversed(source, target, options.source_language, options.target_language)
-    sources, targets = 0, 0
+    name, sources, targets = str(source), 0, 0
     for left, right in zip_longest(
         read_lines(source, options.encoding), read_lines(target, options.encoding)
     ):
         sources += left is not None
         targets += right is not None
         if left is not None and right is not None:
-            yield left, right
+            yield placed((left, right), name, sources)
     require_aligned({str(source): sources, str(target): targets})
 
 
@@ -42,8 +42,8 @@ def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
         expected = options.target_language or expected
     if not same_language(language, expected):
         raise NmtError(
-            f"{target} is named for {language}, but the targets before it are in {expected}. A "
-            "model learns one direction: train one for each language, or rename the file."
+            f"{target} is named for {language}, but the targets before it are in {expected}. "
+            "To train on both, give a --to for each; or else rename the file."
         )
 
 

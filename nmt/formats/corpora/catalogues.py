@@ -11,7 +11,7 @@ from pathlib import Path
 import langcodes
 
 from nmt.errors import NmtError
-from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, placed
 from nmt.formats.documents import po, xliff
 from nmt.formats.documents.document import read_content, read_source
 from nmt.formats.documents.edits import Source
@@ -48,7 +48,8 @@ def read_catalogues(paths: Sequence[Path], options: CorpusOptions, name: str) ->
     left_out: Counter[str] = Counter()
     for message in read_messages(paths, options, name):
         if message.status is Status.TRANSLATED:
-            yield from options.pairs_of(message)
+            for pair in options.pairs_of(message):
+                yield placed(pair, message.file, message.line)
         else:
             left_out[message.status.value] += 1
     if left_out:

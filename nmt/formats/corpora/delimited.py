@@ -11,7 +11,7 @@ from statistics import mode
 from nmt.errors import NmtError
 from nmt.formats.corpora.columns import Row, find_header
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs
-from nmt.formats.corpora.table import SAMPLE_ROWS, read_rows
+from nmt.formats.corpora.table import SAMPLE_ROWS, NumberedRows, read_rows
 from nmt.system.lines import MAX_LINE_CHARACTERS
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_
     return read_rows(rows, options, place)
 
 
-def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> Iterator[Row]:
+def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> NumberedRows:
     """Yield one row for each line. Quotes are text, unless a spreadsheet plainly added them."""
     cells = [cell for line in sample for cell in line.split("\t") if cell]
     with_quotes = [cell for cell in cells if '"' in cell]
@@ -52,7 +52,7 @@ def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> Iterator[R
         row = line.split("\t")
         if any(row[width:]) or (len(row) < width and line.count('"') % 2):
             odd, first = odd + 1, first or number
-        yield [_unquoted(cell, escaped) if cell.startswith('"') else cell for cell in row]
+        yield number, [_unquoted(cell, escaped) if cell.startswith('"') else cell for cell in row]
     if odd and width > 1:
         log.warning(
             f"{place}: {odd:,} row(s) do not have the usual {width} cells, the first on line "
@@ -87,7 +87,7 @@ def _dialect(
     return max(choices)[2:] if choices else None
 
 
-def _csv_rows(lines: Iterable[str], delimiter: str, width: int, place: str) -> Iterator[Row]:
+def _csv_rows(lines: Iterable[str], delimiter: str, width: int, place: str) -> NumberedRows:
     reader = csv.reader(
         (f"{line}\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True
     )
@@ -101,7 +101,7 @@ def _csv_rows(lines: Iterable[str], delimiter: str, width: int, place: str) -> I
                     f"text has a {delimiter!r} in it. {advice}"
                 )
             begun |= len(row) == width
-            yield row
+            yield start, row
             start = reader.line_num + 1
     except csv.Error as error:
         raise NmtError(

@@ -10,7 +10,22 @@ from nmt.formats.documents.messages import Message
 from nmt.system.lines import DEFAULT_ENCODING
 
 Pair = tuple[str, str]
-Pairs = Iterator[Pair]
+
+
+class PlacedPair(tuple[str, str]):
+    """A pair that also knows where it was read. In a workbook, its line is its row."""
+
+    file: str
+    line: int
+
+
+Pairs = Iterator[PlacedPair]
+
+
+def placed(pair: Pair, file: str, line: int) -> PlacedPair:
+    located = PlacedPair(pair)
+    located.file, located.line = file, line
+    return located
 
 
 class OtherLanguages(NmtError):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from nmt.formats.corpora.columns import choose, is_clear, matching
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def read_records(
         if source is None or target is None:
             lacking, first = lacking + 1, first or line
         else:
-            yield source, target
+            yield placed((source, target), place, line)
     if lacking:
         log.warning(
             f"{place}: left out {lacking:,} entries that lack {sources[0]} or {targets[0]}, the "

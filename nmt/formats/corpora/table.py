@@ -6,22 +6,25 @@ from itertools import chain, islice
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.columns import Row, choose, filled, find_header, language_in
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose
+from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose, placed
 from nmt.text.languages import is_code
 
 log = logging.getLogger(__name__)
+
+NumberedRows = Iterable[tuple[int, Row]]  # each with the line on which it starts
 
 SAMPLE_ROWS = 200
 _LIST_HEADERS = "term", "terms", "source", "do not translate"
 
 
-def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
+def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
     """Yield each row's source and target, skipping titles, the header and empty rows."""
-    stream = ([cell.strip() for cell in row] for row in rows)
-    sample = list(islice(stream, SAMPLE_ROWS))
+    stream = ((line, [cell.strip() for cell in row]) for line, row in rows)
+    head = list(islice(stream, SAMPLE_ROWS))
+    sample = [row for _, row in head]
     if not any(len(filled(row)) > 1 for row in sample):
         if options.purpose is Purpose.GLOSSARY:
-            yield from _kept_terms(chain(sample, stream), options, place)
+            yield from _kept_terms(chain(head, stream), options, place)
             return
         fault = "has only one column" if any(map(any, sample)) else "is empty"
         raise NmtError(
@@ -31,32 +34,33 @@ def read_rows(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
     start = find_header(sample, options)
     header = None if start is None else sample[start]
     if start is None:
-        body = sample[next(index for index, row in enumerate(sample) if len(filled(row)) > 1) :]
-        source, target = _unnamed_columns(body, options, place)
+        first = next(index for index, row in enumerate(sample) if len(filled(row)) > 1)
+        source, target = _unnamed_columns(sample[first:], options, place)
         log.info(
             f"{place}: no header, so column {source + 1} is the source and {target + 1} the target."
         )
     else:
         names = " | ".join(filled(sample[start]))
         log.info(f"{place}: taking row {start + 1} as the header: {names[:80]}")
-        body = sample[start + 1 :]
+        first = start + 1
         source, target = _named_columns(sample[start], options, place)
-    for row in chain(body, stream):
+    for line, row in chain(head[first:], stream):
         if any(row) and row != header:
             row += [""] * (max(source, target) + 1 - len(row))
-            yield row[source], row[target]
+            yield placed((row[source], row[target]), place, line)
 
 
-def _kept_terms(rows: Iterable[Row], options: CorpusOptions, place: str) -> Pairs:
+def _kept_terms(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
     """Yield each term of a one-column glossary as its own translation."""
     languages = {options.source_language, options.target_language} - {None}
-    for index, (term, *others) in enumerate(filter(None, map(filled, rows))):
+    used = ((line, cells) for line, row in rows if (cells := filled(row)))
+    for index, (line, (term, *others)) in enumerate(used):
         if others:
             raise NmtError(
                 f"{place}: the row of {term!r} has several cells. Give each row one, or all two."
             )
         if index or not (term.lower() in _LIST_HEADERS or language_in(term) in languages):
-            yield term, term
+            yield placed((term, term), place, line)
 
 
 def _named_columns(header: Row, options: CorpusOptions, place: str) -> tuple[int, int]:

@@ -41,7 +41,7 @@ def read_xlsx(path: Path, options: CorpusOptions) -> Pairs:
             "header that names the two languages being read."
         )
     for name in used:
-        yield from read_rows(sheets[name], options, f"{path}, sheet {name}")
+        yield from read_rows(enumerate(sheets[name], 1), options, f"{path}, sheet {name}")
 
 
 def _sheets(path: Path) -> dict[str, list[Row]]:

@@ -21,12 +21,17 @@ class Message:
     source: Marked
     target: Marked
     status: Status
+    file: str
+    line: int
 
     @classmethod
-    def of(cls, key: Hashable, source: Marked, target: Marked, fuzzy: bool) -> "Message":
-        if not target.text.strip():
-            return cls(key, source, target, Status.UNTRANSLATED)
-        return cls(key, source, target, Status.FUZZY if fuzzy else Status.TRANSLATED)
+    def of(
+        cls, key: Hashable, source: Marked, target: Marked, fuzzy: bool, file: str, line: int
+    ) -> "Message":
+        status = Status.FUZZY if fuzzy else Status.TRANSLATED
+        return cls(
+            key, source, target, status if target.text.strip() else Status.UNTRANSLATED, file, line
+        )
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,8 @@ def _messages(source: Source, forms: Forms) -> Iterator[Message]:
             value = entry.fields[form].value if form in entry.fields else ""
             key = context and context.value, entry.fields["msgid"].value, form
             sides = (PoString.of(side, syntax).text for side in (original, value))
-            yield Message.of(key, *keys.pair_without_keys(*sides), fuzzy)
+            pair = keys.pair_without_keys(*sides)
+            yield Message.of(key, *pair, fuzzy, source.name, source.line(entry.start))
 
 
 def _is_message(entry: Entry) -> bool:

@@ -118,7 +118,7 @@ def catalogues(source: Source) -> Iterator[Catalogue]:
     for file in root.children("file"):
         get = (root.attributes | file.attributes).get
         languages = get("srcLang", get("source-language")), get("trgLang", get("target-language"))
-        yield Catalogue(*languages, _messages(_units(source, file, root.attributes)))
+        yield Catalogue(*languages, _messages(source, _units(source, file, root.attributes)))
 
 
 def _root(source: Source) -> Element:
@@ -145,7 +145,7 @@ def _units(
             yield from _units(source, child, attributes, inner)
 
 
-def _messages(units: Iterator[_Unit]) -> Iterator[Message]:
+def _messages(source: Source, units: Iterator[_Unit]) -> Iterator[Message]:
     usable = [
         u for u in units if u.element.child("source") and u.attributes.get("translate") != "no"
     ]
@@ -157,7 +157,8 @@ def _messages(units: Iterator[_Unit]) -> Iterator[Message]:
             if not name:  # without the segments' marks, which the target lacks
                 pair = unit.element.child("source") or pair[0], pair[1]
             sides = (unit.content.marked(side) if side else NOTHING for side in pair)
-            yield Message.of((*unit.path, name), *keys.pair_without_keys(*sides), fuzzy)
+            place = source.name, source.line(unit.element.start)
+            yield Message.of((*unit.path, name), *keys.pair_without_keys(*sides), fuzzy, *place)
 
 
 def _codes(unit: _Unit, original: Element, target: Element | None) -> Hashable:

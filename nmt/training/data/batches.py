@@ -102,9 +102,7 @@ class Batches:
         sources, targets = zip(*self._augment(pairs, rng), strict=True)
         self._sources, self._targets = _Side(sources, self._end), _Side(targets, self._end)
         tokens_per_batch = self._plan.batch_tokens / self._plan.micro_batches
-        groups = self._group(
-            self._sources.lengths + 1, self._targets.lengths + 1, tokens_per_batch
-        )
+        groups = self._group(self._sources.lengths + 1, self._targets.lengths + 1, tokens_per_batch)
         self._groups = [groups[index] for index in rng.permutation(len(groups))]
         self._loaded = pool
 

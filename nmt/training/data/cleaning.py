@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
+from nmt.training.data.shifts import warn_of_shift
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +23,6 @@ _RATIO_SLACK = 20  # bytes added to each side, since short lines differ freely
 _DEV_SHARE, _MAX_DEV = 0.04, 1000
 
 _ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d+);|@@ |@-@|▁")
-_WINDOW, _SMALLEST_WINDOW = 200, 40
-_SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4, 5, -5)
 
 
 class Corpus:
@@ -155,31 +154,3 @@ class TokenisedTargets:
                 'tokenised, like "l &apos; eau .". The model will write the same way; for natural '
                 "output, train on the raw text."
             )
-
-
-def warn_of_shift(sizes: NDArray[np.int32], name: str) -> None:
-    """Warn where sources match the lengths of nearby targets far better than their own."""
-    # Differences between neighbours, so that a corpus sorted by length shows no false match.
-    changes = np.diff(np.log1p(sizes, dtype=np.float32), axis=0)
-    margin = max(_SHIFTS)
-    window = min(_WINDOW, len(changes) - 2 * margin)
-    if window < _SMALLEST_WINDOW:
-        return
-    span = (len(changes) - 2 * margin) // window * window
-
-    def windows(side: int, shift: int) -> NDArray[np.float32]:
-        rows = changes[margin + shift :, side][:span].reshape(-1, window)
-        unit: NDArray[np.float32] = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
-        return unit
-
-    sources = windows(0, 0)
-    own, *others = ((sources * windows(1, shift)).sum(1) for shift in (0, *_SHIFTS))
-    best = np.max(others, axis=0)
-    shifted = np.flatnonzero((best > 0.6) & (best > own + 0.4))
-    if len(shifted):
-        first = shifted[0]
-        shift = _SHIFTS[int(np.argmax([other[first] for other in others]))]
-        log.warning(
-            f"{name}: the two sides look shifted against each other by {abs(shift)}, from before "
-            f"pair {margin + (first + 1) * window}. Look there for a line that was lost or added."
-        )

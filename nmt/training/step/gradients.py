@@ -1,6 +1,5 @@
 """One update's gradients, summed over its micro-batches, the workers and the ranks."""
 
-from nmt.model.layers import Dropout
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from nmt.errors import NmtError
+from nmt.model.layers import Dropout
 from nmt.model.transformer import Transformer
 from nmt.system.devices import is_out_of_memory, uses_bfloat16
 from nmt.system.threads import Workers

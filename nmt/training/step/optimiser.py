@@ -1,18 +1,18 @@
 """Muon for the layers' matrices, AdamW for everything else, and the learning-rate schedule."""
 
 import math
-import numpy as np
-from nmt.training.step.native.choice import BF16, usable_kernels
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from nmt.system.threads import Workers
 from nmt.training.plan.settings import Plan
+from nmt.training.step.native.choice import BF16, usable_kernels
 
 ADAM_SHARE = 0.8  # AdamW's learning rate, as a share of Muon's
 ADAM_BETAS = 0.9, 0.98

@@ -245,7 +245,10 @@ class _Pass:
     def _cross_attention(
         self, name: str, x: Floats, encoded: Floats, encoded_gradient: Floats
     ) -> tuple[Floats, Backward]:
-        queries, pairs = self._linear(f"{name}.query", x), self._linear(f"{name}.key_value", encoded)
+        queries, pairs = (
+            self._linear(f"{name}.query", x),
+            self._linear(f"{name}.key_value", encoded),
+        )
         layout = self._target.starts, self._source.starts, self._shape.heads, False
         inputs, heads = self._split(queries, pairs), self._like(x)
         _kernels.attend(self._kernels, heads, inputs, layout)

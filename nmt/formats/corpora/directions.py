@@ -1,0 +1,140 @@
+"""Sort corpus files by the direction that each translates in."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.aligned import read_aligned
+from nmt.formats.corpora.corpus import CorpusFiles, read_corpus
+from nmt.formats.corpora.folders import named_languages
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs
+from nmt.text.languages import closest_language, code_of, language_of, same_language
+
+_COMPARED_PAIRS = 50
+
+Languages = Sequence[str | None]  # the source's and the target's
+
+
+class DirectionReader:
+    """Reads files, and keeps one `CorpusOptions` for each direction that it has met."""
+
+    def __init__(self, options: CorpusOptions, targets: Sequence[str]) -> None:
+        """`targets` has every `--to`, and takes the place of the one in `options`."""
+        self._blank = replace(options, target=targets[0] if len(targets) == 1 else None)
+        self._has_several_targets = len(targets) > 1
+        self.directions = [replace(options, target=to) for to in targets] or [replace(options)]
+
+    def read(self, files: CorpusFiles) -> Iterator[tuple[int, Pairs]]:
+        """Yield the index of a direction, and pairs in it. Finish those before taking more."""
+        for source, target in files.aligned:
+            named = language_of(source), language_of(target)
+            index = self._for_aligned(named, target)
+            yield index, read_aligned(source, target, self.directions[index])
+        # One file's name is too weak a sign of which column is which.
+        by_name = len({(*named_languages(path),) for path in files.corpora} - {()}) > 1
+        for path in files.corpora:
+            if self._has_several_targets:
+                yield from self._in_every_direction(path)
+            else:
+                yield self._in_one_direction(path, named_languages(path) if by_name else [])
+        for options in self.directions:
+            if self._has_several_targets and not options.target_language:
+                raise NmtError(f"--to {options.target}: {files} has no pairs into that language.")
+
+    def read_dev(self, files: CorpusFiles) -> Iterator[tuple[int, Pairs]]:
+        """Likewise, but only in the directions that `read` has found."""
+        for source, target in files.aligned:
+            named = language_of(source), language_of(target)
+            fitting = self._fitting(named) if len(self.directions) > 1 else [0]
+            if len(fitting) != 1:
+                raise NmtError(
+                    f"{source} and {target}: their names do not say which of the corpus's "
+                    "directions they are for. Name them as in dev.en and dev.de."
+                )
+            options = replace(self.directions[fitting[0]], first_target=None)
+            yield fitting[0], read_aligned(source, target, options)
+        for path in files.corpora:
+            yield from self._in_every_direction(path)
+
+    def _fitting(self, named: Languages) -> list[int]:
+        """Return the directions that files with these languages in their names may be in."""
+
+        def fits(name: str | None, known: str | None) -> bool:
+            return not (name and known) or same_language(name, known)
+
+        fitting = {
+            index: target
+            for index, options in enumerate(self.directions)
+            for target in [options.target_language or code_of(options.target)]
+            if (options.source or fits(named[0], options.source_language))
+            and (self._blank.target or fits(named[1], target))
+        }
+        # zh-TW and zh-CN are one language, but may be two targets.
+        closest = closest_language(named[1] or "", [code for code in fitting.values() if code])
+        return [index for index, code in fitting.items() if code == closest or not closest]
+
+    def _for_aligned(self, named: Languages, target: Path) -> int:
+        fitting = self._fitting(named)
+        if not self._has_several_targets:
+            if fitting and (len(fitting) == 1 or any(named)):
+                return fitting[0]
+            if not fitting:
+                return self._added(replace(self._blank))
+        elif named[1] and fitting:
+            return fitting[0]
+        elif same_target := self._fitting((None, named[1])) if named[1] else []:
+            return self._added(replace(self._blank, target=self.directions[same_target[0]].target))
+        raise NmtError(
+            f"{target}: its name does not say which of the target languages it is in. Name it as "
+            "in train.de, and if you give --to, give one for each language."
+        )
+
+    def _in_one_direction(self, path: Path, named: list[str]) -> tuple[int, Pairs]:
+        """Read the file in the first direction that it has; or else in a new one."""
+        known = self._fitting(named) if named else range(len(self.directions))
+        attempts = [self.directions[index] for index in known]
+        if not named:
+            attempts.append(replace(self._blank, source_language=attempts[0].source_language))
+        attempts.append(replace(self._blank))
+        errors = []
+        for options in attempts:
+            try:
+                pairs = read_corpus(path, options)
+            except NmtError as error:
+                errors.append(error)
+                can_be_read_again = path.is_file() or path.is_dir()
+                if not (can_be_read_again and isinstance(errors[0], OtherLanguages)):
+                    break
+                continue
+            if named:
+                options.found(*named)
+            indices = (index for index, each in enumerate(self.directions) if each is options)
+            index = next(indices, None)
+            return self._added(options) if index is None else index, pairs
+        raise errors[0]
+
+    def _in_every_direction(self, path: Path) -> Iterator[tuple[int, Pairs]]:
+        named = named_languages(path) if len(self.directions) > 1 else []
+        openings: list[list[Pair]] = []
+        error = OtherLanguages(f"{path} is named for other languages than the rest. Check --to.")
+        for index in self._fitting(named) if named else range(len(self.directions)):
+            try:
+                pairs = read_corpus(path, self.directions[index])
+            except OtherLanguages as lacking:
+                error = lacking
+                continue
+            if (opening := list(islice(pairs, _COMPARED_PAIRS))) in openings:
+                raise NmtError(
+                    f"{path} does not say which of the target languages it holds. Give it a "
+                    "header such as `en de`, or a name such as news.en-de.tsv."
+                )
+            openings.append([*opening])
+            yield index, chain(opening, pairs)
+        if not openings:
+            raise error
+
+    def _added(self, options: CorpusOptions) -> int:
+        self.directions.append(options)
+        return len(self.directions) - 1

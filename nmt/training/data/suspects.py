@@ -1,0 +1,204 @@
+"""Find the pairs of a corpus that look wrong, and say why. This needs no model, and no torch."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt.formats.corpora.pairs import Pair
+from nmt.spans.numbers import changed_numbers
+from nmt.spans.protection import protect
+from nmt.text.normalisation import tidy
+from nmt.training.data.letter_model import letters_of, spelling_scores
+from nmt.training.data.shifts import shifted_stretches
+from nmt.training.data.word_model import LONGEST, Floats, Ints, WordModel
+
+FEWEST_PAIRS = 100  # from which the words of two languages can be learned at all
+# A block of pairs shares one word model, which keeps time linear and memory bounded. The size
+# counts the product of a pair's two lengths, in characters.
+_BLOCK_SIZE = 100e6
+_DOUBTFUL, _MIDDLING = 0.1, 0.35  # word scores, as shares of the corpus's median
+_FEWEST_LETTERS = 12  # from which a text's language can be told
+_FOREIGN_SPREADS, _FOREIGN_NATS = 6.0, 1.2  # below the usual score of a letter, both at once
+_SWAPPED_NATS = 0.3
+_LEAST_OVERLAP = 0.3  # of two translations' runs of three letters, if they do not conflict
+_MOST_COMPARED = 20  # translations of one source
+
+
+class Fault(Enum):
+    """In the order in which they are listed, the most harmful first."""
+
+    SHIFTED = "shifted"
+    SWAPPED = "sides swapped"
+    COPY = "untranslated copy"
+    LANGUAGE = "wrong language"
+    NOT_A_TRANSLATION = "not a translation"
+    PLACEHOLDERS = "placeholders differ"
+    NUMBERS = "numbers differ"
+    CONFLICT = "conflicting targets"
+    EMPTY = "empty side"  # harmless, since training leaves these out
+
+
+# These may be right as they are: a number may be spelled out, and a sentence have two meanings.
+MINOR_FAULTS = Fault.PLACEHOLDERS, Fault.NUMBERS, Fault.CONFLICT, Fault.EMPTY
+RANKS = {fault: rank for rank, fault in enumerate(Fault)}
+
+
+@dataclass(frozen=True)
+class Finding:
+    index: int  # of the pair
+    fault: Fault
+    score: float  # of the word model
+    detail: str = ""
+    other: int | None = None  # the index of the pair that `detail` ends by pointing to
+
+
+@dataclass(frozen=True)
+class _Scores:
+    words: Floats  # (pairs)
+    spelling: NDArray[np.float64]  # (language, side, pairs)
+    model: WordModel  # of one block
+
+
+def find_suspects(
+    pairs: Sequence[Pair],
+    languages: tuple[str | None, str | None] = (None, None),
+    progress: Callable[[float], object] | None = None,
+) -> list[Finding]:
+    """Return one finding for each suspect pair. `progress` is given the share that is done."""
+    indices: dict[Pair, int] = {}  # a repeated pair would vouch for itself
+    distinct_index = np.array([indices.setdefault(pair, len(indices)) for pair in pairs])
+    distinct, words = list(indices), np.zeros(len(indices))
+    faults: dict[int, tuple[Fault, str]] = {}
+    shifts: dict[int, int] = {}
+    if len(distinct) >= FEWEST_PAIRS:
+        scores = _score(distinct, progress)
+        words, faults = scores.words, dict(_by_scores(distinct, scores))
+        is_low = words < _MIDDLING * max(float(np.median(words)), 1.0)
+        shifts = shifted_stretches(pairs, is_low[distinct_index], scores.model)
+    conflicts, first_index = _conflicts(distinct, words), np.unique(distinct_index, True)[1]
+    findings = []
+    for index, (pair, same) in enumerate(zip(pairs, distinct_index.tolist(), strict=True)):
+        score, shift = float(words[same]), shifts.get(index)
+        if shift:
+            detail = "its source fits the target on line"
+            findings.append(Finding(index, Fault.SHIFTED, -math.inf, detail, index + shift))
+        elif found := _plain_fault(pair) or faults.get(same) or _differences(pair, languages):
+            findings.append(Finding(index, found[0], score, found[1]))
+        elif same in conflicts:
+            detail, other = "the same source has another on line", first_index[conflicts[same]]
+            findings.append(Finding(index, Fault.CONFLICT, score, detail, int(other)))
+    return findings
+
+
+def count_wrong_pairs(pairs: Sequence[Pair]) -> int:
+    """Return how many distinct pairs, in any order, have a fault that is not minor."""
+    wrong = {index for index, pair in enumerate(pairs) if _plain_fault(pair)}
+    return len(wrong | {index for index, _ in _by_scores(pairs, _score(pairs, None))})
+
+
+def work_of(pair: Pair) -> int:
+    """Return what it costs to score a pair, in the unit of `_BLOCK_SIZE`."""
+    return (min(len(pair[0]), LONGEST) + 30) * (min(len(pair[1]), LONGEST) + 30)
+
+
+def _score(pairs: Sequence[Pair], progress: Callable[[float], object] | None) -> _Scores:
+    blocks = math.ceil(sum(map(work_of, pairs)) / _BLOCK_SIZE)
+    words, spelling = np.zeros(len(pairs)), np.zeros((2, 2, len(pairs)))
+    for start in range(blocks):
+        # Spread over the corpus, so that no bad stretch of it fills a block and passes for normal.
+        block = slice(start, None, blocks)
+        model = WordModel(pairs[block])
+        words[block], spelling[:, :, block] = model.scores, spelling_scores(pairs[block])
+        if progress:
+            progress((start + 1) / blocks)
+    return _Scores(words, spelling, model)
+
+
+def _by_scores(pairs: Sequence[Pair], scores: _Scores) -> Iterator[tuple[int, tuple[Fault, str]]]:
+    usual = max(float(np.median(scores.words)), 1.0)
+    own = np.stack([scores.spelling[side, side] for side in (0, 1)])
+    like_other = np.stack([scores.spelling[1 - side, side] for side in (0, 1)]) - own
+    below = np.median(own, axis=1, keepdims=True) - own
+    spread = 1.48 * np.median(abs(below), axis=1, keepdims=True)  # a robust standard deviation
+    is_foreign = below > np.maximum(_FOREIGN_SPREADS * spread, _FOREIGN_NATS)
+    is_swapped = (like_other > _SWAPPED_NATS).all(0)
+    for index in np.flatnonzero(is_swapped | (scores.words < _MIDDLING * usual)).tolist():
+        letters = [letters_of(side) for side in pairs[index]]
+        if letters[0] == letters[1]:  # a name or a number, which is its own translation
+            continue
+        long_sides = [side for side in (0, 1) if len(letters[side]) >= _FEWEST_LETTERS]
+        foreign = [side for side in long_sides if is_foreign[side, index]]
+        is_doubtful = scores.words[index] < _DOUBTFUL * usual
+        if is_swapped[index] and (long_sides or is_doubtful):
+            yield index, (Fault.SWAPPED, "")
+        elif foreign and (is_doubtful or len(letters[foreign[0]]) > 3 * _FEWEST_LETTERS):
+            side, other = ("source", "target")[:: 1 - 2 * foreign[0]]
+            is_other = like_other[foreign[0], index] > _FOREIGN_NATS
+            language = f"the {other}'s language" if is_other else "a third language"
+            yield index, (Fault.LANGUAGE, f"the {side} looks like {language}")
+        elif is_doubtful:
+            yield index, (Fault.NOT_A_TRANSLATION, "")
+
+
+def _plain_fault(pair: Pair) -> tuple[Fault, str] | None:
+    if any(pair) and not all(pair):
+        return Fault.EMPTY, ""
+    if pair[0].casefold() != pair[1].casefold():
+        return None
+    # Names and titles stay as they are, but they have few words, or capitals on all.
+    words = [word for word in protect(pair[0]).text.split() if word[0].isalpha()]
+    if len(words) >= 3 and not all(word[0].isupper() for word in words):
+        return Fault.COPY, ""
+    return None
+
+
+def _differences(pair: Pair, languages: tuple[str | None, str | None]) -> tuple[Fault, str] | None:
+    source, target = map(protect, pair)
+    spans = [sorted(_unnumbered(s.text) for s in side.spans) for side in (source, target)]
+    if spans[0] != spans[1]:
+        return Fault.PLACEHOLDERS, _against(*([s.text for s in x.spans] for x in (source, target)))
+    # A number on one side alone is mostly spelled out on the other.
+    lost = changed_numbers(source.text, target.text, languages)
+    gained = lost and changed_numbers(target.text, source.text, (languages[1], languages[0]))
+    if gained or any(len(number) > 3 for number in lost):
+        return Fault.NUMBERS, _against(lost, gained)
+    return None
+
+
+def _unnumbered(span: str) -> str:
+    """A translator who changes the order of `%s %d` writes `%2$d %1$s`."""
+    number, dollar, rest = span[1:].partition("$")
+    return f"%{rest}" if span[:1] == "%" and dollar and number.isdigit() else span
+
+
+def _against(source: list[str], target: list[str]) -> str:
+    return " against ".join(tidy(" ".join(side))[:60] or "none" for side in (source, target))
+
+
+def _conflicts(pairs: Sequence[Pair], scores: Floats) -> dict[int, int]:
+    """Map each pair that is unlike all better translations of its source to the best of them."""
+    by_source = defaultdict(list)
+    order: Ints = np.argsort(-scores, kind="stable")
+    for index in order.tolist():
+        if all(pairs[index]):
+            by_source[pairs[index][0]].append(index)
+    conflicts = {}
+    for group in (group for group in by_source.values() if len(group) > 1):
+        runs = [_runs(pairs[index][1]) for index in group]
+        for rank, own in enumerate(runs[1:], 1):
+            better = runs[: min(rank, _MOST_COMPARED)]
+            if all(
+                len(own & other) < _LEAST_OVERLAP * min(len(own), len(other)) for other in better
+            ):
+                conflicts[group[rank]] = group[0]
+    return conflicts
+
+
+def _runs(text: str) -> set[str]:
+    letters = f" {letters_of(text)} "
+    return {letters[start : start + 3] for start in range(max(1, len(letters) - 2))}
