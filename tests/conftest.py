@@ -15,10 +15,13 @@ settings.load_profile("quick")
 # The suite runs as two processes. Tests of the worker threads ask for more.
 os.environ["OMP_NUM_THREADS"] = "1"
 
-# `make test` names a build of the native engine with sanitizers, to be used in place of the other.
-if sanitized := os.environ.get("NMT_SANITIZED_ENGINE"):
-    spec = importlib.util.spec_from_file_location("nmt.engines.native._core", sanitized)
-    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+# `make test` names a folder of compiled modules with sanitizers, to be used in place of the others.
+if sanitized := os.environ.get("NMT_SANITIZED_MODULES"):
+    for name in "nmt.engines.native._core", "nmt.training.step.native._kernels":
+        path = os.path.join(sanitized, f"{name.rpartition('.')[2]}.so")
+        spec = importlib.util.spec_from_file_location(name, path)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
 
 
 def pytest_runtest_setup(item):

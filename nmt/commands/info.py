@@ -10,12 +10,11 @@ from typer import Argument
 
 import nmt
 from nmt.commands.options import Json, Model, Quiet, file_option
+from nmt.commands.verdict import LABEL_WIDTH, TEXT_WIDTH, verdict_rows
 from nmt.errors import UsageError
 from nmt.pictures.curves import draw_curves
 from nmt.store.info import ModelInfo
 from nmt.training.plan.budget import duration
-
-_LABEL_WIDTH, _TEXT_WIDTH = 12, 68
 
 EXAMPLES = (
     "nmt info my-model",
@@ -69,6 +68,13 @@ def _description(found: ModelInfo) -> str:
         else f"step {found.best_step:,}: dev BLEU {found.dev_bleu:.1f}, chrF {found.dev_chrf:.1f}",
         "Long lines": f"split above {found.decoding.max_source_length} tokens",
     }
+    if found.directions:
+        rows["Languages"] = ", ".join(map(str, found.directions))
+        for each in found.scores:
+            scores = f"BLEU {each.bleu:.1f}, chrF {each.chrf:.1f}, from {each.pairs:,} pairs"
+            rows["Weights"] += f"\n{' ' * LABEL_WIDTH}{each.source} to {each.target}: {scores}"
+    if found.synthetic_pairs:
+        rows["Training"] += f"\n{' ' * LABEL_WIDTH}with {found.synthetic_pairs:,} back-translations"
     if found.finished and not found.steps:  # trained elsewhere
         del rows["Training"], rows["Weights"]
     if found.family == "nmt" and not found.licence:
@@ -76,5 +82,8 @@ def _description(found: ModelInfo) -> str:
     if found.plan:
         rows["Settings"] = " ".join(f"{key}={value}" for key, value in found.plan.items())
     for label in rows.keys() & {"Languages", "Settings"}:
-        rows[label] = f"\n{' ' * _LABEL_WIDTH}".join(textwrap.wrap(rows[label], _TEXT_WIDTH))
-    return "\n".join(label.ljust(_LABEL_WIDTH) + text for label, text in rows.items())
+        rows[label] = f"\n{' ' * LABEL_WIDTH}".join(textwrap.wrap(rows[label], TEXT_WIDTH))
+    lines = [label.ljust(LABEL_WIDTH) + text for label, text in rows.items()]
+    if found.verdict:
+        lines.append(verdict_rows(found.verdict))
+    return "\n".join(lines)

@@ -2,15 +2,28 @@
 
 import os
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 import nmt
 from nmt.commands.console import Bar, log
-from nmt.commands.options import Device, Encoding, From, Quiet, Threads, To, file_option
+from nmt.commands.options import (
+    Corpora,
+    Device,
+    Encoding,
+    From,
+    Quiet,
+    Sources,
+    Targets,
+    Threads,
+    file_option,
+)
+from nmt.commands.verdict import verdict_rows
 from nmt.errors import Interrupted
+from nmt.store.verdict import Advice
 from nmt.system.lines import DEFAULT_ENCODING
 from nmt.training.plan.budget import duration
 from nmt.training.plan.options import DEFAULT_SEED
@@ -20,11 +33,13 @@ if TYPE_CHECKING:
 
 EXAMPLES = (
     "nmt train --src train.en --tgt train.de -o my-model --time 10m",
+    "nmt train --corpus pairs.tsv --both-ways --mono stories.de -o my-model",
     "nmt train -m google-t5/t5-small --corpus po/ --from en --to de -o ours",
 )
 
 
 def train(
+    context: Context,
     *,
     output: Annotated[
         Path,
@@ -32,27 +47,36 @@ def train(
             "--output", "-o", help="The model folder to write, or to resume.", metavar="DIR"
         ),
     ],
-    src: Annotated[
-        list[Path] | None, file_option(help="Source sentences, one on each line. Repeatable.")
-    ] = None,
-    tgt: Annotated[
-        list[Path] | None, file_option(help="Their translations, line for line.")
-    ] = None,
-    corpus: Annotated[
-        list[Path] | None,
-        file_option(
-            help="Both sides in one file (TSV, CSV, xlsx, JSON lines, TMX, PO, MO or XLIFF), or a "
-            "folder of such files. Repeatable."
-        ),
-    ] = None,
+    src: Sources = None,
+    tgt: Targets = None,
+    corpus: Corpora = None,
     dev_src: Annotated[
-        Path | None,
+        list[Path] | None,
         file_option(help="Sources to measure progress on. By default, some pairs are set aside."),
     ] = None,
-    dev_tgt: Annotated[Path | None, file_option(help="Their translations.")] = None,
-    dev: Annotated[Path | None, file_option(help="A dev set with both sides in one file.")] = None,
+    dev_tgt: Annotated[list[Path] | None, file_option(help="Their translations.")] = None,
+    dev: Annotated[
+        list[Path] | None, file_option(help="A dev set with both sides in one file.")
+    ] = None,
     source_language: From = None,
-    target_language: To = None,
+    target_language: Annotated[
+        list[str] | None,
+        Option(
+            "--to",
+            metavar="LANG",
+            help="The target language, or the corpus column that holds it. Repeatable.",
+        ),
+    ] = None,
+    both_ways: Annotated[
+        bool, Option("--both-ways", help="Also learn to translate back, in the same model.")
+    ] = False,
+    mono: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FILE",
+            help="Text in a target language, with no translation. Also LANG=FILE. Repeatable.",
+        ),
+    ] = None,
     time: Annotated[
         str | None,
         Option(
@@ -111,6 +135,8 @@ def train(
                 dev=dev,
                 source_language=source_language,
                 target_language=target_language,
+                both_ways=both_ways,
+                mono=mono,
                 time=time,
                 epochs=epochs,
                 steps=steps,
@@ -134,7 +160,30 @@ def train(
             f"{duration(result.seconds)}. Kept step {result.best_step:,}, with dev BLEU "
             f"{result.dev_bleu:.1f} and chrF {result.dev_chrf:.1f}."
         )
-        log.info(f"Translate with: nmt translate -m {shlex.quote(str(output))} FILE")
+        if result.verdict:
+            log.info(verdict_rows(result.verdict, partial(_command, context)))
+        targets = [*dict.fromkeys(each.target for each in result.scores)]
+        choice = f" --to {targets[0]}" if len(targets) > 1 else ""
+        log.info(f"Translate with: nmt translate -m {shlex.quote(str(output))}{choice} FILE")
+
+
+def _command(context: Context, advice: Advice) -> str:
+    """Return the command that was given, changed as `advice` says."""
+    given, words = dict(context.params), ["nmt", "train"]
+    replaced = ["time", "epochs", "steps"]
+    if advice.kind == "base":  # which has its own shape, and is best left its own budget
+        replaced += ["size", "tokenizer", "settings"]
+        given["output"] = f"{Path(given['output'])}-pretrained"
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        source = context.get_parameter_source(name)
+        if name in replaced or not source or source.name != "COMMANDLINE":
+            continue
+        values = given[name] if isinstance(given[name], list | tuple) else [given[name]]
+        for value in values:
+            option = min(parameter.opts, key=len)
+            words += [option] if value is True else [option, str(value)]
+    return shlex.join([*words, *advice.options])
 
 
 def _figures(now: "TrainingProgress") -> str:

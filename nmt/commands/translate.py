@@ -60,7 +60,8 @@ def translate(
         ),
     ] = None,
     as_json: Annotated[
-        bool, Option("--json", help="One JSON object for each line, with its score and warnings.")
+        bool,
+        Option("--json", help="One JSON object for each line, with its confidence and warnings."),
     ] = False,
     glossary: Annotated[
         list[Path] | None,

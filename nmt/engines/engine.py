@@ -90,7 +90,9 @@ def engine_for(model: "Searchable", tokenizer: Tokenizer) -> Engine:
     from nmt.engines.pytorch.engine import TorchEngine
     from nmt.model.transformer import Transformer
 
-    if not (isinstance(model, Transformer) and model.device.type == "cpu" and has_native_engine()):
+    if not isinstance(model, Transformer):
+        return TorchEngine(model.with_forced(tokenizer.forced), tokenizer)
+    if not (model.device.type == "cpu" and has_native_engine()):
         return TorchEngine(model, tokenizer)
     if not all(parameter.sum().isfinite() for parameter in model.parameters()):
         return TorchEngine(model, tokenizer)  # which takes a run that has diverged, and scores it 0

@@ -11,7 +11,7 @@ def model_card(model: ModelFolder, library: str, usage: str) -> str:
     config = model.config
     shape, training = config.architecture, config.training
     sides = config.source_languages, config.target_languages
-    direction = " to ".join(map(_named, sides))
+    direction = ", from ".join(map(str, config.directions)) or " to ".join(map(_named, sides))
     facts = [
         f"A Transformer of {shape.parameters:,} parameters, with {shape.encoder_layers} encoder "
         f"and {shape.decoder_layers} decoder layers of width {shape.width}, exported by nmt."

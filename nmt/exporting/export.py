@@ -13,7 +13,7 @@ from nmt.errors import WRITABLE, NmtError, UsageError, explained
 from nmt.exporting import ctranslate2, huggingface, pretrained
 from nmt.exporting.agreement import check_agreement
 from nmt.exporting.card import model_card
-from nmt.store.config import CARD, NOTES, RUN, read_json
+from nmt.store.config import CARD, LANGUAGES_AND_DECODING, NOTES, RUN, read_json
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
@@ -22,7 +22,7 @@ from nmt.text.languages import closest_language
 
 log = logging.getLogger(__name__)
 
-_CONFIG_KEYS_IN_NOTES = "source_languages", "target_languages", "decoding", "licence"
+_CONFIG_KEYS_IN_NOTES = *LANGUAGES_AND_DECODING, "licence"
 FORMATS = {"ctranslate2": ctranslate2, "huggingface": huggingface}
 
 
@@ -67,16 +67,22 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
 
 def _write_transformer(folder: ModelFolder, target: ModuleType, staging: Path, check: bool) -> int:
     """Write the export with its card. Return the number of sentences that were compared."""
-    tokenizer = folder.load_tokenizer()
     target.write(folder, staging)
-    tags = [tokenizer.source_pieces[token] for token in tokenizer.prefix]
-    in_code = "".join(f'"{tag}", ' if target is ctranslate2 else f'"{tag} " + ' for tag in tags)
-    card = model_card(folder, target.LIBRARY, target.USAGE.format(tag=in_code))
-    (staging / CARD).write_text(card, encoding="utf-8")
+    config = folder.config
+    tokenizers = [folder.in_direction(each).load_tokenizer() for each in config.each_direction]
+    tags = [[each.source_pieces[token] for token in each.prefix] for each in tokenizers]
+    in_code = "".join(f'"{tag}", ' if target is ctranslate2 else f'"{tag} " + ' for tag in tags[0])
+    usage = target.USAGE.format(tag=in_code)
+    for direction, own in zip(config.directions, tags, strict=False):
+        usage += f"\n# For {direction}, open the source with {' '.join(own) or 'no tag'}"
+    (staging / CARD).write_text(model_card(folder, target.LIBRARY, usage), encoding="utf-8")
     if not check:
         return 0
-    greedy = partial(target.greedy, staging, "".join(f"{tag} " for tag in tags))
-    return check_agreement(folder.load_model(), tokenizer, folder.path, target.LIBRARY, greedy)
+    model, checked = folder.load_model(), 0
+    for tokenizer, own in zip(tokenizers, tags, strict=True):
+        greedy = partial(target.greedy, staging, "".join(f"{tag} " for tag in own))
+        checked += check_agreement(model, tokenizer, folder.path, target.LIBRARY, greedy)
+    return checked
 
 
 def _write_pretrained(folder: PretrainedFolder, library: str, staging: Path) -> int:
@@ -86,7 +92,10 @@ def _write_pretrained(folder: PretrainedFolder, library: str, staging: Path) -> 
     sources, targets = config.source_languages, config.target_languages
     source = closest_language("en", sources) or config.source_language
     target = next((code for code in targets if code != source), config.target_language)
-    example = folder.for_languages(source, closest_language("de", targets) or target)
+    if config.directions:
+        example = folder.in_direction(config.directions[0])
+    else:
+        example = folder.for_languages(source, closest_language("de", targets) or target)
     card = model_card(folder, library, pretrained.usage(example, library))
     (staging / CARD).write_text(card, encoding="utf-8")
     tokenizer = example.load_tokenizer()

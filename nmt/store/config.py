@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,11 @@ from nmt.text.languages import closest_language, code_of, script_of
 log = logging.getLogger(__name__)
 
 # Of config.json and of the run's state. `training/run/migrations.py` says what each one changed.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
 NOTES = "nmt.json"  # in a Hugging Face folder that we wrote: what its format has no place for
+LANGUAGES_AND_DECODING = "source_languages", "target_languages", "directions", "decoding"
 CARD = "README.md"
 # A folder that was trained here also holds its run, with a log and the dev set.
 RUN, LOG = "run", "log.jsonl"
@@ -59,6 +61,7 @@ class Decoding:
     length_ratio: float = 1.0
     length_penalty: float = 0.0
     letter_ratio: float | None = None  # the corpus's targets over its sources, in letters
+    confidence: list[float] | None = None  # see translating/confidence.py
 
     def __post_init__(self) -> None:
         if not (self.max_source_length >= 8 and 0 < self.length_ratio <= 100):
@@ -67,6 +70,31 @@ class Decoding:
             raise ValueError("length_penalty is out of range")
         if self.letter_ratio is not None and not 0 < self.letter_ratio <= 100:
             raise ValueError("letter_ratio is out of range")
+
+
+@dataclass(frozen=True)
+class Direction:
+    """One of the directions that a model was trained in."""
+
+    source: str | None
+    target: str | None
+    decoding: Decoding = field(default_factory=Decoding)
+
+    def __str__(self) -> str:
+        return f"{self.source or 'unknown'} to {self.target or 'unknown'}"
+
+
+@dataclass(frozen=True)
+class DevScores:
+    """How well the kept weights translate one direction's dev set."""
+
+    source: str | None
+    target: str | None
+    pairs: int  # that it was trained on
+    sentences: int  # that were scored
+    bleu: float
+    chrf: float
+    unrelated_chrf: float | None = None  # against other lines' references; known once a run ends
 
 
 @dataclass(frozen=True)
@@ -82,6 +110,10 @@ class Training:
     dev_bleu: float | None = None
     dev_chrf: float | None = None
     plan: dict[str, Any] = field(default_factory=dict)  # the settings, for `nmt info` to show
+    scores: list[DevScores] = field(default_factory=list)  # `dev_bleu` and `dev_chrf` are means
+    fine_tuned: bool = False
+    synthetic_pairs: int = 0  # made by back-translation
+    tokens_per_second: float | None = None  # as measured for the plan
 
 
 @dataclass(frozen=True)
@@ -96,6 +128,8 @@ class ModelConfig:
     training: Training = field(default_factory=Training)
     family: str = "nmt"  # or OPUS-MT, NLLB-200 and so on, also after fine-tuning
     licence: str | None = None  # of the published model that this is, or was fine-tuned from
+    # Only for a model that was trained in several. Each has its own decoding.
+    directions: list[Direction] = field(default_factory=list)
 
     @property
     def source_language(self) -> str | None:
@@ -104,6 +138,33 @@ class ModelConfig:
     @property
     def target_language(self) -> str | None:
         return next(iter(self.target_languages), None)
+
+    @property
+    def each_direction(self) -> list[Direction]:
+        only = Direction(self.source_language, self.target_language, self.decoding)
+        return self.directions or [only]
+
+    def with_directions(self, directions: Sequence[Direction]) -> "ModelConfig":
+        """Return this config for just these directions. A side that names no language stays."""
+        sources = dict.fromkeys(each.source for each in directions if each.source)
+        targets = dict.fromkeys(each.target for each in directions if each.target)
+        return replace(
+            self,
+            source_languages=[*sources] or self.source_languages,
+            target_languages=[*targets] or self.target_languages,
+            decoding=directions[0].decoding,
+            directions=[*directions] if len(directions) > 1 else [],
+        )
+
+    def matching_directions(self, source: str | None, target: str | None) -> list[Direction]:
+        """Return those of `each_direction` that have these languages, where they are given."""
+        start = source and (closest_language(source, self.source_languages) or source)
+        end = target and (closest_language(target, self.target_languages) or target)
+        return [
+            each
+            for each in self.each_direction
+            if start in (None, each.source) and end in (None, each.target)
+        ]
 
     def require_languages(self, source: str | None, target: str | None) -> None:
         """Refuse a `--from` or `--to` that the model does not have, if its languages are known."""
@@ -120,6 +181,8 @@ class ModelConfig:
         """Return this config with only the languages asked for, and one target at most."""
         self.require_languages(source, target)
         source, target = code_of(source), code_of(target)
+        if self.directions:
+            return self._for_trained_direction(source, target).for_languages(source, target)
         if not target and len(self.target_languages) > 1:
             raise UsageError(
                 f"This model translates to {listed(self.target_languages)}. Choose with --to."
@@ -131,6 +194,19 @@ class ModelConfig:
             source_languages=[source] if source else self.source_languages,
             target_languages=[target] if target else self.target_languages,
         )
+
+    def _for_trained_direction(self, source: str | None, target: str | None) -> "ModelConfig":
+        matching = self.matching_directions(source, target)
+        every = ", ".join(map(str, self.directions))
+        if not matching:
+            problem = f"This model has no {source} to {target}. It translates {every}."
+            raise MissingLanguage(problem, source, target)
+        if len({each.target for each in matching}) > 1:
+            raise UsageError(f"This model translates {every}. Choose with --to.")
+        chosen = replace(self.with_directions(matching), directions=[])
+        if len(matching) > 1:  # any of several sources, and its confidence is for only one
+            return replace(chosen, decoding=replace(chosen.decoding, confidence=None))
+        return chosen
 
 
 def listed(languages: list[str]) -> str:

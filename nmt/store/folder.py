@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from nmt.errors import NmtError
 from nmt.store import hub
-from nmt.store.config import CONFIG, RESTORE, ModelConfig
+from nmt.store.config import CONFIG, RESTORE, Direction, ModelConfig
 from nmt.store.tensors import StoredTensor, read_stored_tensors
 from nmt.store.tokenizer_files import read_tokenizer
 from nmt.tokenization.tokenizer import Tokenizer
@@ -98,6 +98,9 @@ class ModelFolder(ABC):
     def for_languages(self, source: str | None, target: str | None) -> Self:
         """Choose one direction of the model. A language that it lacks is refused."""
         return replace(self, config=self.config.for_languages(source, target))
+
+    def in_direction(self, direction: Direction) -> Self:
+        return replace(self, config=self.config.with_directions([direction]))
 
     def load_tokenizer(self) -> Tokenizer:
         return read_tokenizer(self.path, self.config)

@@ -1,11 +1,12 @@
 """Describe a model folder, finished or not, without loading the model."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from nmt.model.architecture import Architecture
-from nmt.store.config import Decoding
+from nmt.store.config import Decoding, DevScores, Direction
 from nmt.store.finding import open_model
+from nmt.store.verdict import Verdict, verdict_on
 from nmt.system.files import PathLike
 
 
@@ -28,6 +29,12 @@ class ModelInfo:
     plan: dict[str, Any] = field(default_factory=dict)  # the settings that it was trained with
     family: str = "nmt"
     licence: str | None = None
+    directions: list[Direction] = field(default_factory=list)  # if it was trained in several
+    scores: list[DevScores] = field(default_factory=list)  # for each direction
+    fine_tuned: bool = False
+    synthetic_pairs: int = 0
+    tokens_per_second: float | None = None
+    verdict: Verdict | None = None  # once a run has ended
 
 
 def info(model: PathLike | None = None) -> ModelInfo:
@@ -43,7 +50,9 @@ def info(model: PathLike | None = None) -> ModelInfo:
         config.architecture.parameters,
         config.architecture,
         config.decoding,
-        **asdict(config.training),
+        **vars(config.training),
         family=config.family,
         licence=config.licence,
+        directions=config.directions,
+        verdict=verdict_on(config),
     )

@@ -17,7 +17,7 @@ def read_tokenizer(folder: Path, config: ModelConfig, advice: str = RESTORE) -> 
     paths = {role: folder / name for role, name in config.tokenizer.files.items()}
     tokenizer: Tokenizer
     if config.tokenizer.kind == JointTokenizer.kind:
-        tokenizer = JointTokenizer.load(paths["model"], advice)
+        tokenizer = JointTokenizer.load(paths["model"], advice).into(config.target_language)
     else:
         tokenizer = _marian(paths, advice).into(config.target_language)
     shape = config.architecture

@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 # Past this, Python's global lock limits the gain; further cores go to each worker's operations.
 MAX_WORKERS = 4
+MAX_COMPILED_WORKERS = 8  # compiled kernels seldom need the lock, and use one core each
 
 _CHANGING_COUNT = threading.Lock()
 
@@ -47,9 +48,10 @@ def _set_own_thread_count(count: int | None) -> int:
     return before
 
 
-def worker_count(device: torch.device) -> int:
+def worker_count(device: torch.device, compiled: bool = False) -> int:
     """How many batches to work on side by side."""
-    return min(torch.get_num_threads(), MAX_WORKERS) if device.type == "cpu" else 1
+    most = MAX_COMPILED_WORKERS if compiled else MAX_WORKERS
+    return min(torch.get_num_threads(), most) if device.type == "cpu" else 1
 
 
 class Workers:

@@ -56,9 +56,11 @@ def as_target(text: str) -> str:
 
 def as_source(text: str) -> str:
     """Return the text as its reader sees it, so that what is invisible changes no translation."""
-    if text.isascii():
-        return text
-    return _UNUSUAL_SPACES.sub(" ", as_target(text)).replace("\u200b", "")
+    return with_plain_spaces(as_target(text))
+
+
+def with_plain_spaces(text: str) -> str:
+    return text if text.isascii() else _UNUSUAL_SPACES.sub(" ", text).replace("\u200b", "")
 
 
 def is_in_capitals(text: str) -> bool:

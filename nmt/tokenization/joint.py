@@ -3,11 +3,13 @@
 import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import copy
 from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from nmt.errors import NmtError, explained
+from nmt.tokenization.tags import CONTROL, tag_languages, tag_of, tag_prefix, with_pieces
 from nmt.tokenization.tokenizer import END, PLACEHOLDERS, SPACE, UNKNOWN, Alphabet
 
 # The trainer skips lines of over 4,192 bytes in silence, and a character has up to four.
@@ -40,6 +42,7 @@ class JointTokenizer:
         special = [i for i in range(self.size) if model.is_control(i) or model.is_unknown(i)]
         controls = [*self._bytes[:0x20], self._bytes[0x7F]]
         self.banned = sorted({*special, *controls} - {self.end})
+        self.languages = tag_languages(self.pieces[token] for token in special)
 
     @classmethod
     def load(cls, path: Path, advice: str) -> "JointTokenizer":
@@ -53,7 +56,22 @@ class JointTokenizer:
             raise NmtError(f"{path} has no end-of-sentence piece. {advice}")
         return tokenizer
 
+    def into(self, language: str | None) -> "JointTokenizer":
+        """Return a copy that puts the tag of `language` before each source, if there is one."""
+        chosen = copy(self)
+        chosen.prefix = tag_prefix(language, self.languages, self.pieces)
+        return chosen
+
+    def with_tags(self, languages: Iterable[str]) -> "JointTokenizer":
+        """Return a tokenizer with a tag for each of these languages too. No id changes."""
+        tags = [tag for tag in map(tag_of, languages) if tag not in self.pieces]
+        return JointTokenizer(with_pieces(self.serialised, tags, CONTROL)) if tags else self
+
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
+        encoded = self.encode_targets(texts)
+        return [self.prefix + ids for ids in encoded] if self.prefix else encoded
+
+    def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
         encoded = encode_all(self._model, texts)
         for index, text in enumerate(texts):
             if SPACE in text and self.has_bytes:
@@ -64,12 +82,10 @@ class JointTokenizer:
                 encoded[index] = [part for token in ids for part in spelled.get(token, [token])]
         return encoded
 
-    encode_targets = encode_sources
-
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._model.decode(list(ids)))
 
-    decode_source = decode
+    decode_source = decode  # a tag is a control piece, which decodes to nothing
 
     def knows(self, text: str) -> bool:
         return self._alphabet.covers(text)

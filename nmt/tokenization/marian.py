@@ -2,13 +2,12 @@
 
 import json
 import re
-import struct
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 
 from sentencepiece import SentencePieceProcessor
 
-from nmt.text.languages import closest_language
+from nmt.tokenization.tags import TAG, USER_DEFINED, tag_languages, tag_of, tag_prefix, with_pieces
 from nmt.tokenization.tokenizer import (
     END,
     PLACEHOLDERS,
@@ -27,13 +26,7 @@ FILES = {
     "vocabulary": "vocab.json",
     "target_vocabulary": "target_vocab.json",
 }
-_TAG = re.compile(r">>([\w-]+)<<")
-_BANNED_PIECE = re.compile(rf"<unk>|<pad>|<s>|<unused\d+>|<0x(?:[01].|7F)>|{_TAG.pattern}")
-
-
-def tag_languages(pieces: Iterable[str]) -> list[str]:
-    """Return the languages of the `>>xx<<` tags, which choose a multi-target model's output."""
-    return [found[1] for piece in pieces if piece[:2] == ">>" and (found := _TAG.fullmatch(piece))]
+_BANNED_PIECE = re.compile(rf"<unk>|<pad>|<s>|<unused\d+>|<0x(?:[01].|7F)>|{TAG.pattern}")
 
 
 class Side:
@@ -95,8 +88,7 @@ class MarianTokenizer:
     def into(self, language: str | None) -> "MarianTokenizer":
         """Return a copy that puts the tag of `language` before each source, if there is one."""
         chosen = copy(self)
-        if tag := language and closest_language(language, self.languages):
-            chosen.prefix = [self.source.ids[f">>{tag}<<"]]
+        chosen.prefix = tag_prefix(language, self.languages, self.source_pieces)
         return chosen
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
@@ -119,17 +111,16 @@ class MarianTokenizer:
         return self.unknown not in self.source.encode(text)
 
     def grown(
-        self, sources: Iterable[str], targets: Iterable[str], language: str | None
+        self, sources: Iterable[str], targets: Iterable[str], languages: Iterable[str]
     ) -> "MarianTokenizer":
-        """Return a tokenizer extended to encode these texts and to tag this target language.
+        """Return a tokenizer extended to encode these texts and with tags for these languages.
 
         Existing ids stay the same, and new ids follow them.
         """
         source_pieces, source_letters = _missing_pieces(self.source, sources)
         target_pieces, target_letters = _missing_pieces(self.target, targets)
         letters = source_letters | target_letters  # for both sides, so that they can be copied
-        if language and self.languages and not closest_language(language, self.languages):
-            source_pieces.add(f">>{language}<<")
+        source_pieces.update(map(tag_of, languages))
         files = self.files | {
             "source": with_letters(self.source.model, letters),
             "target": with_letters(self.target.model, letters),
@@ -139,7 +130,7 @@ class MarianTokenizer:
         else:
             source_pieces |= target_pieces
         files["vocabulary"] = vocabulary_file(self.source_pieces, source_pieces | letters)
-        return MarianTokenizer(files).into(language)
+        return MarianTokenizer(files)
 
 
 def vocabulary_file(pieces: Sequence[str], more: Iterable[str] = ()) -> bytes:
@@ -167,14 +158,6 @@ def _missing_pieces(side: Side, texts: Iterable[str]) -> tuple[set[str], set[str
 
 
 def with_letters(model: SentencePieceProcessor, letters: set[str]) -> bytes:
-    """Return the serialised model, with each letter that it lacks added as a user-defined piece.
-
-    More entries of a protocol buffer's repeated field may be appended to the end of the file. Each
-    entry here is field 1, a piece: its text, its score, and its type.
-    """
-    serialised: bytes = model.serialized_model_proto()
-    for letter in sorted(letter for letter in letters if model.is_unknown(model[letter])):
-        text = letter.encode()
-        piece = bytes([0x0A, len(text)]) + text + b"\x15" + struct.pack("<f", 0) + b"\x18\x04"
-        serialised += bytes([0x0A, len(piece)]) + piece
-    return serialised
+    """Return the serialised model, with each letter that it lacks added as a piece."""
+    lacking = sorted(letter for letter in letters if model.is_unknown(model[letter]))
+    return with_pieces(model.serialized_model_proto(), lacking, USER_DEFINED)

@@ -2,12 +2,12 @@
 
 import logging
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from nmt.engines.pytorch.engine import Searchable
-from nmt.store.config import Decoding
+from nmt.store.config import Decoding, Direction
 from nmt.system.threads import Workers
-from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training import messages
 from nmt.training.fine_tuning import Blender
 from nmt.training.plan.budget import Clock
@@ -20,24 +20,37 @@ log = logging.getLogger(__name__)
 
 
 _TUNING_COST = 4  # of choosing the length penalty, in validations
+_ASSESSING_COST = 0.5  # of scoring against unrelated lines, and calibrating the confidence
 
 
 class BestCheckpoint:
     """Keeps the best weights so far in the model folder, and owns the run's `DevHistory`."""
 
-    def __init__(
-        self, run: Run[Any], state: RunState, tokenizer: Tokenizer, workers: Workers, clock: Clock
-    ) -> None:
+    def __init__(self, run: Run[Any], state: RunState, workers: Workers, clock: Clock) -> None:
         self.history = state.history
         self._run, self._workers, self._clock = run, workers, clock
-        self._config, self._kept_config = state.config, state.kept_config
-        self._patience = state.plan.patience
-        dev, plan, language = run.folder.read_dev(), state.plan, state.config.target_language
-        self._validator = Validator(dev, tokenizer, plan, language)
+        self._directions, self._pairs = state.config.each_direction, state.direction_pairs
+        # A base model that is kept has the directions and the decoding that it came with.
+        kept = state.kept_config.each_direction
+        self._kept_directions = (
+            kept if len(kept) == 1 == len(self._directions) else self._directions
+        )
+        self._patience, folder = state.plan.patience, run.folder
+        dev_sets = [
+            (folder.read_dev(index), folder.read_tokenizer(state.config, direction))
+            for index, direction in enumerate(self._directions)
+        ]
+        each = max(state.plan.dev_sentences // len(dev_sets), min(state.plan.dev_sentences, 200))
+        plan = replace(state.plan, dev_sentences=each)
+        self._validators = [
+            Validator(dev, tokenizer, plan, direction)
+            for (dev, tokenizer), direction in zip(dev_sets, self._directions, strict=True)
+        ]
         blends = state.base and plan.blending == "on" and run.can_blend
-        self._blender = Blender(dev, tokenizer, plan) if blends else None
-        general = run.folder.read_general()
-        self._general = Validator(general, tokenizer, plan, language) if general else None
+        self._blender = Blender(dev_sets, plan) if blends else None
+        general, first = folder.read_general(), self._directions[0]
+        self._general = Validator(general, dev_sets[0][1], plan, first) if general else None
+        self._kept_results: list[DevResult] = []
         self._validation_seconds = self._blending_seconds = 0.0
 
     @property
@@ -47,7 +60,7 @@ class BestCheckpoint:
     @property
     def closing_seconds(self) -> float:
         """What a last validation and `conclude` will take; 0 while that is unknown."""
-        validations = 1 + (_TUNING_COST if self._run.TUNES_LENGTH_PENALTY else 0)
+        validations = 1 + _ASSESSING_COST + (_TUNING_COST if self._run.TUNES_LENGTH_PENALTY else 0)
         if self._general:
             validations += 1
         blending = (self._blending_seconds or self._validation_seconds) if self._blender else 0
@@ -62,23 +75,24 @@ class BestCheckpoint:
         if self._blender:
             self._run.blended(1.0)  # so that a damaged copy of the base is noticed now
         if kept := self.history.best:
-            result = self._score(self._run.kept_model(), self._kept_config.decoding)
-            best = Best(kept.step, result.score, result.bleu, result.chrf)
-            self.history = replace(self.history, best=best)
+            results = self._kept_results = self._score(
+                self._run.kept_model(), self._kept_directions
+            )
+            self.history = replace(self.history, best=self._best(kept.step, results))
             if not spent.steps:
-                self._log(spent, result)
-            messages.validation(kept.step, result, best=True)
+                self._log(spent, results)
+            messages.validation(kept.step, results, self._directions, best=True)
 
     def validate(self, spent: Spent) -> None:
         """Score the model as it is now, and keep its weights if they are the best so far."""
         model, history, best = self._candidate(), self.history, self.history.best
-        result = self._score(model, self._config.decoding)
-        score = result.score
+        results = self._score(model, self._directions)
+        score = fmean(result.score for result in results)
         # In a tie, later weights are the better guess; but a base model must be beaten.
         improved = not best or score > best.dev_score or (score == best.dev_score and best.step > 0)
         if improved:
             self._run.keep_weights(model)
-            best = Best(spent.steps, score, result.bleu, result.chrf)
+            best, self._kept_results = self._best(spent.steps, results), results
         gained = score > history.schedule_best_score
         self.history = replace(
             history,
@@ -87,29 +101,57 @@ class BestCheckpoint:
             schedule_best_score=max(history.schedule_best_score, score),
             validations_without_gain=0 if gained else history.validations_without_gain + 1,
         )
-        self._log(spent, result)
-        messages.validation(spent.steps, result, improved)
+        self._log(spent, results)
+        messages.validation(spent.steps, results, self._directions, improved)
 
     def conclude(self, deadline: float) -> None:
-        """Choose the length penalty, if that can be done by `deadline`, and report forgetting."""
-        best = self.history.best
+        """Settle each direction's decoding and scores, and report forgetting.
+
+        The length penalty is chosen only if that can be done by `deadline`.
+        """
+        best, results = self.history.best, self._kept_results
         assert best
+        decodings = self.history.decodings or [each.decoding for each in self._directions]
+        has_time = self._clock.read() + _TUNING_COST * self._validation_seconds < deadline
         if best.step == 0:
             log.warning("No checkpoint beat the base model on dev, so the base is kept.")
-            return
-        has_time = self._clock.read() + _TUNING_COST * self._validation_seconds < deadline
-        if self._run.TUNES_LENGTH_PENALTY and has_time:
+        elif self._run.TUNES_LENGTH_PENALTY and has_time:
+            results, decodings = self._with_length_penalties(decodings)
+            messages.final_scores(results, self._directions)
+        decodings = [
+            replace(decoding, confidence=validator.calibrate_confidence(result, decoding))
+            for validator, result, decoding in zip(
+                self._validators, results, decodings, strict=True
+            )
+        ]
+        final = replace(self._best(best.step, results, final=True), dev_score=best.dev_score)
+        self.history = replace(self.history, best=final, decodings=decodings)
+        if self._general and best.step:
             with self._workers.paused():
-                penalty, result = self._validator.choose_length_penalty(
-                    self._run.kept_model(), self._config.decoding
-                )
-            best = replace(best, bleu=result.bleu, chrf=result.chrf)
-            self.history = replace(self.history, best=best, length_penalty=penalty)
-            messages.final_scores(result)
-        if self._general:
-            with self._workers.paused():
-                result = self._general.validate(self._run.kept_model(), self._config.decoding)
+                result = self._general.validate(self._run.kept_model(), decodings[0])
             messages.forgetting(result, len(self._general))
+
+    def _with_length_penalties(
+        self, decodings: list[Decoding]
+    ) -> tuple[list[DevResult], list[Decoding]]:
+        model, results, tuned = self._run.kept_model(), [], []
+        for validator, decoding in zip(self._validators, decodings, strict=True):
+            with self._workers.paused():
+                penalty, result = validator.choose_length_penalty(model, decoding)
+            results.append(result)
+            tuned.append(replace(decoding, length_penalty=penalty))
+        return results, tuned
+
+    def _best(self, step: int, results: list[DevResult], final: bool = False) -> Best:
+        """Every direction counts alike, whatever its size."""
+        each = zip(self._validators, results, self._pairs, strict=True)
+        return Best(
+            step,
+            fmean(result.score for result in results),
+            fmean(result.bleu for result in results),
+            fmean(result.chrf for result in results),
+            [validator.scores(result, pairs, final) for validator, result, pairs in each],
+        )
 
     def _candidate(self) -> Trainable:
         """The model to validate: in fine-tuning, a blend of the trained one and its base."""
@@ -121,12 +163,16 @@ class BestCheckpoint:
         self._blending_seconds = self._clock.read() - start
         return model
 
-    def _score(self, model: Searchable, decoding: Decoding) -> DevResult:
+    def _score(self, model: Searchable, directions: list[Direction]) -> list[DevResult]:
         start = self._clock.read()
         with self._workers.paused():
-            result = self._validator.validate(model, decoding)
+            results = [
+                validator.validate(model, direction.decoding)
+                for validator, direction in zip(self._validators, directions, strict=True)
+            ]
         self._validation_seconds = self._clock.read() - start
-        return result
+        return results
 
-    def _log(self, spent: Spent, result: DevResult) -> None:
-        self._run.folder.log(spent, dev_bleu=round(result.bleu, 2), dev_chrf=round(result.chrf, 2))
+    def _log(self, spent: Spent, results: list[DevResult]) -> None:
+        bleu, chrf = fmean(each.bleu for each in results), fmean(each.chrf for each in results)
+        self._run.folder.log(spent, dev_bleu=round(bleu, 2), dev_chrf=round(chrf, 2))

@@ -9,19 +9,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import TokenizerFiles
 from nmt.store.folder import Checkpoint
 from nmt.store.weights import build_model
 from nmt.text.normalisation import tidy
+from nmt.tokenization.joint import JointTokenizer
 from nmt.tokenization.marian import FILES, MarianTokenizer
+from nmt.tokenization.tags import TAG
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training import messages
 from nmt.training.data.batches import Batch, fixed_batches
+from nmt.training.data.directions import UNNAMED
 from nmt.training.data.presentation import with_stand_ins
 from nmt.training.plan.settings import Plan
-from nmt.training.step.gradients import Trainable
+from nmt.training.step.gradients import Trainable, set_for
 
 SHARES = (2 / 3, 5 / 6, 1.0)  # the tuned layers' share in each blend with the base model's
 _TOLERANCE = 1.01  # a blend that forgets less may have up to this multiple of the lowest loss
@@ -29,25 +31,25 @@ _DEV_PAIRS, _BATCH_TOKENS = 100, 512
 
 
 def with_grown_vocabulary(
-    base: Checkpoint, corpus: Iterable[Pair], language: str | None
+    base: Checkpoint, directions: Sequence[Iterable[Pair]], tagged: Sequence[str]
 ) -> Checkpoint:
-    """Return the base model with the pieces that it lacks for this corpus and target language."""
-    old = base.tokenizer
-    if language is None:
-        if len(base.config.target_languages) > 1:
-            raise UsageError("The base model has several target languages. Name yours with --to.")
-        language = base.config.target_language
-    if not isinstance(old, MarianTokenizer):
-        return base  # byte fallback lets it encode any text already
-    sources = (with_stand_ins(pair)[0] for pair in corpus)
-    targets = (with_stand_ins(pair)[1] for pair in corpus)
-    new = old.grown(sources, targets, language)
+    """Return the base model with the pieces that these pairs need, and tags for these languages."""
+    old, config = base.tokenizer, base.config
+    new: Tokenizer
+    if isinstance(old, MarianTokenizer):
+        sources = (with_stand_ins(pair)[0] for pairs in directions for pair in pairs)
+        targets = (with_stand_ins(pair)[1] for pairs in directions for pair in pairs)
+        new = old.grown(sources, targets, tagged)
+        names = TokenizerFiles(new.kind, {role: FILES[role] for role in new.files})
+        config = replace(config, tokenizer=names)
+    else:
+        assert isinstance(old, JointTokenizer)
+        new = old.with_tags(tagged)  # byte fallback lets it encode any text already
     added = [*new.pieces[old.size :], *new.source_pieces[len(old.source_pieces) :]]
-    names = TokenizerFiles(new.kind, {role: FILES[role] for role in new.files})
-    config = replace(base.config, tokenizer=names)
     if not added:
         return Checkpoint(config, new, base.model)
-    messages.additions(list(dict.fromkeys(added)), [])
+    letters = [piece for piece in dict.fromkeys(added) if not TAG.fullmatch(piece)]
+    messages.additions(letters, [code for code in tagged if code != UNNAMED])
     weights = base.model.state_dict()
     for name, pieces in (
         ("embeddings.weight", new.pieces),
@@ -82,12 +84,21 @@ def _with_rows_for_new_pieces(rows: Tensor, pieces: list[str]) -> Tensor:
 class Blender:
     """Interpolates the fine-tuned layers with the base model's, so that less is forgotten."""
 
-    def __init__(self, dev: Sequence[Pair], tokenizer: Tokenizer, plan: Plan) -> None:
-        sample = random.Random(0).sample(dev, min(len(dev), plan.dev_sentences, _DEV_PAIRS))
-        sources, targets = zip(*sample, strict=True)
-        sides = tokenizer.encode_sources(sources), tokenizer.encode_targets([*map(tidy, targets)])
-        cut = ([ids[: plan.max_length] for ids in side] for side in sides)
-        self._batches = fixed_batches(*cut, end=tokenizer.end, tokens_per_batch=_BATCH_TOKENS)
+    def __init__(self, dev_sets: Sequence[tuple[Sequence[Pair], Tokenizer]], plan: Plan) -> None:
+        count = max(1, min(plan.dev_sentences, _DEV_PAIRS) // len(dev_sets))
+        self._batches: list[Batch] = []
+        for dev, tokenizer in dev_sets:
+            sources, targets = zip(*random.Random(0).sample(dev, min(len(dev), count)), strict=True)
+            sides = (
+                tokenizer.encode_sources(sources),
+                tokenizer.encode_targets([*map(tidy, targets)]),
+            )
+            self._batches += fixed_batches(
+                *([ids[: plan.max_length] for ids in side] for side in sides),
+                end=tokenizer.end,
+                tokens_per_batch=_BATCH_TOKENS,
+                forced=(*tokenizer.forced,),
+            )
 
     @torch.no_grad()
     def best_share(self, blended: Callable[[float], Trainable]) -> float:
@@ -107,5 +118,5 @@ def _loss(model: Trainable, batch: Batch) -> float:
         tensor.to(model.device)
         for tensor in (batch.source, batch.source_mask, batch.target, batch.target_mask)
     )
-    predicted = model.linear_and_softmax(model(source, source_mask, target)[real])
+    predicted = model.linear_and_softmax(set_for(model, batch)(source, source_mask, target)[real])
     return F.nll_loss(predicted, target[real], reduction="sum").item()

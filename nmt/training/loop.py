@@ -8,12 +8,13 @@ from typing import Any
 
 from nmt.errors import Interrupted
 from nmt.system.threads import Workers
+from nmt.training.back_translation import back_translate
 from nmt.training.best_checkpoint import BestCheckpoint
-from nmt.training.data.batches import Batches
+from nmt.training.data.batches import Batches, Position
 from nmt.training.plan.budget import Clock
 from nmt.training.progress import Meter, TrainingProgress
 from nmt.training.run.run import Run
-from nmt.training.run.state import RunState
+from nmt.training.run.state import RunState, read_state
 from nmt.training.signals import Signals
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.loss import EXACT_FROM, OutputSampler
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MIN_STEPS_BETWEEN_VALIDATIONS = 50
 _REPORT_STEPS = 10
+_MOST_TRANSLATING = 0.12  # the share of a budget of time that back-translation may take
 
 
 class Loop:
@@ -42,17 +44,13 @@ class Loop:
         self.run, self.ranks, self.workers, self.clock = run, ranks, workers, clock
         self._loaded_state = state
         self.plan, self.schedule, self.spent = state.plan, state.schedule, state.spent
-        tokenizer = run.read_tokenizer()
-        dataset = run.folder.read_dataset(run.model.architecture)
-        self.batches = Batches(dataset, tokenizer, self.plan, seed, state.position)
+        self.seed, self.back_translation = seed, state.back_translation
         self.gradients = Gradients(run.model, self.plan, seed, ranks)
-        share = self.plan.output_sampling
-        samples = share < 1 and not self.plan.adapter_rank  # an adapted model picks its own pieces
-        self.sampler = OutputSampler(dataset, tokenizer.size, share) if samples else None
-        self.best = BestCheckpoint(run, state, tokenizer, workers, clock)
+        self._open_mixture(state.position)
+        self.best = BestCheckpoint(run, state, workers, clock)
         self.meter = Meter(run.folder, run.model.device, progress)
         # Guessing blindly costs ln(vocabulary). A loss far above that is an explosion.
-        self.worst_loss = 10 * math.log(tokenizer.size)
+        self.worst_loss = 10 * math.log(run.model.architecture.vocabulary)
         self.saved_at, self.save_seconds, self.step_seconds = clock.read(), 0.0, 0.0
 
     @property
@@ -64,7 +62,17 @@ class Loop:
             spent=self.spent,
             position=self.batches.position,
             history=self.best.history,
+            back_translation=self.back_translation,
         )
+
+    def _open_mixture(self, position: Position) -> None:
+        plan, config = self.plan, self._loaded_state.config
+        mixture = self.run.folder.read_mixture(config, self.back_translation)
+        self.batches = Batches(mixture, plan, self.seed, position, bool(self.gradients.kernels))
+        # An adapted model picks its own pieces.
+        samples = plan.output_sampling < 1 and not plan.adapter_rank
+        size = config.architecture.vocabulary
+        self.sampler = OutputSampler(mixture, size, plan.output_sampling) if samples else None
 
     def train(self, signals: Signals) -> None:
         if self.ranks.is_leader:
@@ -88,16 +96,53 @@ class Loop:
                 # torchrun kills the rest once one rank has ended, so wait for the leader's save.
                 self.ranks.wait_for_all()
                 raise Interrupted(int(stop))
-            self._update(done if self.spent.steps else 0.0)
+            if self._is_before_turn and done >= self.schedule.turn and self.spent.steps:
+                self._turn(done, signals)
+            else:
+                self._update(done if self.spent.steps else 0.0)
         if self.ranks.is_leader:
             self._finish()
+
+    @property
+    def _is_before_turn(self) -> bool:
+        return self.back_translation is not None and self.back_translation.made is None
+
+    def _turn(self, done: float, signals: Signals) -> None:
+        """Back-translate, and go on with the synthetic pairs. If stopped, do it again next time."""
+        if self.ranks.is_leader:
+            if self.best.history.validated_step < self.spent.steps:
+                self._validate(done)
+            self._save(done)
+            self._back_translate(signals)
+        self.ranks.wait_for_all()
+        state = read_state(self.run.folder.state)
+        self.ranks.wait_for_all()  # before the leader saves again
+        self.back_translation, self.schedule = state.back_translation, state.schedule
+        self._open_mixture(self.batches.position)
+
+    def _back_translate(self, signals: Signals) -> None:
+        assert self.back_translation
+        budget, start = self.schedule.budget, self.clock.read()
+        allowed = _MOST_TRANSLATING * budget.amount if budget.unit == "seconds" else math.inf
+
+        def should_stop(share: float) -> bool:
+            return self.clock.read() > start + share * allowed or bool(signals.stop)
+
+        with self.workers.paused():
+            made = back_translate(self.run.model, self.state, self.run.folder, should_stop)
+        if not signals.stop:
+            self.back_translation = replace(self.back_translation, made=made)
+            self.best.history = self.best.history.for_new_schedule()
+            turn = min(self._done(), 0.95)
+            self.schedule = replace(self.schedule, first_step=self.spent.steps, turn=turn)
+            self._save(turn)
 
     def _read_clock(self) -> None:
         self.spent = replace(self.spent, seconds=self.clock.read())
 
     def _done(self) -> float:
         self._read_clock()
-        if self.best.has_stopped_improving:
+        if self.best.has_stopped_improving and not self._is_before_turn:
             return 1.0
         budget = self.schedule.budget
         end, origin = budget.amount, self.schedule.origin or 0.0
@@ -110,7 +155,9 @@ class Loop:
 
     def _update(self, done: float) -> None:
         plan, workers, steps, start = self.plan, self.workers, self.spent.steps, self.clock.seconds
-        update = self.batches.take()
+        update, turn = self.batches.take(), self.schedule.turn
+        # The rate rises and falls once before the turn, and once after it.
+        done = done / turn if self._is_before_turn else max(done - turn, 0) / (1 - turn)
         sampler = self.sampler if done < EXACT_FROM else None
         loss, gradients = self.gradients.compute(update, steps, workers, sampler)
         factor = rate_factor(done, steps - self.schedule.first_step, plan.warmup_steps)

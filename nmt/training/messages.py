@@ -4,10 +4,16 @@ import logging
 import shlex
 import shutil
 import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from nmt.errors import counted
+from nmt.formats.corpora.pairs import Pair
+from nmt.store.config import DevScores, Direction
 from nmt.training.data.cleaning import Corpus
+from nmt.training.data.directions import DirectionText
 from nmt.training.plan.budget import duration
 from nmt.training.plan.options import TrainingOptions
 from nmt.training.plan.planner import Machine, Workload
@@ -19,15 +25,56 @@ log = logging.getLogger(__name__)
 _INDENT = 12
 
 
-def corpus(
-    text: Corpus, kept: int, dev: int, languages: tuple[list[str], list[str]], seed: int
+def corpus(text: DirectionText, kept: int, too_long: str, seed: int) -> None:
+    total = sum(each.total for each in text.corpora)
+    languages = direction(*([code] if code else [] for code in (text.source, text.target)))
+    _row("Corpus", f"{kept:,} of {total:,} pairs, {languages}; {len(text.dev):,} for dev")
+    for given in text.forwards:
+        dropped = given.dropped + Counter({too_long: len(text) - kept})
+        if reasons := [f"{count:,} {reason}" for reason, count in dropped.items()]:
+            _row("Left out", ", ".join(reasons))
+        sample = given.sample(12 * given.bytes_per_side / len(given), seed)
+        for index, pair in enumerate(sample[:: max(1, len(sample) // 3)][:3]):
+            _pair("" if index else "Samples", *pair)
+
+
+def wrong_pairs(
+    counts: Sequence[tuple[int, int]], corpora: Sequence[Corpus], options: TrainingOptions
 ) -> None:
-    _row("Corpus", f"{kept:,} of {text.total:,} pairs, {direction(*languages)}; {dev:,} for dev")
-    if reasons := [f"{count:,} {reason}" for reason, count in text.dropped.items() if count]:
-        _row("Left out", ", ".join(reasons))
-    sample = text.sample(12 * text.bytes_per_side / len(text), seed)
-    for index, pair in enumerate(sample[:: max(1, len(sample) // 3)][:3]):
-        _pair("" if index else "Samples", *pair)
+    """`counts` has, for each corpus, the wrong pairs in a sample of it and that sample's size."""
+    checked, total = sum(size for _, size in counts), sum(map(len, corpora))
+    wrong = sum(
+        round(found * len(each) / size) for (found, size), each in zip(counts, corpora, strict=True)
+    )
+    if not wrong:
+        sample = "" if checked == total else f" in a sample of {checked:,}"
+        _row("Check", f"no pair{sample} looks wrong")
+        return
+    about = f"{wrong:,}" if checked == total else f"about {float(f'{wrong:.2g}'):,.0f}"
+    verb = "looks" if wrong == 1 else "look"
+    _row("Check", f"{about} of the pairs ({wrong / total:.1%}) {verb} wrong. To list them:")
+    words = options.corpus_arguments
+    if len(options.target_languages) > 1:  # `check` takes one
+        words = replace(options, target_languages=options.target_languages[:1]).corpus_arguments
+    log.info(f"{' ' * _INDENT}nmt check {shlex.join(words)}")
+
+
+def monolingual(sentences: int, language: str | None) -> None:
+    _row(
+        "Mono",
+        f"{counted(sentences, 'new sentence')}{f' in {language}' if language else ''}. The run "
+        "first learns both ways, then translates these back, and trains on them too.",
+    )
+
+
+def back_translation(scores: DevScores, made: int, sentences: int, sample: list[Pair]) -> None:
+    _row(
+        "Mono",
+        f"translated {made:,} of {sentences:,} sentences back. That way, dev BLEU is "
+        f"{scores.bleu:.1f} and chrF {scores.chrf:.1f}.",
+    )
+    for source, target in sample:
+        _pair("", target, source)
 
 
 def direction(sources: list[str], targets: list[str]) -> str:
@@ -83,6 +130,7 @@ def resumption(state: RunState) -> None:
 def differences(keys: list[str], identity: dict[str, Any]) -> str:
     """Which options a saved run had otherwise, with their values where a user can repeat them."""
     values = {key: identity[key] for key in ("--size", "--seed")}
+    values["--both-ways"] = "given" if identity.get("--both-ways") else "not given"
     values["--set"] = _settings(identity["--set"])
     return " and ".join(
         f"a different {key}" + (f" ({values[key] or 'none'})" if key in values else "")
@@ -90,15 +138,24 @@ def differences(keys: list[str], identity: dict[str, Any]) -> str:
     )
 
 
-def validation(step: int, result: DevResult, best: bool) -> None:
+def validation(
+    step: int, results: Sequence[DevResult], directions: Sequence[Direction], best: bool
+) -> None:
     note = " (best so far)" if best else ""
-    _row(f"Step {step:,}", f"dev BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}{note}")
-    _pair("", result.source, result.translation)
+    _row(f"Step {step:,}", f"dev {_scores(results, directions)}{note}")
+    _pair("", results[0].source, results[0].translation)
 
 
-def final_scores(result: DevResult) -> None:
-    scores = f"dev BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}"
-    _row("Final", f"{scores}, with the more thorough search that `nmt translate` uses")
+def final_scores(results: Sequence[DevResult], directions: Sequence[Direction]) -> None:
+    scores = _scores(results, directions)
+    _row("Final", f"dev {scores}, with the more thorough search that `nmt translate` uses")
+
+
+def _scores(results: Sequence[DevResult], directions: Sequence[Direction]) -> str:
+    scores = [f"BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}" for result in results]
+    if len(scores) == 1:
+        return scores[0]
+    return "; ".join(f"{way}: {text}" for way, text in zip(directions, scores, strict=True))
 
 
 def additions(letters: list[str], languages: list[str]) -> None:

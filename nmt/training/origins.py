@@ -2,7 +2,9 @@
 
 import logging
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import torch
@@ -12,17 +14,18 @@ from nmt.engines.pytorch.engine import TorchEngine
 from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.transformer import Transformer
-from nmt.store.config import Decoding, ModelConfig
+from nmt.store.config import Decoding, Direction, ModelConfig
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.folder import ModelFolder
 from nmt.store.tokenizer_files import write_tokenizer
 from nmt.text.languages import closest_language
-from nmt.tokenization.joint import learn_vocabulary
+from nmt.tokenization.joint import JointTokenizer, learn_vocabulary
+from nmt.tokenization.tags import tag_languages
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training import messages
-from nmt.training.data.cleaning import Corpus
-from nmt.training.data.dataset import Dataset
-from nmt.training.data.inputs import TextRead, TrainingInputs
+from nmt.training.data.directions import DirectionText, with_plain_source
+from nmt.training.data.inputs import CorpusRead, TrainingInputs
+from nmt.training.data.mixture import Mixture
 from nmt.training.data.presentation import with_stand_ins
 from nmt.training.fine_tuning import with_grown_vocabulary
 from nmt.training.plan.planner import Workload, choose_architecture
@@ -35,11 +38,24 @@ log = logging.getLogger(__name__)
 _SAMPLE_BYTES_PER_PIECE = 500  # on each side, for learning the vocabulary
 
 
+@dataclass(frozen=True)
+class RunText:
+    """All that a run's vocabulary must serve."""
+
+    directions: list[DirectionText]
+    reverses: list[DirectionText]  # which are learned only in order to back-translate
+    mono: list[str]
+
+    @property
+    def every_direction(self) -> list[DirectionText]:
+        return [*self.directions, *self.reverses]
+
+
 class Origin(ABC):
     """Creating one writes the run's tokenizer into its folder."""
 
-    config: ModelConfig  # with the corpus's languages
-    tokenizer: Tokenizer
+    config: ModelConfig  # with the run's directions
+    tokenizer: Tokenizer  # set to the first of them
     base: ModelConfig | None = None  # what the folder's config is for as long as the base is kept
 
     def present(self, pair: Pair) -> Pair:
@@ -47,7 +63,7 @@ class Origin(ABC):
         return pair if self.tokenizer.placeholders or not self.base else with_stand_ins(pair)
 
     def base_engine(self) -> Engine | None:
-        """Return an engine for the base model, if it already has the corpus's direction."""
+        """Return an engine for the base model, if it already has the run's first direction."""
         return None
 
     def engine_from_english(self) -> Engine | None:
@@ -55,47 +71,51 @@ class Origin(ABC):
         return None
 
     @abstractmethod
-    def first_run(self, state: RunState, dataset: Dataset) -> Run[Any]: ...
+    def first_run(self, state: RunState, mixture: Mixture) -> Run[Any]: ...
 
 
 def choose_origin(
-    inputs: TrainingInputs, corpus: Corpus, text: TextRead, work: Workload, folder: RunFolder
+    inputs: TrainingInputs, text: RunText, work: Workload, folder: RunFolder
 ) -> Origin:
     if isinstance(inputs.base, PretrainedFolder):
-        return _Pretrained(inputs.base, inputs.options.seed, corpus, text, folder)
+        return _Pretrained(inputs.base, inputs.options.seed, text, folder)
     if inputs.base:
-        return _OwnKind(inputs.base, corpus, text, folder)
-    return _Scratch(inputs, corpus, text, work, folder)
+        return _OwnKind(inputs.base, text, folder)
+    return _Scratch(inputs, text, work, folder)
 
 
 class _Scratch(Origin):
     def __init__(
-        self,
-        inputs: TrainingInputs,
-        corpus: Corpus,
-        text: TextRead,
-        work: Workload,
-        folder: RunFolder,
+        self, inputs: TrainingInputs, text: RunText, work: Workload, folder: RunFolder
     ) -> None:
         options = inputs.options
         self._folder, self._seed = folder, options.seed
         shape = choose_architecture(work, options.size, options.overrides)
-        self.tokenizer = inputs.tokenizer or self._learn(corpus, shape.vocabulary)
-        self.config = ModelConfig(
-            replace(shape, vocabulary=self.tokenizer.size),
-            [text.source_language] if text.source_language else [],
-            [text.target_language] if text.target_language else [],
-            decoding=Decoding(max_source_length=32),
+        tokenizer = inputs.tokenizer or self._learn(text, shape.vocabulary)
+        # A model with one target language needs no tag for it.
+        targets = _targets(text.directions)
+        tagged = [*targets] if len(targets) > 1 else []
+        tagged += [code for code in _targets(text.reverses) if code not in targets]
+        tokenizer = tokenizer.with_tags(tagged)
+        blank = ModelConfig(replace(shape, vocabulary=tokenizer.size), [], [])
+        decoding = Decoding(max_source_length=32)
+        self.config = blank.with_directions(
+            [replace(each.direction, decoding=decoding) for each in text.directions]
         )
-        write_tokenizer(folder.run, self.tokenizer, self.config.tokenizer)
+        self.tokenizer = tokenizer.into(self.config.target_language)
+        write_tokenizer(folder.run, tokenizer, self.config.tokenizer)
 
-    def _learn(self, corpus: Corpus, size: int) -> Tokenizer:
-        sample = corpus.sample(_SAMPLE_BYTES_PER_PIECE * max(size, 1000), self._seed)
-        tokenizer = learn_vocabulary((side for pair in sample for side in pair), size)
+    def _learn(self, text: RunText, size: int) -> JointTokenizer:
+        corpora = list(dict.fromkeys(c for each in text.directions for c in each.corpora))
+        room = _SAMPLE_BYTES_PER_PIECE * max(size, 1000) / len(corpora)
+        samples = (corpus.sample(room, self._seed) for corpus in corpora)
+        lines = [side for pairs in samples for pair in pairs for side in with_plain_source(pair)]
+        # No more of it, or the target language would take most of the pieces.
+        tokenizer = learn_vocabulary([*lines, *text.mono[: len(lines) // 4]], size)
         messages.vocabulary(size, tokenizer.size)
         return tokenizer
 
-    def first_run(self, state: RunState, dataset: Dataset) -> TransformerRun:
+    def first_run(self, state: RunState, mixture: Mixture) -> TransformerRun:
         model = Transformer(self.config.architecture).initialise(self._seed)
         return TransformerRun(self._folder, state, model)
 
@@ -103,49 +123,42 @@ class _Scratch(Origin):
 class _OwnKind(Origin):
     """A model that nmt trained, or an OPUS-MT one."""
 
-    def __init__(
-        self, base: ModelFolder, corpus: Corpus, text: TextRead, folder: RunFolder
-    ) -> None:
-        grown = with_grown_vocabulary(base.load(), corpus, text.target_language)
-        self.base, self.tokenizer = grown.config, grown.tokenizer
-        self._model, self._folder = grown.model, folder
-        source, target = text.source_language, text.target_language
-        known = self.base.source_languages, self.base.target_languages
-        self._has_direction = all(
-            not (code and codes) or closest_language(code, codes)
-            for code, codes in zip((source, target), known, strict=True)
-        )
-        if not self._has_direction:
+    def __init__(self, base: ModelFolder, text: RunText, folder: RunFolder) -> None:
+        known, loaded = base.config, base.load()
+        if len(known.target_languages) > 1 and not text.directions[0].target:
+            raise UsageError("The base model has several target languages. Name yours with --to.")
+        tagged = _new_tags(known, loaded.tokenizer, _targets(text.every_direction))
+        grown = with_grown_vocabulary(loaded, text.every_direction, tagged)
+        self.base, self._model, self._folder = grown.config, grown.model, folder
+        self._has_direction = _has(known, text.directions[0].direction)
+        if not any(_has(known, each.direction) for each in text.directions):
+            languages = known.source_languages, known.target_languages
             log.warning(
-                f"The base model translates {messages.direction(*known)}, but this corpus goes "
-                f"from {source} to {target}. If that is not meant, stop, and give --from and --to."
+                f"The base model translates {messages.direction(*languages)}, but this corpus "
+                f"goes from {text.directions[0].direction}. If that is not meant, stop, and give "
+                "--from and --to."
             )
-        self.config = replace(
-            self.base,
-            source_languages=[source] if source else known[0],
-            target_languages=[target] if target else known[1],
-        )
-        write_tokenizer(folder.run, self.tokenizer, self.config.tokenizer)
+        self.config = self.base.with_directions(_with_decoding(text.directions, known))
+        write_tokenizer(folder.run, grown.tokenizer, self.config.tokenizer)
+        self.tokenizer = folder.read_tokenizer(self.config)
 
     def base_engine(self) -> Engine | None:
         return engine_for(self._model, self.tokenizer) if self._has_direction else None
 
-    def first_run(self, state: RunState, dataset: Dataset) -> TransformerRun:
+    def first_run(self, state: RunState, mixture: Mixture) -> TransformerRun:
         run = TransformerRun(self._folder, state, self._model)
         run.write_base_layers()
         return run
 
 
 class _Pretrained(Origin):
-    def __init__(
-        self, base: PretrainedFolder, seed: int, corpus: Corpus, text: TextRead, folder: RunFolder
-    ) -> None:
+    def __init__(self, base: PretrainedFolder, seed: int, text: RunText, folder: RunFolder) -> None:
         from nmt.training.pretrained import write_grown_base  # which imports transformers
 
-        source = text.source_language or _only(base.config.source_languages, "--from")
-        target = text.target_language or _only(base.config.target_languages, "--to")
-        self._grown = write_grown_base(base, corpus, source, target, folder.frozen)
-        self.base = self.config = replace(self._grown.folder.config, decoding=base.config.decoding)
+        codes = [(str(each.source), str(each.target)) for each in text.every_direction]
+        self._grown = write_grown_base(base, chain(*text.directions), codes, folder.frozen)
+        directions = _with_decoding(text.directions, base.config)
+        self.base = self.config = self._grown.folder.config.with_directions(directions)
         self.tokenizer = self._grown.folder.load_tokenizer()
         self._model, self._folder, self._seed = self._grown.folder.load_pretrained(), folder, seed
         self._known_characters: set[str] = set()
@@ -162,26 +175,64 @@ class _Pretrained(Origin):
         return None if is_new else TorchEngine(self._model, self.tokenizer)
 
     def engine_from_english(self) -> Engine | None:
-        folder, source = self._grown.folder, self.config.source_language
-        config = replace(self.config, source_languages=["en"], target_languages=[str(source)])
-        reverse = replace(folder, config=config)
+        folder = self._grown.folder
+        reverse = folder.in_direction(Direction("en", self.config.source_language))
         if not (folder.family.tags_both_sides and reverse.direction.source_tag):
             return None
-        tokenizer = reverse.load_tokenizer()
-        return TorchEngine(self._model.with_forced(tokenizer.forced), tokenizer)
+        return engine_for(self._model, reverse.load_tokenizer())
 
-    def first_run(self, state: RunState, dataset: Dataset) -> Run[Any]:
+    def first_run(self, state: RunState, mixture: Mixture) -> Run[Any]:
         from nmt.training.run.adapter_run import AdapterRun
         from nmt.training.step.adapters import AdaptedModel
 
-        grown = self._grown
-        pieces = {*grown.new_rows, *dataset.distinct_tokens(), *self.tokenizer.forced}
+        grown, pieces = self._grown, {*self._grown.new_rows}
+        for part in mixture.parts:
+            pieces.update(part.dataset.distinct_tokens(), part.tokenizer.forced)
         ids = torch.tensor(sorted(pieces), dtype=torch.long)
         model = AdaptedModel(self._model, state.plan.adapter_rank, ids)
         return AdapterRun(self._folder, state, model.initialise(self._seed, grown.new_rows))
 
 
-def _only(languages: list[str], option: str) -> str:
-    if len(languages) != 1:
-        raise UsageError(f"The corpus does not name its languages. Give {option}.")
-    return languages[0]
+def with_languages_of_base(read: CorpusRead, base: ModelFolder | None) -> CorpusRead:
+    """A corpus that names no languages has its base model's. A pretrained model must know them."""
+    if base is None:
+        return read
+    codes = []
+    for code, known, option in (
+        (read.source, base.config.source_languages, "--from"),
+        (read.target, base.config.target_languages, "--to"),
+    ):
+        if not (code or len(known) == 1 or base.IS_OUR_TRANSFORMER):
+            raise UsageError(f"The corpus does not name its languages. Give {option}.")
+        codes.append(code or (known[0] if len(known) == 1 else None))
+    return replace(read, source=codes[0], target=codes[1])
+
+
+def _targets(directions: Sequence[DirectionText]) -> list[str]:
+    return list(dict.fromkeys(each.target for each in directions if each.target))
+
+
+def _new_tags(base: ModelConfig, tokenizer: Tokenizer, targets: list[str]) -> list[str]:
+    """Return the target languages that need a tag. The base's own goes on without, if it did."""
+    tagged = tag_languages(tokenizer.source_pieces)
+    if not tagged and len(targets) <= 1:
+        return []
+    known = [*tagged, *base.target_languages]
+    return [code for code in targets if not closest_language(code, known)]
+
+
+def _has(base: ModelConfig, direction: Direction) -> bool:
+    if base.directions:
+        return bool(base.matching_directions(direction.source, direction.target))
+    sides = (direction.source, base.source_languages), (direction.target, base.target_languages)
+    return all(not (code and codes) or closest_language(code, codes) for code, codes in sides)
+
+
+def _with_decoding(directions: Sequence[DirectionText], base: ModelConfig) -> list[Direction]:
+    """Start each direction with the base's decoding, but for a confidence that no longer holds."""
+    started = []
+    for each in directions:
+        alike = base.matching_directions(each.source, each.target) or base.each_direction
+        decoding = replace(alike[0].decoding, confidence=None)
+        started.append(replace(each.direction, decoding=decoding))
+    return started

@@ -3,8 +3,9 @@
 import shutil
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, cycle
 from pathlib import Path
 
 import torch
@@ -30,10 +31,10 @@ _OVERHEAD = 2e9  # bytes: the libraries, the corpus and the activations
 
 @dataclass(frozen=True)
 class GrownBase:
-    folder: PretrainedFolder  # set to the corpus's direction
+    folder: PretrainedFolder  # set to the first direction
     # For the id of each new piece, the ids and weights of the pieces whose rows it starts from.
     new_rows: dict[int, dict[int, float]]
-    has_new_language: bool
+    has_new_language: bool  # in that direction
 
 
 def require_room(architecture: Architecture, device: torch.device, output: Path) -> None:
@@ -57,11 +58,11 @@ def require_room(architecture: Architecture, device: torch.device, output: Path)
 
 
 def write_grown_base(
-    base: PretrainedFolder, pairs: Iterable[Pair], source: str, target: str, path: Path
+    base: PretrainedFolder, pairs: Iterable[Pair], directions: Sequence[tuple[str, str]], path: Path
 ) -> GrownBase:
     """Copy the base into `path`, with the letters and the languages that the corpus needs."""
     family, old = base.family, base.load_tokenizer()
-    for option, code in ("--from", source), ("--to", target):
+    for option, code in zip(cycle(("--from", "--to")), chain(*directions)):
         if not is_code(code):
             raise UsageError(
                 f"{option} {code}: give the language's ISO 639 code. For one that has none, "
@@ -73,12 +74,16 @@ def write_grown_base(
         # The normalisation goes, so other characters that it used to replace may be needed too.
         without = old.subwords.extended(letters, [])
         letters += _missing(characters, PretrainedTokenizer(without, 0, Direction(), ()))
-    stored, tags = family.additions(base.stored, old.subwords.pieces, source, target)
-    is_new_direction = bool(tags) or stored != base.stored
+    stored, tags, new_directions = base.stored, [], []
+    for direction in directions:
+        before, (stored, more) = stored, family.additions(stored, old.subwords.pieces, *direction)
+        tags += [tag for tag in more if tag not in tags]
+        if more or stored != before:
+            new_directions.append(direction)
     subwords = old.subwords.extended(letters, tags)
     stored = stored | {"vocab_size": max(old.size, len(subwords.pieces))}
     new = PretrainedTokenizer(subwords, stored["vocab_size"], Direction(), ())
-    messages.additions(letters, tags or ([f"{source} to {target}"] if is_new_direction else []))
+    messages.additions(letters, tags or ["{} to {}".format(*each) for each in new_directions])
 
     weights = stored_weights(base.load_pretrained().network, stored)
     if new.pieces != old.pieces:
@@ -93,11 +98,11 @@ def write_grown_base(
         write_whole(path / name, content)
 
     config = replace(PretrainedFolder.describe(path), licence=base.config.licence)
-    grown = PretrainedFolder(path, config).for_languages(source, target)
+    grown = PretrainedFolder(path, config).for_languages(*directions[0])
     known_tags = [new.ids[tag] for tag in family.tags(old.subwords.pieces).values()]
     new_rows = {new.ids[tag]: dict.fromkeys(known_tags, 1 / len(known_tags)) for tag in tags}
     new_rows |= {new.ids[letter]: _letter_row(letter, old, new) for letter in letters}
-    return GrownBase(grown, new_rows, is_new_direction)
+    return GrownBase(grown, new_rows, directions[0] in new_directions)
 
 
 def characters_to_learn(pairs: Iterable[Pair]) -> list[str]:

@@ -13,6 +13,7 @@ from nmt.training.plan.planner import Machine, Workload, choose_plan
 from nmt.training.plan.settings import FIXED_KEYS
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, Schedule, read_state
+from nmt.training.speed import with_speed
 
 
 def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunState | None:
@@ -24,15 +25,23 @@ def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunSt
     _require_same_inputs(inputs, state)
     state = replace(state, inputs=replace(state.inputs, signature=inputs.signature))
     budget = options.budget or state.schedule.budget
-    dataset = folder.read_dataset(state.config.architecture)
-    work = Workload(len(dataset), dataset.tokens_per_side, budget, machine)
+    mixture = folder.read_mixture(state.config, state.back_translation)
+    work = Workload(len(mixture), mixture.tokens_per_side, budget, machine)
+    if state.tokens_per_second:
+        factor = state.tokens_per_second / machine.tokens_per_second(state.config.architecture)
+        measured = replace(machine, speed_factor=factor)
+    else:
+        measured = machine
     if _extends(budget, state):
         fixed = {key: getattr(state.plan, key) for key in FIXED_KEYS}
         overrides, shape = options.overrides | fixed, state.config.architecture
+        turn = state.plan.reverse_share if state.awaits_back_translation else 0.0
         state = replace(
             state,
-            plan=choose_plan(work, shape, overrides, fine_tuning=bool(options.base)),
-            schedule=Schedule(budget, first_step=state.spent.steps),
+            plan=choose_plan(
+                with_speed(work, measured), shape, overrides, fine_tuning=bool(options.base)
+            ),
+            schedule=Schedule(budget, first_step=state.spent.steps, turn=turn),
             history=state.history.for_new_schedule(),
         )
     elif not state.schedule.finished and budget != state.schedule.budget:
@@ -40,26 +49,27 @@ def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunSt
         state = replace(state, schedule=replace(state.schedule, budget=budget, origin=0.0))
     messages.resumption(state)
     if not state.schedule.finished:
-        messages.plan(state, work, options)
+        messages.plan(state, replace(work, machine=measured), options)
     return state
 
 
 def _changed_keys(identity: dict[str, Any], state: RunState) -> list[str]:
-    return [key for key, value in identity.items() if value != state.inputs.identity[key]]
+    return [key for key, value in identity.items() if value != state.inputs.identity.get(key)]
 
 
 def _require_same_inputs(inputs: TrainingInputs, state: RunState) -> None:
     if inputs.signature and inputs.signature == state.inputs.signature:
         changed = _changed_keys(inputs.option_identity, state)
     else:
-        _, text = inputs.read(lambda pairs: deque(pairs, maxlen=0))
+        text = inputs.read(lambda _, pairs: deque(pairs, maxlen=0))
         changed = _changed_keys(text.record.identity, state)
-        for option, asked, saved in (
-            ("--from", text.source_language, state.config.source_language),
-            ("--to", text.target_language, state.config.target_language),
-        ):
-            if asked and saved and not same_language(asked, saved):
-                changed.append(f"{option} ({saved})")
+        for read, before in zip(text.corpora, state.config.each_direction, strict=False):
+            for option, asked, saved in (
+                ("--from", read.source, before.source),
+                ("--to", read.target, before.target),
+            ):
+                if asked and saved and not same_language(asked, saved):
+                    changed.append(f"{option} ({saved})")
     if changed:
         output = inputs.options.output
         raise NmtError(

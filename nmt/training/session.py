@@ -26,6 +26,7 @@ from nmt.training.run.run import Run, TransformerRun
 from nmt.training.run.state import RunState, read_state
 from nmt.training.signals import Signals
 from nmt.training.start import start
+from nmt.training.step.native.choice import usable_kernels
 from nmt.training.step.ranks import Ranks, join_ranks
 
 
@@ -44,9 +45,8 @@ def run_session(
         Signals() as signals,
         enough_memory("Free some, or train a smaller --size. The last save is intact."),
     ):
-        machine = _machine(ranks)
         if ranks.is_leader:
-            _prepare(options, folder, machine, ranks.device, clock)
+            _prepare(options, folder, ranks, clock)
             gc.collect()  # the model that it made, before another is loaded
         # Every rank, and a new run as well as a resumed one, starts from what is on the disk.
         ranks.wait_for_all()
@@ -54,27 +54,23 @@ def run_session(
         state = read_state(folder.state)
         run = _kind_of_run(state).load(folder, state, ranks.device)
         if not state.schedule.finished:
+            machine = _machine(ranks, is_pretrained=bool(state.plan.adapter_rank))
             with Workers(min(machine.workers, state.plan.micro_batches)) as workers:
                 Loop(run, state, options.seed, ranks, workers, clock, progress).train(signals)
         ranks.wait_for_all()
         return read_state(folder.state)
 
 
-def _machine(ranks: Ranks) -> Machine:
-    device = ranks.device
-    workers = worker_count(device) if ranks.count == 1 else 1
+def _machine(ranks: Ranks, is_pretrained: bool) -> Machine:
+    device, compiled = ranks.device, bool(usable_kernels()) and not is_pretrained
+    workers = worker_count(device, compiled) if ranks.count == 1 or compiled else 1
     return Machine(device.type, torch.get_num_threads(), workers, has_bfloat16(device), ranks.count)
 
 
-def _prepare(
-    options: TrainingOptions,
-    folder: RunFolder,
-    machine: Machine,
-    device: torch.device,
-    clock: Clock,
-) -> None:
+def _prepare(options: TrainingOptions, folder: RunFolder, ranks: Ranks, clock: Clock) -> None:
     """Start the run or resume it, and save the state from which training goes on."""
-    inputs = TrainingInputs(options, clock)
+    inputs, device = TrainingInputs(options, clock), ranks.device
+    machine = _machine(ranks, isinstance(inputs.base, PretrainedFolder))
     _require_suitable_base(inputs, folder, device)
     state = resume(inputs, folder, machine) if folder.state.exists() else None
     if state and state.schedule.finished:
@@ -86,7 +82,7 @@ def _prepare(
         clock.seconds += state.spent.seconds
         run = _kind_of_run(state).load(folder, state, torch.device("cpu"))
     else:
-        state, run = start(inputs, folder, machine)
+        state, run = start(inputs, folder, machine, device)
     folder.rewind_log(state.log_bytes)
     run.save(replace(state, spent=replace(state.spent, seconds=clock.read())))
 

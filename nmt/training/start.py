@@ -1,167 +1,199 @@
 """Begin a run: clean and tokenise the corpus, and choose the model and the plan."""
 
-import logging
+import math
 import tempfile
-from collections.abc import Iterable
+from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import torch
 
-from nmt.errors import NmtError, explained
-from nmt.formats.corpora.pairs import Pair
+from nmt.errors import explained
 from nmt.model.architecture import Architecture
-from nmt.store.config import Decoding
+from nmt.model.transformer import Transformer
 from nmt.store.families.pretrained.folder import PretrainedFolder
-from nmt.text.lengths import length_in_letters
-from nmt.text.normalisation import tidy
-from nmt.tokenization.tokenizer import Tokenizer
-from nmt.training import messages
+from nmt.training import back_translation, messages
 from nmt.training.data.cleaning import Corpus
-from nmt.training.data.dataset import Dataset, write_dataset
-from nmt.training.data.inputs import TrainingInputs
-from nmt.training.general_text import GeneralText, general_text
-from nmt.training.origins import Origin, choose_origin
+from nmt.training.data.directions import (
+    DirectionText,
+    directions_of,
+    has_reverse,
+)
+from nmt.training.data.inputs import TextRead, TrainingInputs
+from nmt.training.data.mixture import sampled_sizes
+from nmt.training.data.suspects import estimate_wrong_pairs
+from nmt.training.origins import Origin, RunText, choose_origin, with_languages_of_base
 from nmt.training.plan.budget import Budget
-from nmt.training.plan.options import TrainingOptions
 from nmt.training.plan.planner import (
     BYTES_PER_TOKEN,
     Machine,
     Workload,
-    affordable_rehearsal,
+    choose_architecture,
     choose_plan,
     default_adapter_budget,
     default_budget,
-    rehearsal_share,
 )
-from nmt.training.plan.settings import Plan
-from nmt.training.run.folder import RunFolder
+from nmt.training.run.folder import REVERSE, RunFolder
 from nmt.training.run.run import Run
-from nmt.training.run.state import Best, DevHistory, RunState, Schedule
+from nmt.training.run.state import BackTranslation, RunState
+from nmt.training.speed import measured_machine, with_speed
+from nmt.training.tokenising import tokenise, write_text
 
-log = logging.getLogger(__name__)
+_CHECKING_SHARE = 0.004  # of the run's time, for counting wrong pairs
 
-_TAGS = 8  # positions of a pretrained model that are left for language tags and the end token
+Mono = dict[int, list[str]]  # sentences with no translation, by the index of their direction
 
 
-def start(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> tuple[RunState, Run[Any]]:
-    """Write the tokenizer, the dev set and the tokenised corpus. Return what to save first."""
-    options, overrides = inputs.options, inputs.options.overrides
-    with (
-        explained(f"write to {folder.run}", "Free some disk space."),
-        tempfile.TemporaryFile(dir=folder.run) as spool,
-    ):
-        corpus, text = inputs.read(lambda pairs: Corpus(pairs, spool, str(options.corpus)))
-        dev = _separate_dev(corpus, text.dev, options)
-        tokens = corpus.bytes_per_side / BYTES_PER_TOKEN
-        estimate = Workload(len(corpus), tokens, _budget(inputs, tokens, machine), machine)
-        origin = choose_origin(inputs, corpus, text, estimate, folder)
-        config, tokenizer = origin.config, origin.tokenizer
-        rehearsal = rehearsal_share(estimate, config.architecture, overrides) if origin.base else 0
-        general = _general_text(inputs, origin, estimate, round(rehearsal * len(corpus)))
-        pairs = chain(map(origin.present, corpus), general.rehearsed)
-        dataset = _tokenise(pairs, tokenizer, config.architecture, inputs, folder)
-        kept = len(dataset) - len(general.rehearsed)
-        _count_too_long(corpus, kept, inputs)
-        languages = config.source_languages, config.target_languages
-        messages.corpus(corpus, kept, len(dev), languages, options.seed)
-    folder.write_dev(list(map(origin.present, dev)))
-    if general.measured:
-        folder.write_general(general.measured)
+def start(
+    inputs: TrainingInputs, folder: RunFolder, machine: Machine, device: torch.device
+) -> tuple[RunState, Run[Any]]:
+    """Write the tokenizer, the dev sets and the tokenised corpus. Return what to save first."""
+    with explained(f"write to {folder.run}", "Free some disk space."), ExitStack() as spools:
+        text, directions = _read(inputs, folder, spools)
+        mono = back_translation.usable_sentences(text, directions, inputs.options)
+        estimate = _estimate(inputs, directions, mono, machine)
+        measured = None if inputs.base else _measure_from_scratch(inputs, estimate, device)
+        estimate = with_speed(estimate, measured)
+        mono = _mono_that_gains(inputs, directions, mono, estimate)
+        estimate = _estimate(inputs, directions, mono, estimate.machine)
+        wanted = [each.direction for each in directions]
+        reverses = {i: directions[i].reversed() for i in mono if not has_reverse(wanted, wanted[i])}
+        run_text = RunText(directions, [*reverses.values()], [*chain(*mono.values())])
+        origin = choose_origin(inputs, run_text, estimate, folder)
+        state = write_text(inputs, folder, origin, text, directions, estimate)
+        for index, reverse in reverses.items():
+            tokenise(inputs, folder, origin, reverse, reverse.direction, REVERSE, index)
+        _report(inputs, state, directions, mono, estimate)
+    for index, sentences in mono.items():
+        folder.write_mono(sentences, index)
     inputs.require_time()
+    return _planned(inputs, folder, origin, state, mono, estimate, measured, device)
 
-    work = Workload(len(dataset), dataset.tokens_per_side, estimate.budget, machine)
-    fixed = {
-        "rehearsal": round(len(general.rehearsed) / kept, 2),
-        "max_length": _max_length(inputs),
+
+def _read(
+    inputs: TrainingInputs, folder: RunFolder, spools: ExitStack
+) -> tuple[TextRead, list[DirectionText]]:
+    options = inputs.options
+    corpora: defaultdict[int, Corpus] = defaultdict(
+        lambda: Corpus(spools.enter_context(tempfile.TemporaryFile(dir=folder.run)))  # noqa: SIM115
+    )
+    text = inputs.read(lambda index, pairs: corpora[index].add(pairs))
+    read = [with_languages_of_base(each, inputs.base) for each in text.corpora]
+    for index, each in enumerate(read):
+        name = f"{each.source} to {each.target}" if len(read) > 1 else str(options.corpus)
+        corpora[index].clean(name)
+    return text, directions_of([corpora[index] for index in range(len(read))], read, options)
+
+
+def _estimate(
+    inputs: TrainingInputs, directions: list[DirectionText], mono: Mono, machine: Machine
+) -> Workload:
+    """Return the work, as well as it is known without a tokenizer."""
+    sizes = [*map(len, directions), *map(len, mono.values())]
+    means = [each.bytes_per_side / len(each) for each in directions]
+    means += [sum(len(line.encode()) for line in lines) / len(lines) for lines in mono.values()]
+    sampled = sampled_sizes(sizes)
+    tokens = float(np.dot(sampled, means)) / BYTES_PER_TOKEN
+    if not (budget := inputs.options.budget):
+        if isinstance(inputs.base, PretrainedFolder):
+            budget = default_adapter_budget(tokens, inputs.base.config.architecture, machine)
+        else:
+            budget = default_budget(tokens)
+        if mono and budget.unit == "epochs":
+            needed = back_translation.tokens_needed(directions, _is_pretrained(inputs))
+            budget = Budget("epochs", max(budget.amount, math.ceil(needed / tokens)))
+    return Workload(sum(sampled), tokens, budget, machine)
+
+
+def _is_pretrained(inputs: TrainingInputs) -> bool:
+    return isinstance(inputs.base, PretrainedFolder)
+
+
+def _shape(inputs: TrainingInputs, work: Workload) -> Architecture:
+    if inputs.base:
+        return inputs.base.config.architecture
+    return choose_architecture(work, inputs.options.size, inputs.options.overrides)
+
+
+def _measure_from_scratch(
+    inputs: TrainingInputs, work: Workload, device: torch.device
+) -> Machine | None:
+    """Time the model that the rule of thumb would choose. Its speed may then choose another."""
+    shape = _shape(inputs, work)
+    plan = choose_plan(work, shape, inputs.options.overrides, fine_tuning=False)
+    return measured_machine(lambda: Transformer(shape).initialise(0).to(device), shape, plan, work)
+
+
+def _mono_that_gains(
+    inputs: TrainingInputs, directions: list[DirectionText], mono: Mono, work: Workload
+) -> Mono:
+    """Return as much of the text as the budget can use, which may be none."""
+    overrides, is_pretrained = inputs.options.overrides, _is_pretrained(inputs)
+    if not mono or overrides.get("reverse_share") == 0:
+        return {}
+    tokens = work.tokens_seen(_shape(inputs, work), overrides)
+    needed = back_translation.tokens_needed(directions, is_pretrained)
+    if tokens < needed and inputs.options.budget and "reverse_share" not in overrides:
+        back_translation.warn_too_short(work.budget, needed / tokens)
+        return {}
+    return {
+        index: back_translation.affordable(sentences, tokens / len(mono), is_pretrained)
+        for index, sentences in mono.items()
     }
-    plan = choose_plan(work, config.architecture, overrides | fixed, fine_tuning=bool(origin.base))
-    config = replace(config, decoding=_decoding(dataset, dev, config.decoding, inputs))
-    state = RunState(text.record, config, plan, Schedule(work.budget), pairs=kept)
-    if origin.base:
-        state = replace(state, base=origin.base, history=DevHistory(Best(step=0)))
-    messages.plan(state, work, options)
-    return state, origin.first_run(state, dataset)
 
 
-def _budget(inputs: TrainingInputs, tokens: float, machine: Machine) -> Budget:
-    if inputs.options.budget:
-        return inputs.options.budget
-    if isinstance(inputs.base, PretrainedFolder):
-        return default_adapter_budget(tokens, inputs.base.config.architecture, machine)
-    return default_budget(tokens)
+def _report(
+    inputs: TrainingInputs,
+    state: RunState,
+    directions: list[DirectionText],
+    mono: Mono,
+    work: Workload,
+) -> None:
+    options, too_long = inputs.options, f"longer than {state.plan.max_length} tokens"
+    for own, kept in zip(directions, state.direction_pairs, strict=True):
+        messages.corpus(own, kept, too_long, options.seed)
+    corpora = [corpus for own in directions for corpus in own.forwards]
+    seconds = _CHECKING_SHARE * work.seconds(state.config.architecture, options.overrides)
+    counts = [estimate_wrong_pairs(corpus, seconds / len(corpora)) for corpus in corpora]
+    messages.wrong_pairs(counts, corpora, options)
+    for index, sentences in mono.items():
+        messages.monolingual(len(sentences), directions[index].target)
 
 
-def _general_text(
-    inputs: TrainingInputs, origin: Origin, work: Workload, rehearsed: int
-) -> GeneralText:
-    """Return none unless there is a base model that has the corpus's direction."""
-    engine = origin.base_engine()
-    if not (inputs.base and engine):
-        return GeneralText([], [])
-    affordable = affordable_rehearsal(work, origin.config.architecture, inputs.options.overrides)
-    language, from_english = origin.config.source_language, origin.engine_from_english()
-    found = general_text(inputs.base.path, language, engine, from_english, rehearsed, affordable)
-    if not found.measured:
-        log.info("With no general text to check on, what the model forgets will not be measured.")
-    return found
-
-
-def _separate_dev(corpus: Corpus, given: list[Pair], options: TrainingOptions) -> list[Pair]:
-    """Return the dev set, given or held out, and remove its sentences from the corpus."""
-    if given:
-        corpus.exclude([(source, tidy(target)) for source, target in given], str(options.dev))
-        return given
-    if dev := corpus.hold_out(options.seed):
-        return dev
-    log.warning("Too few distinct pairs to hold out a dev set: dev scores are on training pairs.")
-    return corpus.sample(50_000, options.seed)
-
-
-def _max_length(inputs: TrainingInputs) -> int:
-    limit = int(inputs.options.overrides.get("max_length", Plan.max_length))
-    if isinstance(inputs.base, PretrainedFolder):
-        return min(limit, inputs.base.positions - _TAGS)
-    return limit
-
-
-def _tokenise(
-    pairs: Iterable[Pair],
-    tokenizer: Tokenizer,
-    shape: Architecture,
+def _planned(
     inputs: TrainingInputs,
     folder: RunFolder,
-) -> Dataset:
-    if not write_dataset(folder.run, inputs.timed(pairs), tokenizer, _max_length(inputs)):
-        raise _all_too_long(inputs)
-    return folder.read_dataset(shape)
-
-
-def _count_too_long(corpus: Corpus, kept: int, inputs: TrainingInputs) -> None:
-    if kept <= 0:
-        raise _all_too_long(inputs)
-    corpus.dropped[f"longer than {_max_length(inputs)} tokens"] = len(corpus) - kept
-
-
-def _all_too_long(inputs: TrainingInputs) -> NmtError:
-    return NmtError(
-        f"{inputs.options.corpus}: every pair is longer than the limit of {_max_length(inputs)} "
-        "tokens. Split the text into sentences, or raise the limit with --set max_length=N."
-    )
-
-
-def _decoding(
-    dataset: Dataset, dev: list[Pair], before: Decoding, inputs: TrainingInputs
-) -> Decoding:
-    lengths = dataset.lengths()
-    sources, targets = lengths.sum(0).tolist()
-    # A model leaves things out of sentences that are much longer than those it has seen.
-    longest = max(before.max_source_length, int(1.25 * np.quantile(lengths[:, 0], 0.999)))
-    ratio = round(targets / sources, 3)
-    if isinstance(inputs.base, PretrainedFolder):
-        longest = min(longest, inputs.base.positions - _TAGS)
-        ratio = max(ratio, before.length_ratio)  # other text may need the room that it had
-    letters = [sum(map(length_in_letters, side)) for side in zip(*dev, strict=True)]
-    letter_ratio = min(max(round(letters[1] / max(letters[0], 1), 3), 0.01), 100)
-    return replace(before, max_source_length=longest, length_ratio=ratio, letter_ratio=letter_ratio)
+    origin: Origin,
+    state: RunState,
+    mono: Mono,
+    estimate: Workload,
+    measured: Machine | None,
+    device: torch.device,
+) -> tuple[RunState, Run[Any]]:
+    shape, overrides = state.config.architecture, inputs.options.overrides
+    share = float(overrides.get("reverse_share", back_translation.REVERSE_SHARE)) if mono else 0.0
+    if mono:
+        state = replace(
+            state,
+            back_translation=BackTranslation([*mono], estimate.pairs),
+            schedule=replace(state.schedule, turn=share),
+        )
+    mixture = folder.read_mixture(state.config, state.back_translation)
+    work = Workload(len(mixture), mixture.tokens_per_side, estimate.budget, estimate.machine)
+    fixed = {key: getattr(state.plan, key) for key in ("rehearsal", "max_length")}
+    overrides = overrides | fixed | {"reverse_share": share}
+    state = replace(state, plan=choose_plan(work, shape, overrides, bool(origin.base)))
+    run = origin.first_run(state, mixture)
+    if origin.base:
+        measured = measured_machine(lambda: run.model.to(device), shape, state.plan, work)
+        overrides |= {"adapter_rank": state.plan.adapter_rank}
+        plan = choose_plan(with_speed(work, measured), shape, overrides, fine_tuning=True)
+        state = replace(state, plan=plan)
+    work = replace(work, machine=measured or work.machine)
+    if measured:
+        state = replace(state, tokens_per_second=round(measured.tokens_per_second(shape)))
+    messages.plan(state, work, inputs.options)
+    return state, run

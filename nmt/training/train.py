@@ -1,12 +1,14 @@
 """`nmt.train`: check the options, run a training session, and return its result."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.formats.corpora.corpus import CorpusFiles
-from nmt.system.files import PathLike, Paths
+from nmt.store.config import DevScores
+from nmt.store.verdict import Verdict, verdict_on
+from nmt.system.files import PathLike, Paths, as_paths
 from nmt.system.lines import DEFAULT_ENCODING
 from nmt.training.plan.budget import Clock, parse_budget
 from nmt.training.plan.options import DEFAULT_SEED, TrainingOptions
@@ -25,7 +27,9 @@ class TrainingResult:
     seconds: float
     best_step: int | None  # of the weights that were kept
     dev_bleu: float | None
-    dev_chrf: float | None
+    dev_chrf: float | None  # with several directions, both are means
+    scores: list[DevScores] = field(default_factory=list)  # for each direction
+    verdict: Verdict | None = None
 
 
 def train(
@@ -34,11 +38,13 @@ def train(
     src: Paths = None,
     tgt: Paths = None,
     corpus: Paths = None,
-    dev_src: PathLike | None = None,
-    dev_tgt: PathLike | None = None,
-    dev: PathLike | None = None,
+    dev_src: Paths = None,
+    dev_tgt: Paths = None,
+    dev: Paths = None,
     source_language: str | None = None,
-    target_language: str | None = None,
+    target_language: str | Sequence[str] | None = None,
+    both_ways: bool = False,
+    mono: Paths = None,
     time: str | float | None = None,
     epochs: float | None = None,
     steps: int | None = None,
@@ -59,12 +65,15 @@ def train(
     caller can put right, and `KeyboardInterrupt`, after saving, when a signal stops the run.
     """
     clock = Clock()
+    targets = [target_language] if isinstance(target_language, str) else [*(target_language or ())]
     options = TrainingOptions(
         corpus=CorpusFiles.of(src, tgt, corpus, "--src and --tgt"),
         dev=CorpusFiles.of(dev_src, dev_tgt, dev, "--dev-src and --dev-tgt"),
         output=Path(output),
         source_language=source_language,
-        target_language=target_language,
+        target_languages=targets,
+        both_ways=both_ways,
+        mono=list(map(str, as_paths(mono))),
         encoding=encoding,
         budget=parse_budget(time, epochs, steps),
         size=size,
@@ -89,4 +98,6 @@ def train(
         done.best_step,
         done.dev_bleu,
         done.dev_chrf,
+        done.scores,
+        verdict_on(state.kept_config),
     )

@@ -10,9 +10,11 @@ from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.search.loops import search_without_loops
-from nmt.store.config import Decoding
+from nmt.store.config import Decoding, DevScores, Direction
 from nmt.tokenization.tokenizer import Tokenizer, output_text
+from nmt.training.calibration import calibrate
 from nmt.training.plan.settings import Plan
+from nmt.translating.confidence import signals
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 # Below either score, BLEU rests on a few easy lines, and prefers a model that omits the rest.
@@ -25,6 +27,7 @@ class DevResult:
     chrf: float
     source: str  # one sentence, to show
     translation: str
+    hypotheses: Sequence[Hypothesis] = ()  # one for each sentence
 
     @property
     def score(self) -> float:
@@ -34,14 +37,14 @@ class DevResult:
 
 class Validator:
     def __init__(
-        self, dev: Sequence[Pair], tokenizer: Tokenizer, plan: Plan, language: str | None
+        self, dev: Sequence[Pair], tokenizer: Tokenizer, plan: Plan, direction: Direction
     ) -> None:
         self._pairs = random.Random(0).sample(dev, min(len(dev), plan.dev_sentences))
         encoded = tokenizer.encode_sources([source for source, _ in self._pairs])
         # The rare line over the limit is scored on its beginning, alike at every validation.
         self._sources = [[*ids[: plan.max_length], tokenizer.end] for ids in encoded]
-        self._tokenizer = tokenizer
-        self._scorer = Scorer([[target for _, target in self._pairs]], language)
+        self._tokenizer, self._direction = tokenizer, direction
+        self._scorer = Scorer([[target for _, target in self._pairs]], direction.target)
 
     def __len__(self) -> int:
         return len(self._pairs)
@@ -82,8 +85,31 @@ class Validator:
             return max(results.items(), key=lambda item: item[1].score)
         return max(results.items(), key=lambda item: item[1].chrf)
 
+    def scores(self, result: DevResult, pairs: int = 0, final: bool = False) -> DevScores:
+        """Only `final` scores have that against unrelated lines, which takes a while."""
+        unrelated = None
+        if final:
+            texts = self._texts(result.hypotheses)
+            # The sentences are in a random order, so a neighbour is as unrelated as any.
+            counts = self._scorer.count([*texts[1:], *texts[:1]])["chrf"]
+            unrelated = self._scorer.value("chrf", counts.sum(0))
+        languages = self._direction.source, self._direction.target
+        return DevScores(*languages, pairs, len(self), result.bleu, result.chrf, unrelated)
+
+    def calibrate_confidence(self, result: DevResult, decoding: Decoding) -> list[float] | None:
+        texts = self._texts(result.hypotheses)
+        chrfs = [self._scorer.value("chrf", line) for line in self._scorer.count(texts)["chrf"]]
+        lines = zip(self._pairs, self._sources, result.hypotheses, texts, strict=True)
+        return calibrate(
+            [signals(pair[0], ids, found, text, decoding) for pair, ids, found, text in lines],
+            chrfs,
+        )
+
+    def _texts(self, hypotheses: Sequence[Hypothesis]) -> list[str]:
+        return [output_text(self._tokenizer, hypothesis.tokens) for hypothesis in hypotheses]
+
     def _result(self, hypotheses: list[Hypothesis]) -> DevResult:
-        texts = [output_text(self._tokenizer, hypothesis.tokens) for hypothesis in hypotheses]
+        texts = self._texts(hypotheses)
         counts = self._scorer.count(texts)
         bleu, chrf = (self._scorer.value(name, counts[name].sum(0)) for name in ("bleu", "chrf"))
-        return DevResult(bleu, chrf, self._pairs[0][0], texts[0])
+        return DevResult(bleu, chrf, self._pairs[0][0], texts[0], hypotheses)

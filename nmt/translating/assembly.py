@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import regex
@@ -20,6 +21,7 @@ class Result(NamedTuple):
     warnings: list[str]
     origin: str  # model, memory, mixed, or source for a copy
     repairs: list[str]
+    confidence: float | None = None
 
     @property
     def text(self) -> Marked:
@@ -37,7 +39,7 @@ def assemble(
     if segments.gaps == NO_GAPS and n_best == 1 and best[0].length and not fragment:
         (only,) = best  # the fast path: most lines are a single sentence
         scored = only.text, only.log_probability / only.length
-        return Result([scored], [*only.warnings], "model", [*only.repairs])
+        return Result([scored], [*only.warnings], "model", [*only.repairs], only.confidence)
     warnings = list(dict.fromkeys(warning for each in best for warning in each.warnings))
     repairs = list(dict.fromkeys(repair for each in best for repair in each.repairs))
     if segments.overlong and len(parts) > 1:
@@ -56,7 +58,13 @@ def assemble(
         "memory" if each.remembered else "model" for each in best if each.remembered or each.length
     }
     origin = "mixed" if len(origins) > 1 else next(iter(origins), "source")
-    return Result(list(alternatives.values()), warnings, origin, repairs)
+    return Result(list(alternatives.values()), warnings, origin, repairs, _confidence(best))
+
+
+def _confidence(parts: Sequence[Candidate]) -> float | None:
+    """Return the mean over the parts that the model translated, weighted by their lengths."""
+    known = [(each.confidence, each.length or 1) for each in parts if each.confidence is not None]
+    return fmean(*zip(*known, strict=True)) if known else None
 
 
 def _combinations(parts: Sequence[list[Candidate]]) -> Iterator[list[Candidate]]:

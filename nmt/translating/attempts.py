@@ -15,9 +15,11 @@ from nmt.spans.inventions import without_inventions
 from nmt.spans.marked import HOLE, Marked, Role
 from nmt.spans.masking import Masked, mask
 from nmt.spans.placement import place
+from nmt.store.config import Decoding
 from nmt.text.normalisation import in_capitals, in_sentence_case, is_in_capitals, tidy
 from nmt.text.scripts import WORD, has_letters
 from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
+from nmt.translating.confidence import confidence
 from nmt.translating.glossary import has_terms
 
 INCOMPLETE = "the translation is far shorter than its source, and may leave something out"
@@ -34,6 +36,7 @@ class Candidate(NamedTuple):
     warnings: tuple[str, ...] = ()
     remembered: bool = False  # it comes from the translation memory
     repairs: tuple[str, ...] = ()
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Context:
     target_language: str | None
     comparison: Comparison
     stand_in_styles: Sequence[Sequence[str] | str]
+    decoding: Decoding
 
 
 class _Output(NamedTuple):
@@ -134,7 +138,8 @@ class SentenceAttempts:
             return [Candidate(self._with_first_capital(self._original))]
         if kept.best.unusable:
             warning = "the model gave nothing, so the source is copied"
-            return [Candidate(self._original, warnings=(warning,))]
+            sure = 0.0 if self._context.decoding.confidence else None
+            return [Candidate(self._original, warnings=(warning,), confidence=sure)]
         if count == 1:
             return [self._candidate(kept, kept.best, phrases)]
         return [
@@ -213,7 +218,9 @@ class SentenceAttempts:
             text = Marked(output.text)
         text = self._with_first_capital(text)
         repairs = tuple(_repairs(kept, output)) if found.blocked or kept.repaired else ()
-        return Candidate(text, found.log_probability, found.length, (*warnings,), repairs=repairs)
+        sure = confidence(kept.masked.text, kept.tokens, found, output.text, self._context.decoding)
+        scores = found.log_probability, found.length
+        return Candidate(text, *scores, (*warnings,), repairs=repairs, confidence=sure)
 
     def _warnings(self, kept: _Attempt, output: _Output, source: str) -> Iterator[str]:
         found, context = output.hypothesis, self._context

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import regex
 
@@ -67,7 +67,9 @@ class Pipeline:
         ratio = expected_ratio(source, target, config.decoding.letter_ratio)
         comparison = Comparison((source, target), ratio, self._is_letter)
         styles = stand_in_styles(list(engine.tokenizer.placeholders), engine.tokenizer.knows)
-        self._context = Context(engine.tokenizer, source, target, comparison, styles)
+        self._context = Context(
+            engine.tokenizer, source, target, comparison, styles, config.decoding
+        )
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
@@ -186,8 +188,9 @@ class Pipeline:
                 "the first translation was too short, so it was made in parts",
                 *result.repairs,
             )
+            notes: dict[str, Any] = {"repairs": repairs, "confidence": result.confidence}
             found[index] = [
-                Candidate(text, (score or 0) * length, length, (*result.warnings,), repairs=repairs)
+                Candidate(text, (score or 0) * length, length, (*result.warnings,), **notes)
                 for text, score in result.alternatives
             ]
         return found
@@ -257,4 +260,5 @@ def to_translation(source: str, result: Result, copy: str | None = None) -> Tran
         alternatives,
         result.origin,
         result.repairs,
+        result.confidence and round(result.confidence, 3),
     )

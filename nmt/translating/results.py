@@ -20,3 +20,5 @@ class Translation:
     alternatives: list[Alternative] = field(default_factory=list)  # best first, with `translation`
     origin: str = "model"  # or "memory", or "mixed" for both, or "source" for a copy
     repairs: list[str] = field(default_factory=list)  # faults that were found and put right
+    # The chrF to expect, from 0 to 1. None if the model cannot tell, or did not translate the line.
+    confidence: float | None = None

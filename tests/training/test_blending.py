@@ -26,7 +26,7 @@ def test_the_blend_leans_away_from_the_worse_model(tiny, tmp_path, state, spoile
     models[spoiled].decoder[-1].after_feed_forward.norm.weight.data *= -3
     TransformerRun(folder, state, models["base"]).write_base_layers()
     run = TransformerRun(folder, state, models["tuned"])
-    share = Blender(toy_pairs(40), good.tokenizer, state.plan).best_share(run.blended)
+    share = Blender([(toy_pairs(40), good.tokenizer)], state.plan).best_share(run.blended)
     assert share == (1.0 if spoiled == "base" else min(SHARES))
     before, after, found = (
         model.decoder[-1].after_feed_forward.norm.weight

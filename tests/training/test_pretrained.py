@@ -128,7 +128,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(pretrained, files, tmp_path):
 def test_normalisation_is_given_up_only_for_a_letter(pretrained, tmp_path, word, added):
     base = open_model(pretrained("T5"))
     pairs = [("red dog", f"rot\xa0hund {word} ｋ")]
-    grown = write_grown_base(base, pairs, "en", "de", tmp_path).folder.load_tokenizer()
+    grown = write_grown_base(base, pairs, [("en", "de")], tmp_path).folder.load_tokenizer()
     assert sorted(grown.subwords.pieces[len(base.subwords.pieces) :]) == added
     assert grown.unknown not in grown.encode_targets([pairs[0][1]])[0]
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 import safetensors.torch
@@ -18,7 +19,7 @@ from nmt.errors import NmtError
 from nmt.training.plan.budget import Clock
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.optimiser import Optimiser
-from nmt.training.validation import DevResult, Validator
+from nmt.training.validation import Validator
 
 VARIED = {"dropout": 0.2, "output_sampling": 0.3, "copying": 0.1, "joining": 0.1}
 
@@ -44,11 +45,11 @@ def at_step(monkeypatch):
 @pytest.fixture
 def dev_scores(monkeypatch):
     """Dictate the dev scores, and keep the weights that each was given for."""
-    seen, scores = [], []
+    seen, scores, real = [], [], Validator.validate
 
     def validate(self, model, decoding):
         seen.append({name: tensor.clone() for name, tensor in model.state_dict().items()})
-        return DevResult(0, scores[len(seen) - 1], "", "")
+        return replace(real(self, model, decoding), bleu=0, chrf=scores[len(seen) - 1])
 
     monkeypatch.setattr(Validator, "validate", validate)
     monkeypatch.setattr("nmt.training.loop.MIN_STEPS_BETWEEN_VALIDATIONS", 1)

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.store.config import (
@@ -11,6 +13,7 @@ from nmt.store.config import (
     NOTES,
     WEIGHTS,
     Decoding,
+    Direction,
     ModelConfig,
     TokenizerFiles,
     Training,
@@ -20,8 +23,9 @@ from nmt.store.config import (
 from nmt.store.folder import ModelFolder
 from nmt.store.tensors import StoredTensor
 from nmt.text.languages import is_code
-from nmt.tokenization.marian import FILES, MarianTokenizer, tag_languages
+from nmt.tokenization.marian import FILES, MarianTokenizer
 from nmt.tokenization.subwords import TOKENIZER_CONFIG
+from nmt.tokenization.tags import tag_languages
 
 if TYPE_CHECKING:
     from nmt.model.transformer import Transformer
@@ -83,8 +87,9 @@ def _read_config(folder: Path) -> ModelConfig:
             Training(finished=True),
             family="OPUS-MT",
             licence=read_licence(folder),
+            directions=msgspec.convert(notes.get("directions", []), list[Direction]),
         )
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, msgspec.ValidationError) as error:
         fault = f"it has no {error}" if isinstance(error, KeyError) else error
         raise NmtError(f"{folder / CONFIG} is not a model that nmt can run: {fault}.") from error
 

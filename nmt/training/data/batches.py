@@ -1,17 +1,19 @@
-"""Batches of similar length, in an order that follows from the seed and a position alone."""
+"""Batches of pairs, in an order that follows from the seed and a position alone."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nmt.tokenization.tokenizer import Tokenizer
-from nmt.training.data.augmentation import PoolAugmenter
-from nmt.training.data.dataset import Dataset, Tokens
+from nmt.training.data.augmentation import PoolAugmenter, TokenPairs
+from nmt.training.data.dataset import Tokens
+from nmt.training.data.mixture import Mixture
 from nmt.training.plan.settings import Plan
 
 # Pairs that are sorted by length together. Saved positions count in pools, so this is fixed.
@@ -27,6 +29,7 @@ class Batch:
     target: Tensor  # (pairs, target)
     target_mask: Tensor
     masked_target: Tensor | None = None  # for the decoder to read, with some tokens hidden
+    forced: tuple[int, ...] = ()  # what a pretrained model's targets open with
 
     @property
     def decoder_input(self) -> Tensor:
@@ -45,7 +48,8 @@ class Batch:
 
     def rows(self, rows: slice) -> "Batch":
         tensors = self.source, self.source_mask, self.target, self.target_mask, self.decoder_input
-        return Batch(*(tensor[rows] for tensor in tensors))
+        source, source_mask, target, target_mask, masked = (each[rows] for each in tensors)
+        return Batch(source, source_mask, target, target_mask, masked, self.forced)
 
 
 @dataclass(frozen=True)
@@ -61,18 +65,17 @@ class Batches:
 
     def __init__(
         self,
-        dataset: Dataset,
-        tokenizer: Tokenizer,
+        mixture: Mixture,
         plan: Plan,
         seed: int,
         position: Position,
         mixes_lengths: bool = False,
     ) -> None:
-        """Mix lengths if padding costs nothing. Batches of one length give biased gradients."""
+        """Mix lengths only if padding costs nothing."""
+        self._mixture, self._plan, self._seed, self.position = mixture, plan, seed, position
         self._group = group_in_order if mixes_lengths else group_by_length
-        self._dataset, self._plan, self._seed, self.position = dataset, plan, seed, position
-        self._augment, self._end = PoolAugmenter(tokenizer, plan), tokenizer.end
-        self._pools = math.ceil(len(dataset) / POOL)  # in an epoch
+        self._augmenters = [PoolAugmenter(part.tokenizer, plan) for part in mixture.parts]
+        self._pools = math.ceil(len(mixture) / POOL)  # in an epoch
         self._loaded: int | None = None
 
     @property
@@ -83,27 +86,35 @@ class Batches:
         position, parts = self.position, self._plan.micro_batches
         if self._loaded != position.pool:
             self._load(position.pool)
-        updates = math.ceil(len(self._groups) / parts)
+        updates = math.ceil(len(self._batches) / parts)
         index = min(round(position.done * updates), updates - 1)
         if index + 1 == updates:
             self.position = Position(position.pool + 1)
         else:
             self.position = Position(position.pool, (index + 1) / updates)
-        return [
-            Batch(*self._sources.padded(rows), *self._targets.padded(rows))
-            for rows in self._groups[index * parts : (index + 1) * parts]
-        ]
+        return [make() for make in self._batches[index * parts : (index + 1) * parts]]
 
     def _load(self, pool: int) -> None:
-        epoch, part = divmod(pool, self._pools)
-        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._dataset))
+        epoch, share = divmod(pool, self._pools)
+        orders = self._mixture.epoch(np.random.default_rng([self._seed, 0, epoch]))
         rng = np.random.default_rng([self._seed, 1, pool])
-        pairs = self._dataset.take(order[part :: self._pools])
-        sources, targets = zip(*self._augment(pairs, rng), strict=True)
-        self._sources, self._targets = _Side(sources, self._end), _Side(targets, self._end)
+        # Directions share batches, unless the model is told its target by a forced token.
+        by_forced: defaultdict[tuple[int, ...], TokenPairs] = defaultdict(list)
+        for part, order, augment in zip(self._mixture.parts, orders, self._augmenters, strict=True):
+            pairs = part.dataset.take(order[share :: self._pools])
+            if pairs:
+                by_forced[*part.tokenizer.forced] += (
+                    pairs if part.synthetic else augment(pairs, rng)
+                )
+        end = self._mixture.parts[0].tokenizer.end
         tokens_per_batch = self._plan.batch_tokens / self._plan.micro_batches
-        groups = self._group(self._sources.lengths + 1, self._targets.lengths + 1, tokens_per_batch)
-        self._groups = [groups[index] for index in rng.permutation(len(groups))]
+        batches = []
+        for forced, pairs in by_forced.items():
+            shuffled = [pairs[index] for index in rng.permutation(len(pairs))]
+            sources, targets = (_Side(side, end) for side in zip(*shuffled, strict=True))
+            groups = self._group(sources.lengths + 1, targets.lengths + 1, tokens_per_batch)
+            batches += [partial(_batch, sources, targets, rows, forced) for rows in groups]
+        self._batches = [batches[index] for index in rng.permutation(len(batches))]
         self._loaded = pool
 
 
@@ -123,13 +134,24 @@ class _Side:
         return torch.from_numpy(tokens), torch.from_numpy(columns <= lengths)
 
 
+def _batch(
+    sources: _Side, targets: _Side, rows: NDArray[np.int64], forced: tuple[int, ...]
+) -> Batch:
+    return Batch(*sources.padded(rows), *targets.padded(rows), forced=forced)
+
+
 def fixed_batches(
-    sources: list[list[int]], targets: list[list[int]], *, end: int, tokens_per_batch: int
+    sources: list[list[int]],
+    targets: list[list[int]],
+    *,
+    end: int,
+    tokens_per_batch: int,
+    forced: tuple[int, ...] = (),
 ) -> list[Batch]:
     """Return batches that hold each pair once, with no augmentation or shuffling."""
     one, other = (_Side([np.array(ids, int) for ids in side], end) for side in (sources, targets))
     groups = group_by_length(one.lengths + 1, other.lengths + 1, tokens_per_batch)
-    return [Batch(*one.padded(rows), *other.padded(rows)) for rows in groups]
+    return [_batch(one, other, rows, forced) for rows in groups]
 
 
 def group_in_order(

@@ -28,18 +28,24 @@ _ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d+);|@@ |@-@|▁")
 class Corpus:
     """Normalised pairs, spooled to a file because a pipe can be read only once."""
 
-    def __init__(self, pairs: Iterable[Pair], spool: IO[bytes], name: str) -> None:
-        self.name, self._spool = name, spool
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool, self._tokenised = spool, TokenisedTargets()
+        self._added_hashes, self._added_sizes = array("q"), array("i")
         self.dropped: Counter[str] = Counter()
-        hashes, sizes, tokenised = array("q"), array("i"), TokenisedTargets()
+
+    def add(self, pairs: Iterable[Pair]) -> None:
         for source, target in pairs:
             left, right = source.encode(), target.encode()
-            spool.write(b"%s\t%s\n" % (left, right))
-            hashes.extend((hash(source), hash(target)))
-            sizes.extend((len(left), len(right)))
-            tokenised.add(target)
-        self._hashes = np.frombuffer(hashes, np.int64).reshape(-1, 2)
-        self._sizes = np.frombuffer(sizes, np.int32).reshape(-1, 2)
+            self._spool.write(b"%s\t%s\n" % (left, right))
+            self._added_hashes.extend((hash(source), hash(target)))
+            self._added_sizes.extend((len(left), len(right)))
+            self._tokenised.add(target)
+
+    def clean(self, name: str) -> None:
+        """Call this once every pair has been added, and before anything else."""
+        self.name = name
+        self._hashes = np.frombuffer(self._added_hashes, np.int64).reshape(-1, 2)
+        self._sizes = np.frombuffer(self._added_sizes, np.int32).reshape(-1, 2)
         self.total = len(self._sizes)
         self._kept = np.ones(self.total, bool)
 
@@ -50,7 +56,7 @@ class Corpus:
         ratio = np.log((self._sizes[:, 0] + _RATIO_SLACK) / (self._sizes[:, 1] + _RATIO_SLACK))
         usual = np.quantile(ratio[self._kept], 0.5, method="lower")
         self._drop("unequal in length", abs(ratio - usual) > np.log(MAX_LENGTH_RATIO))
-        tokenised.warn(name)
+        self._tokenised.warn(name)
         warn_of_shift(self._sizes, name)
 
     def __len__(self) -> int:
@@ -103,6 +109,16 @@ class Corpus:
             outcome = "They are left out of training."
             self._drop("sharing a sentence with dev", sharing)
         log.warning(f"{dev_name}: {count:,} dev lines are also in the training set. {outcome}")
+
+    def exclude_sentences(self, sentences: Sequence[str]) -> None:
+        """Remove the pairs that have one of another direction's dev sentences, on either side."""
+        sharing = self._kept & np.isin(self._hashes, [*map(hash, sentences)]).any(1)
+        if sharing.sum() <= len(self) / 2:
+            self._drop("sharing a sentence with dev", sharing)
+
+    def lacks(self, sentences: Sequence[str]) -> NDArray[np.bool_]:
+        """Return whether each sentence is on neither side of any pair that was added."""
+        return ~np.isin(np.array([*map(hash, sentences)], np.int64), self._hashes)
 
     def _sharing(self, pairs: Sequence[Pair]) -> NDArray[np.bool_]:
         """Return a mask of the kept pairs that share a source or a target with `pairs`."""

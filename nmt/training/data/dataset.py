@@ -13,9 +13,9 @@ from nmt.tokenization.tokenizer import Tokenizer
 
 Tokens = NDArray[np.integer]
 
-# TOKENS holds the ids of a source, its target, the next source and so on, with no end tokens.
-# OFFSETS holds where each of those sentences starts.
-TOKENS, OFFSETS = "corpus.tokens", "corpus.offsets"
+# A dataset's file TOKENS holds the ids of a source, its target, the next source and so on, with
+# no end tokens. Its file OFFSETS holds where each of those sentences starts.
+TOKENS, OFFSETS = ".tokens", ".offsets"
 _BLOCK = 10_000
 
 
@@ -24,18 +24,30 @@ def _id_type(vocabulary: int) -> str:
 
 
 def write_dataset(
-    folder: Path, pairs: Iterable[Pair], tokenizer: Tokenizer, max_length: int
+    stem: Path,
+    pairs: Iterable[Pair],
+    tokenizer: Tokenizer,
+    max_length: int,
+    synthetic: bool = False,
 ) -> int:
-    """Write the pairs that have at most `max_length` tokens on each side. Return how many."""
+    """Write the pairs that have at most `max_length` tokens on each side. Return how many.
+
+    A synthetic source is marked by an end token before its text. Every vocabulary has that token,
+    and no real sentence opens with it.
+    """
     stream, written, offset = iter(pairs), 0, 0
-    id_type = _id_type(max(tokenizer.size, tokenizer.source_size))
-    with replacing(folder / TOKENS) as tokens, replacing(folder / OFFSETS) as offsets:
+    id_type, tags = _id_type(max(tokenizer.size, tokenizer.source_size)), len(tokenizer.prefix)
+    with (
+        replacing(stem.with_suffix(TOKENS)) as tokens,
+        replacing(stem.with_suffix(OFFSETS)) as offsets,
+    ):
         offsets.write(bytes(8))
         while block := list(islice(stream, _BLOCK)):
             sources, targets = zip(*block, strict=True)
-            encoded = zip(
-                tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True
-            )
+            inputs = tokenizer.encode_sources(sources)
+            if synthetic:
+                inputs = [[*ids[:tags], tokenizer.end, *ids[tags:]] for ids in inputs]
+            encoded = zip(inputs, tokenizer.encode_targets(targets), strict=True)
             sides = [side for pair in encoded if max(map(len, pair)) <= max_length for side in pair]
             ids = np.fromiter(chain.from_iterable(sides), id_type)
             tokens.write(ids.tobytes())
@@ -47,15 +59,15 @@ def write_dataset(
 
 
 class Dataset:
-    def __init__(self, folder: Path, vocabulary: int) -> None:
+    def __init__(self, stem: Path, vocabulary: int) -> None:
         # Plain views, because slicing a memmap object is ten times slower.
-        self._tokens = np.asarray(np.memmap(folder / TOKENS, _id_type(vocabulary), "r"))
-        self._offsets = np.asarray(np.memmap(folder / OFFSETS, "<i8", "r"))
+        self._tokens = np.asarray(np.memmap(stem.with_suffix(TOKENS), _id_type(vocabulary), "r"))
+        self._offsets = np.asarray(np.memmap(stem.with_suffix(OFFSETS), "<i8", "r"))
         if len(self._offsets) % 2 == 0 or self._offsets[-1] != len(self._tokens):
-            raise ValueError(f"{TOKENS} and {OFFSETS} do not match")
+            raise ValueError("the tokens and the offsets do not match")
         # A failed copy leaves zeros at the end, and no sentence is all unknown or end tokens.
         if not self._tokens[self._offsets[-3] :].any():
-            raise ValueError(f"{TOKENS} ends in zeros")
+            raise ValueError("the tokens end in zeros")
 
     def __len__(self) -> int:
         return len(self._offsets) // 2

@@ -9,14 +9,16 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from nmt.errors import NmtError, explained
-from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
 from nmt.store.config import RESTORE, TOKENIZER
 from nmt.store.finding import open_model
 from nmt.system.files import file_signature
-from nmt.text.normalisation import as_source, as_target, tidy
+from nmt.system.lines import read_lines
+from nmt.text.normalisation import as_target, tidy
 from nmt.tokenization.joint import JointTokenizer
+from nmt.training.data.monolingual import MonoFile, sampled_lines
 from nmt.training.data.presentation import message_pairs
 from nmt.training.plan.budget import Clock, duration
 from nmt.training.plan.options import TrainingOptions
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 _CLOCK_EVERY = 2000  # pairs
 
 
-Taken = TypeVar("Taken")
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,18 @@ class InputsRecord:
 
 
 @dataclass(frozen=True)
-class TextRead:
-    """The dev set, the languages and the digests found by reading the corpus and the dev set."""
+class CorpusRead:
+    """The languages and the dev set of the pairs in one direction."""
 
+    source: str | None
+    target: str | None
     dev: list[Pair]  # normalised sources, with the references as they were written
-    source_language: str | None
-    target_language: str | None
+
+
+@dataclass(frozen=True)
+class TextRead:
+    corpora: list[CorpusRead]
+    mono: list[tuple[MonoFile, list[str]]]
     record: InputsRecord
 
 
@@ -54,6 +62,10 @@ class TrainingInputs:
         self.options, self._clock = options, clock
         self.base = open_model(options.base) if options.base else None
         self.tokenizer = self._given_tokenizer()
+        self.mono_files = [MonoFile.of(given) for given in options.mono]
+        for file in self.mono_files:
+            with explained(f"read {file.path}", "Check the name."):
+                file.path.stat()
         self.signature = self._signature()
 
     @cached_property
@@ -64,35 +76,41 @@ class TrainingInputs:
             "--size": options.size,
             "--seed": options.seed,
             "--set": options.overrides,
+            "--both-ways": options.both_ways or None,  # as in a run from before the option
             "-m": self._base_digest(),
             "--tokenizer": self.tokenizer and hashlib.sha256(self.tokenizer.serialised).hexdigest(),
         }
 
-    def read(self, take_corpus: Callable[[Iterator[Pair]], Taken]) -> tuple[Taken, TextRead]:
-        """Stream the corpus's normalised pairs through `take_corpus`, and read the dev set."""
-        options, corpus_digest, dev_digest = self.options, hashlib.sha256(), hashlib.sha256()
-        reading = CorpusOptions(
-            options.source_language,
-            options.target_language,
-            options.encoding,
-            pairs_of=message_pairs,
-        )
-        corpus = self._pairs(options.corpus, reading, corpus_digest.update)
-        taken = take_corpus(pair for pair, _ in corpus)
-        # The dev set follows the direction that the corpus has turned out to have.
-        dev = self._dev(
-            self._pairs(options.dev, replace(reading, first_target=None), dev_digest.update)
-        )
-        digests = {"corpus": corpus_digest.hexdigest(), "dev set": dev_digest.hexdigest()}
-        record = InputsRecord(self.option_identity | digests, self.signature)
-        return taken, TextRead(dev, reading.source_language, reading.target_language, record)
+    def read(self, take_pairs: Callable[[int, Iterator[Pair]], object]) -> TextRead:
+        """Give `take_pairs` each file's normalised pairs, with the index of their direction."""
+        options = self.options
+        corpus_digest, dev_digest, mono_digest = (hashlib.sha256() for _ in range(3))
+        reading = CorpusOptions(options.source_language, None, options.encoding)
+        reader = DirectionReader(replace(reading, pairs_of=message_pairs), options.target_languages)
+        for index, pairs in reader.read(options.corpus):
+            take_pairs(index, (pair for pair, _ in self._pairs(pairs, corpus_digest.update)))
+        # A dev set follows the direction that the corpus has turned out to have.
+        dev: list[list[Pair]] = [[] for _ in reader.directions]
+        for index, pairs in reader.read_dev(options.dev):
+            dev[index] += self._dev(self._pairs(pairs, dev_digest.update))
+        mono = [(file, self._mono(file, mono_digest.update)) for file in self.mono_files]
+        digests = {
+            "corpus": corpus_digest.hexdigest(),
+            "dev set": dev_digest.hexdigest(),
+            "--mono": mono_digest.hexdigest() if mono else None,
+        }
+        corpora = [
+            CorpusRead(found.source_language, found.target_language, pairs)
+            for found, pairs in zip(reader.directions, dev, strict=True)
+        ]
+        return TextRead(corpora, mono, InputsRecord(self.option_identity | digests, self.signature))
 
-    def timed(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
-        """Pass `pairs` on, and stop the run if its time is up before they end."""
-        for count, pair in enumerate(pairs):
+    def timed(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Pass `items` on, and stop the run if its time is up before they end."""
+        for count, item in enumerate(items):
             if count % _CLOCK_EVERY == 0:
                 self.require_time()
-            yield pair
+            yield item
 
     def require_time(self) -> None:
         budget, seconds = self.options.budget, self._clock.read()
@@ -103,14 +121,19 @@ class TrainingInputs:
             )
 
     def _pairs(
-        self, files: CorpusFiles, reading: CorpusOptions, add_to_digest: Callable[[bytes], None]
+        self, pairs: Iterable[Pair], add_to_digest: Callable[[bytes], None]
     ) -> Iterator[tuple[Pair, str]]:
         """Yield each pair normalised, with its target as it was written."""
-        for source, target in self.timed(files.read(reading)):
+        for source, target in self.timed(pairs):
             pair = tidy(source), tidy(target)
             add_to_digest(f"{pair[0]}\t{pair[1]}\n".encode())
             # After the digest, by which the runs of earlier releases are recognised too.
-            yield (tidy(as_source(pair[0])), tidy(as_target(pair[1]))), target
+            yield (tidy(as_target(pair[0])), tidy(as_target(pair[1]))), target
+
+    def _mono(self, file: MonoFile, add_to_digest: Callable[[bytes], None]) -> list[str]:
+        lines = sampled_lines(self.timed(read_lines(file.path, self.options.encoding)), file.path)
+        add_to_digest("\n".join([*lines, ""]).encode())
+        return lines
 
     def _dev(self, pairs: Iterable[tuple[Pair, str]]) -> list[Pair]:
         files = self.options.dev
@@ -127,13 +150,12 @@ class TrainingInputs:
     def _signature(self) -> str | None:
         """Return a hash that changes when a file, or how it is read, does. None for a pipe."""
         options = self.options
-        paths = [
-            file for path in options.corpus.files + options.dev.files for file in files_in(path)
-        ]
+        named = [*options.corpus.files, *options.dev.files, *(m.path for m in self.mono_files)]
+        paths = [file for path in named for file in files_in(path)]
         if not all(path.is_file() for path in paths):
             return None
-        reading = options.source_language, options.target_language, options.encoding
-        files = options.corpus, options.dev, list(map(file_signature, paths))
+        reading = options.source_language, options.target_languages, options.encoding
+        files = options.corpus, options.dev, options.mono, list(map(file_signature, paths))
         return hashlib.sha256(ascii((reading, files)).encode()).hexdigest()
 
     def _base_digest(self) -> str | None:

@@ -13,6 +13,7 @@ from nmt.formats.corpora.pairs import Pair
 from nmt.spans.numbers import changed_numbers
 from nmt.spans.protection import protect
 from nmt.text.normalisation import tidy
+from nmt.training.data.cleaning import Corpus
 from nmt.training.data.letter_model import letters_of, spelling_scores
 from nmt.training.data.shifts import shifted_stretches
 from nmt.training.data.word_model import LONGEST, Floats, Ints, WordModel
@@ -20,7 +21,8 @@ from nmt.training.data.word_model import LONGEST, Floats, Ints, WordModel
 FEWEST_PAIRS = 100  # from which the words of two languages can be learned at all
 # A block of pairs shares one word model, which keeps time linear and memory bounded. The size
 # counts the product of a pair's two lengths, in characters.
-_BLOCK_SIZE = 100e6
+_BLOCK_SIZE, _WORK_IN_A_SECOND = 100e6, 18e6
+_SMALLEST_SAMPLE = 600  # pairs
 _DOUBTFUL, _MIDDLING = 0.1, 0.35  # word scores, as shares of the corpus's median
 _FEWEST_LETTERS = 12  # from which a text's language can be told
 _FOREIGN_SPREADS, _FOREIGN_NATS = 6.0, 1.2  # below the usual score of a letter, both at once
@@ -95,19 +97,26 @@ def find_suspects(
     return findings
 
 
-def count_wrong_pairs(pairs: Sequence[Pair]) -> int:
-    """Return how many distinct pairs, in any order, have a fault that is not minor."""
+def estimate_wrong_pairs(corpus: Corpus, seconds: float) -> tuple[int, int]:
+    """Check as large a sample as about `seconds` allow. Return its wrong pairs, and its size.
+
+    Minor faults are not counted.
+    """
+    mean = corpus.bytes_per_side / len(corpus)
+    affordable = min(seconds * _WORK_IN_A_SECOND, _BLOCK_SIZE) / (min(mean, LONGEST) + 30) ** 2
+    pairs = corpus.sample(max(affordable, _SMALLEST_SAMPLE) * mean, seed=0)
     wrong = {index for index, pair in enumerate(pairs) if _plain_fault(pair)}
-    return len(wrong | {index for index, _ in _by_scores(pairs, _score(pairs, None))})
+    if len(pairs) >= FEWEST_PAIRS:
+        wrong.update(index for index, _ in _by_scores(pairs, _score(pairs, None)))
+    return len(wrong), len(pairs)
 
 
-def work_of(pair: Pair) -> int:
-    """Return what it costs to score a pair, in the unit of `_BLOCK_SIZE`."""
+def _work_of(pair: Pair) -> int:
     return (min(len(pair[0]), LONGEST) + 30) * (min(len(pair[1]), LONGEST) + 30)
 
 
 def _score(pairs: Sequence[Pair], progress: Callable[[float], object] | None) -> _Scores:
-    blocks = math.ceil(sum(map(work_of, pairs)) / _BLOCK_SIZE)
+    blocks = math.ceil(sum(map(_work_of, pairs)) / _BLOCK_SIZE)
     words, spelling = np.zeros(len(pairs)), np.zeros((2, 2, len(pairs)))
     for start in range(blocks):
         # Spread over the corpus, so that no bad stretch of it fills a block and passes for normal.

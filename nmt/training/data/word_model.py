@@ -17,7 +17,8 @@ from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from nmt.formats.corpora.pairs import Pair
 from nmt.text.scripts import UNSPACED
 
-Ints, Floats = NDArray[np.int64], NDArray[np.float64]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
 Splitter = Callable[[list[str]], Sequence[Sequence[str]]]
 
 _WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*+|[^\s\p{{P}}{UNSPACED}]++")
@@ -145,7 +146,7 @@ class _View:
         return source, target
 
     def _learn(self, links: _Links, cells: Ints, explained: int) -> tuple[_Table, Floats]:
-        """Run expectation maximisation for one direction. Return its table and each pair's score."""
+        """Learn one direction by expectation maximisation. Return it, and each pair's score."""
         words, word = links.sides[explained].words, links.ends[explained]
         giver, prior = links.ends[1 - explained], links.prior(explained)
         given = links.sides[1 - explained].words[giver]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nmt.errors import UsageError
 from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.system.lines import DefaultEncoding
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import SIZES
 from nmt.training.plan.settings import SHAPE_KEYS, Overrides
@@ -18,7 +19,9 @@ class TrainingOptions:
     dev: CorpusFiles
     output: Path
     source_language: str | None
-    target_language: str | None
+    target_languages: list[str]
+    both_ways: bool
+    mono: list[str]  # each a file, or LANG=FILE
     encoding: str
     budget: Budget | None
     size: str
@@ -27,9 +30,22 @@ class TrainingOptions:
     overrides: Overrides
     seed: int
 
+    @property
+    def corpus_arguments(self) -> list[str]:
+        """The options that name the corpus, as `train` and `check` take them."""
+        words = ["--from", self.source_language] if self.source_language else []
+        words += [word for code in self.target_languages for word in ("--to", code)]
+        for source, target in self.corpus.aligned:
+            words += ["--src", str(source), "--tgt", str(target)]
+        words += [word for path in self.corpus.corpora for word in ("--corpus", str(path))]
+        named = not isinstance(self.encoding, DefaultEncoding)
+        return [*words, "--encoding", self.encoding] if named else words
+
     def __post_init__(self) -> None:
         if not self.corpus.files:
             raise UsageError("Give the training data: --src and --tgt, or --corpus.")
+        if len({*self.target_languages}) < len(self.target_languages):
+            raise UsageError("Give each --to only once.")
         if self.size not in ("auto", *SIZES):
             raise UsageError(f"Unknown --size {self.size}. Choose from auto, {', '.join(SIZES)}.")
         if not 0 <= self.seed < 2**63:

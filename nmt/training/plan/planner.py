@@ -35,12 +35,10 @@ class Machine:
     workers: int
     bf16: bool
     ranks: int = 1
+    speed_factor: float = 1.0  # its measured speed, over that of the rule of thumb
 
     def tokens_per_second(self, architecture: Architecture) -> float:
-        """Return the training speed, estimated by a rule of thumb.
-
-        Timing a step instead would make the plan differ from run to run.
-        """
+        """Return the training speed: a rule of thumb, corrected by any measurement."""
         if self.kind == "cpu":
             flops = 45e9 * self.threads**0.9
             ceiling = 12e3 * self.workers  # what Python's overhead allows, however small the model
@@ -51,14 +49,16 @@ class Machine:
         work = 6 * architecture.parameters
         if architecture.stated_parameters:  # frozen, and with only a sample of its output layer
             work = 4 * layer_parameters(architecture)
-        return self.ranks * min(flops / work, ceiling)
+        return self.speed_factor * self.ranks * min(flops / work, ceiling)
 
-    def micro_batches(self, batch: int, width: int) -> int:
+    def micro_batches(self, batch: int, shape: Architecture) -> int:
         """Return the fewest micro-batches into which a batch must be split to fit in memory.
 
         A CPU gets at least two, so that training gives the same result on one thread as on two.
         """
-        group, room = (max(2, self.workers), 2048) if self.kind == "cpu" else (1, 2**23 // width)
+        # Each worker has its own gradients, which a large model leaves room for only a few of.
+        workers = max(2, min(self.workers, max(4, 2**28 // shape.parameters)))
+        group, room = (workers, 2048) if self.kind == "cpu" else (1, 2**23 // shape.width)
         return group * math.ceil(batch / (group * room * self.ranks))
 
 
@@ -185,7 +185,7 @@ def choose_plan(
     validations = overrides.get("validations", round(_clamp(seconds / 600, 8, 100)))
     values = {
         "batch_tokens": batch,
-        "micro_batches": machine.micro_batches(batch, architecture.width),
+        "micro_batches": machine.micro_batches(batch, architecture),
         "learning_rate": round(rate, 5),
         # A weight would decay away over about half the run. Fine-tuning has no decay, so that the
         # base model keeps what it knows.

@@ -49,10 +49,11 @@ class Plan:
     blending: str = _choice("on", "off")
     rehearsal: float = _number(0.0, 0, 4)
     adapter_rank: int = _number(0, 0, 1024)  # 0 for our own Transformer, which is trained whole
+    reverse_share: float = _number(0.0, 0, 0.9)  # of the budget, spent before back-translating
 
 
 # These shape what a run stores when it starts, so a larger budget does not plan them anew.
-FIXED_KEYS = "max_length", "rehearsal", "adapter_rank"
+FIXED_KEYS = "max_length", "rehearsal", "adapter_rank", "reverse_share"
 
 # The sizes of `Architecture` that `--set` may change before a model exists, with their limits.
 _SHAPE_LIMITS: dict[str, Mapping[str, Any]] = {

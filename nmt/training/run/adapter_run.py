@@ -19,7 +19,6 @@ from nmt.store.families.pretrained.folder import PretrainedFolder, notes_file
 from nmt.store.families.pretrained.model import PretrainedModel
 from nmt.system.devices import has_bfloat16
 from nmt.system.files import replacing, write_whole
-from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.run import Run
 from nmt.training.run.state import RunState, damaged_run
@@ -56,9 +55,6 @@ class AdapterRun(Run[AdaptedModel]):
         for name in *names, CONFIG:
             if not (folder.path / name).exists():
                 write_whole(folder.path / name, (folder.frozen / name).read_bytes())
-
-    def read_tokenizer(self) -> Tokenizer:
-        return PretrainedFolder(self.folder.frozen, self._config).load_tokenizer()
 
     def _keep_unvalidated_weights(self, state: RunState) -> None:
         if state.spent.steps:

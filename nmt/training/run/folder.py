@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,19 +14,28 @@ from filelock import FileLock, Timeout
 from nmt.errors import WRITABLE, NmtError, explained
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.architecture import Architecture
-from nmt.store.config import CONFIG, DEV, LOG, RUN, WEIGHTS, ModelConfig
+from nmt.store.config import CONFIG, DEV, LOG, RUN, WEIGHTS, Direction, ModelConfig
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.tokenizer_files import TOKENIZER_NAMES, read_tokenizer
 from nmt.system.files import PARTIAL, write_whole
 from nmt.system.lines import read_lines
+from nmt.tokenization.pretrained import PretrainedTokenizer
 from nmt.tokenization.tokenizer import Tokenizer
-from nmt.training.data.dataset import OFFSETS, TOKENS, Dataset
-from nmt.training.run.state import Spent, damaged_run
+from nmt.training.data.dataset import TOKENS, Dataset
+from nmt.training.data.directions import has_reverse, reverse_of
+from nmt.training.data.mixture import Mixture, Part
+from nmt.training.run.state import BackTranslation, Spent, damaged_run
 
 STATE, BASE, LOCK = "state.safetensors", "base.safetensors", "lock"
 FROZEN, GENERAL = "base", "general.json"
 _MODEL_FILES = CONFIG, WEIGHTS, *TOKENIZER_NAMES, *PretrainedFolder.OTHER_FILES
-_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, GENERAL, *TOKENIZER_NAMES, TOKENS, OFFSETS, *DEV}
+_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, GENERAL, *TOKENIZER_NAMES}
+# The kinds of text that a direction may have. The first direction's files have no number.
+CORPUS, REVERSE, SYNTHETIC, MONO = "corpus", "reverse", "synthetic", "mono"
+_TEXT_FILE = re.compile(
+    rf"({CORPUS}|{REVERSE}|{SYNTHETIC})(-\d+)?\.(tokens|offsets)|{MONO}(-\d+)?\.txt"
+    r"|dev(-\d+)?\.(source|target)\.txt"
+)
 
 
 class RunFolder:
@@ -77,7 +87,8 @@ class RunFolder:
         others += [
             entry
             for entry in self.run.glob("*")
-            if entry.name not in _BEFORE_THE_FIRST_SAVE and entry.suffix != PARTIAL
+            if entry.name not in _BEFORE_THE_FIRST_SAVE
+            and not (entry.suffix == PARTIAL or _TEXT_FILE.fullmatch(entry.name))
         ]
         if others:
             raise NmtError(
@@ -92,16 +103,32 @@ class RunFolder:
         self.base.unlink(missing_ok=True)
         (self.run / GENERAL).unlink(missing_ok=True)
         shutil.rmtree(self.frozen, ignore_errors=True)
+        for path in self.run.iterdir():
+            if _TEXT_FILE.fullmatch(path.name):
+                path.unlink()
 
-    def write_dev(self, pairs: Sequence[Pair]) -> None:
+    def path_of(self, name: str, direction: int) -> Path:
+        """Return `dev.source.txt` for the first direction, and `dev-2.source.txt` for the next."""
+        stem, dot, rest = name.partition(".")
+        return self.run / (f"{stem}-{direction + 1}{dot}{rest}" if direction else name)
+
+    def write_dev(self, pairs: Sequence[Pair], direction: int) -> None:
         for name, lines in zip(DEV, zip(*pairs, strict=True), strict=True):
-            write_whole(self.run / name, "".join(f"{line}\n" for line in lines).encode())
+            _write_lines(self.path_of(name, direction), lines)
 
-    def read_dev(self) -> list[Pair]:
-        sources, targets = (list(read_lines(self.run / name)) for name in DEV)
+    def read_dev(self, direction: int) -> list[Pair]:
+        sources, targets = (list(read_lines(self.path_of(name, direction))) for name in DEV)
         if not sources or len(sources) != len(targets):
-            raise damaged_run(self.run / DEV[0])
+            raise damaged_run(self.path_of(DEV[0], direction))
         return list(zip(sources, targets, strict=True))
+
+    def write_mono(self, sentences: Sequence[str], direction: int) -> None:
+        _write_lines(self.path_of(f"{MONO}.txt", direction), sentences)
+
+    def read_mono(self, direction: int) -> list[str]:
+        if not (path := self.path_of(f"{MONO}.txt", direction)).exists():
+            raise damaged_run(path)
+        return list(read_lines(path))
 
     def write_general(self, pairs: Sequence[Pair]) -> None:
         """Store general sentences with the base model's translations, to measure forgetting."""
@@ -113,14 +140,42 @@ class RunFolder:
         except (OSError, msgspec.DecodeError):
             return []  # they serve only a report
 
-    def read_tokenizer(self, config: ModelConfig) -> Tokenizer:
+    def read_tokenizer(self, config: ModelConfig, direction: Direction | None = None) -> Tokenizer:
+        """Return the run's tokenizer, set to `direction`, or else to the first."""
+        config = config.with_directions([direction or config.each_direction[0]])
+        if config.tokenizer.kind == PretrainedTokenizer.kind:
+            return PretrainedFolder(self.frozen, config).load_tokenizer()
         return read_tokenizer(self.run, config, f"Copy the one in {self.path} to its place.")
 
-    def read_dataset(self, shape: Architecture) -> Dataset:
+    def read_dataset(self, shape: Architecture, kind: str = CORPUS, direction: int = 0) -> Dataset:
+        stem = self.path_of(kind, direction)
         try:
-            return Dataset(self.run, max(shape.vocabulary, shape.source_vocabulary))
+            return Dataset(stem, max(shape.vocabulary, shape.source_vocabulary))
         except (OSError, ValueError) as error:
-            raise damaged_run(self.run / TOKENS) from error
+            raise damaged_run(stem.with_suffix(TOKENS)) from error
+
+    def read_mixture(self, config: ModelConfig, mono: BackTranslation | None = None) -> Mixture:
+        """Return what is to be trained on now: before back-translation, or after it."""
+        directions = config.each_direction
+        wanted = [(CORPUS, index, direction) for index, direction in enumerate(directions)]
+        if mono and mono.made is None:
+            wanted += [
+                (REVERSE, index, reverse_of(directions[index]))
+                for index in mono.directions
+                if not has_reverse(directions, directions[index])
+            ]
+        elif mono:
+            made = zip(mono.directions, mono.made or [], strict=True)
+            wanted += [(SYNTHETIC, index, directions[index]) for index, pairs in made if pairs]
+        parts = [
+            Part(
+                self.read_dataset(config.architecture, kind, index),
+                self.read_tokenizer(config, direction),
+                synthetic=kind == SYNTHETIC,
+            )
+            for kind, index, direction in wanted
+        ]
+        return Mixture(parts, mono.epoch_pairs if mono else None)
 
     def rewind_log(self, size: int) -> None:
         """Forget what was logged after the save from which the run goes on."""
@@ -136,3 +191,7 @@ class RunFolder:
 
     def log_size(self) -> int:
         return (self.run / LOG).stat().st_size if (self.run / LOG).exists() else 0
+
+
+def _write_lines(path: Path, lines: Sequence[str]) -> None:
+    write_whole(path, "".join(f"{line}\n" for line in lines).encode())

@@ -31,7 +31,18 @@ def _from_version_2(stored: Stored) -> Stored:
     }
 
 
-_STEPS = {1: _from_version_1, 2: _from_version_2}
+def _from_version_3(stored: Stored) -> Stored:
+    """Version 4 has a list, with an entry for each direction, where there was one value."""
+    history = stored["history"]
+    penalty = history.get("length_penalty")
+    tuned = [] if penalty is None else [stored["config"]["decoding"] | {"length_penalty": penalty}]
+    return stored | {
+        "direction_pairs": [stored["pairs"]],
+        "history": history | {"decodings": tuned},
+    }
+
+
+_STEPS = {1: _from_version_1, 2: _from_version_2, 3: _from_version_3}
 
 
 def migrate(stored: Stored) -> Stored:

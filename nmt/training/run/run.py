@@ -16,7 +16,6 @@ from nmt.store.families.own import OwnFolder
 from nmt.store.weights import build_model, save_weights, serialise
 from nmt.system.devices import is_out_of_memory
 from nmt.system.files import write_whole
-from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, damaged_run, read_state_tensors, write_state
 from nmt.training.step.optimiser import Optimiser
@@ -90,9 +89,6 @@ class Run(ABC, Generic[Model]):
         """Write the tokenizer and the config into the model folder."""
 
     @abstractmethod
-    def read_tokenizer(self) -> Tokenizer: ...
-
-    @abstractmethod
     def keep_weights(self, model: Model) -> None:
         """Make these weights the folder's model."""
 
@@ -126,9 +122,6 @@ class TransformerRun(Run[Transformer]):
         for name in state.config.tokenizer.files.values():
             write_whole(folder.path / name, (folder.run / name).read_bytes())
         write_config(folder.path, state.kept_config)
-
-    def read_tokenizer(self) -> Tokenizer:
-        return self.folder.read_tokenizer(self._config)
 
     def keep_weights(self, model: Transformer) -> None:
         save_weights(self.folder.path, model, self._storage)

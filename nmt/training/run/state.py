@@ -13,7 +13,14 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from nmt.errors import NmtError
-from nmt.store.config import FORMAT_VERSION, ModelConfig, Training, require_known_version
+from nmt.store.config import (
+    FORMAT_VERSION,
+    Decoding,
+    DevScores,
+    ModelConfig,
+    Training,
+    require_known_version,
+)
 from nmt.store.weights import serialise
 from nmt.system.files import write_whole
 from nmt.training.data.batches import Position
@@ -32,6 +39,8 @@ class Schedule:
     origin: float | None = None  # what had been spent at its first step, in the budget's unit
     validations: int = 0  # how many of the plan's validations have fallen due
     finished: bool = False
+    # The share of it after which the run back-translates, and the rate rises and falls again.
+    turn: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class Best:
     dev_score: float = 0.0
     bleu: float | None = None
     chrf: float | None = None
+    scores: list[DevScores] = field(default_factory=list)  # for each direction
 
 
 @dataclass(frozen=True)
@@ -65,10 +75,19 @@ class DevHistory:
     # Early stopping compares within one schedule: a new one matches the old best only late.
     schedule_best_score: float = -1.0
     validations_without_gain: int = 0
-    length_penalty: float | None = None  # chosen on the dev set when a schedule ends
+    # For each direction, as chosen on its dev set when a schedule ends.
+    decodings: list[Decoding] = field(default_factory=list)
 
     def for_new_schedule(self) -> "DevHistory":
-        return DevHistory(self.best, self.validated_step, length_penalty=self.length_penalty)
+        decodings = [replace(each, confidence=None) for each in self.decodings]
+        return DevHistory(self.best, self.validated_step, decodings=decodings)
+
+
+@dataclass(frozen=True)
+class BackTranslation:
+    directions: list[int]  # the indices of those whose target language has monolingual text
+    epoch_pairs: int  # the same before and after, so that epochs can be counted on
+    made: list[int] | None = None  # the number of synthetic pairs for each, once that is done
 
 
 @dataclass(frozen=True)
@@ -80,6 +99,9 @@ class RunState:
     schedule: Schedule  # from then on `Loop`'s, as `spent` is
     pairs: int = 0
     base: ModelConfig | None = None  # of the model being fine-tuned
+    direction_pairs: list[int] = field(default_factory=list)  # they add up to `pairs`
+    tokens_per_second: float | None = None  # as measured for the plan
+    back_translation: BackTranslation | None = None  # `Loop` owns it
 
     spent: Spent = field(default_factory=Spent)
     position: Position = field(default_factory=Position)  # `Batches` owns it
@@ -87,14 +109,20 @@ class RunState:
     log_bytes: int = 0  # the size of the log, which `Run.save` notes
 
     @property
+    def awaits_back_translation(self) -> bool:
+        return self.back_translation is not None and self.back_translation.made is None
+
+    @property
     def kept_config(self) -> ModelConfig:
         """The config for the model folder: the base's own, until a checkpoint beats the base."""
-        best, penalty = self.history.best, self.history.length_penalty
-        config = self.config
+        best, config = self.history.best, self.config
         if self.base and best and best.step == 0:
             config = self.base
-        elif penalty is not None:
-            config = replace(config, decoding=replace(config.decoding, length_penalty=penalty))
+        elif decodings := self.history.decodings:
+            tuned = zip(config.each_direction, decodings, strict=True)
+            directions = [replace(direction, decoding=chosen) for direction, chosen in tuned]
+            config = replace(config, decoding=decodings[0])
+            config = config.with_directions(directions) if config.directions else config
         return replace(config, training=self.summary)
 
     @property
@@ -110,6 +138,10 @@ class RunState:
             dev_bleu=best.bleu if best else None,
             dev_chrf=best.chrf if best else None,
             plan=asdict(self.plan),
+            scores=best.scores if best else [],
+            fine_tuned=self.base is not None,
+            synthetic_pairs=sum((self.back_translation and self.back_translation.made) or []),
+            tokens_per_second=self.tokens_per_second,
         )
 
 

@@ -29,6 +29,11 @@ log = logging.getLogger(__name__)
 Trainable: TypeAlias = "Transformer | AdaptedModel"
 
 
+def set_for(model: Trainable, batch: Batch) -> Trainable:
+    """Return the model, set to write the batch's language."""
+    return model if isinstance(model, Transformer) else model.with_forced(batch.forced)
+
+
 @dataclass(frozen=True)
 class _MicroBatch:
     batch: Batch
@@ -55,7 +60,7 @@ class _Autograd:
         return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
 
     def _loss(self, batch: Batch, dropout: Dropout | None, sample: Sample | None) -> Tensor:
-        model, send = self.model, self._to_device
+        model, send = set_for(self.model, batch), self._to_device
         with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
             inputs = map(send, (batch.source, batch.source_mask, batch.decoder_input))
             states = model(*inputs, dropout)
@@ -137,9 +142,9 @@ class Gradients:
         batch = part.batch
         try:
             if batch.size < self._too_large:
-                dropout = self._masks and self._masks.dropout(part.seed)
+                dropout = self._masks.dropout(part.seed) if self._masks else None
                 targets = batch.target[batch.target_mask]
-                sample = part.sampler and part.sampler.draw(targets, part.seed)
+                sample = part.sampler.draw(targets, part.seed) if part.sampler else None
                 return self._differentiate(batch, part.weight, dropout, sample)
         except (RuntimeError, MemoryError) as error:
             self._note_out_of_memory(error, part)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.training.data.dataset import Dataset
+from nmt.training.data.mixture import Mixture
 from nmt.training.step.onednn import add_product, padded, product
 
 # Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
@@ -97,9 +97,14 @@ class Sample:
 
 
 class OutputSampler:
-    def __init__(self, dataset: Dataset, vocabulary: int, share: float) -> None:
+    def __init__(self, mixture: Mixture, vocabulary: int, share: float) -> None:
         """Draw about `share` of the vocabulary, frequent target pieces most often."""
-        pairs = dataset.take(np.arange(0, len(dataset), 1 + len(dataset) // _COUNTED_PAIRS))
+        step, orders = 1 + len(mixture) // _COUNTED_PAIRS, mixture.epoch(np.random.default_rng(0))
+        pairs = [
+            pair
+            for part, order in zip(mixture.parts, orders, strict=True)
+            for pair in part.dataset.take(order[::step])
+        ]
         counts = np.bincount(np.concatenate([target for _, target in pairs]), minlength=vocabulary)
         chances = np.sqrt((counts + 1.0) / (counts.max() + 1))
         for _ in range(20):  # give the rarer pieces what clipping at 1 takes from frequent ones

@@ -14,6 +14,7 @@ from nmt.tokenization.tokenizer import PLACEHOLDERS
 from nmt.training.data.augmentation import PairAugmenter
 from nmt.training.data.batches import Batches, Position, group_by_length
 from nmt.training.data.dataset import Dataset, write_dataset
+from nmt.training.data.mixture import Mixture, Part
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import read_state
 
@@ -21,20 +22,20 @@ PAIRS = toy_pairs(250)
 UNVARIED = {"copying": 0, "placeholders": 0, "joining": 0}
 
 
-@pytest.fixture
-def batches(tiny, tmp_path, monkeypatch):
+@pytest.fixture(params=[False, True], ids=["by length", "mixed"])
+def batches(tiny, tmp_path, monkeypatch, request):
     monkeypatch.setattr("nmt.training.data.batches.POOL", 100)
     tokenizer = learn_vocabulary([side for pair in PAIRS for side in pair], 400)
-    write_dataset(tmp_path, [("red " * 9, "rot"), *PAIRS], tokenizer, max_length=8)
+    write_dataset(tmp_path / "a", [("red " * 9, "rot"), *PAIRS], tokenizer, max_length=8)
     plan = replace(read_state(RunFolder(tiny).state).plan, micro_batches=2, **UNVARIED)
 
     def make(position=None, **changes):
         made = Batches(
-            Dataset(tmp_path, tokenizer.size),
-            tokenizer,
+            Mixture([Part(Dataset(tmp_path / "a", tokenizer.size), tokenizer)]),
             replace(plan, **changes),
             1,
             position or Position(),
+            mixes_lengths=request.param,
         )
         made.tokenizer = tokenizer
         return made

@@ -8,7 +8,10 @@ from nmt.training.data.cleaning import Corpus
 
 
 def corpus(pairs):
-    return Corpus(pairs, io.BytesIO(), "data")
+    made = Corpus(io.BytesIO())
+    made.add(pairs)
+    made.clean("data")
+    return made
 
 
 def uneven_pairs(count):

@@ -16,7 +16,7 @@ def stored_json(path):
 
 def test_a_run_saved_before_a_setting_existed_gets_its_default(tiny, tmp_path):
     stored = stored_json(tiny / "run/state.safetensors")
-    del stored["plan"]["joining"], stored["history"]["length_penalty"]
+    del stored["plan"]["joining"], stored["history"]["decodings"]
     safetensors.torch.save_file({}, tmp_path / "state", {"run": json.dumps(stored)})
     plan = read_state(tiny / "run/state.safetensors").plan
     assert read_state(tmp_path / "state").plan == replace(plan, joining=Plan.joining)
@@ -27,7 +27,7 @@ def test_the_migration_of_version_2_loses_no_value():
     old, new = stored_json(path), read_state(path)
     assert asdict(new.spent) == {unit: old[unit] for unit in ("steps", "epochs", "seconds")}
     assert (new.inputs.identity, new.inputs.signature) == (old["identity"], old["stamp"])
-    assert list(asdict(new.history.best).values()) == list(old["best"].values())
+    assert list(asdict(new.history.best).values())[:4] == list(old["best"].values())
     assert new.history.validated_step == old["validated_step"]
     assert new.history.schedule_best_score == old["schedule"]["peak"]
     assert asdict(new.position) == old["position"]

@@ -15,19 +15,23 @@ from nmt.training.run.run import TransformerRun
 from nmt.training.run.state import read_state
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.loss import OutputSampler
+from nmt.training.step.native.choice import KERNELS_VARIABLE
 from nmt.training.step.ranks import Ranks
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+@pytest.fixture(autouse=True)
+def _in_torch(monkeypatch):
+    """`test_kernels.py` has the compiled step."""
+    monkeypatch.setenv(KERNELS_VARIABLE, "torch")
 
 
 def prepared(folder, device="cpu", **changes):
     state = read_state(RunFolder(folder).state)
     run = TransformerRun.load(RunFolder(folder), state, torch.device(device))
     plan = replace(state.plan, **{"micro_batches": 3, "dropout": 0, "precision": "fp32"} | changes)
-    tokenizer = run.folder.read_tokenizer(state.config)
-    update = Batches(
-        run.folder.read_dataset(run.model.architecture), tokenizer, plan, 1, Position()
-    ).take()
+    update = Batches(run.folder.read_mixture(state.config), plan, 1, Position()).take()
     return run, Gradients(run.model, plan, 1, Ranks(run.model.device)), update
 
 
@@ -54,7 +58,9 @@ def test_micro_batches_sum_to_the_plain_gradient(tiny, workers):
 def test_sampled_gradients_average_to_about_the_plain_one(tiny):
     run, gradients, update = prepared(tiny)
     size = run.model.architecture.vocabulary
-    sampler = OutputSampler(run.folder.read_dataset(run.model.architecture), size, share=0.3)
+    sampler = OutputSampler(
+        run.folder.read_mixture(read_state(run.folder.state).config), size, share=0.3
+    )
     expected = plain_gradients(run.model, update)[1][-1]
     found = [gradients.compute(update, step, Workers(1), sampler)[1][-1] for step in range(20)]
     assert not torch.equal(found[0], found[1])

@@ -1,15 +1,15 @@
 import pytest
 import torch
 
-import nmt
+from nmt.store.config import read_config
 from nmt.training.run.folder import RunFolder
 from nmt.training.step.loss import OutputSampler
 
 
 def test_a_sample_holds_the_targets_and_estimates_the_softmax_sum_without_bias(tiny):
-    shape = nmt.info(tiny).architecture
-    size = shape.vocabulary
-    sampler = OutputSampler(RunFolder(tiny).read_dataset(shape), size, share=0.3)
+    config = read_config(tiny)
+    size = config.architecture.vocabulary
+    sampler = OutputSampler(RunFolder(tiny).read_mixture(config), size, share=0.3)
     targets, logits = torch.tensor([7, 300, 7, 0]), torch.linspace(-2, 2, size)
     samples = [sampler.draw(targets, str(seed)) for seed in range(300)]
     for sample in samples:

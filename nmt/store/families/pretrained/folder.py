@@ -14,6 +14,7 @@ from nmt.store import hub
 from nmt.store.config import (
     CONFIG,
     FORMAT_VERSION,
+    LANGUAGES_AND_DECODING,
     NOTES,
     RESTORE,
     WEIGHTS,
@@ -47,7 +48,7 @@ log = logging.getLogger(__name__)
 
 GENERATION_CONFIG = "generation_config.json"
 _PICKLED, _INDEX = "pytorch_model.bin", ".index.json"
-_IN_NOTES = "source_languages", "target_languages", "decoding", "training", "licence"
+_IN_NOTES = *LANGUAGES_AND_DECODING, "training", "licence"
 
 _LOADING_BYTES = 5  # for each parameter: in fp32, and in int8 while it is converted
 _LONGEST = 200  # tokens; these models were trained on single sentences

@@ -1,10 +1,11 @@
 """Load one of transformers' models safely, and give it the methods of our own Transformer."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 import transformers
@@ -143,9 +144,12 @@ class PretrainedModel(nn.Module):
         scaled = getattr(config, "scale_decoder_outputs", False)
         self._output_scale = architecture.width**-0.5 if scaled else 1.0
 
-    def with_forced(self, forced: list[int]) -> "PretrainedModel":
-        """Return the same weights, set to write another language."""
-        return PretrainedModel(self.network, self.architecture, forced)
+    def with_forced(self, forced: Sequence[int]) -> Self:
+        """Return a view of the same weights, set to write another language."""
+        view = copy.copy(self)
+        view.forced, view.opening = [*forced], [self.opening[0], *forced]
+        view.max_length = self.max_length + len(self.forced) - len(forced)
+        return view
 
     @property
     def device(self) -> torch.device:

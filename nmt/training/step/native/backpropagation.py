@@ -156,7 +156,7 @@ class _Pass:
         length = int(np.diff(sentences.starts).max())
         table = position_table(length, shape.width, shape.sinusoids, x.device)
         torch.add(table.index_select(0, sentences.positions), x, alpha=scale, out=x)
-        mask = self._dropout and self._dropout.mask(x)
+        mask = self._dropout.mask(x) if self._dropout else None
         if mask is not None:
             x *= mask
 

@@ -26,8 +26,8 @@ typedef struct {
 
 // LayerNorm(x + update * mask), with what the backward pass needs.
 typedef struct {
-    Matrix update; // becomes the normalised sum, and in the backward pass the update's gradient
-    Matrix mask;   // of dropout; optional
+    Matrix update;     // becomes the normalised sum, and in the backward pass the update's gradient
+    Matrix mask;       // of dropout; optional
     const float *gain; // (width)
     float *scales;     // (tokens): one over each row's standard deviation
 } Residual;

@@ -48,8 +48,8 @@ static TARGET void activate_backward(Activation activation, Matrix gradient, Mat
                 result = where_positive(value, result);
             } else { // the slope of x * sigmoid(x) is sigmoid(x) * (1 + x * (1 - sigmoid(x)))
                 Floats one = repeated(1), sigmoid = gated(one, value);
-                result = times(times(result, sigmoid),
-                               multiply_add(value, subtract(one, sigmoid), one));
+                result =
+                    times(times(result, sigmoid), multiply_add(value, subtract(one, sigmoid), one));
             }
             store_some(row_of(gradient, row) + i, count, result);
         }

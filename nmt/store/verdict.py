@@ -1,0 +1,120 @@
+"""Say in plain words how good a trained model is, and what would most improve it."""
+
+import math
+from dataclasses import dataclass
+
+from nmt.store.config import DevScores, ModelConfig, Training
+from nmt.store.published import recommended
+from nmt.text.languages import is_code, same_language
+
+# chrF pays for any fluent text, so only its margin over unrelated lines shows translation.
+_NO_MARGIN, _SMALL_MARGIN = 4.0, 15.0
+# The chrF, or else the BLEU, that each use needs. BLEU is there for Chinese and Japanese, in which
+# chrF is far lower for the same quality. These are rules of thumb.
+_USES = (
+    (60, 35, "good", "It is fit for first drafts that need light editing."),
+    (48, 22, "draft", "It is fit for getting the meaning, and for drafts that need much editing."),
+    (35, 12, "gist", "It gives the gist of simple sentences. Editing it will save little time."),
+)
+_FEW_SENTENCES = 100
+_ENOUGH_EPOCHS, _ENOUGH_IF_FINE_TUNED = 40, 4  # past which more time gains little
+_MORE_TIME = 4  # times as long; much less makes no difference that can be seen
+_MANY_PAIRS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Judgement:
+    source: str | None
+    target: str | None
+    level: str  # none, words, gist, draft or good
+    text: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    kind: str  # time, data, base or check
+    text: str
+    options: list[str]  # to give `nmt train`, if it is to be run again
+
+
+@dataclass(frozen=True)
+class Verdict:
+    judgements: list[Judgement]  # one for each direction
+    advice: list[Advice]  # what would help most comes first
+
+
+def verdict_on(config: ModelConfig) -> Verdict | None:
+    """Return None for a model that was not trained here, or whose run has not ended."""
+    training = config.training
+    if not training.scores or any(each.unrelated_chrf is None for each in training.scores):
+        return None
+    weakest = min(training.scores, key=_margin)
+    return Verdict([*map(_judgement, training.scores)], _advice(training, weakest))
+
+
+def _margin(scores: DevScores) -> float:
+    return scores.chrf - (scores.unrelated_chrf or 0)
+
+
+def _judgement(scores: DevScores) -> Judgement:
+    figures = (
+        f"chrF {scores.chrf:.1f} on the dev set, where unrelated lines would get "
+        f"{scores.unrelated_chrf:.1f}"
+    )
+    uses = [use for chrf, bleu, *use in _USES if scores.chrf >= chrf or scores.bleu >= bleu]
+    if _margin(scores) < _NO_MARGIN:
+        level = "none"
+        text = f"It does not translate: {figures}. Its output may look fluent, but do not use it."
+    elif _margin(scores) < _SMALL_MARGIN or not uses:
+        level = "words"
+        text = f"It barely translates: {figures}. It gets some words right, but few sentences."
+    else:
+        level, use = uses[0]
+        text = f"It translates: {figures}. {use} On text unlike the dev set, expect less."
+    if scores.sentences < _FEW_SENTENCES:
+        text += f" With only {scores.sentences} dev sentences, this is a rough guess."
+    return Judgement(scores.source, scores.target, level, text)
+
+
+def _advice(training: Training, weakest: DevScores) -> list[Advice]:
+    level, advice = _judgement(weakest).level, []
+    enough = _ENOUGH_IF_FINE_TUNED if training.fine_tuned else _ENOUGH_EPOCHS
+    was_improving = (training.best_step or 0) > 0.8 * training.steps
+    if training.epochs < enough and (was_improving or training.epochs < enough / 4):
+        advice.append(_more_time(training))
+    elif level == "none" and weakest.pairs > 1000:
+        text = "A look at the corpus with `nmt check`: so many pairs should have taught it more."
+        advice.append(Advice("check", text, []))
+    if weakest.pairs < _MANY_PAIRS:
+        advice.append(_more_data(training, weakest))
+    if level != "good" and not training.fine_tuned and (base := _pretrained_base(weakest)):
+        # It knows more than a small corpus can teach, however long the run.
+        is_starved = training.epochs < enough / 4
+        advice.insert(1 if is_starved else 0, base)
+    return advice
+
+
+def _more_time(training: Training) -> Advice:
+    minutes = max(5, math.ceil(_MORE_TIME * training.seconds / 300) * 5)
+    time = f"{minutes}m" if minutes < 180 else f"{round(minutes / 60)}h"
+    text = f"More time: it was still learning after {training.epochs:.1f} epochs."
+    return Advice("time", text, ["--time", time])
+
+
+def _more_data(training: Training, scores: DevScores) -> Advice:
+    text = f"More data: it has {scores.pairs:,} pairs, and a clear gain takes about twice as many."
+    if not training.synthetic_pairs:
+        language = scores.target or "the target language"
+        text += f" Text in {language} with no translation helps too, given as --mono."
+    return Advice("data", text, [])
+
+
+def _pretrained_base(scores: DevScores) -> Advice | None:
+    source, target = scores.source, scores.target
+    if not (source and target and is_code(source) and is_code(target)):
+        return None
+    if same_language(source, target):
+        return None
+    model = recommended(source, target)
+    text = f"A pretrained base to start from, such as {model.name} ({model.description})."
+    return Advice("base", text, ["-m", model.name])

@@ -1,0 +1,120 @@
+"""Give each direction of a run its pairs and its dev set."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from nmt.errors import UsageError
+from nmt.formats.corpora.pairs import Pair
+from nmt.store.config import Direction
+from nmt.text.languages import same_variety
+from nmt.text.normalisation import as_target, tidy, with_plain_spaces
+from nmt.tokenization.tags import TAG, tag_of
+from nmt.training.data.cleaning import Corpus
+from nmt.training.data.inputs import CorpusRead
+from nmt.training.plan.options import TrainingOptions
+
+log = logging.getLogger(__name__)
+
+UNNAMED = "und"  # the code for a language that is not known
+
+
+@dataclass
+class DirectionText:
+    """A direction's pairs come from corpora that are read forwards, or backwards."""
+
+    source: str | None
+    target: str | None
+    forwards: list[Corpus] = field(default_factory=list)
+    backwards: list[Corpus] = field(default_factory=list)
+    dev: list[Pair] = field(default_factory=list)
+
+    @property
+    def direction(self) -> Direction:
+        return Direction(self.source, self.target)
+
+    @property
+    def corpora(self) -> list[Corpus]:
+        return [*self.forwards, *self.backwards]
+
+    @property
+    def bytes_per_side(self) -> float:
+        return sum(corpus.bytes_per_side for corpus in self.corpora)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.corpora))
+
+    def __iter__(self) -> Iterator[Pair]:
+        turned = ((target, source) for source, target in chain(*self.backwards))
+        return map(with_plain_source, chain(*self.forwards, turned))
+
+    def reversed(self) -> "DirectionText":
+        reverse = reverse_of(self.direction)
+        dev = [(tidy(as_target(target)), source) for source, target in self.dev]
+        return DirectionText(reverse.source, reverse.target, self.backwards, self.forwards, dev)
+
+
+def reverse_of(direction: Direction) -> Direction:
+    """The reverse needs a tag, so a source language that is not known is given a code."""
+    ratio = 1 / direction.decoding.length_ratio
+    decoding = replace(direction.decoding, length_ratio=min(ratio, 100))
+    return Direction(direction.target, direction.source or UNNAMED, decoding)
+
+
+def has_reverse(directions: Sequence[Direction], direction: Direction) -> bool:
+    return any(_are_alike(each, reverse_of(direction)) for each in directions)
+
+
+def _are_alike(one: Direction, other: Direction) -> bool:
+    sides = (one.source, other.source), (one.target, other.target)
+    return all(left and right and same_variety(left, right) for left, right in sides)
+
+
+def with_plain_source(pair: Pair) -> Pair:
+    """A target keeps its no-break spaces, and the same text may serve as a source and a target."""
+    source = with_plain_spaces(pair[0])
+    return pair if source is pair[0] else (tidy(source), pair[1])
+
+
+def directions_of(
+    corpora: Sequence[Corpus], read: Sequence[CorpusRead], options: TrainingOptions
+) -> list[DirectionText]:
+    """Set the dev sets apart, and return the directions to train, those that were given first."""
+    directions = [
+        DirectionText(each.source, each.target, [corpus], dev=_separate_dev(corpus, each, options))
+        for corpus, each in zip(corpora, read, strict=True)
+    ]
+    if len(directions) > 1 or options.both_ways:
+        _require_names(directions)
+    for own in directions:
+        others = (pair for other in directions if other is not own for pair in other.dev)
+        own.forwards[0].exclude_sentences([tidy(side) for pair in others for side in pair])
+    if options.both_ways:
+        for reverse in [each.reversed() for each in directions]:
+            alike = (each for each in directions if _are_alike(each.direction, reverse.direction))
+            if given := next(alike, None):
+                given.backwards = reverse.backwards
+            else:
+                directions.append(reverse)
+    return directions
+
+
+def _require_names(directions: Sequence[DirectionText]) -> None:
+    for each in directions:
+        if not all(code and TAG.fullmatch(tag_of(code)) for code in (each.source, each.target)):
+            raise UsageError(
+                "A model of several directions needs its languages' codes, and one direction here "
+                f"is {each.direction}. Give --from and --to, or name the files as in train.en."
+            )
+
+
+def _separate_dev(corpus: Corpus, read: CorpusRead, options: TrainingOptions) -> list[Pair]:
+    """Return the dev set, given or held out, and remove its sentences from the corpus."""
+    if read.dev:
+        corpus.exclude([(source, tidy(target)) for source, target in read.dev], str(options.dev))
+        return read.dev
+    if dev := corpus.hold_out(options.seed):
+        return dev
+    log.warning("Too few distinct pairs to hold out a dev set: dev scores are on training pairs.")
+    return corpus.sample(50_000, options.seed)
