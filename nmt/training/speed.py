@@ -1,9 +1,9 @@
 """Time a few training steps, so that a plan fits the machine that it runs on."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
+from time import perf_counter
 
 import numpy as np
 import torch
@@ -49,10 +49,10 @@ def measured_machine(
     with Workers(min(machine.workers, plan.micro_batches)) as workers:
         # The first step also allocates memory, and compiles kernels.
         while len(seconds) < 2 or (sum(seconds[1:]) < _SECONDS and len(seconds) < _MOST_STEPS):
-            start = time.perf_counter()
+            start = perf_counter()
             loss, found = gradients.compute(update, 0, workers)
             bool(optimiser.step(found, 0.0, torch.isfinite(loss), workers))  # waits for a GPU
-            seconds.append(time.perf_counter() - start)
+            seconds.append(perf_counter() - start)
     tokens = machine.ranks * sum(batch.target_tokens for batch in update)
     speed = (1 - _OTHER_WORK) * tokens / float(np.median(seconds[1:]))
     factor = speed / replace(machine, speed_factor=1.0).tokens_per_second(shape)

@@ -28,12 +28,7 @@ class Batch:
     source_mask: Tensor
     target: Tensor  # (pairs, target)
     target_mask: Tensor
-    masked_target: Tensor | None = None  # for the decoder to read, with some tokens hidden
     forced: tuple[int, ...] = ()  # what a pretrained model's targets open with
-
-    @property
-    def decoder_input(self) -> Tensor:
-        return self.target if self.masked_target is None else self.masked_target
 
     def __len__(self) -> int:
         return len(self.source)
@@ -47,9 +42,8 @@ class Batch:
         return max(self.source.numel(), self.target.numel())
 
     def rows(self, rows: slice) -> "Batch":
-        tensors = self.source, self.source_mask, self.target, self.target_mask, self.decoder_input
-        source, source_mask, target, target_mask, masked = (each[rows] for each in tensors)
-        return Batch(source, source_mask, target, target_mask, masked, self.forced)
+        source, target = self.source[rows], self.target[rows]
+        return Batch(source, self.source_mask[rows], target, self.target_mask[rows], self.forced)
 
 
 @dataclass(frozen=True)

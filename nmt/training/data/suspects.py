@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.numbers import changed_numbers
 from nmt.spans.protection import protect
+from nmt.text.lengths import length_in_letters
 from nmt.text.normalisation import tidy
 from nmt.training.data.cleaning import Corpus
 from nmt.training.data.letter_model import letters_of, spelling_scores
@@ -24,6 +25,7 @@ FEWEST_PAIRS = 100  # from which the words of two languages can be learned at al
 _BLOCK_SIZE, _WORK_IN_A_SECOND = 100e6, 18e6
 _SMALLEST_SAMPLE = 600  # pairs
 _DOUBTFUL, _MIDDLING = 0.1, 0.35  # word scores, as shares of the corpus's median
+_SHORT, _CONTRADICTED = 25, -2.0  # letters; and the score that so short a pair must fall below
 _FEWEST_LETTERS = 12  # from which a text's language can be told
 _FOREIGN_SPREADS, _FOREIGN_NATS = 6.0, 1.2  # below the usual score of a letter, both at once
 _SWAPPED_NATS = 0.3
@@ -142,7 +144,9 @@ def _by_scores(pairs: Sequence[Pair], scores: _Scores) -> Iterator[tuple[int, tu
             continue
         long_sides = [side for side in (0, 1) if len(letters[side]) >= _FEWEST_LETTERS]
         foreign = [side for side in long_sides if is_foreign[side, index]]
-        is_doubtful = scores.words[index] < _DOUBTFUL * usual
+        # Words that occur nowhere else score 0, and a short pair may have no others.
+        is_short = max(map(length_in_letters, letters)) < _SHORT
+        is_doubtful = scores.words[index] < (_CONTRADICTED if is_short else _DOUBTFUL * usual)
         if is_swapped[index] and (long_sides or is_doubtful):
             yield index, (Fault.SWAPPED, "")
         elif foreign and (is_doubtful or len(letters[foreign[0]]) > 3 * _FEWEST_LETTERS):

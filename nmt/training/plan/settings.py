@@ -50,6 +50,8 @@ class Plan:
     rehearsal: float = _number(0.0, 0, 4)
     adapter_rank: int = _number(0, 0, 1024)  # 0 for our own Transformer, which is trained whole
     reverse_share: float = _number(0.0, 0, 0.9)  # of the budget, spent before back-translating
+    embedding_decay: float = _number(0.0, 0, 10)
+    repeat_margin: float = _number(0.0, 0, 10)
 
 
 # These shape what a run stores when it starts, so a larger budget does not plan them anew.

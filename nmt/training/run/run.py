@@ -36,7 +36,9 @@ class Run(ABC, Generic[Model]):
     def __init__(self, folder: RunFolder, state: RunState, model: Model) -> None:
         self.folder, self.model, self._config = folder, model, state.config
         plan = state.plan
-        self.optimiser = Optimiser(model, plan.weight_decay, bool(state.base), plan.momentum)
+        self.optimiser = Optimiser(
+            model, plan.weight_decay, bool(state.base), plan.momentum, plan.embedding_decay
+        )
         self._storage = torch.float16 if state.plan.storage == "fp16" else torch.float32
 
     @classmethod

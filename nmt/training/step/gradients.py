@@ -17,7 +17,7 @@ from nmt.system.threads import Workers
 from nmt.training.data.batches import Batch
 from nmt.training.plan.settings import Plan
 from nmt.training.step.dropout import MaskPool
-from nmt.training.step.loss import OutputSampler, Sample, output_loss
+from nmt.training.step.loss import OutputSampler, Repeats, Sample, output_loss
 from nmt.training.step.native.choice import choose_kernels
 from nmt.training.step.ranks import Ranks
 
@@ -46,7 +46,7 @@ class _Autograd:
     """Finds the loss and its gradients with torch, for any model on any device."""
 
     def __init__(self, model: Trainable, plan: Plan) -> None:
-        self.model, self.smoothing = model, plan.label_smoothing
+        self.model, self.smoothing, self.margin = model, plan.label_smoothing, plan.repeat_margin
         self._parameters = [each for each in model.parameters() if each.requires_grad]
         self.scored_pieces = round(plan.output_sampling * model.architecture.vocabulary)
         # An adapted model chooses the number type of its products itself.
@@ -62,7 +62,7 @@ class _Autograd:
     def _loss(self, batch: Batch, dropout: Dropout | None, sample: Sample | None) -> Tensor:
         model, send = set_for(self.model, batch), self._to_device
         with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
-            inputs = map(send, (batch.source, batch.source_mask, batch.decoder_input))
+            inputs = map(send, (batch.source, batch.source_mask, batch.target))
             states = model(*inputs, dropout)
         # Find the real tokens on the host: indexing by a mask on a GPU would wait for the device.
         real = batch.target_mask.flatten().nonzero()[:, 0]
@@ -79,7 +79,8 @@ class _Autograd:
         else:
             weight, bias, targets = model.embeddings.weight, model.output_bias, send(targets)
         dtype = torch.bfloat16 if self.bf16 else torch.float32
-        return output_loss(states, weight, bias, targets, self.smoothing, dtype)
+        repeats = Repeats.of(targets, send(real % batch.target.shape[1]), self.margin)
+        return output_loss(states, weight, bias, targets, self.smoothing, dtype, repeats)
 
     def _to_device(self, tensor: Tensor) -> Tensor:
         device = self.model.device
@@ -99,7 +100,7 @@ class Gradients:
         if self.kernels and isinstance(model, Transformer):
             from nmt.training.step.native.backpropagation import Backpropagation
 
-            self._differentiate = Backpropagation(model, self.kernels, plan.label_smoothing)
+            self._differentiate = Backpropagation(model, self.kernels, plan)
         else:
             self._differentiate = _Autograd(model, plan)
         # One side can fill a micro-batch alone, and augmentation can exceed `max_length`.

@@ -18,6 +18,35 @@ _CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
 EXACT_FROM = 0.85  # from this share of the schedule on, the loss uses the whole vocabulary
 _COUNTED_PAIRS = 50_000
 _MIN_PROBABILITY = 0.02
+_REPEAT_WINDOW = 32  # tokens
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Raises, in training only, the logits of the tokens that a sentence has just had.
+
+    The right token must then beat those by a margin, so the model learns to be slow to repeat
+    itself. A weak model otherwise fills what it cannot translate with what it has written already.
+    """
+
+    earlier: Tensor  # (tokens, window): the targets before each; or its own, where there are none
+    margins: Tensor  # the same shape; 0 for a token that is the right one again
+
+    @classmethod
+    def of(cls, targets: Tensor, positions: Tensor, margin: float) -> "Repeats | None":
+        """`positions` has each target's place in its sentence."""
+        if not margin:
+            return None
+        back = torch.arange(1, _REPEAT_WINDOW + 1, device=targets.device)
+        own = torch.arange(len(targets), device=targets.device)[:, None]
+        earlier = targets[own - back * (back <= positions[:, None])]
+        return cls(earlier, margin * (earlier != targets[:, None]))
+
+    def raise_in(self, logits: Tensor, start: int) -> None:
+        """`logits` are for the tokens from `start` on. A token that came twice is raised once."""
+        rows = slice(start, start + len(logits))
+        earlier = self.earlier[rows]
+        logits.scatter_(1, earlier, logits.gather(1, earlier) + self.margins[rows])
 
 
 def output_loss(
@@ -27,12 +56,13 @@ def output_loss(
     targets: Tensor,
     smoothing: float,
     dtype: torch.dtype = torch.float32,
+    repeats: Repeats | None = None,
 ) -> Tensor:
     """Return the summed `cross_entropy(linear(states, weight, bias), targets)`, with smoothing.
 
     `states` is (tokens, width), with no padding. Matrix products run in `dtype`.
     """
-    loss: Tensor = _OutputLoss.apply(states, weight, bias, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
+    loss: Tensor = _OutputLoss.apply(states, weight, bias, targets, smoothing, dtype, repeats)  # type: ignore[no-untyped-call]
     return loss
 
 
@@ -48,6 +78,7 @@ class _OutputLoss(torch.autograd.Function):
         targets: Tensor,
         smoothing: float,
         dtype: torch.dtype,
+        repeats: Repeats | None,
     ) -> Tensor:
         size = len(weight)
         most = max(128, (_CPU_CHUNK if states.is_cpu else _GPU_CHUNK) // size)
@@ -68,6 +99,8 @@ class _OutputLoss(torch.autograd.Function):
             every = product(chunk, matrix.T, offsets).float()
             logits = every[: len(right)]
             every[len(right) :] = 0
+            if repeats:
+                repeats.raise_in(logits, start)
             right_logit, peak = logits.gather(1, right), logits.amax(1, keepdim=True)
             error = torch.softmax(logits, 1, out=logits)
             log_sum = peak - error.amax(1, keepdim=True).log()
@@ -83,7 +116,7 @@ class _OutputLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * scale for gradient in context.saved_tensors), None, None, None
+        return *(gradient * scale for gradient in context.saved_tensors), None, None, None, None
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,10 @@ def _in_torch(monkeypatch):
 def prepared(folder, device="cpu", **changes):
     state = read_state(RunFolder(folder).state)
     run = TransformerRun.load(RunFolder(folder), state, torch.device(device))
-    plan = replace(state.plan, **{"micro_batches": 3, "dropout": 0, "precision": "fp32"} | changes)
+    plan = replace(
+        state.plan,
+        **{"micro_batches": 3, "dropout": 0, "precision": "fp32", "repeat_margin": 0} | changes,
+    )
     update = Batches(run.folder.read_mixture(state.config), plan, 1, Position()).take()
     return run, Gradients(run.model, plan, 1, Ranks(run.model.device)), update
 

@@ -12,10 +12,13 @@ from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
 from nmt.system.threads import Workers
 from nmt.training.data.batches import fixed_batches
+from nmt.training.plan.settings import Plan
 from nmt.training.step.dropout import MaskPool
+from nmt.training.step.gradients import Gradients
 from nmt.training.step.loss import Sample
 from nmt.training.step.native.choice import BF16, KERNELS_VARIABLE, choose_kernels, usable_kernels
 from nmt.training.step.optimiser import Optimiser
+from nmt.training.step.ranks import Ranks
 
 if not usable_kernels():
     pytest.skip("not an x86 processor with AVX2", allow_module_level=True)
@@ -25,6 +28,7 @@ from nmt.training.step.native.backpropagation import Backpropagation
 
 EVERY_SET = pytest.mark.parametrize("kernels", usable_kernels())
 FP32 = usable_kernels()[-1]
+PLAN = Plan(label_smoothing=0.1, repeat_margin=1.5)
 SMALL = Architecture(50, 2, 2, 32, 64, 2)
 SHAPES = [
     SMALL,
@@ -50,6 +54,10 @@ def by_autograd(model, batch, dropout=None, sample=None):
     states = model(batch.source, batch.source_mask, batch.target, dropout)[batch.target_mask]
     logits = F.linear(states, model.embeddings.weight, model.output_bias)
     targets = batch.target[batch.target_mask]
+    margins = torch.zeros_like(logits)
+    for row, place in enumerate(batch.target_mask.nonzero()[:, 1].tolist()):
+        margins[row, [*{*targets[row - min(place, 32) : row].tolist()} - {int(targets[row])}]] = 1.5
+    logits = logits + margins
     if sample:
         logits, targets = logits[:, sample.pieces] + sample.offsets, sample.targets
     loss = 0.01 * F.cross_entropy(logits, targets, label_smoothing=0.1, reduction="sum")
@@ -66,9 +74,16 @@ def assert_near(found, expected, kernels):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_gradients_are_those_of_the_plain_model(kernels, shape):
     model, batch = random_model(shape), batch_of([0, 3, 40, 17, 150], [5, 0, 33, 300, 8])
-    backpropagation = Backpropagation(model, kernels, 0.1)
+    backpropagation = Backpropagation(model, kernels, PLAN)
     backpropagation(batch_of([200], [90]), 1.0, None, None)  # leaves its workspace dirty
     assert_near(backpropagation(batch, 0.01, None, None), by_autograd(model, batch), kernels)
+
+
+def test_the_step_in_torch_has_the_same_margin_against_repeats(monkeypatch):
+    monkeypatch.setenv(KERNELS_VARIABLE, "torch")
+    model, batch = random_model(SMALL), batch_of([3, 9, 4], [50, 0, 47])  # 100 target tokens
+    _, found = Gradients(model, PLAN, 1, Ranks(model.device)).compute([batch], 0, Workers(1))
+    assert_near(found, by_autograd(model, batch)[1:], "torch")
 
 
 @EVERY_SET
@@ -78,7 +93,7 @@ def test_dropout_and_a_sampled_vocabulary_give_the_plain_gradients(kernels):
     masks, targets = MaskPool(0.3, 10**4, 1, model.device), batch.target.flatten()
     pieces = torch.cat([targets, torch.arange(40, 45)]).unique()
     sample = Sample(pieces, pieces.float() / 50, torch.searchsorted(pieces, targets))
-    found = Backpropagation(model, kernels, 0.1)(batch, 0.01, masks.dropout("a"), sample)
+    found = Backpropagation(model, kernels, PLAN)(batch, 0.01, masks.dropout("a"), sample)
     assert_near(found, by_autograd(model, batch, masks.dropout("a"), sample), kernels)
 
 

@@ -84,3 +84,12 @@ def test_the_schedule_fits_any_budget(steps):
     assert rates[steps * 3 // 10] == pytest.approx(1)
     assert rates[steps * 13 // 20] == pytest.approx(0.5)
     assert rates[-1] == 0
+
+
+def test_embeddings_decay_at_their_own_rate_and_not_in_a_skipped_update():
+    model = random_model()
+    before, optimiser = model.embeddings.weight.clone(), Optimiser(model, 0.0, embedding_decay=2)
+    bias, zeros = model.output_bias.clone(), [torch.zeros_like(p) for p in model.parameters()]
+    for is_sane in True, False:
+        optimiser.step(zeros, 0.1, torch.tensor(is_sane), Workers(1))
+    assert_close((model.embeddings.weight, model.output_bias), (0.8 * before, bias))

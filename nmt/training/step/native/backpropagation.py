@@ -19,7 +19,8 @@ from nmt.model.embeddings import position_table
 from nmt.model.layers import Dropout
 from nmt.model.transformer import Transformer
 from nmt.training.data.batches import Batch
-from nmt.training.step.loss import Sample
+from nmt.training.plan.settings import Plan
+from nmt.training.step.loss import Repeats, Sample
 from nmt.training.step.native import _kernels
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -66,8 +67,8 @@ class _Workspace(threading.local):
 class Backpropagation:
     """Reads the model's weights where they are, so it sees each update. Safe in several threads."""
 
-    def __init__(self, model: Transformer, kernels: str, smoothing: float) -> None:
-        self.model, self.kernels, self.smoothing = model, kernels, smoothing
+    def __init__(self, model: Transformer, kernels: str, plan: Plan) -> None:
+        self.model, self.kernels, self.plan = model, kernels, plan
         self.weights = {name: each.detach().numpy() for name, each in model.named_parameters()}
         self.workspace = _Workspace()
 
@@ -82,12 +83,11 @@ class Backpropagation:
 class _Pass:
     def __init__(self, owner: Backpropagation, batch: Batch, dropout: Dropout | None) -> None:
         self._model, self._shape = owner.model, owner.model.architecture
-        self._kernels, self._smoothing, self._dropout = owner.kernels, owner.smoothing, dropout
+        self._kernels, self._plan, self._dropout = owner.kernels, owner.plan, dropout
         self._weights, self._workspace = owner.weights, owner.workspace
         self._gradients = {name: np.empty_like(each) for name, each in self._weights.items()}
         self._source = _Sentences.unpadded(batch.source, batch.source_mask)
-        self._target = _Sentences.unpadded(batch.decoder_input, batch.target_mask)
-        self._targets = batch.target[batch.target_mask].numpy()
+        self._target = _Sentences.unpadded(batch.target, batch.target_mask)
         # What the backward pass has to do, last first. Each changes its stack's gradient in place.
         self._encoder_steps: list[Callable[[Floats], None]] = []
         self._decoder_steps: list[Callable[[Floats], None]] = []
@@ -275,7 +275,7 @@ class _Pass:
         self, states: Floats, weight: float, sample: Sample | None
     ) -> tuple[float, Floats]:
         """Return the loss and the states' gradient, with few rows of logits in memory at once."""
-        kernels, targets = self._kernels, self._targets
+        kernels, targets = self._kernels, self._target.tokens.numpy()
         matrix, bias = self._weights["embeddings.weight"], self._weights["output_bias"]
         matrix_gradient = self._gradients["embeddings.weight"]
         pieces: Indices | slice = slice(None)
@@ -283,6 +283,8 @@ class _Pass:
             pieces, targets = sample.pieces.numpy(), sample.targets.numpy()
             matrix, bias = matrix[pieces], bias[pieces] + sample.offsets.numpy()
             matrix_gradient = np.zeros_like(matrix)
+        smoothing, margin = self._plan.label_smoothing, self._plan.repeat_margin
+        repeats = Repeats.of(torch.from_numpy(targets), self._target.positions, margin)
         most = max(_FEWEST_LOGIT_ROWS, _LOGITS_AT_ONCE // len(matrix))
         rows = math.ceil(len(states) / math.ceil(len(states) / most))
         loss, state_gradient, sums = 0.0, self._like(states), self._like(bias)
@@ -290,7 +292,9 @@ class _Pass:
         for start in range(0, len(states), rows):
             chunk = slice(start, start + rows)
             logits = self._product(states[chunk], matrix.T, bias)
-            loss += _kernels.cross_entropy(kernels, logits, targets[chunk], self._smoothing, weight)
+            if repeats:
+                repeats.raise_in(torch.from_numpy(logits), start)
+            loss += _kernels.cross_entropy(kernels, logits, targets[chunk], smoothing, weight)
             _kernels.multiply(kernels, state_gradient[chunk], logits, matrix, None, False)
             _kernels.multiply(kernels, matrix_gradient, logits.T, states[chunk], None, True)
             _kernels.sum_rows(kernels, sums, logits)
