@@ -12,8 +12,10 @@ from nmt.spans.marked import Marked, Span
 from nmt.spans.protection import protect
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import SPACED_LETTER, UNSPACED
+from nmt.tokenization.joint import JointTokenizer
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import Tokens
+from nmt.training.data.splitting import PieceSplitter
 from nmt.training.plan.settings import Plan
 
 TokenPairs = list[tuple[Tokens, Tokens]]
@@ -25,6 +27,7 @@ _WORD = regex.compile(rf"(?:{_LETTER.pattern}){{3,}}+")
 _NAME_OR_NUMBER = regex.compile(rf"(?<!{SPACED_LETTER})(?:{_WORD.pattern}|\d++)(?!{SPACED_LETTER})")
 _STOP = regex.compile(r"(?r)\s*[.!。！।]$")
 _CLOSING = regex.compile(r"(?r)\W*$")
+_PAIRS_FOR_NAMES = 600  # from whose words names are made up
 
 
 class PoolAugmenter:
@@ -33,12 +36,25 @@ class PoolAugmenter:
     def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
         self._tokenizer, self._plan = tokenizer, plan
         self._banned = set(tokenizer.banned)
+        # Only our own vocabulary has the same pieces for both sides, in the order of their merges.
+        splits = plan.splitting and isinstance(tokenizer, JointTokenizer)
+        whole = [tokenizer.end, *tokenizer.banned, *tokenizer.placeholders.values()]
+        self._splitter = PieceSplitter(tokenizer.pieces, whole) if splits else None
         pieces = (tokenizer.decode_source([i]) for i in range(len(tokenizer.source_pieces)))
         self._opens_span = np.array([any(sign in text for sign in "%{<$@/`") for text in pieces])
 
     def __call__(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
         """Return the augmented pairs. Pass them in random order, since neighbours are joined."""
-        return self._joined(self._augmented(pairs, rng), rng)
+        return self._split(self._joined(self._augmented(pairs, rng), rng), rng)
+
+    def _split(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
+        if not self._splitter:
+            return pairs
+        sides = (
+            self._splitter(side, self._plan.splitting, rng) for side in zip(*pairs, strict=True)
+        )
+        split = zip(zip(*sides, strict=True), pairs, strict=True)
+        return [new if max(map(len, new)) <= self._plan.max_length else old for new, old in split]
 
     def _augmented(self, pairs: TokenPairs, rng: np.random.Generator) -> TokenPairs:
         tokenizer, plan = self._tokenizer, self._plan
@@ -99,7 +115,8 @@ class PairAugmenter:
         self._random, self._symbols = random.Random(seed), symbols
         # Names in a script that the targets never use are to be transliterated, not copied.
         letters = set("".join(target for _, target in pairs).lower())
-        words = dict.fromkeys(w.lower() for pair in pairs for w in _WORD.findall(" ".join(pair)))
+        lines = map(" ".join, pairs[:_PAIRS_FOR_NAMES])
+        words = dict.fromkeys(word.lower() for line in lines for word in _WORD.findall(line))
         self._words = [word for word in words if sum(c in letters for c in word) > len(word) / 2]
 
     def with_copies(self, pair: Pair) -> Pair:
@@ -183,12 +200,12 @@ def _masked(text: Marked, symbols: dict[str, list[str]]) -> str:
 
 def _shared_names_and_numbers(pair: Pair) -> list[str]:
     """Return the source's capitalised words and numbers that occur exactly once on each side."""
-    sources, targets = (Counter(_NAME_OR_NUMBER.findall(side.lower())) for side in pair)
-    return [
-        word
-        for word in _NAME_OR_NUMBER.findall(pair[0])
-        if not word[0].islower() and sources[word.lower()] == targets[word.lower()] == 1
-    ]
+    words, target = _NAME_OR_NUMBER.findall(pair[0]), pair[1].lower()
+    found = [word for word in words if not word[0].islower() and word.lower() in target]
+    if not found:  # as in most pairs
+        return []
+    sources, targets = Counter(map(str.lower, words)), Counter(_NAME_OR_NUMBER.findall(target))
+    return [word for word in found if sources[word.lower()] == targets[word.lower()] == 1]
 
 
 def _replace(pair: Pair, word: str, text: str) -> Pair:

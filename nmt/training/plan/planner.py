@@ -81,7 +81,7 @@ class Workload:
         if self.budget.unit == "epochs":
             return amount * self.tokens
         # The batch for which the rule in `choose_plan` gives this many steps.
-        return amount * int(overrides.get("batch_tokens", self.batch(amount / 4)))
+        return amount * int(overrides.get("batch_tokens", self.batch(amount / 2)))
 
     def epochs(self, architecture: Architecture, overrides: Overrides) -> float:
         return self.tokens_seen(architecture, overrides) / self.tokens
@@ -167,7 +167,7 @@ def choose_plan(
     seen = work.tokens_seen(architecture, overrides)
     seconds = work.seconds(architecture, overrides)
     # One Muon step costs about as much as training on 2 * width tokens.
-    wanted = max(math.sqrt(seen) / 2, 2 * architecture.width)
+    wanted = max(math.sqrt(seen / 2), 2 * architecture.width)
     batch = overrides.get("batch_tokens", work.batch(wanted))
     # Passes count for less when the model is too small to learn the corpus by heart.
     passes = seen / work.tokens * min(1, architecture.parameters / (4 * work.tokens))
@@ -183,15 +183,17 @@ def choose_plan(
     sampled = machine.kind == "cpu" and architecture.vocabulary > 1600 and not fine_tuning
     share = max(0.2, 800 / architecture.vocabulary) if sampled else 1.0
     validations = overrides.get("validations", round(_clamp(seconds / 600, 8, 100)))
+    # A weight would decay away over about half the run. Fine-tuning has no decay, so that the base
+    # model keeps what it knows.
+    decay = 0.0 if fine_tuning else _clamp(2 * batch / seen / rate, 0.01, 0.2)
     values = {
         "batch_tokens": batch,
         "micro_batches": machine.micro_batches(batch, architecture),
         "learning_rate": round(rate, 5),
-        # A weight would decay away over about half the run. Fine-tuning has no decay, so that the
-        # base model keeps what it knows.
-        "weight_decay": 0.0
-        if fine_tuning
-        else round(_clamp(2 * batch / seen / rate, 0.01, 0.2), 3),
+        "weight_decay": round(decay, 3),
+        "embedding_decay": round(6 * decay, 2),
+        "repeat_margin": 0.0 if fine_tuning else 1.5,
+        "splitting": 0.0 if fine_tuning else round(0.2 * max(0, 2 * repetition - 1), 2),
         "dropout": round(max(dropout, 0.1) if fine_tuning else dropout, 2),
         "output_sampling": round(share, 2),
         "copying": round(0.03 + 0.1 * repetition, 2),

@@ -52,6 +52,7 @@ class Plan:
     reverse_share: float = _number(0.0, 0, 0.9)  # of the budget, spent before back-translating
     embedding_decay: float = _number(0.0, 0, 10)
     repeat_margin: float = _number(0.0, 0, 10)
+    splitting: float = _number(0.0, 0, 1)
 
 
 # These shape what a run stores when it starts, so a larger budget does not plan them anew.

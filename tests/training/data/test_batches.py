@@ -15,11 +15,12 @@ from nmt.training.data.augmentation import PairAugmenter
 from nmt.training.data.batches import Batches, Position, group_by_length
 from nmt.training.data.dataset import Dataset, write_dataset
 from nmt.training.data.mixture import Mixture, Part
+from nmt.training.data.splitting import PieceSplitter
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import read_state
 
 PAIRS = toy_pairs(250)
-UNVARIED = {"copying": 0, "placeholders": 0, "joining": 0}
+UNVARIED = {"copying": 0, "placeholders": 0, "joining": 0, "splitting": 0}
 
 
 @pytest.fixture(params=[False, True], ids=["by length", "mixed"])
@@ -74,6 +75,24 @@ def test_a_position_alone_decides_what_comes_next(batches):
         for one, other in zip(resumed.take(), supply.take(), strict=True):
             assert torch.equal(one.source, other.source)
             assert torch.equal(one.target, other.target)
+
+
+def test_split_pieces_spell_the_same_text_in_more_tokens(batches):
+    assert sorted(one_epoch(batches(splitting=0.5))) == sorted(PAIRS)
+    tokenizer = batches().tokenizer.with_tags(["de"]).into("de")
+    texts = ["red ⟦0⟧ 好 green", "", "katze grün"]
+    splitter = PieceSplitter(
+        tokenizer.pieces, [*tokenizer.banned, *tokenizer.placeholders.values()]
+    )
+    before = [np.array(ids) for ids in tokenizer.encode_sources(texts)]
+    after = splitter(before, 1.0, np.random.default_rng(0))
+    assert [tokenizer.decode(ids.tolist()) for ids in after] == texts
+    assert [len(new) > len(old) for new, old in zip(after, before, strict=True)] == [
+        True,
+        False,
+        True,
+    ]
+    assert {ids[0] for ids in after} == {*tokenizer.prefix}
 
 
 def test_joined_pairs_stay_aligned(batches):
