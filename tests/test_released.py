@@ -25,6 +25,7 @@ FINISHED = {
     "format-1/finished": (None, TINY),
     "format-2/finished": (None, TINY),
     "format-3/finished": (None, TINY),
+    "format-4/finished": (None, TINY),
 }
 UNFINISHED = {
     "format-1/model": (None, TINY | {"width": 32}),
@@ -34,6 +35,8 @@ UNFINISHED = {
     "format-3/model": (None, TINY),
     # Fine-tuned from a T5 folder, through adapters.
     "format-3/adapters": ("base", {"learning_rate": 0.02, "adapter_rank": 2, "rehearsal": 0}),
+    # Stopped before it has translated its monolingual text back.
+    "format-4/model": (None, TINY | {"reverse_share": 0.7}),
 }
 
 
@@ -99,7 +102,9 @@ def test_info_and_the_log_keep_their_json_keys(tiny):
 def test_a_stored_folder_translates_as_its_release_did(run):
     folder = FIXTURES / run
     expected = json.loads((folder.parent / "translations.json").read_text())[folder.name]
-    for result in nmt.Translator.load(folder, engine="torch").translate_in_detail(expected, beam=1):
+    choice = {"target_language": "de"} if nmt.info(folder).directions else {}
+    translator = nmt.Translator.load(folder, engine="torch", **choice)
+    for result in translator.translate_in_detail(expected, beam=1):
         text, score = expected[result.source]
         assert (result.translation, result.score) == (text, pytest.approx(score, abs=0.01))
     assert nmt.info(folder).finished == (run in FINISHED)
@@ -112,6 +117,8 @@ def stored(run, tmp_path):
     copy = shutil.copytree(FIXTURES / version, tmp_path / version)
     base, settings = (FINISHED | UNFINISHED)[run]
     options = {"model": copy / base} if base else {}
+    if version == "format-4":
+        options |= {"both_ways": True} if name == "finished" else {"mono": copy / "mono.de"}
     corpus = copy / "train.en", copy / "train.de"
     return copy / name, lambda **budget: train_tiny(
         corpus, copy / name, settings, **options, **budget

@@ -173,7 +173,8 @@ def _command(context: Context, advice: Advice) -> str:
     replaced = ["time", "epochs", "steps"]
     if advice.kind == "base":  # which has its own shape, and is best left its own budget
         replaced += ["size", "tokenizer", "settings"]
-        given["output"] = f"{Path(given['output'])}-pretrained"
+    if advice.needs_new_folder:
+        given["output"] = f"{Path(given['output'])}-2"
     for parameter in context.command.params:
         name = str(parameter.name)
         source = context.get_parameter_source(name)

@@ -11,7 +11,7 @@ LABEL_WIDTH, TEXT_WIDTH = 12, 68
 
 
 def _same_command(advice: Advice) -> str:
-    folder = ", and a new -o" if advice.kind == "base" else ""
+    folder = ", and a new -o" if advice.needs_new_folder else ""
     return f"Repeat its `nmt train` command with {shlex.join(advice.options)}{folder}."
 
 

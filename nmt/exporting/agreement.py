@@ -10,7 +10,6 @@ import torch
 
 from nmt.errors import NmtError
 from nmt.model.transformer import Transformer
-from nmt.store.config import DEV, RUN
 from nmt.system.lines import read_lines
 from nmt.tokenization.tokenizer import SPACE, Tokenizer
 
@@ -24,7 +23,7 @@ _TIE = 0.01  # nats; rounding may decide between two pieces that are this close
 def check_agreement(
     model: "Transformer | PretrainedModel",
     tokenizer: Tokenizer,
-    source: Path,
+    dev: Path,
     library: str,
     greedy: Callable[[list[str], int], list[list[str]]],
 ) -> int:
@@ -32,7 +31,7 @@ def check_agreement(
 
     `greedy` gives the pieces of the export's translation of each text, up to a number of steps.
     """
-    texts = _test_sentences(tokenizer, source)
+    texts = _test_sentences(tokenizer, dev)
     ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
     for text, pieces in zip(texts, greedy(texts, _STEPS), strict=True):
         tokens = [*(ids.get(piece, tokenizer.end) for piece in pieces), tokenizer.end][:_STEPS]
@@ -59,12 +58,11 @@ def _largest_score_gap(
     return float((scores.amax(1) - chosen).max())
 
 
-def _test_sentences(tokenizer: Tokenizer, folder: Path) -> list[str]:
+def _test_sentences(tokenizer: Tokenizer, dev: Path) -> list[str]:
     """Return sentences from the dev set or, if it has too few, of random vocabulary words.
 
     The vocabulary's own words suit a model of any language.
     """
-    dev = folder / RUN / DEV[0]
     # transformers would take </s> or >>deu<< in a line for a token of its own.
     plain = (line[:300] for line in (read_lines(dev) if dev.exists() else ()) if "<" not in line)
     texts = list(islice(plain, _SENTENCES))

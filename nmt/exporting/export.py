@@ -13,7 +13,7 @@ from nmt.errors import WRITABLE, NmtError, UsageError, explained
 from nmt.exporting import ctranslate2, huggingface, pretrained
 from nmt.exporting.agreement import check_agreement
 from nmt.exporting.card import model_card
-from nmt.store.config import CARD, LANGUAGES_AND_DECODING, NOTES, RUN, read_json
+from nmt.store.config import CARD, DEV, LANGUAGES_AND_DECODING, NOTES, RUN, numbered, read_json
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
@@ -79,9 +79,10 @@ def _write_transformer(folder: ModelFolder, target: ModuleType, staging: Path, c
     if not check:
         return 0
     model, checked = folder.load_model(), 0
-    for tokenizer, own in zip(tokenizers, tags, strict=True):
+    for index, (tokenizer, own) in enumerate(zip(tokenizers, tags, strict=True)):
+        dev = folder.path / RUN / numbered(DEV[0], index)
         greedy = partial(target.greedy, staging, "".join(f"{tag} " for tag in own))
-        checked += check_agreement(model, tokenizer, folder.path, target.LIBRARY, greedy)
+        checked += check_agreement(model, tokenizer, dev, target.LIBRARY, greedy)
     return checked
 
 
@@ -100,7 +101,8 @@ def _write_pretrained(folder: PretrainedFolder, library: str, staging: Path) -> 
     (staging / CARD).write_text(card, encoding="utf-8")
     tokenizer = example.load_tokenizer()
     greedy = partial(pretrained.greedy, library, staging, tokenizer)
-    return check_agreement(example.load_pretrained(), tokenizer, folder.path, library, greedy)
+    dev = folder.path / RUN / DEV[0]
+    return check_agreement(example.load_pretrained(), tokenizer, dev, library, greedy)
 
 
 def _earlier_export(output: Path, model: Path) -> list[Path]:

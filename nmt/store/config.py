@@ -95,6 +95,7 @@ class DevScores:
     bleu: float
     chrf: float
     unrelated_chrf: float | None = None  # against other lines' references; known once a run ends
+    trained_on: bool = False  # the dev sentences were in the corpus, so the scores say nothing
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,7 @@ class Training:
     scores: list[DevScores] = field(default_factory=list)  # `dev_bleu` and `dev_chrf` are means
     fine_tuned: bool = False
     synthetic_pairs: int = 0  # made by back-translation
+    given_mono: bool = False
     tokens_per_second: float | None = None  # as measured for the plan
 
 
@@ -207,6 +209,12 @@ class ModelConfig:
         if len(matching) > 1:  # any of several sources, and its confidence is for only one
             return replace(chosen, decoding=replace(chosen.decoding, confidence=None))
         return chosen
+
+
+def numbered(name: str, direction: int) -> str:
+    """Return `dev.source.txt` for a run's first direction, and `dev-2.source.txt` for the next."""
+    stem, dot, rest = name.partition(".")
+    return f"{stem}-{direction + 1}{dot}{rest}" if direction else name
 
 
 def listed(languages: list[str]) -> str:

@@ -33,6 +33,7 @@ class ModelInfo:
     scores: list[DevScores] = field(default_factory=list)  # for each direction
     fine_tuned: bool = False
     synthetic_pairs: int = 0
+    given_mono: bool = False
     tokens_per_second: float | None = None
     verdict: Verdict | None = None  # once a run has ended
 

@@ -1,7 +1,7 @@
 """Say in plain words how good a trained model is, and what would most improve it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nmt.store.config import DevScores, ModelConfig, Training
 from nmt.store.published import recommended
@@ -26,7 +26,7 @@ _MANY_PAIRS = 1_000_000
 class Judgement:
     source: str | None
     target: str | None
-    level: str  # none, words, gist, draft or good
+    level: str  # unknown, none, words, gist, draft or good
     text: str
 
 
@@ -35,6 +35,7 @@ class Advice:
     kind: str  # time, data, base or check
     text: str
     options: list[str]  # to give `nmt train`, if it is to be run again
+    needs_new_folder: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,16 @@ def verdict_on(config: ModelConfig) -> Verdict | None:
     training = config.training
     if not training.scores or any(each.unrelated_chrf is None for each in training.scores):
         return None
-    weakest = min(training.scores, key=_margin)
-    return Verdict([*map(_judgement, training.scores)], _advice(training, weakest))
+    judgements = [*map(_judgement, training.scores)]
+    if training.best_step == 0:  # the folder then has only the base model's directions
+        kept = "Training did not improve on the base model, so that is what the folder holds. "
+        judgements = [
+            replace(each, text=kept + each.text)
+            if config.matching_directions(each.source, each.target)
+            else replace(each, level="none", text=f"{kept}It lacks this direction.")
+            for each in judgements
+        ]
+    return Verdict(judgements, _advice(training, min(training.scores, key=_margin)))
 
 
 def _margin(scores: DevScores) -> float:
@@ -57,6 +66,12 @@ def _margin(scores: DevScores) -> float:
 
 
 def _judgement(scores: DevScores) -> Judgement:
+    if scores.trained_on:
+        text = (
+            "It cannot be judged: it was trained on its dev sentences, and may only have learned "
+            "them by heart. Score it on other pairs, with `nmt evaluate`."
+        )
+        return Judgement(scores.source, scores.target, "unknown", text)
     figures = (
         f"chrF {scores.chrf:.1f} on the dev set, where unrelated lines would get "
         f"{scores.unrelated_chrf:.1f}"
@@ -80,7 +95,8 @@ def _advice(training: Training, weakest: DevScores) -> list[Advice]:
     level, advice = _judgement(weakest).level, []
     enough = _ENOUGH_IF_FINE_TUNED if training.fine_tuned else _ENOUGH_EPOCHS
     was_improving = (training.best_step or 0) > 0.8 * training.steps
-    if training.epochs < enough and (was_improving or training.epochs < enough / 4):
+    wants_time = training.epochs < enough and (was_improving or training.epochs < enough / 4)
+    if level != "unknown" and (wants_time or _left_mono_unused(training)):
         advice.append(_more_time(training))
     elif level == "none" and weakest.pairs > 1000:
         text = "A look at the corpus with `nmt check`: so many pairs should have taught it more."
@@ -94,16 +110,22 @@ def _advice(training: Training, weakest: DevScores) -> list[Advice]:
     return advice
 
 
+def _left_mono_unused(training: Training) -> bool:
+    return training.given_mono and not training.synthetic_pairs
+
+
 def _more_time(training: Training) -> Advice:
     minutes = max(5, math.ceil(_MORE_TIME * training.seconds / 300) * 5)
     time = f"{minutes}m" if minutes < 180 else f"{round(minutes / 60)}h"
-    text = f"More time: it was still learning after {training.epochs:.1f} epochs."
+    if _left_mono_unused(training):
+        return Advice("time", "More time, so that it can use --mono.", ["--time", time], True)
+    text = f"More time: it has had only {training.epochs:.1f} epochs."
     return Advice("time", text, ["--time", time])
 
 
 def _more_data(training: Training, scores: DevScores) -> Advice:
     text = f"More data: it has {scores.pairs:,} pairs, and a clear gain takes about twice as many."
-    if not training.synthetic_pairs:
+    if not training.given_mono:
         language = scores.target or "the target language"
         text += f" Text in {language} with no translation helps too, given as --mono."
     return Advice("data", text, [])
@@ -117,4 +139,4 @@ def _pretrained_base(scores: DevScores) -> Advice | None:
         return None
     model = recommended(source, target)
     text = f"A pretrained base to start from, such as {model.name} ({model.description})."
-    return Advice("base", text, ["-m", model.name])
+    return Advice("base", text, ["-m", model.name], needs_new_folder=True)

@@ -104,7 +104,7 @@ def back_translate(
         scores = validator.scores(validator.validate(model, reverse.decoding), final=True)
         if scores.chrf - (scores.unrelated_chrf or 0) < _LEAST_MARGIN:
             log.warning(
-                f"--mono is not used: from {reverse}, the model does not yet translate well enough "
+                "--mono is not used: backwards, the model does not yet translate well enough "
                 f"(chrF {scores.chrf:.1f}; unrelated lines get {scores.unrelated_chrf:.1f}). The "
                 "rest of the run trains on the pairs alone."
             )

@@ -50,6 +50,7 @@ class BestCheckpoint:
         self._blender = Blender(dev_sets, plan) if blends else None
         general, first = folder.read_general(), self._directions[0]
         self._general = Validator(general, dev_sets[0][1], plan, first) if general else None
+        self._trained_on_dev = state.trained_on_dev
         self._kept_results: list[DevResult] = []
         self._validation_seconds = self._blending_seconds = 0.0
 
@@ -119,10 +120,8 @@ class BestCheckpoint:
             results, decodings = self._with_length_penalties(decodings)
             messages.final_scores(results, self._directions)
         decodings = [
-            replace(decoding, confidence=validator.calibrate_confidence(result, decoding))
-            for validator, result, decoding in zip(
-                self._validators, results, decodings, strict=True
-            )
+            replace(decoding, confidence=self._confidence(index, results[index], decoding))
+            for index, decoding in enumerate(decodings)
         ]
         final = replace(self._best(best.step, results, final=True), dev_score=best.dev_score)
         self.history = replace(self.history, best=final, decodings=decodings)
@@ -130,6 +129,11 @@ class BestCheckpoint:
             with self._workers.paused():
                 result = self._general.validate(self._run.kept_model(), decodings[0])
             messages.forgetting(result, len(self._general))
+
+    def _confidence(self, index: int, result: DevResult, decoding: Decoding) -> list[float] | None:
+        if index in self._trained_on_dev:
+            return None
+        return self._validators[index].calibrate_confidence(result, decoding)
 
     def _with_length_penalties(
         self, decodings: list[Decoding]
@@ -145,12 +149,13 @@ class BestCheckpoint:
     def _best(self, step: int, results: list[DevResult], final: bool = False) -> Best:
         """Every direction counts alike, whatever its size."""
         each = zip(self._validators, results, self._pairs, strict=True)
+        scores = [validator.scores(result, pairs, final) for validator, result, pairs in each]
         return Best(
             step,
             fmean(result.score for result in results),
             fmean(result.bleu for result in results),
             fmean(result.chrf for result in results),
-            [validator.scores(result, pairs, final) for validator, result, pairs in each],
+            [replace(own, trained_on=i in self._trained_on_dev) for i, own in enumerate(scores)],
         )
 
     def _candidate(self) -> Trainable:

@@ -45,8 +45,7 @@ class Loop:
         self._loaded_state = state
         self.plan, self.schedule, self.spent = state.plan, state.schedule, state.spent
         self.seed, self.back_translation = seed, state.back_translation
-        self.gradients = Gradients(run.model, self.plan, seed, ranks)
-        self._open_mixture(state.position)
+        self._prepare_updates(state.position)
         self.best = BestCheckpoint(run, state, workers, clock)
         self.meter = Meter(run.folder, run.model.device, progress)
         # Guessing blindly costs ln(vocabulary). A loss far above that is an explosion.
@@ -58,6 +57,7 @@ class Loop:
         """The state as it is now, with each part taken from its owner."""
         return replace(
             self._loaded_state,
+            plan=self.plan,
             schedule=self.schedule,
             spent=self.spent,
             position=self.batches.position,
@@ -65,14 +65,15 @@ class Loop:
             back_translation=self.back_translation,
         )
 
-    def _open_mixture(self, position: Position) -> None:
+    def _prepare_updates(self, position: Position) -> None:
         plan, config = self.plan, self._loaded_state.config
+        self.gradients = Gradients(self.run.model, plan, self.seed, self.ranks)
         mixture = self.run.folder.read_mixture(config, self.back_translation)
         self.batches = Batches(mixture, plan, self.seed, position, bool(self.gradients.kernels))
-        # An adapted model picks its own pieces.
-        samples = plan.output_sampling < 1 and not plan.adapter_rank
-        size = config.architecture.vocabulary
-        self.sampler = OutputSampler(mixture, size, plan.output_sampling) if samples else None
+        self.sampler = None
+        if plan.samples_output:
+            counts = mixture.target_counts(config.architecture.vocabulary)
+            self.sampler = OutputSampler(counts, plan.output_sampling)
 
     def train(self, signals: Signals) -> None:
         if self.ranks.is_leader:
@@ -96,16 +97,16 @@ class Loop:
                 # torchrun kills the rest once one rank has ended, so wait for the leader's save.
                 self.ranks.wait_for_all()
                 raise Interrupted(int(stop))
-            if self._is_before_turn and done >= self.schedule.turn and self.spent.steps:
+            if (
+                self.state.awaits_back_translation
+                and done >= self.schedule.turn
+                and self.spent.steps
+            ):
                 self._turn(done, signals)
             else:
                 self._update(done if self.spent.steps else 0.0)
         if self.ranks.is_leader:
             self._finish()
-
-    @property
-    def _is_before_turn(self) -> bool:
-        return self.back_translation is not None and self.back_translation.made is None
 
     def _turn(self, done: float, signals: Signals) -> None:
         """Back-translate, and go on with the synthetic pairs. If stopped, do it again next time."""
@@ -118,7 +119,10 @@ class Loop:
         state = read_state(self.run.folder.state)
         self.ranks.wait_for_all()  # before the leader saves again
         self.back_translation, self.schedule = state.back_translation, state.schedule
-        self._open_mixture(self.batches.position)
+        self.plan, optimiser = state.plan, self.run.optimiser
+        optimiser.weight_decay = self.plan.weight_decay
+        optimiser.embedding_decay = self.plan.embedding_decay
+        self._prepare_updates(self.batches.position)
 
     def _back_translate(self, signals: Signals) -> None:
         assert self.back_translation
@@ -132,6 +136,10 @@ class Loop:
             made = back_translate(self.run.model, self.state, self.run.folder, should_stop)
         if not signals.stop:
             self.back_translation = replace(self.back_translation, made=made)
+            if not any(made) and not self.plan.adapter_rank:
+                # The validations are counted over the whole schedule, so their number stays.
+                plain = self.back_translation.plain_plan
+                self.plan = replace(plain, validations=self.plan.validations)
             self.best.history = self.best.history.for_new_schedule()
             turn = min(self._done(), 0.95)
             self.schedule = replace(self.schedule, first_step=self.spent.steps, turn=turn)
@@ -142,7 +150,7 @@ class Loop:
 
     def _done(self) -> float:
         self._read_clock()
-        if self.best.has_stopped_improving and not self._is_before_turn:
+        if self.best.has_stopped_improving and not self.state.awaits_back_translation:
             return 1.0
         budget = self.schedule.budget
         end, origin = budget.amount, self.schedule.origin or 0.0
@@ -157,7 +165,9 @@ class Loop:
         plan, workers, steps, start = self.plan, self.workers, self.spent.steps, self.clock.seconds
         update, turn = self.batches.take(), self.schedule.turn
         # The rate rises and falls once before the turn, and once after it.
-        done = done / turn if self._is_before_turn else max(done - turn, 0) / (1 - turn)
+        done = (
+            done / turn if self.state.awaits_back_translation else max(done - turn, 0) / (1 - turn)
+        )
         sampler = self.sampler if done < EXACT_FROM else None
         loss, gradients = self.gradients.compute(update, steps, workers, sampler)
         factor = rate_factor(done, steps - self.schedule.first_step, plan.warmup_steps)

@@ -51,8 +51,9 @@ def wrong_pairs(
         _row("Check", f"no pair{sample} looks wrong")
         return
     about = f"{wrong:,}" if checked == total else f"about {float(f'{wrong:.2g}'):,.0f}"
+    share = f"{wrong / total:.1%}" if 1000 * wrong >= total else "under 0.1%"
     verb = "looks" if wrong == 1 else "look"
-    _row("Check", f"{about} of the pairs ({wrong / total:.1%}) {verb} wrong. To list them:")
+    _row("Check", f"{about} of the pairs ({share}) {verb} wrong. To list them:")
     words = options.corpus_arguments
     if len(options.target_languages) > 1:  # `check` takes one
         words = replace(options, target_languages=options.target_languages[:1]).corpus_arguments
@@ -104,10 +105,11 @@ def plan(state: RunState, work: Workload, options: TrainingOptions) -> None:
         time = f"roughly {duration(max(1, work.seconds(architecture, batch)))}, for {budget}"
     _row("Time", f"{time}, on {_hardware(work.machine)}")
     _row("Settings", f"shown by: nmt info {shlex.quote(str(options.output))}")
+    relation = "is scored on" if state.trained_on_dev else "does not train on"
     _row(
         "Scores",
-        "The dev set is pairs that the model does not train on. BLEU (by words) and chrF (by "
-        "letters) say how closely its translations of them match yours, from 0 to 100.",
+        f"The dev set is pairs that the model {relation}. BLEU (by words) and chrF (by letters) "
+        "say how closely its translations of them match yours, from 0 to 100.",
     )
 
 

@@ -18,7 +18,7 @@ from nmt.store.config import Decoding, Direction, ModelConfig
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.folder import ModelFolder
 from nmt.store.tokenizer_files import write_tokenizer
-from nmt.text.languages import closest_language
+from nmt.text.languages import closest_language, same_language
 from nmt.tokenization.joint import JointTokenizer, learn_vocabulary
 from nmt.tokenization.tags import tag_languages
 from nmt.tokenization.tokenizer import Tokenizer
@@ -96,7 +96,7 @@ class _Scratch(Origin):
         targets = _targets(text.directions)
         tagged = [*targets] if len(targets) > 1 else []
         tagged += [code for code in _targets(text.reverses) if code not in targets]
-        tokenizer = tokenizer.with_tags(tagged)
+        tokenizer = tokenizer.with_tags(dict.fromkeys([*tagged, *_varieties(text)]))
         blank = ModelConfig(replace(shape, vocabulary=tokenizer.size), [], [])
         decoding = Decoding(max_source_length=32)
         self.config = blank.with_directions(
@@ -128,6 +128,7 @@ class _OwnKind(Origin):
         if len(known.target_languages) > 1 and not text.directions[0].target:
             raise UsageError("The base model has several target languages. Name yours with --to.")
         tagged = _new_tags(known, loaded.tokenizer, _targets(text.every_direction))
+        tagged = list(dict.fromkeys([*tagged, *_varieties(text)]))
         grown = with_grown_vocabulary(loaded, text.every_direction, tagged)
         self.base, self._model, self._folder = grown.config, grown.model, folder
         self._has_direction = _has(known, text.directions[0].direction)
@@ -210,6 +211,12 @@ def with_languages_of_base(read: CorpusRead, base: ModelFolder | None) -> Corpus
 
 def _targets(directions: Sequence[DirectionText]) -> list[str]:
     return list(dict.fromkeys(each.target for each in directions if each.target))
+
+
+def _varieties(text: RunText) -> list[str]:
+    """Return targets such as pt-BR beside pt-PT. Each needs a tag, or it takes the other's."""
+    targets = _targets(text.every_direction)
+    return [code for code in targets if sum(same_language(code, other) for other in targets) > 1]
 
 
 def _new_tags(base: ModelConfig, tokenizer: Tokenizer, targets: list[str]) -> list[str]:

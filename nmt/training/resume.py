@@ -1,5 +1,6 @@
 """Check that a command is the one that began a saved run, and give the run its new budget."""
 
+import logging
 from collections import deque
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,8 @@ from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, Schedule, read_state
 from nmt.training.speed import with_speed
 
+log = logging.getLogger(__name__)
+
 
 def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunState | None:
     """Return the state to go on from; or None if new options replace a run that made no step."""
@@ -27,12 +30,13 @@ def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunSt
     budget = options.budget or state.schedule.budget
     mixture = folder.read_mixture(state.config, state.back_translation)
     work = Workload(len(mixture), mixture.tokens_per_side, budget, machine)
-    if state.tokens_per_second:
-        factor = state.tokens_per_second / machine.tokens_per_second(state.config.architecture)
+    measured, speed = machine, state.speed
+    if speed and speed.hardware == machine.hardware:
+        factor = speed.tokens_per_second / machine.tokens_per_second(state.config.architecture)
         measured = replace(machine, speed_factor=factor)
-    else:
-        measured = machine
     if _extends(budget, state):
+        if options.mono and not (state.awaits_back_translation or state.summary.synthetic_pairs):
+            log.warning("This run does not use --mono. To try it with this budget, give a new -o.")
         fixed = {key: getattr(state.plan, key) for key in FIXED_KEYS}
         overrides, shape = options.overrides | fixed, state.config.architecture
         turn = state.plan.reverse_share if state.awaits_back_translation else 0.0

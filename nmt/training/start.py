@@ -38,7 +38,7 @@ from nmt.training.plan.planner import (
 )
 from nmt.training.run.folder import REVERSE, RunFolder
 from nmt.training.run.run import Run
-from nmt.training.run.state import BackTranslation, RunState
+from nmt.training.run.state import BackTranslation, RunState, Schedule, Speed
 from nmt.training.speed import measured_machine, with_speed
 from nmt.training.tokenising import tokenise, write_text
 
@@ -175,16 +175,16 @@ def _planned(
 ) -> tuple[RunState, Run[Any]]:
     shape, overrides = state.config.architecture, inputs.options.overrides
     share = float(overrides.get("reverse_share", back_translation.REVERSE_SHARE)) if mono else 0.0
-    if mono:
-        state = replace(
-            state,
-            back_translation=BackTranslation([*mono], estimate.pairs),
-            schedule=replace(state.schedule, turn=share),
-        )
-    mixture = folder.read_mixture(state.config, state.back_translation)
-    work = Workload(len(mixture), mixture.tokens_per_side, estimate.budget, estimate.machine)
     fixed = {key: getattr(state.plan, key) for key in ("rehearsal", "max_length")}
     overrides = overrides | fixed | {"reverse_share": share}
+    mixture = folder.read_mixture(state.config)
+    work = replace(estimate, pairs=len(mixture), tokens=mixture.tokens_per_side)
+    if mono:
+        plain = choose_plan(work, shape, overrides, bool(origin.base))
+        waiting = BackTranslation([*mono], estimate.pairs, plain)
+        state = replace(state, back_translation=waiting, schedule=Schedule(work.budget, turn=share))
+        mixture = folder.read_mixture(state.config, waiting)
+        work = replace(work, pairs=len(mixture), tokens=mixture.tokens_per_side)
     state = replace(state, plan=choose_plan(work, shape, overrides, bool(origin.base)))
     run = origin.first_run(state, mixture)
     if origin.base:
@@ -194,6 +194,7 @@ def _planned(
         state = replace(state, plan=plan)
     work = replace(work, machine=measured or work.machine)
     if measured:
-        state = replace(state, tokens_per_second=round(measured.tokens_per_second(shape)))
+        speed = Speed(round(measured.tokens_per_second(shape)), measured.hardware)
+        state = replace(state, speed=speed)
     messages.plan(state, work, inputs.options)
     return state, run

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from nmt.errors import NmtError
+from nmt.errors import NmtError, UsageError
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import Direction
 from nmt.store.families.pretrained.folder import PretrainedFolder
@@ -43,6 +43,7 @@ def write_text(
     work: Workload,
 ) -> RunState:
     """Write each direction's pairs and dev set. Return a state that has yet to be planned."""
+    _require_distinct_targets(folder, origin)
     general = _general_text(inputs, origin, work, len(directions[0]))
     if general.measured:
         folder.write_general(general.measured)
@@ -66,9 +67,23 @@ def write_text(
         Schedule(work.budget),
         pairs=sum(kept),
         direction_pairs=kept,
+        trained_on_dev=[index for index, own in enumerate(directions) if own.trains_on_dev],
         base=origin.base,
         history=DevHistory(Best(step=0) if origin.base else None),
     )
+
+
+def _require_distinct_targets(folder: RunFolder, origin: Origin) -> None:
+    """A pretrained model may have one tag for two varieties of a language."""
+    targets: dict[tuple[int, ...], str | None] = {}
+    for direction in origin.config.directions:
+        tokenizer = folder.read_tokenizer(origin.config, direction)
+        other = targets.setdefault((*tokenizer.prefix, *tokenizer.forced), direction.target)
+        if other != direction.target:
+            raise UsageError(
+                f"The base model cannot tell {other} from {direction.target}. Train a model for "
+                "each, or give one a private code, from qaa to qtz."
+            )
 
 
 def _general_text(

@@ -188,3 +188,8 @@ def test_train_counts_wrong_pairs_and_points_to_check(tmp_path, caplog):
     train_tiny(files, tmp_path / "m", steps=1, dev_src=dev[0], dev_tgt=dev[1])
     assert re.search(r"(9|10) of the pairs \((1\.8|2\.0)%\) look wrong", caplog.text)
     assert f"nmt check --src {files[0]} --tgt {files[1]}" in caplog.text
+
+
+def test_a_copy_is_found_in_a_script_without_spaces(tmp_path):
+    found = checked(tmp_path, [("我今天早上喝了一杯茶。",) * 2, ("北京",) * 2]).suspects
+    assert [(each.line, each.reason) for each in found] == [(1, "untranslated copy")]

@@ -2,15 +2,18 @@
 
 import shutil
 import signal
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
 import pytest
 from marian import write_marian
-from support import TINY, cli, toy_pairs, train_tiny, write, write_pairs
+from support import ROOT, TINY, cli, tiny_command, toy_pairs, train_tiny, write, write_pairs
 
 import nmt
 from nmt.errors import NmtError, UsageError
+from nmt.store.config import Direction
 from nmt.store.finding import open_model
 from nmt.training import back_translation
 from nmt.training.data.mixture import Mixture, Part, sampled_sizes
@@ -217,6 +220,9 @@ def test_a_reverse_direction_that_does_not_translate_writes_no_pairs(mono, tmp_p
     result = mono[0](tmp_path / "m", steps=6)
     assert "does not yet translate well enough" in caplog.text
     assert (result.steps, nmt.info(result.output).synthetic_pairs) == (6, 0)
+    state = read_state(RunFolder(result.output).state)
+    assert state.plan == state.back_translation.plain_plan
+    assert any(each.kind == "time" and each.needs_new_folder for each in result.verdict.advice)
 
 
 def test_the_language_of_the_text_comes_from_its_name_or_is_given(files, tmp_path):
@@ -230,3 +236,47 @@ def test_the_language_of_the_text_comes_from_its_name_or_is_given(files, tmp_pat
         train_tiny(files, tmp_path / "m", steps=2, both_ways=True, mono=write(tmp_path / "t", "a"))
     train_tiny(files, tmp_path / "m", forced, steps=2, mono=f"German={text}")
     assert RunFolder(tmp_path / "m").read_mono(0) == ["Ein Satz.", "Noch einer."]
+
+
+def prefixes(folder, directions):
+    config, run = read_state(RunFolder(folder).state).config, RunFolder(folder)
+    return [(*run.read_tokenizer(config, Direction(*each)).prefix,) for each in directions]
+
+
+def test_varieties_of_a_language_are_told_apart(files, tiny, tmp_path):
+    rows = ["en\tde-AT\tde-CH", *(f"{en}\t{de}\t{de} ja" for en, de in PAIRS[:60])]
+    options = {"source_language": "en", "target_language": ["de-AT", "de-CH"], "steps": 1}
+    corpus = write(tmp_path / "a.tsv", rows)
+    nmt.train(corpus=corpus, output=tmp_path / "a", model=tiny, set={"rehearsal": 0}, **options)
+    assert len({*prefixes(tmp_path / "a", [("en", "de-AT"), ("en", "de-CH")])}) == 2
+
+
+@pytest.mark.parametrize(("source", "back"), [("de-AT", "de-AT"), ("de", "und")])
+def test_a_corpus_within_one_language_has_a_reverse_of_its_own(files, tmp_path, source, back):
+    text, forced = write(tmp_path / "text.de", ["Ein Satz."]), {"reverse_share": 0.5}
+    train_tiny(files, tmp_path / "m", forced, steps=2, mono=text, source_language=source)
+    assert len({*prefixes(tmp_path / "m", [(source, "de"), ("de", back)])}) == 2
+
+
+def test_an_export_of_unnamed_languages_is_not_taken_for_its_reverse(files, tmp_path):
+    unnamed = [shutil.copy(path, tmp_path / f"{n}.txt") for n, path in enumerate(files)]
+    text = write(tmp_path / "text", ["Ein Satz."])
+    train_tiny(unnamed, tmp_path / "m", {"reverse_share": 0.5}, steps=2, mono=text)
+    nmt.export(model=tmp_path / "m", output=tmp_path / "hf", format="huggingface")
+    assert open_model(tmp_path / "hf").load_tokenizer().prefix == []
+
+
+def test_both_ways_shares_a_dev_set_that_is_given_either_way(files, tmp_path):
+    dev = write_pairs(tmp_path, NEW[:5], "dev")
+    train_tiny(files, tmp_path / "m", steps=1, both_ways=True, dev_src=dev, dev_tgt=dev[::-1])
+    assert RunFolder(tmp_path / "m").read_dev(1) == [pair[::-1] for pair in NEW[:5]]
+
+
+def test_two_ranks_back_translate_once_and_go_on_together(tmp_path):
+    files, text = write_pairs(tmp_path, PAIRS), write(tmp_path / "a.de", [de for _, de in NEW])
+    settings = [f"--set={key}={value}" for key, value in (LEARNS | {"reverse_share": 0.9}).items()]
+    command = tiny_command(files, tmp_path / "m", "--steps=200", "--mono", text, *settings)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    subprocess.run([*torchrun, "-m", "nmt", *command], check=True, timeout=120, cwd=ROOT)
+    found = nmt.info(tmp_path / "m")
+    assert (found.steps, found.finished, found.synthetic_pairs > 0) == (200, True, True)

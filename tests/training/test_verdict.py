@@ -114,3 +114,13 @@ def test_json_has_a_confidence_for_what_the_model_translated_or_else_null(tiny, 
     config, folder = read_config(tiny), shutil.copytree(tiny, tmp_path / "m")
     write_config(folder, replace(config, decoding=replace(config.decoding, confidence=[0.25])))
     assert confidences(folder) == [0.25, 0.25, None]
+
+
+def test_a_model_that_was_trained_on_its_dev_set_is_not_judged(tmp_path):
+    result = train_tiny(write_pairs(tmp_path, toy_pairs(5)), tmp_path / "m", steps=1)
+    assert result.verdict.judgements[0].level == "unknown"
+
+
+def test_a_kept_base_is_not_credited_with_a_direction_that_it_lacks(judged):
+    (judgement,) = judged(38, 63, 18, ("en", "fr"), best_step=0).judgements
+    assert (judgement.level, "did not improve on the base" in judgement.text) == ("none", True)

@@ -43,7 +43,7 @@ def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
     if not same_language(language, expected):
         raise NmtError(
             f"{target} is named for {language}, but the targets before it are in {expected}. "
-            "To train on both, give a --to for each; or else rename the file."
+            "To read both, leave out --to; or else rename the file."
         )
 
 

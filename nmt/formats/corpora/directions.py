@@ -43,10 +43,15 @@ class DirectionReader:
             if self._has_several_targets and not options.target_language:
                 raise NmtError(f"--to {options.target}: {files} has no pairs into that language.")
 
-    def read_dev(self, files: CorpusFiles) -> Iterator[tuple[int, Pairs]]:
-        """Likewise, but only in the directions that `read` has found."""
+    def read_dev(self, files: CorpusFiles, both_ways: bool = False) -> Iterator[tuple[int, Pairs]]:
+        """Likewise, but only in the directions that `read` has found.
+
+        With `both_ways`, a direction and its reverse share a dev set, given as either.
+        """
         for source, target in files.aligned:
             named = language_of(source), language_of(target)
+            if both_ways and self._has(named[::-1]) and not self._has(named):
+                source, target, named = target, source, (named[1], named[0])
             fitting = self._fitting(named) if len(self.directions) > 1 else [0]
             if len(fitting) != 1:
                 raise NmtError(
@@ -58,18 +63,18 @@ class DirectionReader:
         for path in files.corpora:
             yield from self._in_every_direction(path)
 
+    def _has(self, named: Languages) -> bool:
+        found = ((each.source_language, each.target_language) for each in self.directions)
+        return any(all(map(_fits, named, languages)) for languages in found)
+
     def _fitting(self, named: Languages) -> list[int]:
         """Return the directions that files with these languages in their names may be in."""
-
-        def fits(name: str | None, known: str | None) -> bool:
-            return not (name and known) or same_language(name, known)
-
         fitting = {
             index: target
             for index, options in enumerate(self.directions)
             for target in [options.target_language or code_of(options.target)]
-            if (options.source or fits(named[0], options.source_language))
-            and (self._blank.target or fits(named[1], target))
+            if (options.source or _fits(named[0], options.source_language))
+            and (self._blank.target or _fits(named[1], target))
         }
         # zh-TW and zh-CN are one language, but may be two targets.
         closest = closest_language(named[1] or "", [code for code in fitting.values() if code])
@@ -81,7 +86,9 @@ class DirectionReader:
             if fitting and (len(fitting) == 1 or any(named)):
                 return fitting[0]
             if not fitting:
-                return self._added(replace(self._blank))
+                asked = code_of(self._blank.source), code_of(self._blank.target)
+                # A name that contradicts an option is a slip, which the reader points out.
+                return self._added(replace(self._blank)) if all(map(_fits, named, asked)) else 0
         elif named[1] and fitting:
             return fitting[0]
         elif same_target := self._fitting((None, named[1])) if named[1] else []:
@@ -138,3 +145,7 @@ class DirectionReader:
     def _added(self, options: CorpusOptions) -> int:
         self.directions.append(options)
         return len(self.directions) - 1
+
+
+def _fits(name: str | None, known: str | None) -> bool:
+    return not (name and known) or same_language(name, known)

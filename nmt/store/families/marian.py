@@ -74,7 +74,7 @@ def _read_config(folder: Path) -> ModelConfig:
     tags = tag_languages(read_json(folder / FILES["vocabulary"]))
     sources = notes.get("source_languages") or _languages(settings.get("source_lang"))
     # A fine-tuned model keeps every tag, but is meant for the language that it names.
-    targets = notes.get("target_languages") or tags or _languages(settings.get("target_lang"))
+    targets = notes.get("target_languages", tags or _languages(settings.get("target_lang")))
     try:
         longest = max(8, min(_LONGEST, stored.get("max_position_embeddings", _LONGEST) - 1))
         decoding = {"max_source_length": longest, "length_ratio": _LENGTH_RATIO}

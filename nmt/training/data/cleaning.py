@@ -32,6 +32,7 @@ class Corpus:
         self._spool, self._tokenised = spool, TokenisedTargets()
         self._added_hashes, self._added_sizes = array("q"), array("i")
         self.dropped: Counter[str] = Counter()
+        self.name, self.total = "", 0
 
     def add(self, pairs: Iterable[Pair]) -> None:
         for source, target in pairs:
@@ -42,7 +43,7 @@ class Corpus:
             self._tokenised.add(target)
 
     def clean(self, name: str) -> None:
-        """Call this once every pair has been added, and before anything else."""
+        """Drop the bad pairs among all that have been added. `name` is for messages."""
         self.name = name
         self._hashes = np.frombuffer(self._added_hashes, np.int64).reshape(-1, 2)
         self._sizes = np.frombuffer(self._added_sizes, np.int32).reshape(-1, 2)
@@ -96,24 +97,30 @@ class Corpus:
         self._drop("sharing a sentence with dev", self._sharing(dev))
         return dev
 
-    def exclude(self, dev: Sequence[Pair], dev_name: str) -> None:
-        """Remove the pairs that share a sentence with a dev set, unless that is most of them."""
+    def exclude(self, dev: Sequence[Pair], dev_name: str) -> bool:
+        """Remove the pairs that share a sentence with a dev set. If that is most, return False."""
         sharing = self._sharing(dev)
         if not sharing.any():
-            return
+            return True
         seen = self._hashes[sharing]
         count = (np.isin(_hashes(dev, 0), seen[:, 0]) | np.isin(_hashes(dev, 1), seen[:, 1])).sum()
-        if sharing.sum() > len(self) / 2:
+        if is_most := bool(sharing.sum() > len(self) / 2):
             outcome = "That is most of it, so they stay, and dev scores will be too high."
         else:
             outcome = "They are left out of training."
             self._drop("sharing a sentence with dev", sharing)
         log.warning(f"{dev_name}: {count:,} dev lines are also in the training set. {outcome}")
+        return not is_most
 
     def exclude_sentences(self, sentences: Sequence[str]) -> None:
-        """Remove the pairs that have one of another direction's dev sentences, on either side."""
+        """Likewise for another direction's dev sentences, which may be on either side."""
         sharing = self._kept & np.isin(self._hashes, [*map(hash, sentences)]).any(1)
-        if sharing.sum() <= len(self) / 2:
+        if sharing.sum() > len(self) / 2:
+            log.warning(
+                f"{self.name}: most pairs share a sentence with another direction's dev set. They "
+                "stay, so its scores may be too high."
+            )
+        else:
             self._drop("sharing a sentence with dev", sharing)
 
     def lacks(self, sentences: Sequence[str]) -> NDArray[np.bool_]:

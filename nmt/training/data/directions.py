@@ -29,6 +29,7 @@ class DirectionText:
     forwards: list[Corpus] = field(default_factory=list)
     backwards: list[Corpus] = field(default_factory=list)
     dev: list[Pair] = field(default_factory=list)
+    trains_on_dev: bool = False
 
     @property
     def direction(self) -> Direction:
@@ -52,14 +53,17 @@ class DirectionText:
     def reversed(self) -> "DirectionText":
         reverse = reverse_of(self.direction)
         dev = [(tidy(as_target(target)), source) for source, target in self.dev]
-        return DirectionText(reverse.source, reverse.target, self.backwards, self.forwards, dev)
+        return DirectionText(
+            reverse.source, reverse.target, self.backwards, self.forwards, dev, self.trains_on_dev
+        )
 
 
 def reverse_of(direction: Direction) -> Direction:
-    """The reverse needs a tag, so a source language that is not known is given a code."""
+    """The reverse needs a tag of its own, even if the source language has no code of its own."""
     ratio = 1 / direction.decoding.length_ratio
     decoding = replace(direction.decoding, length_ratio=min(ratio, 100))
-    return Direction(direction.target, direction.source or UNNAMED, decoding)
+    source = direction.source if direction.source != direction.target else None
+    return Direction(direction.target, source or UNNAMED, decoding)
 
 
 def has_reverse(directions: Sequence[Direction], direction: Direction) -> bool:
@@ -82,7 +86,7 @@ def directions_of(
 ) -> list[DirectionText]:
     """Set the dev sets apart, and return the directions to train, those that were given first."""
     directions = [
-        DirectionText(each.source, each.target, [corpus], dev=_separate_dev(corpus, each, options))
+        DirectionText(each.source, each.target, [corpus], [], *_separate_dev(corpus, each, options))
         for corpus, each in zip(corpora, read, strict=True)
     ]
     if len(directions) > 1 or options.both_ways:
@@ -91,6 +95,11 @@ def directions_of(
         others = (pair for other in directions if other is not own for pair in other.dev)
         own.forwards[0].exclude_sentences([tidy(side) for pair in others for side in pair])
     if options.both_ways:
+        if same := next((each for each in directions if each.source == each.target), None):
+            raise UsageError(
+                f"--both-ways needs two languages, and both sides here are {same.source}. Tell "
+                f"them apart by a private code, as in --to {same.source}-x-plain."
+            )
         for reverse in [each.reversed() for each in directions]:
             alike = (each for each in directions if _are_alike(each.direction, reverse.direction))
             if given := next(alike, None):
@@ -109,12 +118,14 @@ def _require_names(directions: Sequence[DirectionText]) -> None:
             )
 
 
-def _separate_dev(corpus: Corpus, read: CorpusRead, options: TrainingOptions) -> list[Pair]:
-    """Return the dev set, given or held out, and remove its sentences from the corpus."""
+def _separate_dev(
+    corpus: Corpus, read: CorpusRead, options: TrainingOptions
+) -> tuple[list[Pair], bool]:
+    """Return the dev set, given or held out, and whether its sentences stay in the corpus."""
     if read.dev:
-        corpus.exclude([(source, tidy(target)) for source, target in read.dev], str(options.dev))
-        return read.dev
+        normalised = [(source, tidy(target)) for source, target in read.dev]
+        return read.dev, not corpus.exclude(normalised, str(options.dev))
     if dev := corpus.hold_out(options.seed):
-        return dev
+        return dev, False
     log.warning("Too few distinct pairs to hold out a dev set: dev scores are on training pairs.")
-    return corpus.sample(50_000, options.seed)
+    return corpus.sample(50_000, options.seed), True

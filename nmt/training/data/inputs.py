@@ -91,8 +91,10 @@ class TrainingInputs:
             take_pairs(index, (pair for pair, _ in self._pairs(pairs, corpus_digest.update)))
         # A dev set follows the direction that the corpus has turned out to have.
         dev: list[list[Pair]] = [[] for _ in reader.directions]
-        for index, pairs in reader.read_dev(options.dev):
+        for index, pairs in reader.read_dev(options.dev, options.both_ways):
             dev[index] += self._dev(self._pairs(pairs, dev_digest.update))
+        if options.both_ways:  # the same files may have been given for both
+            dev = [list(dict.fromkeys(pairs)) for pairs in dev]
         mono = [(file, self._mono(file, mono_digest.update)) for file in self.mono_files]
         digests = {
             "corpus": corpus_digest.hexdigest(),

@@ -10,6 +10,7 @@ from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import Dataset
 
 _MOST_REPEATS = 10  # of a small dataset's pairs in an epoch
+_COUNTED_PAIRS = 50_000
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,13 @@ class Mixture:
             np.resize(rng.permutation(len(part.dataset)), size)
             for part, size in zip(self.parts, self.sizes, strict=True)
         ]
+
+    def target_counts(self, vocabulary: int) -> NDArray[np.int64]:
+        """Return how often each piece is in the targets of a sample of an epoch."""
+        step, orders = 1 + len(self) // _COUNTED_PAIRS, self.epoch(np.random.default_rng(0))
+        targets = [
+            target
+            for part, order in zip(self.parts, orders, strict=True)
+            for _, target in part.dataset.take(order[::step])
+        ]
+        return np.bincount(np.concatenate(targets), minlength=vocabulary)

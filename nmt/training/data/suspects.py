@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from nmt.formats.corpora.pairs import Pair
@@ -14,6 +15,7 @@ from nmt.spans.numbers import changed_numbers
 from nmt.spans.protection import protect
 from nmt.text.lengths import length_in_letters
 from nmt.text.normalisation import tidy
+from nmt.text.scripts import UNSPACED, has_letters
 from nmt.training.data.cleaning import Corpus
 from nmt.training.data.letter_model import letters_of, spelling_scores
 from nmt.training.data.shifts import shifted_stretches
@@ -29,6 +31,7 @@ _SHORT, _CONTRADICTED = 25, -2.0  # letters; and the score that so short a pair 
 _FEWEST_LETTERS = 12  # from which a text's language can be told
 _FOREIGN_SPREADS, _FOREIGN_NATS = 6.0, 1.2  # below the usual score of a letter, both at once
 _SWAPPED_NATS = 0.3
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _LEAST_OVERLAP = 0.3  # of two translations' runs of three letters, if they do not conflict
 _MOST_COMPARED = 20  # translations of one source
 
@@ -164,8 +167,9 @@ def _plain_fault(pair: Pair) -> tuple[Fault, str] | None:
     if pair[0].casefold() != pair[1].casefold():
         return None
     # Names and titles stay as they are, but they have few words, or capitals on all.
-    words = [word for word in protect(pair[0]).text.split() if word[0].isalpha()]
-    if len(words) >= 3 and not all(word[0].isupper() for word in words):
+    words = [word for word in protect(pair[0]).text.split() if has_letters(word)]
+    is_unspaced = sum(map(length_in_letters, words)) >= _SHORT and _UNSPACED.search(pair[0])
+    if is_unspaced or (len(words) >= 3 and not all(word[0].isupper() for word in words)):
         return Fault.COPY, ""
     return None
 

@@ -154,10 +154,14 @@ class _View:
         likelihood = prior
         for _ in range(_ROUNDS):
             share = likelihood / np.bincount(word, likelihood)[word]
-            counts, totals = np.bincount(cells, share), np.bincount(given, share, self._size)
+            counts, totals = _sums(cells, share), _sums(given, share, self._size)
             likelihood = prior * counts[cells] / totals[given]
-        others = counts[cells] - share, totals[given] - np.bincount(giver, share)[giver]
+        others = counts[cells] - share, totals[given] - _sums(giver, share)[giver]
         return _Table(counts, totals, frequencies), _scores(links, explained, *others, frequencies)
+
+
+def _sums(groups: Ints, values: Floats, count: int = 0) -> Floats:
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)
 
 
 def _scores(

@@ -37,6 +37,10 @@ class Machine:
     ranks: int = 1
     speed_factor: float = 1.0  # its measured speed, over that of the rule of thumb
 
+    @property
+    def hardware(self) -> str:
+        return f"{self.ranks} x {self.kind}, {self.threads} threads, bf16: {self.bf16}"
+
     def tokens_per_second(self, architecture: Architecture) -> float:
         """Return the training speed: a rule of thumb, corrected by any measurement."""
         if self.kind == "cpu":

@@ -54,6 +54,10 @@ class Plan:
     repeat_margin: float = _number(0.0, 0, 10)
     splitting: float = _number(0.0, 0, 1)
 
+    @property
+    def samples_output(self) -> bool:
+        return self.output_sampling < 1 and not self.adapter_rank  # which picks its own pieces
+
 
 # These shape what a run stores when it starts, so a larger budget does not plan them anew.
 FIXED_KEYS = "max_length", "rehearsal", "adapter_rank", "reverse_share"

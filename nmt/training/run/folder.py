@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from nmt.errors import WRITABLE, NmtError, explained
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.architecture import Architecture
-from nmt.store.config import CONFIG, DEV, LOG, RUN, WEIGHTS, Direction, ModelConfig
+from nmt.store.config import CONFIG, DEV, LOG, RUN, WEIGHTS, Direction, ModelConfig, numbered
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.tokenizer_files import TOKENIZER_NAMES, read_tokenizer
 from nmt.system.files import PARTIAL, write_whole
@@ -108,9 +108,7 @@ class RunFolder:
                 path.unlink()
 
     def path_of(self, name: str, direction: int) -> Path:
-        """Return `dev.source.txt` for the first direction, and `dev-2.source.txt` for the next."""
-        stem, dot, rest = name.partition(".")
-        return self.run / (f"{stem}-{direction + 1}{dot}{rest}" if direction else name)
+        return self.run / numbered(name, direction)
 
     def write_dev(self, pairs: Sequence[Pair], direction: int) -> None:
         for name, lines in zip(DEV, zip(*pairs, strict=True), strict=True):

@@ -87,7 +87,16 @@ class DevHistory:
 class BackTranslation:
     directions: list[int]  # the indices of those whose target language has monolingual text
     epoch_pairs: int  # the same before and after, so that epochs can be counted on
+    plain_plan: Plan  # for the pairs alone, in case no synthetic ones are made
     made: list[int] | None = None  # the number of synthetic pairs for each, once that is done
+
+
+@dataclass(frozen=True)
+class Speed:
+    """As measured for the plan. It holds only for the same hardware."""
+
+    tokens_per_second: float
+    hardware: str
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,8 @@ class RunState:
     pairs: int = 0
     base: ModelConfig | None = None  # of the model being fine-tuned
     direction_pairs: list[int] = field(default_factory=list)  # they add up to `pairs`
-    tokens_per_second: float | None = None  # as measured for the plan
+    trained_on_dev: list[int] = field(default_factory=list)  # the indices of such directions
+    speed: Speed | None = None
     back_translation: BackTranslation | None = None  # `Loop` owns it
 
     spent: Spent = field(default_factory=Spent)
@@ -141,7 +151,8 @@ class RunState:
             scores=best.scores if best else [],
             fine_tuned=self.base is not None,
             synthetic_pairs=sum((self.back_translation and self.back_translation.made) or []),
-            tokens_per_second=self.tokens_per_second,
+            given_mono=bool(self.inputs.identity.get("--mono")),
+            tokens_per_second=self.speed.tokens_per_second if self.speed else None,
         )
 
 

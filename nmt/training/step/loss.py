@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from nmt.training.data.mixture import Mixture
 from nmt.training.step.onednn import add_product, padded, product
 
 # Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
 _CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
 
 EXACT_FROM = 0.85  # from this share of the schedule on, the loss uses the whole vocabulary
-_COUNTED_PAIRS = 50_000
 _MIN_PROBABILITY = 0.02
 _REPEAT_WINDOW = 32  # tokens
 
@@ -130,15 +129,8 @@ class Sample:
 
 
 class OutputSampler:
-    def __init__(self, mixture: Mixture, vocabulary: int, share: float) -> None:
-        """Draw about `share` of the vocabulary, frequent target pieces most often."""
-        step, orders = 1 + len(mixture) // _COUNTED_PAIRS, mixture.epoch(np.random.default_rng(0))
-        pairs = [
-            pair
-            for part, order in zip(mixture.parts, orders, strict=True)
-            for pair in part.dataset.take(order[::step])
-        ]
-        counts = np.bincount(np.concatenate([target for _, target in pairs]), minlength=vocabulary)
+    def __init__(self, counts: NDArray[np.int64], share: float) -> None:
+        """Draw about `share` of the pieces, and most often those with high `counts` as targets."""
         chances = np.sqrt((counts + 1.0) / (counts.max() + 1))
         for _ in range(20):  # give the rarer pieces what clipping at 1 takes from frequent ones
             chances = (chances * share / chances.mean()).clip(max=1)

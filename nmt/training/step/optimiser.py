@@ -90,7 +90,7 @@ class Optimiser:
         # In bf16, rounding gives XX^T negative eigenvalues, from which the iteration diverges.
         self._kernels = next((name for name in usable_kernels() if on_cpu and name != BF16), None)
         self.weight_decay, self._momentum = weight_decay, momentum
-        self._embedding_decay = embedding_decay
+        self.embedding_decay = embedding_decay
         self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
         self.parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self.state: dict[str, Tensor] = {}
@@ -175,9 +175,9 @@ class Optimiser:
     def _adamw(
         self, named: dict[str, Tensor], rate: float, clipping: Tensor, applied: Tensor
     ) -> None:
-        for name in self._others if self._embedding_decay else ():
+        for name in self._others if self.embedding_decay else ():
             if "embeddings." in name:
-                self.parameters[name].mul_(1 - rate * self._embedding_decay * applied.float())
+                self.parameters[name].mul_(1 - rate * self.embedding_decay * applied.float())
         adamw(
             [self.parameters[name] for name in self._others],
             [named[name] for name in self._others],

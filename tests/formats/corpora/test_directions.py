@@ -75,10 +75,17 @@ def test_each_file_goes_to_its_direction(read, given, expected):
         (["bare.tsv", "en", "de fr"], "does not say which of the target languages"),
         (["a.en+a.txt", "en", "de fr"], r"a\.txt: its name does not say"),
         (["a.en+a.de a.en+a.fr a.txt+a.txt"], r"a\.txt: its name does not say"),
-        (["a.en+a.de a.en+a.fr", "en", "de"], "give a --to for each"),
+        (["a.en+a.de a.en+a.fr", "en", "de"], "leave out --to"),
+        (["a.en+a.de a.zh-TW+a.fr", None, "de"], "leave out --to"),
         (["three.tsv", "en", "de fr", "a.txt+a.txt"], "which of the corpus's directions"),
     ],
 )
 def test_a_file_whose_direction_is_unclear_or_unwanted_is_refused(read, given, message):
     with pytest.raises(NmtError, match=message):
         read(*given)
+
+
+def test_files_that_contradict_from_are_pointed_out_and_start_no_direction(read, caplog):
+    assert [*read("a.en+a.de a.de+a.txt", "en")] == ["en>de"]
+    with pytest.raises(NmtError, match=r"a\.en is named for en"):
+        read("a.en+a.de a.de+a.en", "en")

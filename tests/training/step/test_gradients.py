@@ -62,7 +62,7 @@ def test_sampled_gradients_average_to_about_the_plain_one(tiny):
     run, gradients, update = prepared(tiny)
     size = run.model.architecture.vocabulary
     sampler = OutputSampler(
-        run.folder.read_mixture(read_state(run.folder.state).config), size, share=0.3
+        run.folder.read_mixture(read_state(run.folder.state).config).target_counts(size), share=0.3
     )
     expected = plain_gradients(run.model, update)[1][-1]
     found = [gradients.compute(update, step, Workers(1), sampler)[1][-1] for step in range(20)]

@@ -9,7 +9,7 @@ from nmt.training.step.loss import OutputSampler
 def test_a_sample_holds_the_targets_and_estimates_the_softmax_sum_without_bias(tiny):
     config = read_config(tiny)
     size = config.architecture.vocabulary
-    sampler = OutputSampler(RunFolder(tiny).read_mixture(config), size, share=0.3)
+    sampler = OutputSampler(RunFolder(tiny).read_mixture(config).target_counts(size), share=0.3)
     targets, logits = torch.tensor([7, 300, 7, 0]), torch.linspace(-2, 2, size)
     samples = [sampler.draw(targets, str(seed)) for seed in range(300)]
     for sample in samples:

@@ -4,6 +4,7 @@ import os
 
 import torch
 
+from nmt.errors import UsageError
 from nmt.model.architecture import Architecture
 
 KERNELS_VARIABLE = "NMT_TRAINING_KERNELS"
@@ -13,7 +14,7 @@ BF16 = "bf16"
 def usable_kernels() -> list[str]:
     """Return the sets that this processor can run, the fastest first.
 
-    The environment can name the fastest to be used, or anything else to leave the work to torch.
+    The environment can name the fastest to be used, or `torch` for none.
     """
     try:
         from nmt.training.step.native._kernels import usable
@@ -22,7 +23,10 @@ def usable_kernels() -> list[str]:
     names, asked = usable(), os.environ.get(KERNELS_VARIABLE)
     if not asked:
         return names
-    return names[names.index(asked) :] if asked in names else []
+    if asked not in (*names, "torch"):
+        choices = ", ".join([*names, "torch"])
+        raise UsageError(f"{KERNELS_VARIABLE} is {asked}, but this processor runs: {choices}.")
+    return [] if asked == "torch" else names[names.index(asked) :]
 
 
 def choose_kernels(shape: Architecture, device: torch.device, precision: str) -> str | None:
