@@ -19,6 +19,9 @@ RELEASED["commands"]["translate"]["--engine"]["default"] = "auto"
 for parameter in RELEASED["signatures"]["Translator.load"]:
     if parameter["name"] == "engine":
         parameter["default"] = repr("auto")
+# These may now be repeated, once for each direction.
+for option in "--to", "--dev", "--dev-src", "--dev-tgt":
+    RELEASED["commands"]["train"][option]["repeatable"] = True
 
 # The stored runs, and the options that began each: (base model, --set).
 FINISHED = {

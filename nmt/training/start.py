@@ -5,6 +5,7 @@ import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -121,10 +122,21 @@ def _shape(inputs: TrainingInputs, work: Workload) -> Architecture:
 def _measure_from_scratch(
     inputs: TrainingInputs, work: Workload, device: torch.device
 ) -> Machine | None:
-    """Time the model that the rule of thumb would choose. Its speed may then choose another."""
-    shape = _shape(inputs, work)
-    plan = choose_plan(work, shape, inputs.options.overrides, fine_tuning=False)
-    return measured_machine(lambda: Transformer(shape).initialise(0).to(device), shape, plan, work)
+    """Time the model that the rule of thumb chooses; and if that speed chooses another, it too."""
+    measured, timed = None, None
+    for _ in range(2):
+        shape = _shape(inputs, work)
+        if shape == timed:
+            break
+        plan = choose_plan(work, shape, inputs.options.overrides, fine_tuning=False)
+        build = partial(_untrained, shape, device)
+        measured, timed = measured_machine(build, shape, plan, work) or measured, shape
+        work = with_speed(work, measured)
+    return measured
+
+
+def _untrained(shape: Architecture, device: torch.device) -> Transformer:
+    return Transformer(shape).initialise(0).to(device)
 
 
 def _mono_that_gains(

@@ -9,7 +9,17 @@ from collections import Counter
 import numpy as np
 import pytest
 from marian import write_marian
-from support import ROOT, TINY, cli, tiny_command, toy_pairs, train_tiny, write, write_pairs
+from support import (
+    ROOT,
+    TINY,
+    cli,
+    free_port,
+    tiny_command,
+    toy_pairs,
+    train_tiny,
+    write,
+    write_pairs,
+)
 
 import nmt
 from nmt.errors import NmtError, UsageError
@@ -276,7 +286,8 @@ def test_two_ranks_back_translate_once_and_go_on_together(tmp_path):
     files, text = write_pairs(tmp_path, PAIRS), write(tmp_path / "a.de", [de for _, de in NEW])
     settings = [f"--set={key}={value}" for key, value in (LEARNS | {"reverse_share": 0.9}).items()]
     command = tiny_command(files, tmp_path / "m", "--steps=200", "--mono", text, *settings)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    torchrun += "--master-addr=127.0.0.1", f"--master-port={free_port()}"
     subprocess.run([*torchrun, "-m", "nmt", *command], check=True, timeout=120, cwd=ROOT)
     found = nmt.info(tmp_path / "m")
     assert (found.steps, found.finished, found.synthetic_pairs > 0) == (200, True, True)

@@ -59,8 +59,8 @@ class Plan:
         return self.output_sampling < 1 and not self.adapter_rank  # which picks its own pieces
 
 
-# These shape what a run stores when it starts, so a larger budget does not plan them anew.
-FIXED_KEYS = "max_length", "rehearsal", "adapter_rank", "reverse_share"
+# These shape what a run stores when it starts, or its loss, so a larger budget keeps them.
+FIXED_KEYS = "max_length", "rehearsal", "adapter_rank", "reverse_share", "repeat_margin"
 
 # The sizes of `Architecture` that `--set` may change before a model exists, with their limits.
 _SHAPE_LIMITS: dict[str, Mapping[str, Any]] = {

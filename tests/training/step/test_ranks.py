@@ -2,25 +2,28 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 
 import pytest
 import safetensors.torch
-from support import ROOT, cli, log_of, spawn, tiny_command, toy_pairs, wait_for, write_pairs
+from support import (
+    ROOT,
+    cli,
+    free_port,
+    log_of,
+    spawn,
+    tiny_command,
+    toy_pairs,
+    wait_for,
+    write_pairs,
+)
 from torch.testing import assert_close
 
 import nmt
 
-EXACT = [f"--set={key}=0" for key in ("dropout", "copying", "joining", "placeholders")]
+EXACT = [f"--set={key}=0" for key in ("dropout", "copying", "joining", "placeholders", "splitting")]
 EXACT += "--set=precision=fp32", "--set=micro_batches=2"
-
-
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return str(listener.getsockname()[1])
 
 
 @pytest.fixture
