@@ -1,7 +1,8 @@
 """A translator whose model is any function from text to text, so that a test can be its enemy."""
 
+from support import read_document
+
 import nmt
-from nmt.formats.documents.document import read_document
 from nmt.model.architecture import Architecture
 from nmt.search.hypotheses import Hypothesis
 from nmt.store.config import Decoding, ModelConfig

@@ -13,8 +13,12 @@ from typer.testing import CliRunner
 
 import nmt
 from nmt.commands.app import build_app
+from nmt.formats.documents.edits import Source
+from nmt.formats.documents.kinds import format_of
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
+from nmt.system.lines import DEFAULT_ENCODING
+from nmt.translating import documents
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -105,3 +109,8 @@ def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return str(listener.getsockname()[1])
+
+
+def read_document(path, language=None, target_language=None):
+    blank = Source("", str(path), language, target_language, format_of(path))
+    return documents.read_document(path, blank, DEFAULT_ENCODING)

@@ -21,7 +21,10 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: sudo apt-get update && sudo apt-get install -y gettext gcc-aarch64-linux-gnu qemu-user
+      - run: >-
+          sudo apt-get update && sudo apt-get install -y --no-install-recommends gettext aapt
+          qt6-l10n-tools epubcheck libreoffice-writer-nogui gcc-aarch64-linux-gnu
+          libc6-dev-arm64-cross qemu-user
       - run: make test
 
   # This job has not been run yet.

@@ -39,10 +39,13 @@ To = Annotated[
     Option("--to", metavar="LANG", help="The target language, or the corpus column that holds it."),
 ]
 Sources = Annotated[
-    list[Path] | None, file_option("--src", help="Source sentences, one on each line. Repeatable.")
+    list[Path] | None,
+    file_option(
+        "--src", help="Source sentences, one on each line; or an app's strings. Repeatable."
+    ),
 ]
 Targets = Annotated[
-    list[Path] | None, file_option("--tgt", help="Their translations, line for line.")
+    list[Path] | None, file_option("--tgt", help="Their translations, line for line or by key.")
 ]
 Corpora = Annotated[
     list[Path] | None,

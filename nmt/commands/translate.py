@@ -12,7 +12,7 @@ from nmt.commands.console import Bar, log, summarise
 from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, counted
-from nmt.formats.documents.kinds import FORMATS, TEXT, format_named
+from nmt.formats.documents.kinds import CATALOGUES, FORMATS, TEXT, format_named, format_of
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.lines import DEFAULT_ENCODING
@@ -24,6 +24,7 @@ _MOST_UNSURE = 0.5  # of the texts; with more, a published model is recommended
 EXAMPLES = (
     'echo "Good morning." | nmt translate',
     "nmt translate film.en.srt -m my-model -o film.de.srt",
+    "nmt translate en.json -m my-model -o de.json --update",
 )
 
 
@@ -71,7 +72,7 @@ def translate(
     ] = None,
     memory: Annotated[
         list[Path] | None,
-        file_option(help="A corpus whose exact matches are used in place of the model."),
+        file_option(help="A corpus whose exact and near matches are used in place of the model."),
     ] = None,
     keep: Annotated[
         list[str] | None,
@@ -81,6 +82,10 @@ def translate(
         str | None,
         Option(metavar="NAME", help=f"Read as {TEXT}, {', '.join(FORMATS)}, whatever the name."),
     ] = None,
+    update: Annotated[
+        bool,
+        Option("--update", help="Fill only what the output lacks, and keep its translations."),
+    ] = False,
     no_split: Annotated[
         bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
     ] = False,
@@ -92,10 +97,12 @@ def translate(
     encoding: Encoding = DEFAULT_ENCODING,
     quiet: Quiet = False,
 ) -> None:
-    """Translate text, line for line, or subtitles, PO, XLIFF, Markdown and HTML."""
+    """Translate text, line for line, or an app's strings, office files, subtitles and web pages."""
     sources, destination = paths or [Path("-")], output or "-"
+    if update and not output and len(sources) == 1 and format_of(sources[0]) in CATALOGUES:
+        destination = str(sources[0])
     # Before the model is loaded, so that a mistyped name is refused at once.
-    planned = plan_jobs(sources, destination, [], format and format_named(format))
+    planned = plan_jobs(sources, destination, [], format and format_named(format), update=update)
     jobs = [job for job in planned if job.action is not Action.PASS_OVER]
     command = _command(paths, output, glossary, memory)
     try:
@@ -128,8 +135,11 @@ def translate(
             as_json=as_json,
             encoding=encoding,
             format=format,
+            update=update,
             progress=bar.advance,
         )
+    if len(jobs) == 1 and report.unchanged:
+        log.info(f"{jobs[0].target} is left as it was.")
     if report.warnings or len(jobs) > 1:
         summarise(_summary(report, len(jobs)), urgent=bool(report.warnings or report.failed))
     if model is None and report.unsure > _MOST_UNSURE * report.texts:
@@ -156,6 +166,8 @@ def _summary(report: FileReport, files: int) -> str:
     parts = []
     if files > 1:
         parts.append(f"{len(report.translated):,} of {files:,} files translated")
+    if report.unchanged and files > 1:
+        parts.append(f"{len(report.unchanged):,} left as they were")
     if report.copied:
         parts.append(f"{len(report.copied):,} copied")
     if report.failed:

@@ -17,8 +17,9 @@ from nmt.evaluation.references import (
     read_translations,
 )
 from nmt.evaluation.scores import Scorer
-from nmt.formats.corpora.aligned import require_aligned, warn_if_reversed
+from nmt.formats.corpora.aligned import are_keyed, require_aligned, warn_if_reversed
 from nmt.formats.corpora.columns import language_in
+from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
@@ -60,7 +61,10 @@ def evaluate(
             "Give the references as --ref, or as --corpus in place of --src and --ref."
         )
     more_references: list[Path] = []
-    if references and holds_messages(references[0]):  # a catalogue has its sources too
+    keyed: list[tuple[Path, Path]] = []
+    if references and src and are_keyed(Path(src), references[0]):
+        keyed, more_references = [(Path(src), references[0])], references[1:]
+    elif references and holds_messages(references[0]):  # a catalogue has its sources too
         src, corpora, more_references = None, references[:1], references[1:]
     if (models or not files) and not (src or corpora):
         raise UsageError(
@@ -77,7 +81,10 @@ def evaluate(
             languages = _only(config.source_languages), _only(config.target_languages)
             warn_if_reversed(Path(src), references[0], *languages)
 
-    test = read_corpora(corpora, reading) if corpora else read_files(src, references, reading)
+    if corpora or keyed:
+        test = read_corpora(CorpusFiles(keyed, corpora), reading)
+    else:
+        test = read_files(src, references, reading)
     test.references.extend(read_translations(path, test, encoding) for path in more_references)
     names = [*map(str, files), *(map(str, models) if models or files else ["starter"])]
     outputs = [read_translations(path, test, encoding) for path in files]

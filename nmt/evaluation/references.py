@@ -1,15 +1,18 @@
 """Read the sources and references that systems are scored on."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError
-from nmt.formats.corpora.aligned import require_aligned
+from nmt.formats.corpora.aligned import are_keyed, require_aligned
 from nmt.formats.corpora.catalogues import is_catalogue, read_messages
 from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.folders import catalogues_among, files_in
+from nmt.formats.corpora.keyed import matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
+from nmt.formats.documents.apps.names import is_keyed
 from nmt.formats.documents.messages import Message, Status
 from nmt.spans.marked import Marked, Role
 from nmt.system.files import PathLike, as_paths
@@ -28,6 +31,7 @@ class TestSet:
     language: str | None
     source_language: str | None = None
     messages: list[Message] = field(default_factory=list)  # one for each line, if from catalogues
+    originals: Path | None = None  # the file or folder of an app's messages, if it was given
 
 
 def read_files(source: PathLike | None, paths: list[Path], reading: CorpusOptions) -> TestSet:
@@ -41,8 +45,8 @@ def read_files(source: PathLike | None, paths: list[Path], reading: CorpusOption
     return TestSet(sources, [files[str(path)] for path in paths], str(paths[0]), language, start)
 
 
-def read_corpora(paths: list[Path], reading: CorpusOptions) -> TestSet:
-    corpora, messages = CorpusFiles([], paths), []
+def read_corpora(corpora: CorpusFiles, reading: CorpusOptions) -> TestSet:
+    messages = []
 
     def noted(message: Message) -> list[Pair]:
         messages.append(message)
@@ -52,11 +56,12 @@ def read_corpora(paths: list[Path], reading: CorpusOptions) -> TestSet:
     sources, targets = map(list, zip(*corpora.read(reading), strict=True))
     languages = reading.target_language, reading.source_language
     only_messages = messages if len(messages) == len(sources) else []
-    return TestSet(sources, [targets], str(corpora), *languages, only_messages)
+    originals, name = corpora.aligned[0] if corpora.aligned else (None, corpora)
+    return TestSet(sources, [targets], str(name), *languages, only_messages, originals)
 
 
 def holds_messages(path: Path) -> bool:
-    return path.is_dir() or is_catalogue(path)
+    return path.is_dir() or is_catalogue(path) or is_keyed(path)
 
 
 def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
@@ -69,9 +74,8 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
     if not test.messages:
         raise UsageError(f"{path} is matched entry by entry, so --ref must be a catalogue too.")
     reading = CorpusOptions(None, None, encoding, test.source_language, test.language)
-    files = catalogues_among(files_in(path)) if path.is_dir() else [path]
     by_key, by_source = {}, {}
-    for message in read_messages(files, reading, str(path)):
+    for message in _messages_in(path, test, reading):
         if message.status is not Status.UNTRANSLATED:
             source, text = plain_text(message.source), plain_text(message.target)
             by_key[message.key, source] = by_source[source] = text
@@ -84,6 +88,15 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
     if missing := lines.count(""):
         log.warning(f"{path} lacks {missing:,} of the entries in {test.name}. They score as blank.")
     return lines
+
+
+def _messages_in(path: Path, test: TestSet, reading: CorpusOptions) -> Iterator[Message]:
+    if test.originals and are_keyed(test.originals, path):
+        return paired_messages(matching_files(test.originals, path, files_in(path)), reading)
+    if is_keyed(path):
+        raise UsageError(f"{path} is matched by key, so give its source as --src, and --ref too.")
+    files = catalogues_among(files_in(path)) if path.is_dir() else [path]
+    return read_messages(files, reading, str(path))
 
 
 def plain_text(text: Marked) -> str:

@@ -34,6 +34,8 @@ class Span:
     markup: bool = False  # in a document's own syntax, so never escaped
     start: int | None = None  # its document offset, if it may hold text to translate, like `alt`
     ordered: bool = False  # filled in by position, like %s, so such spans must keep their order
+    example: str = ""  # a number for the model to see in its place, so that it inflects for that
+    is_inflected: bool = False  # a TERM whose source is in another form than the glossary's
 
     @property
     def hidden(self) -> bool:

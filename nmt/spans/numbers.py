@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from functools import lru_cache
 
 import regex
 
 from nmt.spans.marked import HOLE
+from nmt.text.languages import locale_of
 from nmt.text.scripts import SPACED_LETTER
 
 _DIGITS = r"\d++(?:[.,:٫٬]\d++|['’ \xa0\u202f]\d{3}(?!\d))*+(?:[eE][-+]?\d++)?"
@@ -110,12 +110,6 @@ def _fields(value: str) -> list[str]:
     return [field.lstrip("0") or "0" for field in re.split("[./]", value)]
 
 
-@lru_cache
 def _decimal_mark(language: str | None) -> str | None:
-    from babel import UnknownLocaleError
-    from babel.numbers import get_decimal_symbol
-
-    try:
-        return get_decimal_symbol(language) if language else None
-    except (UnknownLocaleError, ValueError):
-        return None
+    locale = locale_of(language)
+    return locale.number_symbols["latn"]["decimal"] if locale else None

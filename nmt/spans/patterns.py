@@ -77,7 +77,8 @@ PATTERNS = {
     r"|<%[=-]?[^%<>]{1,200}+%>|\[[\w.]++\]\[\]|\[-?@[^\[\]]{1,200}+\]"
     rf"|(?<![\w$])\$(?:[a-zA-Z_]{_LETTER}*+\$?|\(\w++\))|\[\[[^\[\]]++\]\]|<[^\s<>]++>",
     "symbol": rf"⟦\d++⟧|[{HOLE}\ud800-\udfff]",
-    "sign": rf"(?<!\S)(?:@{_LETTER}++|:[a-z_]{{2,}}+:?|(?:[-=]{{1,2}}>|<-)(?!\S))|[©®™](?!\ufe0f)"
+    "sign": rf"(?<!\S)(?:@(?:\.\w++)?:\w++(?:\.\w++)*+|@{_LETTER}++|:[a-z_]{{2,}}+:?"
+    rf"|(?:[-=]{{1,2}}>|<-)(?!\S))|[©®™](?!\ufe0f)"
     # Corpora escaped by Moses spell their apostrophes and quotes so, and their models know it.
     r"|&(?!apos;|quot;)(?:[a-zA-Z]{2,12}|#\d{1,7}|#x\p{AHex}{1,6});",
     "emoji": rf"(?:[#*0-9]\ufe0f?\u20e3|{_PICTURE}[\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]*+)++",

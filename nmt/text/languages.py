@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.system.lines import plain_name
 
 if TYPE_CHECKING:
+    from babel import Locale
     from langcodes import Language
 
 # langcodes takes as long to import as a model to load, and these codes need nothing of it.
@@ -76,6 +79,17 @@ def same_variety(one: str, other: str) -> bool:
 def script_of(code: str) -> str | None:
     """Return the script that a code states or implies: `Hant` for `zh-TW`."""
     return _parsed(code).maximize().script if is_code(_ALIASES.get(code, code)) else None
+
+
+@lru_cache
+def locale_of(code: str | None) -> "Locale | None":
+    """Return Unicode's data on a language, such as its plural rules, if it has any."""
+    from babel import Locale, UnknownLocaleError
+
+    for name in (code.replace("-", "_"), base_language(code)) if code else ():
+        with suppress(UnknownLocaleError, ValueError):
+            return Locale.parse(name)
+    return None
 
 
 def is_right_to_left(code: str) -> bool:

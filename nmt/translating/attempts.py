@@ -93,6 +93,7 @@ class SentenceAttempts:
         self._capitals = self._is_in_capitals(source.without_terms())
         self._styles = context.stand_in_styles
         self._terms_hidden = False
+        self._with_examples = any(span.example for span in source.spans)
         self._copied: list[str] = []
         self._kept: _Attempt | None = None
         self.request: str | None = None
@@ -118,6 +119,8 @@ class SentenceAttempts:
             self._terms_hidden = True
         elif best.missing and not self._copied:
             self._copied = best.missing
+        elif (best.unusable or best.lost or best.removed) and self._with_examples:
+            self._with_examples = False
         elif (
             (best.unusable or best.lost or best.missing)
             and self._masked.stand_ins
@@ -164,7 +167,7 @@ class SentenceAttempts:
             source = replace(
                 source, text=in_sentence_case(source.text, self._context.source_language)
             )
-        self._masked = mask(source, self._styles[0])
+        self._masked = mask(source, self._styles[0], self._with_examples)
         self.request = self._masked.text
 
     def _is_in_capitals(self, source: Marked) -> bool:
@@ -190,7 +193,7 @@ class SentenceAttempts:
             text = in_capitals(text, self._context.target_language)
         shown_plainly = self._terms and not any(span.role is Role.TERM for span in source.spans)
         unusable = not any(map(str.isalnum, text)) or bool(
-            shown_plainly and not has_terms(text, self._terms)
+            shown_plainly and not has_terms(text, self._terms, self._context.target_language)
         )
         comparison, shown = self._context.comparison, source.visible()[0]
         return _Output(
@@ -235,6 +238,8 @@ class SentenceAttempts:
         if context.tokenizer.unknown in found.tokens:
             outcome = f"{UNWRITTEN} stands for it" if UNWRITTEN in output.text else "it is guessed"
             yield f"the model cannot write a character that it needs here, so {outcome}"
+        if inflected := [span.name for span in kept.source.spans if span.is_inflected]:
+            yield f"a term is in the glossary's form, and may need another: {_listed(inflected)}"
         if output.missing:
             yield f"a number, symbol or name is changed or missing: {_listed(output.missing)}"
         if output.removed:

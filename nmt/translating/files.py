@@ -1,6 +1,7 @@
 """Translate files: small ones share batches, large ones stream, and a bad one stops no other."""
 
 import logging
+import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,12 +9,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from io import BufferedIOBase
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from nmt.errors import NmtError, UsageError, explained
-from nmt.formats.documents.kinds import TEXT, format_of, is_asset, refuse_by_content, refuse_by_name
+from nmt.errors import NmtError, UsageError, counted, explained
+from nmt.formats.documents.kinds import (
+    CATALOGUES,
+    KEYED,
+    TEXT,
+    format_of,
+    is_asset,
+    refuse_by_content,
+    refuse_by_name,
+)
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.system.files import replacing
 from nmt.system.lines import (
@@ -31,6 +40,8 @@ from nmt.translating.warnings import Warnings
 
 if TYPE_CHECKING:
     from nmt.formats.documents.document import Document
+    from nmt.formats.documents.edits import Source
+    from nmt.formats.documents.office.package import Package
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +62,7 @@ class FileOptions:
     as_json: bool = False
     encoding: str = DEFAULT_ENCODING
     format: str | None = None  # overrules each file's extension
+    update: bool = False  # fill only what an existing output lacks
 
 
 @dataclass
@@ -63,6 +75,8 @@ class FileReport:
     warnings: int = 0
     texts: int = 0  # the lines or messages that the model translated
     unsure: int = 0  # those of them whose score is under `UNSURE_SCORE`
+    unchanged: list[str] = field(default_factory=list)  # whose outputs `update` left as they were
+    backups: list[str] = field(default_factory=list)  # the copies kept of replaced catalogues
 
 
 class FileTranslator:
@@ -72,7 +86,7 @@ class FileTranslator:
         self._pipeline, self._options, self._progress = pipeline, options, progress
         # Small files wait here, so that they can share batches.
         self._texts: list[tuple[Job, list[str]]] = []
-        self._documents: list[tuple[Job, Document]] = []
+        self._documents: list[tuple[Job, Document | Package]] = []
         self._report, self._warnings = FileReport(), Warnings()
 
     def run(self, jobs: Sequence[Job]) -> FileReport:
@@ -103,16 +117,19 @@ class FileTranslator:
 
     def _start(self, job: Job) -> None:
         """Copy or stream the job's file now, or read it and let it wait for others."""
-        path, options = job.source, self._options
-        format = options.format or (path and format_of(path))
+        path, format = job.source, self._format_of(job)
         if job.action is Action.FAIL:
             raise NmtError(f"Cannot read {path}. Check its permissions.")
         if job.action is Action.PASS_OVER:
             self._warnings.add(job.name, "a link to a folder, or to nothing, is not followed")
+        elif self._is_update(job) and (
+            job.action is Action.COPY or format not in KEYED + CATALOGUES
+        ):
+            self._keep_output(job)
         elif path and job.action is Action.COPY:
             self._copy(job, path)
         elif format and format != TEXT:
-            self._documents.append((job, self._read_document(job, format)))
+            self._read_document(job, format)
         elif path is None or job.size is None:
             self._stream(job, self._blocks(job))
         elif job.size < _POOL_BYTES and plain_name(path) == path:
@@ -122,14 +139,35 @@ class FileTranslator:
             lines = sum(map(len, self._blocks(job)))
             self._stream(job, self._blocks(job), lines)
 
-    def _read_document(self, job: Job, format: str) -> "Document":
-        from nmt.formats.documents.document import parse_document, read_content  # seldom needed
+    def _blank_source(self, job: Job, format: str) -> "Source":
+        from nmt.formats.documents.edits import Source
 
-        config, content = self._pipeline.config, read_content(job.source)
-        languages = config.source_language, config.target_language
-        return parse_document(
-            content, job.name, format, self._options.encoding, *languages, self._linked
+        languages = self._pipeline.config.source_language, self._pipeline.config.target_language
+        return Source("", job.name, *languages, format, self._linked)
+
+    def _read_document(self, job: Job, format: str) -> None:
+        from nmt.translating.documents import read_document  # seldom needed
+
+        blank = self._blank_source(job, format)
+        earlier = job.target if self._is_update(job) else None
+        self._documents.append(
+            (job, read_document(job.source, blank, self._options.encoding, earlier))
         )
+
+    def _format_of(self, job: Job) -> str | None:
+        language = self._pipeline.config.source_language
+        return self._options.format or (format_of(job.source, language) if job.source else None)
+
+    def _is_update(self, job: Job) -> bool:
+        return bool(self._options.update and job.target and os.path.isfile(job.target))
+
+    def _keep_output(self, job: Job) -> None:
+        """Only a catalogue has keys, by which to tell what its translation lacks."""
+        self._report.unchanged.append(job.name)
+        if job.source and job.target and job.source.stat().st_mtime > job.target.stat().st_mtime:
+            self._warnings.add(
+                str(job.target), "kept, though its source is newer. Delete it to translate it again"
+            )
 
     @cached_property
     def _linked(self) -> frozenset[str]:
@@ -163,30 +201,37 @@ class FileTranslator:
             job.target.chmod(job.target.stat().st_mode | (path.stat().st_mode & 0o111))
         self._report.copied.append(job.name)
         if not is_asset(path):
-            self._warnings.add(
-                job.name, "copied untranslated, since it is no format that nmt translates"
-            )
+            reason = "it is no format that nmt translates"
+            if format_of(path) in KEYED:
+                reason = "it seems to hold no messages in the source language. If it does, name it"
+            self._warnings.add(job.name, f"copied untranslated, since {reason}")
 
     def _stream(self, job: Job, blocks: Iterable[list[str]], lines: int = 0) -> None:
         """Write each block as soon as it is translated. `lines` is their total, if known."""
         search, done = self._search_arguments([job], lines), 0
         with _open_output(job.target) as file:
             for block in blocks:
-                results = self._pipeline.translate_lines(block, *search)
-                self._report_on(job, range(done + 1, done + 1 + len(block)), results)
+                results = self._translated_lines(block, search)
+                self._report_on(_lines_of(job, done + 1), results)
                 file.write(self._as_lines(results))
                 file.flush()
                 done += len(block)
         self._report.translated.append(job.name)
 
+    def _translated_lines(
+        self, lines: list[str], search: tuple[int, int, OnLinesDone]
+    ) -> list[Translation]:
+        results = self._pipeline.translate_lines(lines, *search)
+        return self._pipeline.with_matches(results) if self._options.as_json else results
+
     def _finish_texts(self) -> None:
         waiting, self._texts = self._texts, []
         lines = [line for _, file_lines in waiting for line in file_lines]
         search = self._search_arguments([job for job, _ in waiting], len(lines))
-        translations = iter(self._pipeline.translate_lines(lines, *search))
+        translations = iter(self._translated_lines(lines, search))
         for job, file_lines in waiting:
             results = list(islice(translations, len(file_lines)))
-            self._report_on(job, range(1, len(file_lines) + 1), results)
+            self._report_on(_lines_of(job, 1), results)
             self._write(job, self._as_lines(results))
 
     def _finish_documents(self) -> None:
@@ -197,14 +242,37 @@ class FileTranslator:
         for job, document in waiting:
             pairs = [(text, next(translations)) for text in document.texts]
             results = [to_translation(text.render(), result) for text, result in pairs]
-            self._report_on(job, document.lines, results)
+            if self._options.as_json or document.takes_matches:
+                results = self._pipeline.with_matches(results, document.texts)
+            self._report_on(document.places, results)
             with self._skipping_on_error(job):
                 if self._options.as_json:
                     self._write(job, self._as_lines(results))
                 else:
-                    self._write(job, document.translated(result.text for _, result in pairs))
-            for line, warning in document.source.warnings:
-                self._warnings.add(f"{job.name}, line {line}", warning)
+                    texts, matches = [r.text for _, r in pairs], [r.matches for r in results]
+                    self._write_document(job, document.translated(texts, matches), len(texts))
+            for place, warning in document.warnings:
+                self._warnings.add(place, warning)
+
+    def _write_document(self, job: Job, content: bytes, texts: int) -> None:
+        from nmt.formats.documents.document import read_content
+        from nmt.translating.documents import back_up_translations
+
+        format, target = str(self._format_of(job)), job.target
+        if target and format in KEYED + CATALOGUES and os.path.isfile(target):
+            if self._is_update(job) and content == read_content(target):
+                self._report.unchanged.append(job.name)
+                return
+            if backup := back_up_translations(target, content, self._blank_source(job, format)):
+                self._report.backups.append(str(backup))
+                advice = (
+                    "" if self._options.update else " To keep them, restore it and give --update."
+                )
+                log.warning(f"{target} held other translations, so it is kept as {backup}.{advice}")
+        was_update = self._is_update(job)
+        self._write(job, content)
+        if was_update:
+            log.info(f"{target}: translated {counted(texts, 'new or changed text')}.")
 
     def _search_arguments(self, jobs: Sequence[Job], lines: int) -> tuple[int, int, OnLinesDone]:
         """Return the beam size, the n-best size, and a progress callback for these jobs' lines."""
@@ -213,7 +281,7 @@ class FileTranslator:
         else:
             share = 1
         progress = self._progress
-        on_lines_done = progress and (lambda count: progress(count * share))
+        on_lines_done = progress and (lambda done: progress(done * share))
         return self._options.beam, self._options.n_best or 1, on_lines_done
 
     def _as_lines(self, results: list[Translation]) -> bytes:
@@ -227,23 +295,29 @@ class FileTranslator:
             del fields["alternatives"]
         if self._pipeline.memory is None:
             del fields["origin"]
-        if not result.repairs:
-            del fields["repairs"]
+        for name in "repairs", "matches":
+            if not fields[name]:
+                del fields[name]
         return json_line(fields)
 
-    def _report_on(self, job: Job, lines: Sequence[int], results: list[Translation]) -> None:
-        for line, result in zip(lines, results, strict=True):
+    def _report_on(self, places: Iterable[str], results: list[Translation]) -> None:
+        for place, result in zip(places, results, strict=False):
             if result.score is not None:
                 self._report.texts += 1
                 self._report.unsure += result.score < UNSURE_SCORE
             for warning in result.warnings:
-                self._warnings.add(f"{job.name}, line {line}", warning)
+                self._warnings.add(place, warning)
 
     def _write(self, job: Job, content: bytes) -> None:
         with self._skipping_on_error(job):
             with _open_output(job.target) as file:
                 file.write(content)
             self._report.translated.append(job.name)
+
+
+def _lines_of(job: Job, first: int) -> Iterator[str]:
+    name = job.name
+    return (f"{name}, line {line}" for line in count(first))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 
 import regex
@@ -11,6 +12,8 @@ import regex
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
+from nmt.text.inflection import is_form_of, noun_key, noun_keys
+from nmt.text.languages import base_language
 from nmt.text.normalisation import as_source, is_in_capitals, tidy
 from nmt.text.scripts import UNSPACED, WORD
 
@@ -38,63 +41,96 @@ _SENTENCE_START = regex.compile(rf"(?r)(?:^|[\p{{STerm}}…:{HOLE}])[^\w,;]{{0,9
 class _Node:
     """A node in the trie of source terms."""
 
-    following: dict[str, "_Node"] = field(default_factory=dict)  # by a token in lower case
+    following: dict[str, "_Node"] = field(default_factory=dict)  # by a token's `noun_key`
     targets: dict[tuple[str, ...], str] = field(default_factory=dict)  # by the tokens as written
 
 
 class Glossary:
-    def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
-        self._root = _Node()
+    def __init__(self, entries: Iterable[tuple[str, str]], language: str | None = None) -> None:
+        """`language` is the source's."""
+        self._root, self._language = _Node(), language and base_language(language)
         for source, target in entries:
             node, tokens = self._root, _tokens(source)
             for token in tokens:
-                node = node.following.setdefault(token.lower(), _Node())
+                node = node.following.setdefault(noun_key(token.lower(), self._language), _Node())
             node.targets[tokens] = target
 
     def marked(self, text: Marked) -> Marked:
         """Return `text` with a span for each glossary term. Where two overlap, the longer wins."""
-        taken, chosen = bytearray(len(text.text)), []
-        for start, end, target in sorted(self._matches(text.text), key=lambda m: m[0] - m[1]):
+        shown, places = text.visible()
+        taken, chosen = bytearray(len(shown)), []
+        matches = sorted(self._matches(shown), key=lambda m: (m[0] - m[1], m[2].is_inflected))
+        for start, end, term in matches:
             if not any(taken[start:end]):
                 taken[start:end] = b"\1" * (end - start)
-                chosen.append((start, end, target))
-        chosen.sort()
+                chosen.append((places[start], places[end - 1] + 1, term))
+        chosen.sort(key=lambda match: match[0])
         parts = text.cut([place for start, end, _ in chosen for place in (start, end)])
         pieces: list[TextOrSpan] = list(parts[0].pieces())
-        for (_, _, target), term, rest in zip(chosen, parts[1::2], parts[2::2], strict=True):
-            pieces += [Span(target, Role.TERM, term.text), *rest.pieces()]
+        for (_, _, term), words, rest in zip(chosen, parts[1::2], parts[2::2], strict=True):
+            # A tag inside the term moves to its edge, so that it encloses all of it.
+            opening = list(takewhile(lambda tag: tag.role is not Role.CLOSE, words.spans))
+            pieces += [*opening, term, *words.spans[len(opening) :], *rest.pieces()]
         return Marked.of(pieces)
 
-    def _matches(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """Yield the start, the end and the target term of each source term in `text`."""
+    def _matches(self, text: str) -> Iterator[tuple[int, int, Span]]:
+        """Yield the start, the end and the span of each source term in `text`."""
         places, tokens = [found.span() for found in _TOKEN.finditer(text)], _tokens(text)
-        capitals = is_in_capitals(text)
+        keys = [sorted(noun_keys(token.lower(), self._language)) for token in tokens]
+        in_capitals = is_in_capitals(text)
         for first, (start, _) in enumerate(places):
-            node = self._root
+            nodes = [self._root]
             for last in range(first, len(tokens)):
-                following = node.following.get(tokens[last].lower())
-                if following is None or tokens[last] == HOLE:
+                nodes = [
+                    n.following[key] for n in nodes for key in keys[last] if key in n.following
+                ]
+                if not nodes or tokens[last] == HOLE:
                     break
-                node, end = following, places[last][1]
-                if tokens[last + 1 : last + 3] == ("'", "t"):  # "can" is not in "can't"
+                end = places[last][1]
+                # "can" is not in "can't".
+                if tokens[last + 1 : last + 3] == ("'", "t") or not _is_whole(text, start, end):
                     continue
-                if node.targets and not _is_whole(text, start, end):
-                    continue
-                if target := node.targets.get(tokens[first : last + 1]):
-                    yield start, end, target
-                elif node.targets and (capitals or _SENTENCE_START.match(text, 0, start)):
-                    written, target = next(iter(node.targets.items()))
-                    if not "".join(written).isupper():  # "IT" does not match in "It is"
-                        yield start, end, target.upper() if capitals else target
+                any_case = in_capitals or bool(_SENTENCE_START.match(text, 0, start))
+                for node in nodes:
+                    if term := _term(node, text[start:end], any_case):
+                        yield start, end, term
 
 
-def has_terms(translation: str, terms: Sequence[Span]) -> bool:
-    """Return whether the translation has each term, as whole words, as often as the source does."""
+def _term(node: _Node, words: str, any_case: bool) -> Span | None:
+    """Return the span for `words`, if they are one of the node's terms in a case that will do."""
+    tokens = _tokens(words)
+    if target := node.targets.get(tokens):
+        return Span(target, Role.TERM, words)
+    for listed, target in node.targets.items():
+        # A capital in the glossary marks a name, so "IT" is not in "It is", nor "Word" in "a word".
+        pairs = zip("".join(listed), "".join(tokens), strict=False)
+        keeps_capitals = all(found.isupper() for own, found in pairs if own.isupper())
+        if keeps_capitals or (any_case and not "".join(listed).isupper()):
+            is_inflected = "".join(listed).lower() != "".join(tokens).lower()
+            if _tokens(target) == listed and is_inflected:  # a term to be kept as it is
+                return Span(words, Role.TERM, words)
+            target = target.upper() if words.isupper() and not listed[0].isupper() else target
+            return Span(target, Role.TERM, words, is_inflected=is_inflected)
+    return None
+
+
+def has_terms(translation: str, terms: Sequence[Span], language: str | None) -> bool:
+    """Return whether the translation has each term, in any form, as often as the source does."""
     places, tokens = [found.span() for found in _TOKEN.finditer(translation)], _tokens(translation)
+
+    def is_form(token: str, listed: str) -> bool:
+        cases = [
+            (found.isupper(), own.isupper()) for found, own in zip(token, listed, strict=False)
+        ]
+        if cases[0] == (False, True) or any(found != own for found, own in cases[1:]):
+            return False
+        return is_form_of(token.lower(), listed.lower(), language)
+
     for term, count in Counter(span.text for span in terms).items():
         wanted = _tokens(term)
-        starts = (at for at in range(len(tokens)) if tokens[at : at + len(wanted)] == wanted)
-        ends = ((places[at][0], places[at + len(wanted) - 1][1]) for at in starts)
+        starts = range(len(tokens) - len(wanted) + 1)
+        found = (at for at in starts if all(map(is_form, tokens[at : at + len(wanted)], wanted)))
+        ends = ((places[at][0], places[at + len(wanted) - 1][1]) for at in found)
         if sum(_is_whole(translation, start, end) for start, end in ends) < count:
             return False
     return True
@@ -127,4 +163,4 @@ def read_glossary(paths: list[Path], options: CorpusOptions) -> Glossary:
             if terms.get(source, target) != target:
                 log.warning(f"{path}: {source!r} is given twice. Using {target!r}, the later.")
             terms[source] = target
-    return Glossary(terms.items())
+    return Glossary(terms.items(), options.source_language)

@@ -10,7 +10,14 @@ from functools import cached_property
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError, explained
-from nmt.formats.documents.kinds import format_of, is_asset, is_named_as_text, structure_in
+from nmt.formats.documents.kinds import (
+    CATALOGUES,
+    KEYED,
+    format_of,
+    is_asset,
+    is_named_as_text,
+    structure_in,
+)
 from nmt.system.lines import COMPRESSION, open_bytes, plain_name
 
 _HEAD_BYTES = 4096
@@ -48,15 +55,19 @@ def plan_jobs(
     protected: Sequence[Path],
     format: str | None = None,
     language: str | None = None,
+    update: bool = False,
 ) -> list[Job]:
     """Return a job for each file. No job writes over an input, or over a `protected` file.
 
     With several paths or a folder, `destination` is a folder that mirrors them. In a folder,
-    `format` and the source `language` decide which files are translated.
+    `format` and the source `language` decide which files are translated. With `update`, a catalogue
+    of both languages may be its own output, and an output may be the memory too.
     """
     if not paths:
         raise UsageError("Name a file or a folder to translate.")
     output = None if destination == "-" else Path(destination)
+    if update and output is None:
+        raise UsageError("--update needs -o, the translation to bring up to date.")
     if len(paths) > 1 or any(map(os.path.isdir, paths)):
         jobs = _jobs_into_folder(paths, output, format, language)
     else:
@@ -71,8 +82,20 @@ def plan_jobs(
             )
         jobs = [Job(source, output)]
     active = [job for job in jobs if job.action in (Action.TRANSLATE, Action.COPY)]
-    _protect_inputs([*active, *(Job(path, None) for path in protected if path.exists())], active)
+    if update:
+        _protect_inputs(active, [job for job in active if _needs_own_output(job, format)])
+    else:
+        _protect_inputs(
+            [*active, *(Job(path, None) for path in protected if path.exists())], active
+        )
     return jobs
+
+
+def _needs_own_output(job: Job, format: str | None) -> bool:
+    """A template must stay empty, and a file of one language has no room for another."""
+    if job.source is None or job.action is Action.COPY:
+        return job.source is None
+    return job.source.suffix == ".pot" or (format or format_of(job.source)) not in CATALOGUES
 
 
 def _jobs_into_folder(
@@ -101,7 +124,12 @@ def _jobs_into_folder(
 
 
 def _is_translatable(path: Path, format: str | None, language: str | None) -> bool:
-    if format_of(path) or (format and not is_asset(path)):
+    named = format_of(path, language)
+    if named in KEYED and not format:
+        from nmt.formats.documents.apps.names import holds_messages  # slow to import
+
+        return holds_messages(path, language)
+    if named or (format and not is_asset(path)):
         return True
     if not is_named_as_text(path, language):
         return False

@@ -1,15 +1,23 @@
-"""The user's translation memory, whose exact matches are used in place of the model."""
+"""The user's translation memory, whose exact and near matches are used in place of the model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
+from nmt.formats.documents.messages import Match
 from nmt.spans.marked import Marked, Role, partners
 from nmt.spans.protection import protect
 from nmt.text.normalisation import as_source, tidy
+from nmt.text.scripts import has_letters
 from nmt.translating.attempts import Candidate
+from nmt.translating.near_matches import NearMatches
+
+if TYPE_CHECKING:
+    from nmt.translating.close_matches import SentenceIndex
 
 Shape = tuple[str, tuple[Role, ...]]  # a text's words, and the kind of each of its spans
 
@@ -24,6 +32,7 @@ class TranslationMemory:
         from nmt.formats.corpora.corpus import read_corpus  # slow to import, and seldom needed
 
         options = replace(options, purpose=Purpose.MEMORY)
+        languages = options.source_language, options.target_language
         pairs = (pair for path in paths for pair in read_corpus(path, replace(options)))
         self._targets: dict[str, str] = {}
         counts: Counter[tuple[str, str]] = Counter()
@@ -33,18 +42,44 @@ class TranslationMemory:
             if target and counts[source, target] >= counts[source, leader]:
                 self._targets[source] = target
         self._targets = dict(_without_access_keys(self._targets.items())) | self._targets
-        marked = ((protect(source), source) for source in self._targets)
-        self._sources_by_shape = {_shape(text): source for text, source in marked if text.spans}
+        self._sources_by_shape = {_shape(protect(source)): source for source in self._targets}
+        shapes = self._sources_by_shape.items()
+        self._near = NearMatches(
+            {text: self._targets[source] for (text, _), source in shapes}, languages
+        )
 
-    def recall(self, text: Marked) -> Candidate | None:
-        """Return the stored translation of `text`, or None if there is no usable one."""
+    def recall(self, text: Marked, is_common: Callable[[str], bool]) -> Candidate | None:
+        """Return the stored translation of `text`, or None if there is no usable one.
+
+        `is_common` says whether a word in lower case is an everyday word, and so no name.
+        """
         text = text.without_terms()
-        source = _key(text.render())
+        source, shape = _key(text.render()), _shape(text)
         if source and source in self._targets:
             return _exact(text, source, self._targets[source])
-        if text.spans and (source := self._sources_by_shape.get(_shape(text), "")):
+        if text.spans and (source := self._sources_by_shape.get(shape, "")):
             return _with_own_spans(text, protect(source), protect(self._targets[source]))
+        for outline, carry_over in (
+            self._near.adapted(shape[0], is_common) if has_letters(text.text) else ()
+        ):
+            if not (source := self._sources_by_shape.get((outline, shape[1]), "")):
+                continue
+            found = _with_own_spans(text, protect(source), protect(self._targets[source]))
+            if found and (changed := carry_over(found.text.text)):
+                note = f"adapted from the memory's translation of: {source}"
+                return found._replace(text=replace(found.text, text=changed), repairs=(note,))
         return None
+
+    def matches(self, text: Marked) -> list[Match]:
+        """Return the stored pairs whose sources are closest to `text`, if any is close."""
+        close = self._index.closest(_key(text.render()))
+        return [Match(source, self._targets[source], percent) for source, percent in close]
+
+    @cached_property
+    def _index(self) -> "SentenceIndex":
+        from nmt.translating.close_matches import SentenceIndex  # which plain output never needs
+
+        return SentenceIndex(list(self._targets))
 
 
 def _key(source: str) -> str:

@@ -10,6 +10,7 @@ import regex
 
 from nmt.engines.engine import Engine
 from nmt.errors import NmtError, UsageError
+from nmt.formats.documents.messages import Match
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
 from nmt.search.loops import looping, with_repeats_blocked
 from nmt.spans.comparison import Comparison
@@ -106,6 +107,34 @@ class Pipeline:
         )
         return run_chunks(self.engine, chunks)
 
+    def with_matches(
+        self, results: list[Translation], texts: Sequence[Marked] | None = None
+    ) -> list[Translation]:
+        """Add the memory's close matches of each text, or else of its sentences."""
+        if not (memory := self.memory):
+            return results
+
+        def matches(text: Marked) -> list[Match]:
+            if whole := memory.matches(text):
+                return whole
+            found = (
+                match for part in self._segment(text).parts for match in memory.matches(part)[:1]
+            )
+            return [match for match in found if match.percent < 100]
+
+        return [
+            result
+            if result.origin in ("memory", "source")
+            else replace(result, matches=matches(text))
+            for result, text in zip(
+                results, texts or [protect(r.source) for r in results], strict=True
+            )
+        ]
+
+    def _is_common(self, word: str) -> bool:
+        """A vocabulary has a piece of its own for each everyday word."""
+        return self._count_tokens([word]) == self._count_tokens(["a"])
+
     def _settings(self, beam: int, n_best: int) -> SearchSettings:
         if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
             raise UsageError(f"--beam and --n-best must be from 1 to {MAX_BEAM}.")
@@ -158,7 +187,7 @@ class Pipeline:
             text = replace(
                 text, text=_WITHOUT_MARGINS.sub(lambda core: as_source(core[0]), text.text)
             )
-        if self.memory and self.memory.recall(text):
+        if self.memory and self.memory.recall(text, self._is_common):
             return self._segment.whole(text)
         if syntax := text.syntax:
             text = replace(text, text=syntax.unescape(text.text))
@@ -198,7 +227,7 @@ class Pipeline:
     def _translate_whole(
         self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
     ) -> Steps[list[list[Candidate]]]:
-        recalled = [self.memory and self.memory.recall(part) for part in parts]
+        recalled = [self.memory and self.memory.recall(part, self._is_common) for part in parts]
         sentences = [
             SentenceAttempts(part, self._context)
             for part, known in zip(parts, recalled, strict=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from nmt.formats.documents.messages import Match
+
 
 @dataclass(frozen=True)
 class Alternative:
@@ -22,3 +24,4 @@ class Translation:
     repairs: list[str] = field(default_factory=list)  # faults that were found and put right
     # The chrF to expect, from 0 to 1. None if the model cannot tell, or did not translate the line.
     confidence: float | None = None
+    matches: list[Match] = field(default_factory=list)  # close ones from the memory, best first

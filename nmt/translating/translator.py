@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from nmt.engines.engine import DEFAULT_ENGINE, Engine, open_engine
+from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.formats.documents.kinds import format_named
 from nmt.search.hypotheses import DEFAULT_BEAM
@@ -77,7 +78,8 @@ class Translator:
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
         """Return one translation for each line."""
-        return [result.translation for result in self.translate_in_detail(lines, beam)]
+        results = self._pipeline.translate_lines(_as_list(lines), beam, 1, None)
+        return [result.translation for result in results]
 
     def translate_in_detail(
         self,
@@ -90,9 +92,8 @@ class Translator:
 
         `progress` is called after each batch, with roughly the number of lines in that batch.
         """
-        if isinstance(lines, str):
-            raise TypeError("Pass a list of lines, such as [text], not one string.")
-        return self._pipeline.translate_lines(list(lines), beam, n_best, progress)
+        results = self._pipeline.translate_lines(_as_list(lines), beam, n_best, progress)
+        return self._pipeline.with_matches(results)
 
     def translate_marked(
         self,
@@ -115,6 +116,7 @@ class Translator:
         as_json: bool = False,
         encoding: str = DEFAULT_ENCODING,
         format: str | None = None,
+        update: bool = False,
         progress: Callable[[float], object] | None = None,
     ) -> FileReport:
         """Translate a file into `output`; or a folder, or several paths, into the folder `output`.
@@ -127,6 +129,15 @@ class Translator:
         length is unknown, with the number of lines instead.
         """
         format, language = format and format_named(format), self.config.source_language
-        jobs = plan_jobs(as_paths(source), os.fspath(output), self._loaded_from, format, language)
-        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, format)
+        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, format, update)
+        if update and options.as_json:
+            raise UsageError("--update writes catalogues, so it cannot go with --json or --n-best.")
+        paths, protected = as_paths(source), self._loaded_from
+        jobs = plan_jobs(paths, os.fspath(output), protected, format, language, update)
         return FileTranslator(self._pipeline, options, progress).run(jobs)
+
+
+def _as_list(lines: Iterable[str]) -> list[str]:
+    if isinstance(lines, str):
+        raise TypeError("Pass a list of lines, such as [text], not one string.")
+    return list(lines)

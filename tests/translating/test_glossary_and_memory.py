@@ -14,7 +14,11 @@ from nmt.translating.memory import TranslationMemory
         ("open the gate now", "OPEN THE Tor NOW"),
         ("open the garden gate now", "OPEN THE Gartentür NOW"),
         ("the gateway", "THE GATEWAY"),
-        ("Gate first, then Gate", "Tor FIRST, THEN GATE"),
+        ("Gate first, then Gate", "Tor FIRST, THEN Tor"),
+        ("two gates, one gated", "TWO Tor, ONE GATED"),
+        ("the Garden Gates", "THE Gartentür"),
+        ("the garden <b>gate</b> here", "THE <b>Gartentür</b> HERE"),
+        ("<i>a garden</i> gate here", "<i>A Gartentür</i> HERE"),
         ("Go on. Gate two", "GO ON. Tor TWO"),
         ("gate", "Tor"),
         ("It can't go", "IT CAN'T GO"),
@@ -43,6 +47,25 @@ def test_a_term_that_the_model_gets_right_is_never_hidden_from_it():
     translator = scripted(lambda _: "das Tor", glossary={"gate": "Tor"})
     assert translator.translate(["the gate"]) == ["das Tor"]
     assert translator.shown == ["the gate"]
+
+
+@pytest.mark.parametrize(
+    ("to", "term", "output", "stands"),
+    [
+        ("de", "Haus", "in den Häusern", True),
+        ("de", "rotes Tor", "die roten Tore", True),
+        ("de", "Tor", "die Torte", False),
+        ("de", "Datei", "die Daten", False),
+        ("de", "iPhone", "das iphone", False),
+        ("ru", "файл", "нет файлов", True),
+        ("fr", "portail", "Portails ouverts", True),
+        ("hch", "kiekari", "kiekarite", True),
+    ],
+)
+def test_an_inflected_form_of_the_target_term_stands(to, term, output, stands):
+    (result,) = scripted(lambda _: output, to, {"gate": term}).translate_in_detail(["the gates"])
+    assert (result.translation == output) == stands
+    assert any("glossary's form" in warning for warning in result.warnings) != stands
 
 
 def test_the_command_reads_both_and_marks_what_it_remembered(tiny, tmp_path):

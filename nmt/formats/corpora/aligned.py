@@ -1,25 +1,36 @@
-"""A corpus as two text files, aligned line by line."""
+"""A corpus as two files, aligned line by line or by their keys."""
 
 import logging
 from collections.abc import Mapping
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from nmt.errors import NmtError
+from nmt.formats.corpora.catalogues import pairs_of_messages
+from nmt.formats.corpora.folders import files_in
+from nmt.formats.corpora.keyed import matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
+from nmt.formats.documents.apps.names import is_keyed, language_of_side
 from nmt.system.lines import read_lines
-from nmt.text.languages import code_of, language_of, same_language
+from nmt.text.languages import code_of, same_language
 
 log = logging.getLogger(__name__)
 
 
 def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
     options.found(
-        code_of(options.source) or language_of(source),
-        code_of(options.target) or language_of(target),
+        code_of(options.source) or language_of_side(source) or _original_language(source, target),
+        code_of(options.target) or language_of_side(target),
     )
     _require_one_target_language(target, options)
     warn_if_reversed(source, target, options.source_language, options.target_language)
+    if are_keyed(source, target):
+        messages = paired_messages(matching_files(source, target, files_in(target)), options)
+        pairs = pairs_of_messages(messages, options, str(target))
+        if (first := next(pairs, None)) is None:
+            raise NmtError(f"{target} translates no message of {source}. Check the two names.")
+        yield from chain([first], pairs)
+        return
     name, sources, targets = str(source), 0, 0
     for left, right in zip_longest(
         read_lines(source, options.encoding), read_lines(target, options.encoding)
@@ -31,12 +42,22 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
     require_aligned({str(source): sources, str(target): targets})
 
 
+def are_keyed(source: Path, target: Path) -> bool:
+    return (source.is_dir() and target.is_dir()) or (is_keyed(source) and is_keyed(target))
+
+
+def _original_language(source: Path, target: Path) -> str | None:
+    """An app's originals, such as `values/` beside `values-de/`, are mostly English."""
+    named = are_keyed(source, target) and language_of_side(target)
+    return "en" if named and not same_language(named, "en") else None
+
+
 def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
     """Refuse a file that is named for another language than the targets read before it."""
-    if not (language := language_of(target)):
+    if not (language := language_of_side(target)):
         return
     options.first_target = options.first_target or target
-    expected = str(language_of(options.first_target))
+    expected = str(language_of_side(options.first_target))
     # Without --to, an earlier corpus has settled the language. A swapped pair gets only a warning.
     if not (options.target or same_language(language, options.source_language or "")):
         expected = options.target_language or expected
@@ -49,7 +70,7 @@ def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
 
 def warn_if_reversed(source: Path, target: Path, start: str | None, end: str | None) -> None:
     """Warn of two files whose names give the opposite direction to `start` and `end`."""
-    left, right = language_of(source), language_of(target)
+    left, right = language_of_side(source), language_of_side(target)
     if not (left and right and start and end) or same_language(left, start):
         return
     if same_language(left, end) and same_language(right, start):

@@ -1,4 +1,4 @@
-"""Read PO, MO and XLIFF catalogues as a corpus, and pick out those of the wanted languages."""
+"""Read catalogues of both languages as a corpus, and pick out those of the wanted languages."""
 
 import logging
 import re
@@ -12,9 +12,9 @@ import langcodes
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, placed
-from nmt.formats.documents import po, xliff
-from nmt.formats.documents.document import read_content, read_source
+from nmt.formats.documents.document import failing_cleanly, read_content, read_source, reader_of
 from nmt.formats.documents.edits import Source
+from nmt.formats.documents.kinds import CATALOGUES, format_of
 from nmt.formats.documents.messages import Catalogue, Message, Status
 from nmt.system.lines import plain_name
 from nmt.text.languages import (
@@ -30,23 +30,26 @@ from nmt.text.languages import (
 
 log = logging.getLogger(__name__)
 
-_KINDS = {
-    **dict.fromkeys((".po", ".pot"), "po"),
-    **dict.fromkeys((".mo", ".gmo"), "mo"),
-    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), "xliff"),
-}
 _MO_MAGIC = b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"
 _SCRIPT_MODIFIERS = {"latin": "Latn", "cyrillic": "Cyrl"}  # as in gettext's sr@latin
 
 
 def is_catalogue(path: Path) -> bool:
-    return plain_name(path).suffix.lower() in _KINDS
+    return _is_compiled(path) or format_of(path) in CATALOGUES
+
+
+def _is_compiled(path: Path) -> bool:
+    return plain_name(path).suffix.lower() in (".mo", ".gmo")
 
 
 def read_catalogues(paths: Sequence[Path], options: CorpusOptions, name: str) -> Pairs:
+    yield from pairs_of_messages(read_messages(paths, options, name), options, name)
+
+
+def pairs_of_messages(messages: Iterable[Message], options: CorpusOptions, name: str) -> Pairs:
     """Yield the pairs of the messages that are translated and not fuzzy, and count the others."""
     left_out: Counter[str] = Counter()
-    for message in read_messages(paths, options, name):
+    for message in messages:
         if message.status is Status.TRANSLATED:
             for pair in options.pairs_of(message):
                 yield placed(pair, message.file, message.line)
@@ -188,12 +191,10 @@ def _variety(code: str) -> tuple[str | None, ...]:
 
 
 def _read(path: Path, encoding: str) -> Iterator[Catalogue]:
-    kind = _KINDS[plain_name(path).suffix.lower()]
-    if kind == "xliff":
-        catalogues = xliff.catalogues(read_source(path, kind, encoding))
-    else:
-        source = _decompiled(path) if kind == "mo" else read_source(path, kind, encoding)
-        catalogues = po.catalogues(source)
+    format = format_of(path) or "po"
+    source = _decompiled(path) if _is_compiled(path) else read_source(path, format, encoding)
+    with failing_cleanly(source.name):
+        catalogues = list(reader_of(format).catalogues(source))
     for catalogue in catalogues:
         target = _code(catalogue.target_language) or _language_in_path(path)
         yield Catalogue(_code(catalogue.source_language), target, catalogue.messages)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nmt.errors import NmtError, UsageError, counted, explained
 from nmt.formats.corpora.aligned import read_aligned
-from nmt.formats.corpora.catalogues import is_catalogue, read_catalogues
+from nmt.formats.corpora.catalogues import is_catalogue, pairs_of_messages, read_catalogues
 from nmt.formats.corpora.delimited import read_delimited
 from nmt.formats.corpora.folders import (
     aligned_among,
@@ -20,9 +20,11 @@ from nmt.formats.corpora.folders import (
     two_sided_among,
 )
 from nmt.formats.corpora.jsonl import read_jsonl
+from nmt.formats.corpora.keyed import FilePair, pair_of, paired_messages, pairs_among, pairs_beside
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs
 from nmt.formats.corpora.tmx import read_tmx
 from nmt.formats.corpora.xlsx import read_xlsx
+from nmt.formats.documents.apps.names import is_keyed, language_and_family
 from nmt.system.files import Paths, as_paths
 from nmt.system.lines import plain_name, read_lines
 from nmt.text.languages import closest_language, code_of
@@ -81,6 +83,10 @@ def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
     if is_catalogue(path):
         return read_catalogues([path], options, str(path))
     suffix = plain_name(path).suffix.lower()
+    if is_keyed(path) and (
+        suffix != ".json" or language_and_family(path, options.target_language)[0]
+    ):
+        return _read_keyed(pair_of(path, options), options, str(path))
     if suffix in (".tmx", ".tbx", ".xml"):
         return read_tmx(path, options)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
@@ -99,6 +105,10 @@ def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
     if not suffix and head and head[0].startswith('{"'):
         return read_jsonl(lines, options, str(path))
     return read_delimited(lines, options, str(path), is_csv=suffix == ".csv")
+
+
+def _read_keyed(files: list[FilePair], options: CorpusOptions, name: str) -> Pairs:
+    return pairs_of_messages(paired_messages(files, options), options, name)
 
 
 def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
@@ -135,6 +145,8 @@ def _corpora_among(
 
     if catalogues := catalogues_among(files):
         yield _CATALOGUES, partial(read_catalogues, catalogues, options, name)
+    if keyed := pairs_among(files, options) or pairs_beside(Path(name), files, options):
+        yield _CATALOGUES, partial(_read_keyed, keyed, options, name)
     for file in two_sided_among(files):
         named = named_languages(file)
         if not named or all(closest_language(code, named) for code in wanted() if code):

@@ -10,7 +10,8 @@ from nmt.formats.corpora.aligned import read_aligned
 from nmt.formats.corpora.corpus import CorpusFiles, read_corpus
 from nmt.formats.corpora.folders import named_languages
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs
-from nmt.text.languages import closest_language, code_of, language_of, same_language
+from nmt.formats.documents.apps.names import language_of_side
+from nmt.text.languages import closest_language, code_of, same_language
 
 _COMPARED_PAIRS = 50
 
@@ -29,7 +30,7 @@ class DirectionReader:
     def read(self, files: CorpusFiles) -> Iterator[tuple[int, Pairs]]:
         """Yield the index of a direction, and pairs in it. Finish those before taking more."""
         for source, target in files.aligned:
-            named = language_of(source), language_of(target)
+            named = language_of_side(source), language_of_side(target)
             index = self._for_aligned(named, target)
             yield index, read_aligned(source, target, self.directions[index])
         # One file's name is too weak a sign of which column is which.
@@ -49,7 +50,7 @@ class DirectionReader:
         With `both_ways`, a direction and its reverse share a dev set, given as either.
         """
         for source, target in files.aligned:
-            named = language_of(source), language_of(target)
+            named = language_of_side(source), language_of_side(target)
             if both_ways and self._has(named[::-1]) and not self._has(named):
                 source, target, named = target, source, (named[1], named[0])
             fitting = self._fitting(named) if len(self.directions) > 1 else [0]

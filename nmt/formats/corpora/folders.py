@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from nmt.formats.corpora.catalogues import is_catalogue
+from nmt.formats.documents.apps.names import is_keyed
 from nmt.system.lines import plain_name
 from nmt.text.languages import closest_language, is_code, language_of
 
@@ -55,7 +56,7 @@ def aligned_among(
     """Return the pairs of files that are named alike but for their languages: a.en and a.de."""
     groups: defaultdict[Path, dict[str, Path]] = defaultdict(dict)
     for file in files:
-        if not is_catalogue(file) and (language := language_of(file)):
+        if (language := language_of(file)) and not (is_catalogue(file) or is_keyed(file)):
             before, _, after = plain_name(file).name.rpartition(language)
             groups[file.with_name(f"{before}*{after}")][language] = file
     pairs = []

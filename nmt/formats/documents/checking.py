@@ -68,11 +68,16 @@ class _Units:
 
         A fact may move within its unit, so there it gets the unit's own start.
         """
-        for fact in facts(replace(source, text=version.text, warnings=[])):
+        seen = set()
+        for fact in facts(replace(source, text=version.text, warnings=[], line_numbers=())):
             start, end = version.origin(fact.start)[0], version.origin(fact.end)[1]
             unit = bisect_right(self._ends, start)
             if unit < len(self._starts) and self._starts[unit] <= start:
                 start = self._starts[unit]
+            if fact.may_repeat:
+                if (start, fact.value) in seen:
+                    continue
+                seen.add((start, fact.value))
             yield Fact(start, end, fact.value)
 
     def touching(self, facts: Iterable[Fact]) -> set[int]:

@@ -23,13 +23,16 @@ class Source:
     format: str = ""
     linked: frozenset[str] = frozenset()  # the fragments, as in #usage, that other files link to
     warnings: list[tuple[int, str]] = field(default_factory=list)  # (line number, message)
+    is_output: bool = False  # it is an earlier translation, to be updated
+    line_numbers: Sequence[int] = ()  # in the user's file, if lines have been added or removed
 
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(found.end() for found in re.finditer("\n", self.text))]
 
     def line(self, place: int) -> int:
-        return bisect_right(self.line_starts, place)
+        line = bisect_right(self.line_starts, place)
+        return self.line_numbers[line - 1] if self.line_numbers else line
 
     def fault(self, place: int, message: str) -> NmtError:
         return NmtError(f"{self.name}, line {self.line(place)}: {message}")
@@ -48,7 +51,17 @@ class Source:
     def expect_target(self, place: int, declared: str) -> None:
         target = self.target_language
         if target and is_code(declared) and not same_language(declared, target):
-            self.warn(place, f"the file is meant for {declared}, but the model writes {target}")
+            problem = f"the file is meant for {declared}, but the model writes {target}"
+            if self.is_output:
+                raise self.fault(place, f"{problem}. Check -o, -m and --to.")
+            self.warn(place, problem)
+
+    def expect_language(self, place: int, declared: str) -> None:
+        """For a file that holds one language."""
+        if self.is_output:
+            self.expect_target(place, declared)
+        elif not same_language(declared, self.target_language or ""):
+            self.expect_source(place, declared)
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,7 @@ class Fact:
     start: int
     end: int  # beyond `start` only if the fact is about a stretch of text to translate
     value: Hashable
+    may_repeat: bool = False  # within its text, any number of times counts as once
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ _MARK_LENGTH = 300  # of a superscript with its tags, at most
 
 def edits(source: Source) -> list[Edit]:
     found = tokens(source.text)
-    return [*_encoding_edit(source, found), *_Reader(source, source.text, 0).read(found)]
+    declaration = _encoding_edit(source, found) if source.format == "html" else ()  # XML is UTF-8
+    return [*declaration, *_Reader(source, source.text, 0).read(found)]
 
 
 def edits_within(source: Source, text: str, offset: int) -> list[Edit]:
@@ -209,7 +210,8 @@ class _Reader:
             if depth > _MAX_DEPTH:
                 message = f"kept and translated elements nest over {_MAX_DEPTH} deep. Flatten them."
                 raise self._source.fault(self._offset + tag.start, message)
-        kept, marks = html_text.is_kept(tag, self._source), is_mark(self._text, tag.name, tag.end)
+        kept = html_text.is_kept(tag, self._source)
+        marks = html_text.is_note_reference(tag) or is_mark(self._text, tag.name, tag.end)
         if run and not (kept or marks):
             self._edits += html_text.attribute_edits(self._text, tag, self._offset)
             self._edits += self._language_edits(tag)
@@ -280,7 +282,7 @@ class _Reader:
 
     def _warn_if_text_is_lost(self, tag: Token, end: int) -> None:
         # In Markdown, the end tag may be in a later block.
-        if self._source.format == "html" and has_letters(self._text[tag.end : end]):
+        if self._source.format.endswith("html") and has_letters(self._text[tag.end : end]):
             self._warn(
                 tag.start,
                 f"an element is never closed, so text after it is left as it is: <{tag.name}>",

@@ -36,6 +36,10 @@ def is_icon(tag: Token) -> bool:
     return tag.name in _ICONS or bool(_ICON_CLASS.search(tag.attributes.get("class") or ""))
 
 
+def is_note_reference(tag: Token) -> bool:
+    return any("noteref" in (tag.attributes.get(name) or "") for name in ("epub:type", "role"))
+
+
 def is_kept(tag: Token, source: Source) -> bool:
     """Return whether the element asks not to be translated, or is in another language."""
     get = tag.attributes.get

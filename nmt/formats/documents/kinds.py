@@ -1,24 +1,59 @@
 """Know what a file is, from its name or its first lines."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError
-from nmt.system.lines import plain_name
+from nmt.system.lines import open_bytes, plain_name
 from nmt.text.languages import is_code, same_language
 
 TEXT = "text"
 
-# By the name that `--format` takes: the module that reads it, and its extensions.
+# By the name that `--format` takes: the module that reads it, and its extensions. A module has
+# `edits` and `facts`, but for those listed in KEYED and PACKAGES.
 FORMATS = {
     "srt": ("subtitles", "srt"),
     "vtt": ("subtitles", "vtt"),
+    "ass": ("substation", "ass ssa"),
     "po": ("po", "po pot"),
     "xliff": ("xliff", "xlf xliff sdlxliff mqxliff mxliff"),
+    "qt": ("apps.qt", "ts"),
+    "xcstrings": ("apps.xcstrings", "xcstrings"),
+    "json": ("apps.json_messages", "json jsonc arb"),
+    "yaml": ("apps.yaml_messages", "yaml yml"),
+    "android": ("apps.android", "xml"),
+    "strings": ("apps.apple_strings", "strings"),
+    "properties": ("apps.properties", "properties"),
     "markdown": ("markdown", "md markdown mdown mkd"),
     "mdx": ("markdown", "mdx"),
     "html": ("html", "html htm xhtml"),
+    "docx": ("office.ooxml", "docx"),
+    "pptx": ("office.ooxml", "pptx"),
+    "odt": ("office.opendocument", "odt odp"),
+    "epub": ("office.epub", "epub"),
 }
+KEYED = "json", "yaml", "android", "strings", "properties"  # of one language; each has `tree`
+CATALOGUES = "po", "xliff", "qt", "xcstrings"  # of both; each has `tree` and `catalogues` too
+PACKAGES = "docx", "pptx", "odt", "epub"  # zip files; each has `parts`
+# The formats of a package's parts, and their modules.
+PARTS = {
+    "ooxml": "office.ooxml",
+    "odf": "office.opendocument",
+    "xhtml": "html",
+    "opf": "office.epub",
+}
+
+# These extensions have other uses, such as TypeScript, or text in Tsonga or Standard Arabic.
+_MARKS = {"ts": r"<TS\b", "xml": r"<resources\b", "arb": r"\A\W*?\{\s*[\"}]"}
+_HEAD_BYTES = 8192
+_SETTINGS = re.compile(
+    r"(?i)(?:package|composer|bower|deno|manifest|tsconfig|jsconfig|angular|project|renovate|lerna"
+    r"|vercel|npm-shrinkwrap|pubspec|(?:docker-)?compose|mkdocs|_config|pnpm|openapi|swagger|crowdin"
+    r"|l10n|gradle|local|log4j2?|.*[.-](?:config|schema|lock))(?:[.-](?!nls)[\w.-]+)?"
+    r"\.(?:jsonc?|ya?ml|properties)"
+)
 _BY_EXTENSION = {
     each: name for name, (_, extensions) in FORMATS.items() for each in extensions.split()
 }
@@ -31,10 +66,9 @@ _ASSETS = """
 """
 # These may hold text, in a structure that translating line by line would destroy.
 _STRUCTURED = """
-    pdf doc docx odt rtf epub xls xlsx ods ppt pptx odp idml csv tsv
-    json jsonl ndjson json5 jsonc arb
-    yaml yml toml ini cfg conf xml tmx tbx ttml dfxp dita properties strings stringsdict xcstrings
-    plist resx resw rc ts qm mo gmo ftl ass ssa sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
+    pdf doc rtf xls xlsx ods ppt idml csv tsv jsonl ndjson json5
+    toml ini cfg conf xml tmx tbx ttml dfxp dita stringsdict arb
+    plist resx resw rc ts qm mo gmo ftl sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
     rmd php vue svelte hbs erb ejs twig njk liquid jinja j2 astro desktop ui
     xaml cshtml razor aspx jsp lang wxl xsl rss atom opf
 """
@@ -50,22 +84,24 @@ _BEGINNINGS = {
     r'(?:#.*\n+)*+(?:msgctxt|msgid) "': ("a gettext catalogue", "po"),
     r"(?:<\?xml[^>]*>\s*)?<xliff\b": ("an XLIFF file", "xliff"),
     r"(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html\b)": ("an HTML page", "html"),
-    r"<\?xml|<!DOCTYPE|<resources\b|<[\w:]+\s[^<>]*xmlns": ("an XML file", None),
+    r"(?:<[?!][^>]*>\s*)*+<resources\b": ("Android's resources", "android"),
+    r"(?:<[?!][^>]*>\s*)*+<TS\b": ("a Qt Linguist file", "qt"),
+    r"<\?xml|<!DOCTYPE|<[\w:]+\s[^<>]*xmlns": ("an XML file", None),
     r'(?://.*\n\s*)*+\{\s*(?://.*\n\s*)*+(?:"(?:[^"\\\n]|\\.)*+"\s*:|\Z)|'
     r'\[\s*(?:\{\s*"|\Z|"[^"\n]*+",)|\[\n\s*"': (
         "JSON",
-        None,
+        "json",
     ),
     r"(?:#.*\n+|---\n)*+[a-z][\w.-]*:(?:\n+ +[\w.\"'-]+:[ \n]| .+(?:\n+[a-z][\w.-]*: .+)++\s*\Z)": (
         "YAML",
-        None,
+        "yaml",
     ),
     r"(?:[#;].*\n+)*+(?:\[[\w .-]+\]\n+[\w.-]+ *=|[a-z][\w.-]+=.*\n+[a-z][\w.-]+=)": (
         "a file of settings",
         None,
     ),
-    r'(?:/\*.*\*/\n+)?"[^"\n]*" *= *".*";': ("an Apple strings file", None),
-    r"\[Script Info\]": ("a SubStation Alpha file", None),
+    r'(?:/\*.*\*/\n+)?"[^"\n]*" *= *".*";': ("an Apple strings file", "strings"),
+    r"\[Script Info\]": ("a SubStation Alpha file", "ass"),
     r"\{\\rtf": ("an RTF file", None),
     r"#! ?/|<\?php": ("a program", None),
     r"-----BEGIN ": ("a key or a certificate", None),
@@ -82,13 +118,29 @@ def format_named(name: str) -> str:
     return _BY_EXTENSION.get(name, name)
 
 
-def format_of(path: Path) -> str | None:
-    return _BY_EXTENSION.get(_extension(path))
+def format_of(path: Path, language: str | None = None) -> str | None:
+    """An extension that is the code of `language`, such as `.yml` for Iamalele, names no format."""
+    extension = _extension(path)
+    if _SETTINGS.fullmatch(path.name) or _is_language(extension, language):
+        return None
+    if extension in _MARKS and not re.search(_MARKS[extension], head_of(path)):
+        return None
+    return _BY_EXTENSION.get(extension)
+
+
+def head_of(path: Path) -> str:
+    """Return the ASCII at the start of a file, in any encoding. A pipe can be read only once."""
+    with suppress(NmtError):  # it is reported when the file's turn comes
+        if os.path.isfile(path):
+            with open_bytes(path) as stream:
+                return stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+    return ""
 
 
 def is_asset(path: Path) -> bool:
     """Return whether the name is of a picture, a font, a program or the like."""
-    return _extension(path) in _ASSETS.split() or bool(_NOT_PROSE.fullmatch(path.name))
+    is_named = _NOT_PROSE.fullmatch(path.name) or _SETTINGS.fullmatch(path.name)
+    return _extension(path) in _ASSETS.split() or bool(is_named)
 
 
 def is_named_as_text(path: Path, language: str | None) -> bool:
@@ -105,6 +157,10 @@ def is_named_as_text(path: Path, language: str | None) -> bool:
 def refuse_by_name(path: Path, language: str | None) -> None:
     """Refuse a file whose extension shows that it is not plain text. `.pl` may be Polish."""
     extension = _extension(path)
+    if _SETTINGS.fullmatch(path.name):
+        raise _refusal(
+            str(path), "a program's settings, and not its messages", _BY_EXTENSION[extension]
+        )
     if extension in (_ASSETS + _STRUCTURED).split() and not _is_language(extension, language):
         advice = (
             "Translate the .po file that it was made from." if extension in ("mo", "gmo") else ""

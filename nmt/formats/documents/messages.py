@@ -39,3 +39,12 @@ class Catalogue:
     source_language: str | None
     target_language: str | None
     messages: Iterator[Message]  # parsed only when asked for, since most languages are not wanted
+
+
+@dataclass(frozen=True)
+class Match:
+    """A stored pair whose source is close to a text, to be offered beside its translation."""
+
+    source: str
+    translation: str
+    percent: int

@@ -1,14 +1,20 @@
 """gettext catalogues and templates: fill each empty msgstr, and mark its entry fuzzy."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 
+from nmt.errors import NmtError
 from nmt.formats.documents.access_keys import AccessKeys
 from nmt.formats.documents.edits import Edit, Fact, Source
-from nmt.formats.documents.messages import Catalogue, Message
+from nmt.formats.documents.messages import Catalogue, Match, Message
+from nmt.formats.documents.plurals import example_count, with_example
 from nmt.formats.documents.po_entries import Entry, read_entries, written
 from nmt.formats.documents.po_header import Forms, header_fields, plural_forms, settle_header
 from nmt.formats.documents.po_strings import PoString, unescaped
+from nmt.formats.documents.tree import Node
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.protection import placeholders
 from nmt.spans.syntaxes import BY_FORMAT_FLAG
@@ -29,7 +35,9 @@ def edits(source: Source) -> Iterator[Edit]:
         empty = [key for key in wanted if not (key in entry.fields and entry.fields[key].value)]
         if empty:
             yield from _mark_fuzzy(entry)
-            yield _filled(source, entry, wanted, empty, keys)
+            examples = {f"msgstr[{n}]": example_count(each, forms) for n, each in enumerate(forms)}
+            to_fill = {key: (wanted[key], examples.get(key, "")) for key in empty}
+            yield _filled(source, entry, list(wanted), to_fill, keys)
 
 
 def facts(source: Source) -> Iterator[Fact]:
@@ -53,6 +61,54 @@ def catalogues(source: Source) -> Iterator[Catalogue]:
     yield Catalogue(
         stated.get("x-source-language"), stated.get("language"), _messages(source, forms)
     )
+
+
+def offers(source: Source, matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:
+    """Yield a translator's comment for each match, above the entry at its place."""
+    starts = [_first_line(entry) for entry in read_entries(source)]
+    for start, match in dict.fromkeys(
+        (starts[bisect_right(starts, at) - 1], m) for at, m in matches
+    ):
+        comment = f'# {match.percent}% match: "{match.source}" = "{match.translation}"'
+        yield Edit.fixed(start, start, re.sub(r"[\x00-\x1f]", " ", comment) + "\n")
+
+
+def tree(source: Source) -> Node:
+    nodes = [_node(source, entry) for entry in read_entries(source)]
+    # gettext refuses a message that is both in use and obsolete, so one that returns is revived.
+    for block in re.finditer(r"(?m)^#~.*(?:\n#~.*)*+", source.text):
+        revived = replace(
+            source, text=re.sub(r"(?m)^#~\|.*\n|^#~ ?", "", block[0]), line_numbers=()
+        )
+        with suppress(NmtError):
+            for node in [_node(revived, entry) for entry in read_entries(revived)][:1]:
+                node.start, node.end = block.span()
+                nodes.append(replace(node, renewed=revived.text, is_optional=True))
+    return Node.file(source.text, sorted(nodes, key=lambda node: node.start))
+
+
+def _first_line(entry: Entry) -> int:
+    return entry.comments[0].start if entry.comments else entry.start
+
+
+def _node(source: Source, entry: Entry) -> Node:
+    values = {key: field.value for key, field in entry.fields.items()}
+    marks = [each for each in entry.comments if each.value.startswith(("#,", "#|"))]
+    start, end = marks[0].start if marks else entry.start, max(f.end for f in entry.fields.values())
+    node = Node((values.get("msgctxt"), values["msgid"]), start, end)
+    if entry.is_header:
+        return node
+    node.original = " / ".join(values[key] for key in ("msgid", "msgid_plural") if key in values)
+    node.translation = " / ".join(filter(None, (values[key] for key in entry.targets)))
+    # msgmerge gives a changed message its old translation, and notes the old source after #|.
+    noted = "".join(each.value[2:] for each in marks if each.value.startswith("#|"))
+    earlier = re.search(r'msgid\s*+((?:"(?:[^"\\]|\\.)*+"\s*+)++)', noted)
+    original = earlier and re.sub(r'"((?:[^"\\]|\\.)*+)"\s*+', r"\1", earlier[1])
+    if original and original != values["msgid"] and "fuzzy" in entry.flags and node.translation:
+        head = source.text[start : next(iter(entry.targets.values())).start]
+        blanks = "\n".join(f'{key} ""' for key in entry.targets)
+        node.renewed, node.earlier_original = re.sub(r"(?m)^#\|.*\n", "", head) + blanks, original
+    return node
 
 
 def _header(source: Source) -> dict[str, str]:
@@ -108,21 +164,30 @@ def _originals_by_key(entry: Entry, forms: Forms) -> dict[str, str]:
 
 def _mark_fuzzy(entry: Entry) -> Iterator[Edit]:
     flags = [comment for comment in entry.comments if comment.value.startswith("#,")]
+    if not any(target.value for target in entry.targets.values()):
+        # The note of an earlier source would mark the new translation as outdated.
+        earlier = (comment for comment in entry.comments if comment.value.startswith("#|"))
+        yield from (Edit.fixed(comment.start, comment.end + 1, "") for comment in earlier)
     if not flags:
-        earlier = (comment.start for comment in entry.comments if comment.value.startswith("#|"))
-        place = next(earlier, entry.start)
-        yield Edit.fixed(place, place, "#, fuzzy\n")
+        # It takes in the m of msgid, so that a comment added at this place stands above it.
+        yield Edit.fixed(entry.start, entry.start + 1, "#, fuzzy\nm")
     elif not any("fuzzy" in comment.value for comment in flags):
         yield Edit.fixed(flags[-1].start, flags[-1].start + 1, "#, fuzzy")
 
 
 def _filled(
-    source: Source, entry: Entry, wanted: dict[str, str], empty: list[str], keys: AccessKeys
+    source: Source,
+    entry: Entry,
+    wanted: list[str],
+    empty: dict[str, tuple[str, str]],
+    keys: AccessKeys,
 ) -> Edit:
+    """`empty` has, for each msgstr to fill, its original and an example of its count."""
     targets = entry.targets
-    originals = list(dict.fromkeys(wanted[key] for key in empty))
-    strings = [PoString.of(original, _syntax(entry)) for original in originals]
-    texts, access_keys = zip(*(keys.split(string.text) for string in strings), strict=True)
+    originals = list(dict.fromkeys(empty.values()))
+    strings = [PoString.of(original, _syntax(entry)) for original, _ in originals]
+    shown = (with_example(s.text, count) for s, (_, count) in zip(strings, originals, strict=True))
+    texts, access_keys = zip(*map(keys.split, shown), strict=True)
 
     def write(*translations: Marked) -> str:
         new = {}
@@ -130,9 +195,9 @@ def _filled(
             originals, strings, texts, access_keys, translations, strict=True
         ):
             with_key = key.put_into(translation) if key else translation
-            new[original] = original if translation == text else string.value_of(with_key)
+            new[original] = original[0] if translation == text else string.value_of(with_key)
         kept = {key: source.text[t.start : t.end] for key, t in targets.items() if t.value}
-        lines = {key: kept.get(key) or written(key, new[wanted[key]]) for key in wanted}
+        lines = {key: kept.get(key) or written(key, new[empty[key]]) for key in wanted}
         return "\n".join((lines | kept).values())
 
     first, last = next(iter(targets.values())), next(reversed(targets.values()))

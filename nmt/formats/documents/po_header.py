@@ -7,6 +7,7 @@ from collections import defaultdict
 from babel.messages.plurals import PLURALS
 
 from nmt.formats.documents.edits import Edit, Source
+from nmt.formats.documents.plurals import COUNTS
 from nmt.formats.documents.po_entries import Entry, written
 from nmt.text.languages import base_language
 
@@ -18,7 +19,7 @@ _REQUIRED = {
     "Content-Transfer-Encoding": "8bit",
 }
 
-Forms = list[set[int]]  # for each plural form, the counts up to 200 that take it
+Forms = list[set[int]]  # for each plural form, the counts that take it
 
 
 def header_fields(header: str) -> dict[str, str]:
@@ -83,7 +84,7 @@ def _forms(rule: str) -> Forms:
     counts = defaultdict(set)
     try:
         form_of = gettext.c2py(found[2])
-        for count in range(201):
+        for count in COUNTS:
             counts[form_of(count)].add(count)
     except (ValueError, ZeroDivisionError):
         return []

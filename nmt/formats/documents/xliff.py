@@ -1,23 +1,28 @@
 """XLIFF 1.2 and 2: give a target, marked for review, to each unit that has none."""
 
 import re
-from collections.abc import Hashable, Iterator
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, quoteattr
 
 from nmt.formats.documents.access_keys import AccessKeys
 from nmt.formats.documents.edits import Edit, Fact, Source
-from nmt.formats.documents.messages import Catalogue, Message
+from nmt.formats.documents.messages import Catalogue, Match, Message
+from nmt.formats.documents.tree import Node
 from nmt.formats.documents.xliff_inline import Content, is_protected
-from nmt.formats.documents.xml_tree import Element, parse, with_attributes
+from nmt.formats.documents.xml_tree import Element, attribute_edit, parse_as, with_attributes
 from nmt.spans.marked import HOLE, NOTHING, Marked
 from nmt.spans.protection import placeholders
+from nmt.text.normalisation import tidy
 
 _REVIEW_1 = {"state": "needs-review-translation"}
 _REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # 2.0 has no state for it
 _NOT_BEGUN = "new", "needs-translation", "initial"
 _UNFINISHED = "new", "needs-", "initial"  # how the states of a target that awaits a person begin
+_MATCHES = "urn:oasis:names:tc:xliff:matches:2.0"
 _CONTAINERS = "file", "body", "group", "unit", "trans-unit", "segment"
 
 
@@ -97,7 +102,7 @@ def edits(source: Source) -> Iterator[Edit]:
             source.expect_target(file.start, file.attributes[keys[1]])
         elif source.target_language or is_version_2:  # version 2 insists on one
             language = (source.target_language or "und").replace("_", "-")
-            yield _attribute_edit(file, {keys[1]: language})
+            yield attribute_edit(file, {keys[1]: language})
 
 
 def facts(source: Source) -> Iterator[Fact]:
@@ -121,11 +126,92 @@ def catalogues(source: Source) -> Iterator[Catalogue]:
         yield Catalogue(*languages, _messages(source, _units(source, file, root.attributes)))
 
 
+def offers(source: Source, matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:
+    """Yield the matches as `alt-trans`, or in version 2 as translation candidates."""
+    root = _root(source)
+    units = [unit.element for unit in _units(source, root, {})]
+    by_unit: defaultdict[int, dict[Match, None]] = defaultdict(dict)
+    for place, match in matches:
+        by_unit[bisect_left(units, place, key=lambda unit: unit.end - 1)][match] = None
+    parents = {s.start: unit for unit in root.descendants("unit") for s in unit.children("segment")}
+    candidates: defaultdict[int, str] = defaultdict(str)
+    for index, found in by_unit.items():
+        unit = units[index]
+        if unit.name == "segment":
+            name = unit.attributes.get("id", f"nmt{index}")
+            if "id" not in unit.attributes:
+                yield attribute_edit(unit, _REVIEW_2 | {"id": name})
+            about = f'ref={quoteattr("#" + name)} type="tm" similarity="{{}}"'
+            candidates[parents[unit.start].inner_start] += _alternatives(
+                "mtc:match", about, unit, found
+            )
+        else:
+            place = max(each.end for each in unit.children("source", "seg-source", "target"))
+            name = unit.prefix + "alt-trans"
+            yield Edit.fixed(place, place, _alternatives(name, 'match-quality="{}%"', unit, found))
+    for place, written in candidates.items():
+        yield Edit.fixed(
+            place, place, f'<mtc:matches xmlns:mtc="{_MATCHES}">{written}</mtc:matches>'
+        )
+
+
+def _alternatives(name: str, attributes: str, unit: Element, matches: Iterable[Match]) -> str:
+    """The last {} in `attributes` stands for the percentage."""
+    before, _, after = attributes.rpartition("{}")
+    source, target = unit.prefix + "source", unit.prefix + "target"
+    return "".join(
+        f"<{name} {before}{match.percent}{after}><{source}>{escape(tidy(match.source))}</{source}>"
+        f"<{target}>{escape(tidy(match.translation))}</{target}></{name}>"
+        for match in matches
+    )
+
+
+def tree(source: Source) -> Node:
+    return _node(source.text, _root(source), "") if source.text.strip() else Node.file("", [])
+
+
+def _node(text: str, element: Element, key: Hashable) -> Node:
+    node = Node(key, element.start, element.end)
+    if element.name in ("unit", "trans-unit"):
+        segments = list(element.children("segment")) or [element]
+        node.original, node.translation = (
+            " ".join(_outline(side) for each in segments for side in each.children(name))
+            for name in ("source", "target")
+        )
+        rest = text[element.inner_start : element.end]
+        node.rename = lambda name: with_attributes(element.tag, {"id": name}) + rest
+        return node
+    inner = list(element.children(*_CONTAINERS))
+    # A lone file is the same file, whatever path the export has given it.
+    keys = [
+        ""
+        if len(inner) == 1 and each.name == "file"
+        else each.attributes.get("id")
+        or each.attributes.get("original")
+        or each.attributes.get("resname", each.name)
+        for each in inner
+    ]
+    node.children = [_node(text, each, name) for each, name in zip(inner, keys, strict=True)]
+    before = (each.end for each in element.children() if inner and each.end <= inner[0].start)
+    node.inner_start = max(before, default=element.inner_start)
+    return node
+
+
+def _outline(element: Element) -> str:
+    """Return the text with a mark for each code, so that it is the same however a tool saves it."""
+    parts = (
+        item
+        if isinstance(item, str)
+        else _outline(item)
+        if item.name in ("g", "pc", "mrk")
+        else "{}"
+        for item in element.content
+    )
+    return " ".join("".join(parts).split())
+
+
 def _root(source: Source) -> Element:
-    root = parse(source)
-    if root.name != "xliff":
-        raise source.fault(root.start, f"this is <{root.name}>, not XLIFF. Export it as XLIFF.")
-    return root
+    return parse_as(source, "xliff", "XLIFF")
 
 
 def _units(
@@ -211,12 +297,12 @@ def _edits(unit: _Unit, keys: AccessKeys) -> Iterator[Edit]:
             or element.attributes.get("approved") == "yes"
         ):
             return
-        yield _attribute_edit(target, marks)
+        yield attribute_edit(target, marks)
         yield from (_target_edit(unit, *gap, {}, keys) for gap in gaps)
     if not marks:
-        yield _attribute_edit(element, _REVIEW_2)
+        yield attribute_edit(element, _REVIEW_2)
     elif element.attributes.get("approved") == "yes":
-        yield _attribute_edit(element, {"approved": "no"})
+        yield attribute_edit(element, {"approved": "no"})
 
 
 def _segments(element: Element) -> dict[str, Element]:
@@ -245,14 +331,10 @@ def _words(element: Element) -> list[str]:
     return "".join(element.texts()).split()
 
 
-def _attribute_edit(element: Element, attributes: dict[str, str]) -> Edit:
-    return Edit.fixed(element.start, element.inner_start, with_attributes(element.tag, attributes))
-
-
 def _target_edit(
     unit: _Unit, original: Element, target: Element | None, marks: dict[str, str], keys: AccessKeys
 ) -> Edit:
-    text, prefix = unit.source.text, original.tag[1 : original.tag.index(original.name)]
+    text, prefix = unit.source.text, original.prefix
     name = prefix + (target.name if target else "target")
     if target:
         start, end, lead, tag = target.start, target.end, "", re.sub(r"/>$", ">", target.tag)

@@ -11,7 +11,7 @@ from xml.parsers import expat
 from xml.sax.saxutils import quoteattr
 
 from nmt.errors import NmtError
-from nmt.formats.documents.edits import Source
+from nmt.formats.documents.edits import Edit, Source
 
 MAX_DEPTH = 200
 
@@ -28,6 +28,11 @@ class Element:
     inner_end: int
     end: int
     content: list["str | Element"] = field(default_factory=list)
+
+    @property
+    def prefix(self) -> str:
+        """With its colon, if there is one."""
+        return re.split(r"[\s/>]", self.tag, maxsplit=1)[0][1:].removesuffix(self.name)
 
     @property
     def inner_start(self) -> int:
@@ -57,6 +62,17 @@ def with_attributes(tag: str, values: dict[str, str]) -> str:
     ending = "/>" if tag.endswith("/>") else ">"
     added = "".join(f" {name}={quoteattr(value)}" for name, value in values.items())
     return kept.removesuffix(ending).rstrip() + added + ending
+
+
+def attribute_edit(element: Element, attributes: dict[str, str]) -> Edit:
+    return Edit.fixed(element.start, element.inner_start, with_attributes(element.tag, attributes))
+
+
+def parse_as(source: Source, root_name: str, kind: str) -> Element:
+    root = parse(source)
+    if root.name != root_name:
+        raise source.fault(root.start, f"this is <{root.name}>, not {kind}. Export it as {kind}.")
+    return root
 
 
 def parse(source: Source) -> Element:

@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 from lxml import etree
 from markdown_it import MarkdownIt
 from scripted import scripted
-from support import FIXTURES
+from support import FIXTURES, read_document
 
 from nmt.errors import NmtError
-from nmt.formats.documents.document import read_document
 
 HOSTILE = [
     *"<>&\"'`*_[](){}|#%\\~$:;=!-+@",

@@ -4,9 +4,7 @@ import re
 
 import pytest
 from scripted import rewritten, scripted
-from support import FIXTURES
-
-from nmt.formats.documents.document import read_document
+from support import FIXTURES, read_document
 
 FAULTS = FIXTURES / "faults"
 

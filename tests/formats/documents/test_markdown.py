@@ -2,9 +2,7 @@ import lxml.html
 import pytest
 from markdown_it import MarkdownIt
 from scripted import backwards, rewritten, scripted
-from support import FIXTURES
-
-from nmt.formats.documents.document import read_document
+from support import FIXTURES, read_document
 
 PATH = FIXTURES / "documents" / "guide.md"
 GUIDE = PATH.read_text("utf-8")

@@ -4,10 +4,9 @@ import subprocess
 import polib
 import pytest
 from scripted import backwards, rewritten
-from support import FIXTURES
+from support import FIXTURES, read_document
 
 from nmt.errors import NmtError
-from nmt.formats.documents.document import read_document
 
 TEMPLATE = (FIXTURES / "documents" / "app.pot").read_text("utf-8")
 

@@ -1,3 +1,5 @@
+import pysubs2
+import pytest
 from scripted import backwards, rewritten
 from support import FIXTURES
 
@@ -39,3 +41,55 @@ def test_speakers_are_kept_apart_and_a_cue_may_open_with_a_space(tmp_path):
     cue = "WEBVTT\n\n00:01.000 --> 00:02.000\n \n<v A>{}</v> <v B>{}</v>\n[door]\n{}\n"
     output = rewritten(tmp_path / "a.vtt", cue.format("a b", "c d", "e f"), backwards)
     assert output == cue.format("b a", "d c", "f e")
+
+
+def test_only_the_words_of_substation_dialogue_change(tmp_path):
+    assert [line.split(",", 9)[-1] for line in changes(tmp_path, "film.ass")] == [
+        r"{\an8}YES, SHE OPENED\NTHE {\i1}RED{\i0} GATE.",
+        r"{\pos(1,2)}WHEN THE NIGHT CAME,",
+        "THE DOG WENT HOME.",
+    ]
+
+
+def cues_translated(tmp_path, name, texts, model, pause=0):
+    """pysubs2 writes and reads the file."""
+    film = pysubs2.SSAFile()
+    for index, text in enumerate(texts):
+        start = index * (1000 + pause)
+        film.append(pysubs2.SSAEvent(start, start + 1000, text=text))
+    output = rewritten(tmp_path / f"a.{name}", film.to_string(name), model)
+    result = pysubs2.SSAFile.from_string(output)
+    assert [(cue.start, cue.end) for cue in result] == [(cue.start, cue.end) for cue in film]
+    return [cue.text for cue in result]
+
+
+@pytest.mark.parametrize("name", ["srt", "vtt", "ass", "ssa"])
+@pytest.mark.parametrize(
+    ("texts", "sentences", "expected"),
+    [
+        (
+            ["Hello. I think", "that she has left", "the town. Yes."],
+            {
+                "I think that she has left the town.": (
+                    "Ich glaube, dass sie die Stadt verlassen hat."
+                )
+            },
+            ["Hello. Ich glaube,", "dass sie die Stadt", "verlassen hat. Yes."],
+        ),
+        (
+            [r"{\i1}She opened...{\i0}", r"{\i1}...the red gate.{\i0}"],
+            {"She opened the red gate.": "Sie öffnete das rote Tor."},
+            [r"{\i1}Sie öffnete{\i0}", r"{\i1}das rote Tor.{\i0}"],
+        ),
+        (["Thank you", "very much."], {"Thank you very much.": "Danke."}, ["Danke.", "Danke."]),
+        (["Wait for", "- Who?"], {"Wait for": "Warte"}, ["Warte", "- Who?"]),
+    ],
+)
+def test_a_sentence_over_cues_is_translated_whole(tmp_path, name, texts, sentences, expected):
+    assert (
+        cues_translated(tmp_path, name, texts, lambda text: sentences.get(text, text)) == expected
+    )
+
+
+def test_a_long_pause_ends_a_sentence(tmp_path):
+    assert cues_translated(tmp_path, "srt", ["a b", "c d"], backwards, 5000) == ["b a", "d c"]

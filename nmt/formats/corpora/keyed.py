@@ -1,0 +1,134 @@
+"""An app's messages and their translations, in two files or two folders, paired by their keys."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
+from nmt.formats.documents import keyed
+from nmt.formats.documents.access_keys import AccessKeys
+from nmt.formats.documents.apps.names import folder_language, is_keyed, language_and_family
+from nmt.formats.documents.document import (
+    Document,
+    failing_cleanly,
+    open_document,
+    read_content,
+    reader_of,
+)
+from nmt.formats.documents.edits import Source
+from nmt.formats.documents.kinds import format_of
+from nmt.formats.documents.messages import Message
+from nmt.spans.marked import NOTHING
+from nmt.text.languages import closest_language, code_of, same_language
+
+FilePair = tuple[Path, Path]
+
+
+def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterator[Message]:
+    """Yield each message of the sources, in the target's plural forms, whatever its status."""
+    for source, target in pairs:
+        original, translation = _opened(source, options).in_target_shape(), _opened(target, options)
+        with failing_cleanly(f"{source} or {target}"):
+            old, new = (reader_of(d.source.format).tree(d.source) for d in (original, translation))
+        wanted, found = dict(old.walk()), dict(new.walk())
+        for path, _, value in keyed.messages(original.source, old):
+            node = found.get(path)
+            # In lists of unlike length, the same index may be another item.
+            if node and isinstance(path[-1], int):
+                lists = (side[path[:-1]].children or () for side in (wanted, found))
+                node = node if len({*map(len, lists)}) == 1 else None
+            text = node.value.marked if node and node.value else NOTHING
+            line = translation.source.line(node.start) if node else 1
+            pair = AccessKeys([]).pair_without_keys(value.marked, text)
+            yield Message.of(path, *pair, False, str(target), line)
+
+
+def _opened(path: Path, options: CorpusOptions) -> Document:
+    languages = options.source_language, options.target_language
+    blank = Source("", str(path), *languages, str(format_of(path)))
+    return open_document(read_content(path), blank, options.encoding)
+
+
+def matching_files(source: Path, target: Path, targets: list[Path]) -> list[FilePair]:
+    """Pair two files; or those of two folders, by their names. `targets` lists the second's."""
+    if not source.is_dir():
+        pairs = [(source, target)]
+    else:
+        pairs = [(source / file.relative_to(target), file) for file in targets]
+    pairs = [pair for pair in pairs if all(file.is_file() and is_keyed(file) for file in pair)]
+    if not pairs:
+        raise NmtError(
+            f"{source} and {target} cannot be paired by key. Give two files of an app's messages, "
+            "or two folders in which such files have the same names."
+        )
+    return pairs
+
+
+def pairs_among(files: Iterable[Path], options: CorpusOptions) -> list[FilePair]:
+    """Return the files that are named alike but for their languages, and note those languages."""
+    source = code_of(options.source) or options.source_language
+    target = code_of(options.target) or options.target_language
+    families: defaultdict[Path, dict[str, Path]] = defaultdict(dict)
+    for file in filter(is_keyed, files):
+        language, family = language_and_family(file, source, target)
+        families[family][language or ""] = file
+    pairs = []
+    for named in (each for each in families.values() if len(each) > 1):
+        # A file that names no language has the originals, which are mostly English.
+        start = source or "en"
+        if "" in named:
+            original = "en" if closest_language(start, list(named)) else start
+            named = {original: named.pop("")} | named
+        others = sorted(code for code in named if not same_language(code, start))
+        if not target and len(others) > 1:
+            folder = named[others[0]].parent
+            raise NmtError(f"{folder} and its like have {', '.join(others)}. Choose with --to.")
+        end = target or next(iter(others), "")
+        sides = closest_language(start, list(named)), closest_language(end, list(named))
+        if sides[0] and sides[1] and sides[0] != sides[1]:
+            options.found(start, end)
+            pairs.append((named[sides[0]], named[sides[1]]))
+    return pairs
+
+
+def pair_of(file: Path, options: CorpusOptions) -> list[FilePair]:
+    """Return one language's file with the other's, which lies beside it or in a folder beside."""
+    wanted = options.source_language, options.target_language, options.source, options.target
+    language, family = language_and_family(file, *wanted)
+    folder, near = file.absolute().parent, list[Path]()
+    with suppress(OSError):
+        in_folders = family.parent != folder
+        near = (
+            [each / file.name for each in folder.parent.iterdir()]
+            if in_folders
+            else [*folder.iterdir()]
+        )
+    near = [
+        each for each in near if each.is_file() and language_and_family(each, *wanted)[1] == family
+    ]
+    is_source = same_language(language or "en", options.source or options.source_language or "en")
+    asked = replace(
+        options,
+        target=options.target or options.target_language or (None if is_source else language),
+    )
+    pairs = [pair for pair in pairs_among(near, asked) if file.absolute() in pair]
+    if not pairs:
+        raise OtherLanguages(
+            f"{file} has one language, and no file of the other was found near it. Name the two "
+            "alike, as in en.json and de.json, and check --from and --to."
+        )
+    options.found(asked.source_language, asked.target_language)
+    return pairs
+
+
+def pairs_beside(folder: Path, files: list[Path], options: CorpusOptions) -> list[FilePair]:
+    """For a folder of one language, such as `values-de`, pair its files with those of the other."""
+    pairs: list[FilePair] = []
+    if folder_language(folder.absolute(), options.target_language)[1] != folder.absolute():
+        for file in filter(is_keyed, files):
+            with suppress(OtherLanguages):
+                pairs += pair_of(file, options)
+    return pairs

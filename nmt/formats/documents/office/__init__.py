@@ -1,0 +1,1 @@
+"""Documents that are XML in a zip file."""
