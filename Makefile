@@ -52,7 +52,7 @@ $(BIN)/python:
 
 .venv/.installed-dev: setup.cfg setup.py constraints.txt $(ENGINE) $(KERNELS) | $(BIN)/python
 	@find nmt -name '*.so' -delete  # a failed build is no error to pip, and would leave the old one
-	$(INSTALL) -e '.[dev]'
+	$(INSTALL) -e '.[dev,serve]'
 	$(BIN)/python -c 'import nmt.engines.native._core, nmt.training.step.native._kernels'
 	@$(BIN)/python -m compileall -q nmt
 	@touch $@ .venv/.installed

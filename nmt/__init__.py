@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from nmt.errors import NmtError
     from nmt.evaluation.evaluate import Evaluation, evaluate
     from nmt.exporting.export import Export, export
+    from nmt.server.serve import serve
     from nmt.store.info import ModelInfo, info
     from nmt.training.check import CorpusReport, Suspect, check
     from nmt.training.train import TrainingResult, train
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "export",
     "info",
+    "serve",
     "train",
 ]
 
@@ -50,6 +52,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "export": "exporting.export",
     "info": "store.info",
+    "serve": "server.serve",
     "train": "training.train",
 }
 

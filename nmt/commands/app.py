@@ -18,7 +18,7 @@ from nmt.errors import WRITABLE, Interrupted, NmtError, UsageError
 
 _SIGPIPE = 13
 
-COMMANDS = "check", "train", "translate", "evaluate", "export", "attention", "info"
+COMMANDS = "check", "train", "translate", "evaluate", "serve", "export", "attention", "info"
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:

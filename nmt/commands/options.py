@@ -55,6 +55,15 @@ Corpora = Annotated[
         "folder of such files. Repeatable.",
     ),
 ]
+Glossaries = Annotated[
+    list[Path] | None,
+    file_option(help="A table of terms and their translations; or one column of terms to keep."),
+]
+Memories = Annotated[
+    list[Path] | None,
+    file_option(help="A corpus whose exact and near matches are used in place of the model."),
+]
+EngineName = Annotated[str, Option(metavar="NAME", help="auto, native, torch or ctranslate2.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 Threads = Annotated[

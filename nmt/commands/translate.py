@@ -9,7 +9,18 @@ from typer import Argument, Exit, Option
 
 import nmt
 from nmt.commands.console import Bar, log, summarise
-from nmt.commands.options import Device, Encoding, From, Model, Quiet, Threads, To, file_option
+from nmt.commands.options import (
+    Device,
+    Encoding,
+    EngineName,
+    From,
+    Glossaries,
+    Memories,
+    Model,
+    Quiet,
+    Threads,
+    To,
+)
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, counted
 from nmt.formats.documents.kinds import CATALOGUES, FORMATS, TEXT, format_named, format_of
@@ -64,16 +75,8 @@ def translate(
         bool,
         Option("--json", help="One JSON object for each line, with its confidence and warnings."),
     ] = False,
-    glossary: Annotated[
-        list[Path] | None,
-        file_option(
-            help="A table of terms and their translations; or one column of terms to keep."
-        ),
-    ] = None,
-    memory: Annotated[
-        list[Path] | None,
-        file_option(help="A corpus whose exact and near matches are used in place of the model."),
-    ] = None,
+    glossary: Glossaries = None,
+    memory: Memories = None,
     keep: Annotated[
         list[str] | None,
         Option(metavar="REGEX", help="Text that must not be translated. Repeatable."),
@@ -89,9 +92,7 @@ def translate(
     no_split: Annotated[
         bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
     ] = False,
-    engine: Annotated[
-        str, Option(metavar="NAME", help="auto, native, torch or ctranslate2.")
-    ] = DEFAULT_ENGINE,
+    engine: EngineName = DEFAULT_ENGINE,
     device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = DEFAULT_ENCODING,

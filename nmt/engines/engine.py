@@ -40,6 +40,9 @@ class Engine(Protocol):
     ) -> list[list[Hypothesis]]:
         """Return at least one hypothesis for each source, best first. Safe in several threads."""
 
+    def with_tokenizer(self, tokenizer: Tokenizer) -> "Engine":
+        """Return an engine that shares these weights, for another of the model's directions."""
+
 
 class PendingSearch(Protocol):
     def result(self, progress: OnBatchDone = None) -> list[list[Hypothesis]]: ...

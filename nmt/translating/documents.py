@@ -5,42 +5,37 @@ import shutil
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nmt.errors import WRITABLE, NmtError, explained
-from nmt.formats.documents.document import Document, open_document, read_content
+from nmt.formats.documents.document import MAX_DOCUMENT_BYTES, Document, open_document, read_content
 from nmt.formats.documents.edits import Source
 from nmt.formats.documents.kinds import PACKAGES
+from nmt.formats.documents.office.package import MAX_PACKAGE_BYTES, Package, read_package
 from nmt.system.files import replacing_by_name
 from nmt.system.lines import DEFAULT_ENCODING
-
-if TYPE_CHECKING:
-    from nmt.formats.documents.office.package import Package
 
 
 def read_document(
     path: Path | None, blank: Source, encoding: str, earlier: Path | None = None
-) -> "Document | Package":
+) -> Document | Package:
     """`blank` has the name, format and languages. `earlier` is a catalogue to bring up to date."""
+    if earlier:
+        from nmt.formats.documents.updating import updated
+
+        # `--encoding` is for the input. An output is in UTF-8, unless it says otherwise itself.
+        output = replace(blank, name=str(earlier), is_output=True)
+        document = open_document(read_content(path), blank, encoding)
+        in_place = path is not None and path.samefile(earlier)
+        output_encoding = encoding if in_place else DEFAULT_ENCODING
+        return updated(open_document(read_content(earlier), output, output_encoding), document)
+    limit = MAX_PACKAGE_BYTES if blank.format in PACKAGES else MAX_DOCUMENT_BYTES
+    return parse_document(read_content(path, limit), blank, encoding)
+
+
+def parse_document(content: bytes, blank: Source, encoding: str) -> Document | Package:
     if blank.format in PACKAGES:
-        from nmt.formats.documents.office.package import MAX_PACKAGE_BYTES, read_package
-
-        return read_package(read_content(path, MAX_PACKAGE_BYTES), blank)
-    document = open_document(read_content(path), blank, encoding)
-    if not earlier:
-        return document.read()
-    from nmt.formats.documents.updating import updated
-
-    output = replace(blank, name=str(earlier), is_output=True)
-    return updated(_open_output(read_content(earlier), output, encoding), document)
-
-
-def _open_output(content: bytes, blank: Source, encoding: str) -> Document:
-    """`--encoding` is for the input. An output is in UTF-8 if nmt wrote it."""
-    try:
-        return open_document(content, blank, DEFAULT_ENCODING)
-    except NmtError:
-        return open_document(content, blank, encoding)
+        return read_package(content, blank)
+    return open_document(content, blank, encoding).read()
 
 
 def back_up_translations(target: Path, content: bytes, blank: Source) -> Path | None:

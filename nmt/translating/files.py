@@ -50,7 +50,6 @@ UNSURE_SCORE = -0.75
 
 # Files smaller than this are translated together, until they add up to it.
 _POOL_BYTES = 1 << 18
-_HEAD_LINES = 50  # enough to tell a structured file from plain text
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ class FileTranslator:
                 self._finish_texts()
                 self._finish_documents()
                 waiting_bytes = 0
-        self._warnings.log_the_rest()
+        self._warnings.count_the_rest()
         return replace(self._report, warnings=len(self._warnings))
 
     @contextmanager
@@ -188,7 +187,7 @@ class FileTranslator:
                 refuse_by_name(job.source, self._pipeline.config.source_language)
         for index, block in enumerate(blocks):
             if not (index or is_sure):
-                refuse_by_content("\n".join(block[:_HEAD_LINES]), job.name)
+                refuse_by_content(block, job.name)
             yield block
 
     def _copy(self, job: Job, path: Path) -> None:

@@ -87,13 +87,15 @@ class Translator:
         beam: int = DEFAULT_BEAM,
         n_best: int = 1,
         progress: OnLinesDone = None,
+        matches: bool = True,
     ) -> list[Translation]:
         """Return each line's translation with its score, warnings and `n_best` alternatives.
 
         `progress` is called after each batch, with roughly the number of lines in that batch.
+        Without `matches`, the memory is not searched for close matches to offer.
         """
         results = self._pipeline.translate_lines(_as_list(lines), beam, n_best, progress)
-        return self._pipeline.with_matches(results)
+        return self._pipeline.with_matches(results) if matches else results
 
     def translate_marked(
         self,

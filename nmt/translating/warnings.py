@@ -1,7 +1,8 @@
-"""Log the first few warnings of each kind, and count the rest."""
+"""Show the first few warnings of each kind, and count the rest."""
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 
 log = logging.getLogger(__name__)
 
@@ -9,7 +10,8 @@ MOST_SHOWN = 5  # of each kind
 
 
 class Warnings:
-    def __init__(self) -> None:
+    def __init__(self, show: Callable[[str], object] = log.warning) -> None:
+        self._show = show
         self._counts: Counter[str] = Counter()
 
     def __len__(self) -> int:
@@ -20,9 +22,9 @@ class Warnings:
         kind = warning.partition(": ")[0]
         self._counts[kind] += 1
         if self._counts[kind] <= MOST_SHOWN:
-            log.warning(f"{place}: {warning}.")
+            self._show(f"{place}: {warning}." if place else f"{warning}.")
 
-    def log_the_rest(self) -> None:
+    def count_the_rest(self) -> None:
         for kind, count in self._counts.most_common():
             if count > MOST_SHOWN:
-                log.warning(f"and in {count - MOST_SHOWN:,} more, {kind}.")
+                self._show(f"and in {count - MOST_SHOWN:,} more, {kind}.")

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,12 @@ from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.folder import ModelFolder
 from nmt.system.cores import usable_cores
 from nmt.tokenization.marian import PAD
-from nmt.tokenization.tokenizer import END, output_text
+from nmt.tokenization.tokenizer import END, Tokenizer, output_text
 
 log = logging.getLogger(__name__)
 
 _CPU_BATCH, _GPU_BATCH = 32, 256
+_GPU_BATCHES = 2  # one runs while the next is made ready
 _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in smaller batches
 
 
@@ -42,16 +45,26 @@ class CTranslate2Engine:
         self._banned = [[tokenizer.pieces[token]] for token in tokenizer.banned]
         if not isinstance(folder, PretrainedFolder):
             self._banned.append([PAD])  # which the conversion adds
-        self._forced = [tokenizer.pieces[token] for token in tokenizer.forced]
-        self._max_length = folder.positions - len(self._forced) - 1
+        self._positions = folder.positions
         path = converted(folder, ctranslate2.__version__)
         self._translator: Any = self._on_gpu(path, insist=device == "cuda") if on_gpu else None
         self._batch = _GPU_BATCH if self._translator else _CPU_BATCH
+        self._batches_at_once = _GPU_BATCHES if self._translator else threads or usable_cores()
         if not self._translator:
             try:
-                self._translator = _load(path, "cpu", threads or usable_cores())
+                # With a worker to spare, one thread's sentence never waits for another's document.
+                self._translator = _load(path, "cpu", self._batches_at_once + 1)
             except (RuntimeError, ValueError) as error:
                 raise NmtError(f"Cannot load {path}: {error}. Delete that folder.") from error
+
+    def with_tokenizer(self, tokenizer: Tokenizer) -> "CTranslate2Engine":
+        view = copy(self)
+        view.tokenizer = tokenizer
+        return view
+
+    @property
+    def _forced(self) -> list[str]:
+        return [self.tokenizer.pieces[token] for token in self.tokenizer.forced]
 
     def _on_gpu(self, path: Path, insist: bool) -> Any:
         """Return the model on the GPU, or None if it cannot run there.
@@ -73,34 +86,43 @@ class CTranslate2Engine:
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
     ) -> list[list[Hypothesis]]:
-        settings = replace(settings, max_length=min(settings.max_length, self._max_length))
+        max_length = self._positions - len(self._forced) - 1
+        settings = replace(settings, max_length=min(settings.max_length, max_length))
         order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        pieces, started, first = self.tokenizer.source_pieces, [], 0
+        batches, first = [], 0
         while first < len(order):
             longest = len(sources[order[first]])
             size = max(1, self._batch * _BATCH_TOKENS // max(longest, _BATCH_TOKENS))
-            batch, first = order[first : first + size], first + size
-            pending = self._translator.translate_batch(
-                [[pieces[token] for token in sources[index]] for index in batch],
-                target_prefix=[self._forced] * len(batch) if self._forced else None,
-                asynchronous=True,
-                beam_size=settings.beam,
-                num_hypotheses=settings.beam,
-                max_input_length=0,  # or it would truncate in silence
-                min_decoding_length=len(self._forced) + 1,
-                max_decoding_length=len(self._forced) + settings.limit(longest) + 1,
-                no_repeat_ngram_size=settings.no_repeat,
-                suppress_sequences=self._banned,
-                return_scores=True,
-            )
-            started.append((batch, pending))
+            batches.append(order[first : first + size])
+            first += size
         results: dict[int, list[Hypothesis]] = {}
-        for batch, pending in started:
-            for index, each in zip(batch, pending, strict=True):
-                results[index] = self._ranked(each.result(), len(sources[index]), settings)
-            if progress:
-                progress(len(batch))
+        threads = ThreadPoolExecutor(self._batches_at_once)
+        try:
+            batched = ([sources[index] for index in batch] for batch in batches)
+            searched = threads.map(partial(self._search_batch, settings=settings), batched)
+            for batch, found in zip(batches, searched, strict=True):
+                for index, each in zip(batch, found, strict=True):
+                    results[index] = self._ranked(each, len(sources[index]), settings)
+                if progress:
+                    progress(len(batch))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
         return [results[index] for index in range(len(sources))]
+
+    def _search_batch(self, longest_first: list[list[int]], settings: SearchSettings) -> Any:
+        pieces, forced = self.tokenizer.source_pieces, self._forced
+        return self._translator.translate_batch(
+            [[pieces[token] for token in source] for source in longest_first],
+            target_prefix=[forced] * len(longest_first) if forced else None,
+            beam_size=settings.beam,
+            num_hypotheses=settings.beam,
+            max_input_length=0,  # or it would truncate in silence
+            min_decoding_length=len(forced) + 1,
+            max_decoding_length=len(forced) + settings.limit(len(longest_first[0])) + 1,
+            no_repeat_ngram_size=settings.no_repeat,
+            suppress_sequences=self._banned,
+            return_scores=True,
+        )
 
     def _ranked(self, result: Any, length: int, settings: SearchSettings) -> list[Hypothesis]:
         """By our own rule, and each within its own sentence's limit."""

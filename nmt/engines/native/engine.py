@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,11 @@ class NativeEngine:
     def load(cls, folder: ModelFolder, threads: int | None) -> "NativeEngine":
         tokenizer, tensors = folder.load_tokenizer(), folder.load_tensors()
         return cls(folder.config.architecture, tensors, tokenizer, threads, folder.weights_file())
+
+    def with_tokenizer(self, tokenizer: Tokenizer) -> "NativeEngine":
+        view = copy(self)
+        view.tokenizer = tokenizer
+        return view
 
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None

@@ -39,6 +39,12 @@ class TorchEngine:
                 return cls(folder.load_pretrained().to(chosen), tokenizer, threads)
             return cls(folder.load_model().to(chosen), tokenizer, threads)
 
+    def with_tokenizer(self, tokenizer: Tokenizer) -> "TorchEngine":
+        model = self.model
+        if not isinstance(model, Transformer):
+            model = model.with_forced(tokenizer.forced)
+        return TorchEngine(model, tokenizer, self._threads)
+
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
     ) -> list[list[Hypothesis]]:

@@ -48,6 +48,7 @@ PARTS = {
 # These extensions have other uses, such as TypeScript, or text in Tsonga or Standard Arabic.
 _MARKS = {"ts": r"<TS\b", "xml": r"<resources\b", "arb": r"\A\W*?\{\s*[\"}]"}
 _HEAD_BYTES = 8192
+_HEAD_LINES = 50  # enough to tell a structured file from plain text
 _SETTINGS = re.compile(
     r"(?i)(?:package|composer|bower|deno|manifest|tsconfig|jsconfig|angular|project|renovate|lerna"
     r"|vercel|npm-shrinkwrap|pubspec|(?:docker-)?compose|mkdocs|_config|pnpm|openapi|swagger|crowdin"
@@ -118,13 +119,18 @@ def format_named(name: str) -> str:
     return _BY_EXTENSION.get(name, name)
 
 
-def format_of(path: Path, language: str | None = None) -> str | None:
-    """An extension that is the code of `language`, such as `.yml` for Iamalele, names no format."""
+def format_of(path: Path, language: str | None = None, content: bytes | None = None) -> str | None:
+    """An extension that is the code of `language`, such as `.yml` for Iamalele, names no format.
+
+    If the file's `content` is given, `path` is only a name, and is not opened.
+    """
     extension = _extension(path)
     if _SETTINGS.fullmatch(path.name) or _is_language(extension, language):
         return None
-    if extension in _MARKS and not re.search(_MARKS[extension], head_of(path)):
-        return None
+    if extension in _MARKS:
+        head = head_of(path) if content is None else _ascii(content[:_HEAD_BYTES])
+        if not re.search(_MARKS[extension], head):
+            return None
     return _BY_EXTENSION.get(extension)
 
 
@@ -133,8 +139,12 @@ def head_of(path: Path) -> str:
     with suppress(NmtError):  # it is reported when the file's turn comes
         if os.path.isfile(path):
             with open_bytes(path) as stream:
-                return stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+                return _ascii(stream.read(_HEAD_BYTES))
     return ""
+
+
+def _ascii(head: bytes) -> str:
+    return head.replace(b"\0", b"").decode("ascii", "ignore")
 
 
 def is_asset(path: Path) -> bool:
@@ -174,8 +184,8 @@ def structure_in(head: str) -> tuple[str, str | None] | None:
     return next((kind for start, kind in _BEGINNINGS.items() if re.match(start, head)), None)
 
 
-def refuse_by_content(head: str, name: str) -> None:
-    if structure := structure_in(head):
+def refuse_by_content(lines: list[str], name: str) -> None:
+    if structure := structure_in("\n".join(lines[:_HEAD_LINES])):
         raise _refusal(name, *structure)
 
 

@@ -1,0 +1,80 @@
+"""`nmt serve`."""
+
+import logging
+import sys
+from typing import Annotated
+
+from typer import Option
+
+import nmt
+from nmt.commands.options import (
+    Device,
+    Encoding,
+    EngineName,
+    Glossaries,
+    Memories,
+    Quiet,
+    Threads,
+    file_option,
+)
+from nmt.engines.engine import DEFAULT_ENGINE
+from nmt.server.serve import DEFAULT_HOST, DEFAULT_PORT
+from nmt.system.lines import DEFAULT_ENCODING
+
+# How long a thread may keep Python's lock from another. A short request needs the lock a dozen
+# times, and with the default of 5 ms would wait that long for a document each time.
+_SWITCH_SECONDS = 0.0005
+
+EXAMPLES = (
+    "nmt serve",
+    "nmt serve -m en-de -m en-fr --glossary terms.csv",
+    "NMT_API_KEY=secret nmt serve -m my-model --host 0.0.0.0",
+)
+
+
+def serve(
+    *,
+    model: Annotated[
+        list[str] | None,
+        file_option(
+            "--model",
+            "-m",
+            help="A model folder or a Hugging Face hub name. Repeatable. By default, the starter.",
+            metavar="MODEL",
+        ),
+    ] = None,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in.")
+    ] = DEFAULT_HOST,
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help="The port; 0 takes any that is free.")
+    ] = DEFAULT_PORT,
+    api_key: Annotated[
+        str | None,
+        Option(metavar="KEY", envvar="NMT_API_KEY", help="A key that every request must give."),
+    ] = None,
+    glossary: Glossaries = None,
+    memory: Memories = None,
+    engine: EngineName = DEFAULT_ENGINE,
+    device: Device = "auto",
+    threads: Threads = None,
+    encoding: Encoding = DEFAULT_ENCODING,
+    quiet: Quiet = False,
+) -> None:
+    """Serve models to browsers, and to tools that speak LibreTranslate's API."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # The readers would say the same of a file for each direction, and the parser quotes its input.
+    logging.getLogger("nmt.formats").setLevel(logging.WARNING)
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    nmt.serve(
+        model,
+        host=host,
+        port=port,
+        api_key=api_key,
+        glossary=glossary,
+        memory=memory,
+        engine=engine,
+        device=device,
+        threads=threads,
+        encoding=encoding,
+    )

@@ -1,0 +1,196 @@
+"""The ASGI application: who may ask, how much at once, and how every answer and error is sent."""
+
+import asyncio
+import logging
+import re
+import time
+import traceback
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from nmt.errors import NmtError
+from nmt.server.bodies import checked, limited, read_fields, require_key
+from nmt.server.limits import Limits, Refusal, too_busy
+from nmt.server.messages import Error, FileRequest
+from nmt.server.models import Models
+from nmt.server.openapi import Operation, description
+from nmt.server.routes import Routes
+
+log = logging.getLogger(__name__)
+
+_LOCAL_HOST = re.compile(r"(?i)(?:localhost\.?|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?")
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"content-security-policy", b"default-src 'self'; img-src data:; frame-ancestors 'none'"),
+]
+_CLIENT_HAS_GONE = 499  # nginx's status for it; nobody receives it
+_POLL_SECONDS = 0.05
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+class App:
+    def __init__(
+        self, models: Models, api_key: str | None, local_name: str | None, limits: Limits
+    ) -> None:
+        """With a `local_name`, it answers only to that and to the usual names of this machine."""
+        self._api_key, self._local_name, self._limits = api_key, local_name, limits
+        self._routes = Routes(models, limits, needs_key=bool(api_key))
+        self._running: Counter[str] = Counter()
+        self._is_stopping = False
+        operations = self._routes.operations
+        routes = [Route(op.path, self._endpoint(op), methods=[op.method]) for op in operations]
+        openapi = _constant(msgspec.json.encode(description(operations)), "application/json")
+        routes += [Route("/openapi.json", openapi), Route("/spec", openapi)]
+        for path, (name, media_type) in _PAGE.items():
+            content = files("nmt.server").joinpath("page", name).read_bytes()
+            routes.append(Route(path, _constant(content, media_type)))
+        # Other sites' pages may read the answers only if a key decides who gets any.
+        cors = Middleware(
+            CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"], allow_headers=["*"]
+        )
+        self._app = Starlette(
+            routes=routes,
+            middleware=[cors] if api_key else [],
+            exception_handlers={HTTPException: lambda _, error: _error_response(error)},
+        )
+        self._app.router.redirect_slashes = False  # the redirect would lead past a proxy
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._is_foreign(Headers(scope=scope).get("host", "")):
+            refusal = Refusal(
+                403,
+                "This server answers only at localhost. A proxy must send that as the Host header; "
+                "for other machines to reach it directly, start it with --host.",
+            )
+            await _error_response(refusal)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    def _is_foreign(self, host: str) -> bool:
+        """Any site can point its own name at 127.0.0.1, and its pages would then be let in."""
+        if self._local_name is None or _LOCAL_HOST.fullmatch(host):
+            return False
+        return host.partition(":")[0].lower() != self._local_name.lower()
+
+    async def finish(self, is_forced: Callable[[], bool]) -> None:
+        """Take no more work, and return when what was taken is done, and its files are fetched."""
+        self._is_stopping = True
+        while self._running["requests"] and not is_forced():
+            await asyncio.sleep(_POLL_SECONDS)
+        deadline = time.monotonic() + self._limits.last_download_seconds
+        while self._routes.downloads.are_awaited and time.monotonic() < deadline:
+            if is_forced():
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def _endpoint(self, operation: Operation) -> Endpoint:
+        async def endpoint(request: Request) -> Response:
+            try:
+                if self._is_stopping and operation.answer is not bytes:
+                    raise Refusal(503, "The server is stopping. Try again in a moment.")
+                if operation.request:
+                    answer = await self._answer_post(operation, operation.request, request)
+                else:
+                    answer = await operation.handler(request)
+                return _secured(answer) if isinstance(answer, Response) else _json_response(answer)
+            except Exception as error:
+                return _error_response(error)
+
+        return endpoint
+
+    async def _answer_post(
+        self, operation: Operation, kind: type[msgspec.Struct], request: Request
+    ) -> object:
+        limits, is_file = self._limits, kind is FileRequest
+        most_bytes = limits.file_bytes if is_file else limits.text_bytes
+        body = limited(request, most_bytes, limits.silent_seconds)
+        with self._admitted(is_file):
+            fields = await read_fields(body)
+            require_key(fields, self._api_key)
+            work = operation.handler(request, checked(fields, kind))
+            return await _unless_client_goes(request, work)
+
+    @contextmanager
+    def _admitted(self, is_file: bool) -> Iterator[None]:
+        if self._running["requests"] >= self._limits.requests:
+            raise too_busy("too many requests are waiting")
+        if is_file and self._running["files"] >= self._limits.files:
+            raise too_busy("too many files are waiting")
+        places = ["requests", "files"] if is_file else ["requests"]
+        self._running.update(places)
+        try:
+            yield
+        finally:
+            self._running.subtract(places)
+
+
+async def _unless_client_goes(request: Request, work: Coroutine[Any, Any, object]) -> object:
+    """Once the body has been read, the only message left to come is that the client has gone."""
+    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
+
+
+def _constant(content: bytes, media_type: str) -> Endpoint:
+    async def endpoint(_: Request) -> Response:
+        return _secured(Response(content, media_type=media_type))
+
+    return endpoint
+
+
+def _secured(response: Response) -> Response:
+    response.raw_headers += _HEADERS
+    return response
+
+
+def _json_response(answer: object, status: int = 200) -> Response:
+    return _secured(Response(msgspec.json.encode(answer), status, media_type="application/json"))
+
+
+def _error_response(error: Exception) -> Response:
+    headers = {}
+    if isinstance(error, Refusal):
+        status, message = error.status, str(error)
+        headers = {"retry-after": "1"} if status in (429, 503) else {}
+    elif isinstance(error, NmtError):
+        status, message = 400, str(error)
+    elif isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, {**(error.headers or {})}
+    elif isinstance(error, ClientDisconnect):
+        status, message = _CLIENT_HAS_GONE, ""
+    else:
+        status, message = 500, "Cannot translate this. The server's log says where it failed."
+        # Not the error's own message, which may quote the user's text.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        log.error(f"A request failed with {type(error).__name__}. Please report this:\n{frames}")
+    response = _json_response(Error(message), status)
+    response.headers.update(headers)
+    return response

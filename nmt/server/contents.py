@@ -1,0 +1,188 @@
+"""Take a request's text or file apart into what the model translates, and put it together again."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from io import BytesIO
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any, Protocol
+
+from nmt.errors import NmtError
+from nmt.formats.documents.document import Document
+from nmt.formats.documents.edits import Source
+from nmt.formats.documents.kinds import (
+    TEXT,
+    format_named,
+    format_of,
+    refuse_by_content,
+    refuse_by_name,
+)
+from nmt.formats.documents.office.package import Package
+from nmt.server.batching import Task
+from nmt.server.bodies import Upload
+from nmt.spans.marked import Marked
+from nmt.system.lines import DEFAULT_ENCODING, stream_blocks
+from nmt.translating.assembly import Result
+from nmt.translating.documents import parse_document
+from nmt.translating.results import Translation
+from nmt.translating.translator import Translator
+
+_LINE_END = re.compile(r"(\r\n|\n|\r)")
+_LONGEST_NAME = 200
+
+Progress = Callable[[float], object]
+
+
+@dataclass(frozen=True)
+class TranslateLines:
+    translator: Translator
+    n_best: int
+
+    def size(self, text: str) -> int:
+        return len(text)
+
+    def run(self, texts: list[str], progress: Progress) -> list[Translation]:
+        return self.translator.translate_in_detail(
+            texts, n_best=self.n_best, progress=progress, matches=False
+        )
+
+
+@dataclass(frozen=True)
+class TranslateMarked:
+    translator: Translator
+
+    def size(self, text: Marked) -> int:
+        return len(text.text)
+
+    def run(self, texts: list[Marked], progress: Progress) -> list[Result]:
+        return self.translator.translate_marked(texts, progress=progress)
+
+
+@dataclass(frozen=True)
+class Finished:
+    content: bytes
+    warnings: list[tuple[str, str]] = field(default_factory=list)  # each with its place
+    alternatives: list[str] = field(default_factory=list)
+
+
+class Content(Protocol):
+    """Plain text or a document, taken apart."""
+
+    @property
+    def texts(self) -> Sequence[Any]: ...
+
+    def task(self, translator: Translator, n_best: int) -> Task[Any, Any]: ...
+
+    def sample(self) -> Iterator[str]:
+        """Yield its words without their markup, to tell their language by."""
+
+    def finished(self, outcomes: list[Any]) -> Finished: ...
+
+
+@dataclass(frozen=True)
+class PlainText:
+    texts: list[str]  # its lines
+    line_ends: list[str]
+
+    @classmethod
+    def of(cls, text: str) -> "PlainText":
+        parts = _LINE_END.split(text)
+        return cls(parts[::2], [*parts[1::2], ""])
+
+    def task(self, translator: Translator, n_best: int) -> TranslateLines:
+        return TranslateLines(translator, n_best)
+
+    def sample(self) -> Iterator[str]:
+        return iter(self.texts)
+
+    def finished(self, outcomes: list[Translation]) -> Finished:
+        """The nth alternative has the nth of each line, or the best of a line that has no more."""
+
+        def version(rank: int) -> str:
+            lines = ((each.alternatives[rank:] or each.alternatives)[0] for each in outcomes)
+            ended = zip(lines, self.line_ends, strict=True)
+            return "".join(line.translation + end for line, end in ended)
+
+        ranks = max((len(each.alternatives) for each in outcomes), default=1)
+        best, *others = dict.fromkeys(map(version, range(ranks)))
+        places = (f"line {number}" if len(outcomes) > 1 else "" for number in count(1))
+        return Finished(best.encode(), _placed_warnings(places, outcomes), others)
+
+
+@dataclass(frozen=True)
+class Formatted:
+    document: Document | Package
+    texts: list[Marked]
+
+    def task(self, translator: Translator, n_best: int) -> TranslateMarked:
+        return TranslateMarked(translator)
+
+    def sample(self) -> Iterator[str]:
+        return (text.text for text in self.texts)
+
+    def finished(self, outcomes: list[Result]) -> Finished:
+        content = self.document.translated(result.text for result in outcomes)
+        warnings = _placed_warnings(iter(self.document.places), outcomes)
+        return Finished(content, warnings + self.document.warnings)
+
+
+def _placed_warnings(
+    places: Iterator[str], outcomes: Sequence[Translation | Result]
+) -> list[tuple[str, str]]:
+    placed = zip(places, outcomes, strict=False)
+    return [(place, warning) for place, outcome in placed for warning in outcome.warnings]
+
+
+Languages = tuple[str | None, str | None]
+
+
+def read_text(text: str, format: str, languages: Languages) -> Content:
+    if format == TEXT:
+        return PlainText.of(text)
+    return _formatted(text.encode(), Source("", "html", *languages, format), "utf-8")
+
+
+def read_file(upload: Upload, format: str, encoding: str, languages: Languages) -> Content:
+    """Read an upload as `nmt translate` reads a file, but in memory."""
+    name, content, encoding = file_name(upload), upload.content, encoding or DEFAULT_ENCODING
+    try:
+        chosen = format_named(format) if format else format_of(Path(name), languages[0], content)
+        if chosen and chosen != TEXT:
+            return _formatted(content, Source("", name, *languages, chosen), encoding)
+        if not chosen:
+            refuse_by_name(Path(name), languages[0])
+        lines = list(chain.from_iterable(stream_blocks(BytesIO(content), name, encoding)))
+        if not chosen:
+            refuse_by_content(lines, name)
+    except NmtError as error:  # its advice names options, which are fields here
+        raise NmtError(re.sub(r"--(format|encoding) ", r"\1=", str(error))) from error
+    return PlainText(lines, ["\n"] * len(lines))
+
+
+def _formatted(content: bytes, blank: Source, encoding: str) -> Formatted:
+    document = parse_document(content, blank, encoding)
+    return Formatted(document, document.texts)
+
+
+def file_name(upload: Upload) -> str:
+    """Return the upload's name without any folder, and with nothing that cannot be shown."""
+    name = re.split(r"[/\\]", upload.name)[-1]
+    return "".join(filter(str.isprintable, name))[-_LONGEST_NAME:].strip(". ") or "text"
+
+
+def translated_name(name: str, source: str, target: str) -> str:
+    """Return `report.de.docx` for `report.docx`, and `film.de.srt` for `film.en.srt`."""
+    parts = name.split(".")
+    if len(parts) > 1 and parts[-1].lower() == "pot":
+        parts[-1] = "po"
+    if source in parts:
+        parts[parts.index(source)] = target
+    else:
+        parts.insert(max(1, len(parts) - 1), target)
+    return ".".join(parts)
+
+
+def language_sample(contents: Sequence[Content], characters: int) -> str:
+    texts = filter(None, chain.from_iterable(content.sample() for content in contents))
+    return " ".join(text[:characters] for text in islice(texts, characters // 5))

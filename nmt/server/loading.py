@@ -1,0 +1,144 @@
+"""Load the models to serve, and give each direction its glossaries and memories."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+from pathlib import Path
+
+from langcodes import standardize_tag
+
+from nmt.engines.engine import open_engine
+from nmt.errors import NmtError
+from nmt.formats.corpora.corpus import read_corpus
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Purpose
+from nmt.server.models import MOST_LOADED, UNNAMED, Direction, Model, Models
+from nmt.store.config import ModelConfig, listed
+from nmt.store.finding import open_model
+from nmt.system.files import PathLike
+from nmt.text.languages import closest_language, is_code
+from nmt.translating.glossary import Glossary, read_glossary
+from nmt.translating.memory import TranslationMemory
+from nmt.translating.translator import Translator
+
+log = logging.getLogger(__name__)
+
+_NO_LANGUAGE = "zxx"  # ISO 639's code for none at all, so no file has a column for it
+_SAMPLE_PAIRS = 50
+
+
+@dataclass(frozen=True)
+class Loading:
+    """The options of `nmt translate` that apply to every model."""
+
+    glossaries: list[Path]
+    memories: list[Path]
+    encoding: str
+    engine: str
+    device: str
+    threads: int | None
+
+
+def load_models(given: Sequence[PathLike], loading: Loading) -> Models:
+    """With no model given, load the starter."""
+    names: list[PathLike | None] = [*given] or [None]
+    folders = [open_model(name) for name in names]
+    every = [direction for folder in folders for direction in _directions_of(folder.config)]
+    files = _GlossariesAndMemories(loading, every)
+
+    def model(index: int) -> Model:
+        folder, directions = folders[index], _directions_of(folders[index].config)
+        first = folder.for_languages(*_stated(directions[0]))
+        engine = open_engine(loading.engine, first, loading.device, loading.threads)
+
+        def load(direction: Direction) -> Translator:
+            chosen = folder.for_languages(*_stated(direction))
+            shared = engine.with_tokenizer(chosen.load_tokenizer())
+            return Translator(chosen.config, shared, *files.read(direction))
+
+        name = str(names[index] or "The starter")
+        sources, targets = (list(dict.fromkeys(side)) for side in zip(*directions, strict=True))
+        if given:
+            log.info(f"{name} translates from {listed(sources)} into {listed(targets)}.")
+        return Model(name, directions, load)
+
+    models = Models([model(index) for index in range(len(folders))])
+    if len(models.directions) <= MOST_LOADED and files.unused:
+        raise NmtError(
+            f"{files.unused[0]} has none of the directions that are served. Check its languages."
+        )
+    return models
+
+
+def _directions_of(config: ModelConfig) -> list[Direction]:
+    sources, targets = map(_standard_codes, (config.source_languages, config.target_languages))
+    if config.directions:
+        return [(sources[each.source], targets[each.target]) for each in config.directions]
+    starts = [sources[code] for code in config.source_languages] or [UNNAMED]
+    ends = [targets[code] for code in config.target_languages] or [UNNAMED]
+    directions = list(product(starts, ends))
+    return [(source, target) for source, target in directions if source != target] or directions
+
+
+def _standard_codes(codes: Sequence[str]) -> dict[str | None, str]:
+    """Map a model's own codes to those that clients know: `deu_Latn` to `de`."""
+    standard: dict[str | None, str] = {None: UNNAMED}
+    for code in codes:
+        short = standardize_tag(code, macro=True) if len(code) > 2 and is_code(code) else code
+        is_unambiguous = short == code or closest_language(short, codes) == code
+        standard[code] = short if is_unambiguous else code
+    return standard
+
+
+def _stated(direction: Iterable[str]) -> tuple[str | None, str | None]:
+    source, target = (None if code == UNNAMED else code for code in direction)
+    return source, target
+
+
+class _GlossariesAndMemories:
+    """Gives each direction the files that are in its languages."""
+
+    def __init__(self, loading: Loading, directions: list[Direction]) -> None:
+        self._loading, self._directions = loading, directions
+        self.unused = [*loading.glossaries, *loading.memories]
+
+    def read(self, direction: Direction) -> tuple[Glossary | None, TranslationMemory | None]:
+        glossaries, memories = (
+            [path for path in paths if self._applies(path, direction, purpose)]
+            for paths, purpose in (
+                (self._loading.glossaries, Purpose.GLOSSARY),
+                (self._loading.memories, Purpose.MEMORY),
+            )
+        )
+        self.unused = [path for path in self.unused if path not in glossaries + memories]
+        if names := ", ".join(map(str, glossaries + memories)):
+            log.info("From {} to {}, using {}.".format(*direction, names))
+        options = self._options(direction)
+        return (
+            read_glossary(glossaries, options) if glossaries else None,
+            TranslationMemory(memories, options) if memories else None,
+        )
+
+    def _applies(self, path: Path, direction: Direction, purpose: Purpose) -> bool:
+        """A side whose language the file does not state is taken to be the first direction's."""
+        if len(self._directions) == 1:
+            return True
+        if not (pairs := self._sample(path, direction, purpose)):
+            return False
+        if purpose is Purpose.GLOSSARY and all(source == target for source, target in pairs):
+            return True  # terms to keep as they are, in any language
+        (source, target), first = direction, self._directions[0]
+        return not (
+            (source != first[0] and self._sample(path, (_NO_LANGUAGE, target), purpose))
+            or (target != first[1] and self._sample(path, (source, _NO_LANGUAGE), purpose))
+        )
+
+    def _sample(self, path: Path, direction: Direction, purpose: Purpose) -> list[tuple[str, str]]:
+        try:
+            return list(islice(read_corpus(path, self._options(direction, purpose)), _SAMPLE_PAIRS))
+        except OtherLanguages:
+            return []
+
+    def _options(self, direction: Direction, purpose: Purpose = Purpose.CORPUS) -> CorpusOptions:
+        source, target = _stated(direction)
+        return CorpusOptions(None, None, self._loading.encoding, source, target, purpose=purpose)

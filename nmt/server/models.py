@@ -1,0 +1,92 @@
+"""The directions that a server offers, and a translator for each."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+
+from langcodes import Language
+
+from nmt.errors import NmtError
+from nmt.text.languages import closest_language, is_code
+from nmt.translating.translator import Translator
+
+log = logging.getLogger(__name__)
+
+UNNAMED = "und"  # ISO 639's code for a language that is not stated. Any code stands for it.
+
+_LIBRETRANSLATE_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
+MOST_LOADED = 32  # translators. Those of one model share its weights.
+
+Direction = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    directions: list[Direction]
+    load: Callable[[Direction], Translator]
+
+
+class Models:
+    """Where several models have a direction, the first of them translates it."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        self._models: dict[Direction, Model] = {}
+        for model in models:
+            if self._models.keys() >= {*model.directions}:
+                log.warning(f"{model.name} is not used: earlier models have all its directions.")
+            self._models |= {each: model for each in model.directions if each not in self._models}
+        self.directions = list(self._models)
+        # Each language, with those that it is translated into.
+        self.targets: dict[str, list[str]] = {code: [] for pair in self._models for code in pair}
+        for source, target in self._models:
+            self.targets[source].append(target)
+        self._loaded: dict[Direction, Translator] = {}
+        self._loading = asyncio.Lock()
+        self.language = lru_cache(1024)(self._language)
+        # A mistake in a glossary should show now. A model of 200 languages loads each on demand.
+        for direction in self.directions[: 1 if len(self.directions) > MOST_LOADED else None]:
+            self._loaded[direction] = self._models[direction].load(direction)
+
+    def _language(self, asked: str) -> str:
+        """Return the served language that a client's code means: `de` for `de-AT` or `deu`."""
+        named = [code for code in self.targets if code != UNNAMED]
+        if found := closest_language(_LIBRETRANSLATE_CODES.get(asked, asked), named):
+            return found
+        if UNNAMED in self.targets:
+            return UNNAMED
+        raise NmtError(f"{asked} is not supported. /languages lists those that are.")
+
+    def sources(self, target: str) -> list[str]:
+        return [source for source in self.targets if self._serving(source, target)]
+
+    def _serving(self, source: str, target: str) -> Direction | None:
+        choices = product((source, UNNAMED), (target, UNNAMED))
+        return next(filter(self._models.__contains__, choices), None)
+
+    async def translator(self, source: str, target: str) -> Translator | None:
+        """Return None for a language into itself, which LibreTranslate answers with a copy."""
+        if source == target != UNNAMED and (source, target) not in self._models:
+            return None
+        if not (direction := self._serving(source, target)):
+            raise NmtError(
+                f"{name_of(target)} ({target}) is not available as a target language from "
+                f"{name_of(source)} ({source}). /languages lists those that are."
+            )
+        if direction not in self._loaded:
+            async with self._loading:
+                if direction not in self._loaded:
+                    load = self._models[direction].load
+                    self._loaded[direction] = await asyncio.to_thread(load, direction)
+        self._loaded[direction] = self._loaded.pop(direction)  # the most recently used comes last
+        if len(self._loaded) > MOST_LOADED:
+            del self._loaded[next(iter(self._loaded))]
+        return self._loaded[direction]
+
+
+@lru_cache(1024)
+def name_of(code: str) -> str:
+    return Language.get(code).display_name() if is_code(code) else code

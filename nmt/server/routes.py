@@ -1,0 +1,146 @@
+"""LibreTranslate's routes, each from its request to its answer."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import UNSET
+from starlette.requests import Request
+from starlette.responses import Response
+
+from nmt.formats.documents.kinds import FORMATS
+from nmt.server.bodies import Upload
+from nmt.server.contents import (
+    Content,
+    Finished,
+    Languages,
+    file_name,
+    read_file,
+    read_text,
+    translated_name,
+)
+from nmt.server.downloads import Downloads
+from nmt.server.limits import Limits, Refusal
+from nmt.server.messages import (
+    DefaultDirection,
+    Detection,
+    DetectRequest,
+    FileRequest,
+    Health,
+    Language,
+    NamedLanguage,
+    Settings,
+    Translated,
+    TranslatedFile,
+    TranslateRequest,
+)
+from nmt.server.models import Models, name_of
+from nmt.server.openapi import Operation
+from nmt.server.service import Service
+from nmt.text.languages import is_right_to_left
+
+_LIKELY = 10  # per cent; /detect leaves out less likely languages
+
+
+class Routes:
+    def __init__(self, models: Models, limits: Limits, needs_key: bool) -> None:
+        self._models, self._limits, self._needs_key = models, limits, needs_key
+        self._service, self.downloads = Service(models, limits), Downloads(limits)
+        self.operations = [
+            Operation("/translate", self.translate, Translated, TranslateRequest),
+            Operation("/translate_file", self.translate_file, TranslatedFile, FileRequest),
+            Operation("/download_file/{name}", self.download_file, bytes),
+            Operation("/detect", self.detect, list[Detection], DetectRequest),
+            Operation("/languages", self.languages, list[Language]),
+            Operation("/frontend/settings", self.settings, Settings),
+            Operation("/health", self.health, Health),
+        ]
+
+    async def translate(self, _: Request, asked: TranslateRequest) -> Translated:
+        """Translate a text, or a list of texts."""
+        texts = [asked.q] if isinstance(asked.q, str) else asked.q
+
+        def read(languages: Languages) -> list[Content]:
+            return [read_text(text, asked.format, languages) for text in texts]
+
+        size, n_best = sum(map(len, texts)) + len(texts), 1 + max(0, asked.alternatives)
+        answer = await self._service.translate(read, size, asked.source, asked.target, n_best)
+        finished = answer.finished or [Finished(text.encode()) for text in texts]
+
+        def shaped_as_asked(values: list[Any]) -> Any:
+            return values[0] if isinstance(asked.q, str) else values
+
+        return Translated(
+            shaped_as_asked([each.content.decode() for each in finished]),
+            shaped_as_asked([answer.warnings(each) for each in finished]),
+            shaped_as_asked([answer.detected] * len(texts)) if answer.detected else UNSET,
+            shaped_as_asked([each.alternatives for each in finished]) if n_best > 1 else UNSET,
+        )
+
+    async def translate_file(self, request: Request, asked: FileRequest) -> TranslatedFile:
+        """Translate a file, and say where to fetch the result."""
+        if not isinstance(upload := asked.file, Upload):
+            raise Refusal(400, "Invalid request: send the file as multipart/form-data")
+        self.downloads.make_room()
+
+        def read(languages: Languages) -> list[Content]:
+            return [read_file(upload, asked.format, asked.encoding, languages)]
+
+        # A small zip file can hold much.
+        size = self._limits.file_bytes
+        answer = await self._service.translate(read, size, asked.source, asked.target)
+        (finished,) = answer.finished or [Finished(upload.content)]
+        name = translated_name(file_name(upload), answer.source, answer.target)
+        token = self.downloads.add(name, finished.content)
+        extension = re.search(r"\.[a-zA-Z0-9]+\Z", name)  # for clients that go by the address
+        url = f"{_public_root(request)}/download_file/{token}{extension[0] if extension else ''}"
+        return TranslatedFile(url, answer.warnings(finished), answer.detected or UNSET)
+
+    async def download_file(self, request: Request) -> Response:
+        """Fetch a translated file."""
+        download = self.downloads.fetch(request.path_params["name"].partition(".")[0])
+        plain, exact = re.sub(r"(?a)[^\w.-]", "_", download.name), quote(download.name, safe="")
+        disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}"
+        headers = {"content-disposition": disposition}
+        return Response(download.content, headers=headers, media_type="application/octet-stream")
+
+    async def detect(self, _: Request, asked: DetectRequest) -> list[Detection]:
+        """Say which of the served languages a text is likely to be in."""
+        text = asked.q if isinstance(asked.q, str) else " ".join(asked.q)
+        best, *others = await self._service.detect(text)
+        return [best, *(each for each in others if each.confidence >= _LIKELY)]
+
+    async def languages(self, _: Request) -> list[Language]:
+        """List the languages, each with those that it is translated into."""
+        return [Language(code, name_of(code), into) for code, into in self._models.targets.items()]
+
+    async def settings(self, _: Request) -> Settings:
+        """Give the limits and the defaults that a page needs."""
+        first = (NamedLanguage(code, name_of(code)) for code in self._models.directions[0])
+        extensions = " ".join(["txt", *(extensions for _, extensions in FORMATS.values())])
+        return Settings(
+            language=DefaultDirection(*first),
+            right_to_left=list(filter(is_right_to_left, self._models.targets)),
+            supported_files_format=[f".{extension}" for extension in extensions.split()],
+            api_keys=self._needs_key,
+            key_required=self._needs_key,
+            char_limit=self._limits.text_bytes,
+            file_size_limit=self._limits.file_bytes,
+        )
+
+    async def health(self, _: Request) -> Health:
+        """Say that the server takes requests. While it stops, the status is 503."""
+        return Health()
+
+
+def _public_root(request: Request) -> str:
+    """Return the server's address as the client knows it, which behind a proxy is the proxy's.
+
+    The headers need no trust, since the address goes back only to the client that sent them.
+    """
+
+    def forwarded(name: str, default: str) -> str:
+        return request.headers.get(f"x-forwarded-{name}", default).partition(",")[0].strip()
+
+    scheme, host = forwarded("proto", request.url.scheme), forwarded("host", request.url.netloc)
+    return f"{scheme}://{host}{forwarded('prefix', '').rstrip('/')}"

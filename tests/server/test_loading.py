@@ -1,0 +1,102 @@
+"""Several models, of every kind, and which glossary goes with which direction."""
+
+import asyncio
+import json
+import shutil
+
+import pytest
+from support import train_tiny, write
+
+import nmt
+from nmt.server.loading import Loading, load_models
+from nmt.store.finding import open_model
+
+LINES = ["The dog is sleeping.", "Good morning."]
+
+
+def loaded(*models, glossaries=(), memories=(), engine="auto"):
+    return load_models(models, Loading([*glossaries], [*memories], "utf-8", engine, "cpu", 1))
+
+
+def translated(models, source, target, lines=LINES):
+    codes = map(models.language, (source, target))
+    return asyncio.run(models.translator(*codes)).translate(lines)
+
+
+@pytest.fixture
+def relabelled(tmp_path):
+    """Gives the starter, said to be for other languages."""
+
+    def copy(sources, targets):
+        folder = shutil.copytree(open_model(None).path, tmp_path / f"{sources}{targets}")
+        config = json.loads((folder / "config.json").read_text())
+        config |= {"source_languages": sources, "target_languages": targets}
+        (folder / "config.json").write_text(json.dumps(config))
+        return folder
+
+    return copy
+
+
+@pytest.mark.parametrize("engine", ["ctranslate2", "torch"])
+def test_a_model_of_many_languages_serves_each_direction_from_one_copy(pretrained, engine):
+    folder = pretrained("NLLB-200")
+    models = loaded(folder, engine=engine)
+    assert {"de", "fr"} <= {*models.targets["en"]}
+    outputs = []
+    for source, target in ("en", "de"), ("en", "fr"), ("fr", "en"):
+        alone = nmt.Translator.load(
+            folder, source_language=source, target_language=target, engine=engine
+        )
+        outputs.append(translated(models, source, target))
+        assert outputs[-1] == alone.translate(LINES)
+    assert outputs[0] != outputs[1]
+
+
+def test_a_model_trained_both_ways_serves_both(files, tmp_path):
+    folder = train_tiny(files, tmp_path / "both", steps=20, both_ways=True).output
+    models, lines = loaded(folder), ["red cat sees dog"]
+    assert models.targets == {"en": ["de"], "de": ["en"]}
+    for source, target in models.directions:
+        alone = nmt.Translator.load(folder, target_language=target)
+        served = asyncio.run(models.translator(source, target))
+        assert served.translate_in_detail(lines) == alone.translate_in_detail(lines)
+
+
+def test_the_first_model_with_a_direction_has_it(tiny, caplog):
+    models = loaded(open_model(None).path, tiny)
+    assert translated(models, "en", "de") == nmt.Translator.load().translate(LINES)
+    assert f"{tiny} is not used" in caplog.text
+
+
+def test_a_model_that_names_no_language_takes_any(relabelled):
+    models = loaded(relabelled([], ["de"]))
+    assert models.targets == {"und": ["de"], "de": []}
+    assert translated(models, "sw", "de") == nmt.Translator.load().translate(LINES)
+
+
+def test_codes_are_listed_as_clients_know_them(relabelled):
+    models = loaded(relabelled(["eng_Latn"], ["zho_Hans", "zho_Hant", "pt_BR", "tl"]))
+    assert models.targets["en"] == ["zh-Hans", "zh-Hant", "pt-BR", "tl"]
+    asked = "zh", "zt", "zh-TW", "pb"
+    assert [*map(models.language, asked)] == ["zh-Hans", "zh-Hant", "zh-Hant", "pt-BR"]
+
+
+def test_each_file_applies_to_the_directions_that_it_names_or_else_to_the_first(
+    relabelled, tmp_path
+):
+    folders = [relabelled(*pair) for pair in ((["en"], ["de"]), (["en"], ["fr"]), (["fr"], ["de"]))]
+    memories = [
+        write(tmp_path / "named.tsv", ["en\tfr", "Good morning.\tBien le bonjour."]),
+        write(tmp_path / "unnamed.tsv", ["The dog is sleeping.\tDer Köter pennt."]),
+    ]
+    kept = write(tmp_path / "kept.txt", ["garden"])
+    models = loaded(*folders, memories=memories, glossaries=[kept])
+    plain = nmt.Translator.load().translate(LINES)
+    assert translated(models, "en", "de") == ["Der Köter pennt.", plain[1]]
+    assert translated(models, "en", "fr") == [plain[0], "Bien le bonjour."]
+    assert translated(models, "fr", "de") == plain
+    for direction in models.directions:
+        assert "garden" in translated(models, *direction, ["I like the garden."])[0]
+    foreign = write(tmp_path / "foreign.tsv", ["es\tit", "perro\tcane"])
+    with pytest.raises(nmt.NmtError, match=r"foreign\.tsv has none of the directions"):
+        loaded(*folders, glossaries=[foreign])
