@@ -5,11 +5,9 @@ import logging
 import re
 import time
 import traceback
-from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
-from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -57,7 +55,7 @@ class App:
         """With a `local_name`, it answers only to that and to the usual names of this machine."""
         self._api_key, self._local_name, self._limits = api_key, local_name, limits
         self._routes = Routes(models, limits, needs_key=bool(api_key))
-        self._running: Counter[str] = Counter()
+        self.requests = self._files = 0  # that have been accepted, and not yet answered
         self._is_stopping = False
         operations = self._routes.operations
         routes = [Route(op.path, self._endpoint(op), methods=[op.method]) for op in operations]
@@ -97,7 +95,7 @@ class App:
     async def finish(self, is_forced: Callable[[], bool]) -> None:
         """Take no more work, and return when what was taken is done, and its files are fetched."""
         self._is_stopping = True
-        while self._running["requests"] and not is_forced():
+        while self.requests and not is_forced():
             await asyncio.sleep(_POLL_SECONDS)
         deadline = time.monotonic() + self._limits.last_download_seconds
         while self._routes.downloads.are_awaited and time.monotonic() < deadline:
@@ -134,29 +132,38 @@ class App:
 
     @contextmanager
     def _admitted(self, is_file: bool) -> Iterator[None]:
-        if self._running["requests"] >= self._limits.requests:
+        if self.requests >= self._limits.requests:
             raise too_busy("too many requests are waiting")
-        if is_file and self._running["files"] >= self._limits.files:
+        if is_file and self._files >= self._limits.files:
             raise too_busy("too many files are waiting")
-        places = ["requests", "files"] if is_file else ["requests"]
-        self._running.update(places)
+        self.requests += 1
+        self._files += is_file
         try:
             yield
         finally:
-            self._running.subtract(places)
+            self.requests -= 1
+            self._files -= is_file
 
 
-async def _unless_client_goes(request: Request, work: Coroutine[Any, Any, object]) -> object:
+async def _unless_client_goes(request: Request, work: Awaitable[object]) -> object:
     """Once the body has been read, the only message left to come is that the client has gone."""
-    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    answering = asyncio.current_task()
+    assert answering
+
+    async def watch() -> None:
+        await request.receive()
+        answering.cancel()
+
+    watcher = asyncio.create_task(watch())
     try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise ClientDisconnect
-        return working.result()
+        return await work
+    except asyncio.CancelledError:
+        if not watcher.done():
+            raise
+        answering.uncancel()
+        raise ClientDisconnect from None
     finally:
-        working.cancel()
-        leaving.cancel()
+        watcher.cancel()
 
 
 def _constant(content: bytes, media_type: str) -> Endpoint:

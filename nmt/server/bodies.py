@@ -20,6 +20,8 @@ _MOST_FIELDS = 1_000
 Fields = dict[str, Any]
 Checked = TypeVar("Checked", bound=msgspec.Struct)
 
+_JSON = msgspec.json.Decoder(Fields)
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -55,7 +57,7 @@ async def read_fields(request: Request) -> Fields:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     try:
         if media_type.endswith(("/json", "+json")):
-            fields = msgspec.json.decode(await request.body(), type=Fields)
+            fields = _JSON.decode(await request.body())
         elif media_type == "multipart/form-data":
             async with request.form(max_files=1, max_fields=_MOST_FIELDS) as form:
                 fields = _collected([(k, await _read(value)) for k, value in form.multi_items()])

@@ -104,9 +104,13 @@ class PlainText:
             ended = zip(lines, self.line_ends, strict=True)
             return "".join(line.translation + end for line, end in ended)
 
+        if len(outcomes) == 1 and not self.line_ends[0]:  # the fast path: most are a single line
+            (only,) = outcomes
+            others = [each.translation for each in only.alternatives[1:]]
+            return Finished(only.translation.encode(), [("", w) for w in only.warnings], others)
         ranks = max((len(each.alternatives) for each in outcomes), default=1)
         best, *others = dict.fromkeys(map(version, range(ranks)))
-        places = (f"line {number}" if len(outcomes) > 1 else "" for number in count(1))
+        places = (f"line {number}" for number in count(1))
         return Finished(best.encode(), _placed_warnings(places, outcomes), others)
 
 

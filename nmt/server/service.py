@@ -37,12 +37,13 @@ class Answer:
 
     def warnings(self, finished: Finished) -> list[str]:
         shown: list[str] = []
-        warnings = Warnings(shown.append)
         if self.detected and self.detected.confidence < 100 * _DOUBTFUL:
-            warnings.add("", f"the text may not be in {name_of(self.source)}")
-        for place, warning in finished.warnings:
-            warnings.add(place, warning)
-        warnings.count_the_rest()
+            shown.append(f"the text may not be in {name_of(self.source)}.")
+        if finished.warnings:
+            warnings = Warnings(shown.append)
+            for place, warning in finished.warnings:
+                warnings.add(place, warning)
+            warnings.count_the_rest()
         return shown
 
 

@@ -17,7 +17,7 @@ from nmt.server.listening import Server
 
 
 def running(client):
-    return client.app._running["requests"]
+    return client.app.requests
 
 
 def test_past_the_bound_the_answer_is_429_at_once():
