@@ -51,7 +51,7 @@ def serve(
     ] = DEFAULT_PORT,
     api_key: Annotated[
         str | None,
-        Option(metavar="KEY", envvar="NMT_API_KEY", help="A key that every request must give."),
+        Option(metavar="KEY", envvar="NMT_API_KEY", help="A key to ask of whoever sends text."),
     ] = None,
     glossary: Glossaries = None,
     memory: Memories = None,
@@ -63,9 +63,9 @@ def serve(
 ) -> None:
     """Serve models to browsers, and to tools that speak LibreTranslate's API."""
     sys.setswitchinterval(_SWITCH_SECONDS)
-    # The readers would say the same of a file for each direction, and the parser quotes its input.
-    logging.getLogger("nmt.formats").setLevel(logging.WARNING)
-    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    for name in "nmt.formats", "nmt.store.config":  # or they repeat their notes for each direction
+        logging.getLogger(name).setLevel(logging.WARNING)
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes its input
     nmt.serve(
         model,
         host=host,

@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from importlib.resources import files
+from importlib import resources
 
 import msgspec
 from starlette.applications import Starlette
@@ -62,7 +62,7 @@ class App:
         openapi = _constant(msgspec.json.encode(description(operations)), "application/json")
         routes += [Route("/openapi.json", openapi), Route("/spec", openapi)]
         for path, (name, media_type) in _PAGE.items():
-            content = files("nmt.server").joinpath("page", name).read_bytes()
+            content = resources.files("nmt.server").joinpath("page", name).read_bytes()
             routes.append(Route(path, _constant(content, media_type)))
         # Other sites' pages may read the answers only if a key decides who gets any.
         cors = Middleware(
@@ -87,8 +87,11 @@ class App:
             await self._app(scope, receive, send)
 
     def _is_foreign(self, host: str) -> bool:
-        """Any site can point its own name at 127.0.0.1, and its pages would then be let in."""
-        if self._local_name is None or _LOCAL_HOST.fullmatch(host):
+        """Any site can point its own name at 127.0.0.1, and its pages would then be let in.
+
+        A browser always sends a name. A proxy's health check may send none.
+        """
+        if self._local_name is None or not host or _LOCAL_HOST.fullmatch(host):
             return False
         return host.partition(":")[0].lower() != self._local_name.lower()
 
@@ -106,13 +109,15 @@ class App:
     def _endpoint(self, operation: Operation) -> Endpoint:
         async def endpoint(request: Request) -> Response:
             try:
-                if self._is_stopping and operation.answer is not bytes:
-                    raise Refusal(503, "The server is stopping. Try again in a moment.")
+                if self._is_stopping and not operation.while_stopping:
+                    raise _stopping()
                 if operation.request:
                     answer = await self._answer_post(operation, operation.request, request)
                 else:
                     answer = await operation.handler(request)
                 return _secured(answer) if isinstance(answer, Response) else _json_response(answer)
+            except asyncio.CancelledError:  # by a second Ctrl-C
+                return _error_response(_stopping())
             except Exception as error:
                 return _error_response(error)
 
@@ -121,9 +126,8 @@ class App:
     async def _answer_post(
         self, operation: Operation, kind: type[msgspec.Struct], request: Request
     ) -> object:
-        limits, is_file = self._limits, kind is FileRequest
-        most_bytes = limits.file_bytes if is_file else limits.text_bytes
-        body = limited(request, most_bytes, limits.silent_seconds)
+        is_file = kind is FileRequest
+        body = limited(request, is_file, self._limits)
         with self._admitted(is_file):
             fields = await read_fields(body)
             require_key(fields, self._api_key)
@@ -136,13 +140,14 @@ class App:
             raise too_busy("too many requests are waiting")
         if is_file and self._files >= self._limits.files:
             raise too_busy("too many files are waiting")
+        files = 1 if is_file else 0
         self.requests += 1
-        self._files += is_file
+        self._files += files
         try:
             yield
         finally:
             self.requests -= 1
-            self._files -= is_file
+            self._files -= files
 
 
 async def _unless_client_goes(request: Request, work: Awaitable[object]) -> object:
@@ -164,6 +169,10 @@ async def _unless_client_goes(request: Request, work: Awaitable[object]) -> obje
         raise ClientDisconnect from None
     finally:
         watcher.cancel()
+
+
+def _stopping() -> Refusal:
+    return Refusal(503, "The server is stopping. Try again in a moment.")
 
 
 def _constant(content: bytes, media_type: str) -> Endpoint:

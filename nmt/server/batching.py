@@ -5,12 +5,13 @@ The queues are touched only by the event loop, so they need no lock. Batches run
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from nmt.server.limits import too_busy
+from nmt.translating.pipeline import OnLinesDone
 
 SHORT_CHARACTERS = 2_000  # a request with more is long
 # Enough for the engines to run at full speed. Long requests take turns, a batch at a time.
@@ -25,7 +26,7 @@ class Task(Protocol[Text, Outcome]):
 
     def size(self, text: Text) -> int: ...
 
-    def run(self, texts: list[Text], progress: Callable[[float], object]) -> list[Outcome]: ...
+    def run(self, texts: list[Text], progress: OnLinesDone) -> list[Outcome]: ...
 
 
 @dataclass(eq=False)

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -13,9 +14,12 @@ from starlette.datastructures import UploadFile
 from starlette.requests import Request
 from starlette.types import Message
 
-from nmt.server.limits import Refusal
+from nmt.server.limits import Limits, Refusal, too_large
+
+MULTIPART = "multipart/form-data"
 
 _MOST_FIELDS = 1_000
+_QUICK_FORM_BYTES = 20_000  # a larger one takes the event loop milliseconds to decode
 
 Fields = dict[str, Any]
 Checked = TypeVar("Checked", bound=msgspec.Struct)
@@ -29,40 +33,48 @@ class Upload:
     content: bytes
 
 
-def limited(request: Request, most_bytes: int, silent_seconds: float) -> Request:
+def limited(request: Request, is_file: bool, limits: Limits) -> Request:
     """Return the request with a body that may neither pass its limit nor stall."""
-    received = 0
-
-    def require_within_limit(size: int) -> None:
-        if size > most_bytes:
-            raise Refusal(413, f"The request is over the limit of {most_bytes:,} bytes. Split it.")
+    most_bytes = limits.file_bytes if is_file else limits.text_bytes
+    received, started = 0, time.monotonic()
 
     async def receive() -> Message:
         nonlocal received
+        late = time.monotonic() - started - received / limits.slowest_bytes_per_second
         try:
-            async with asyncio.timeout(silent_seconds):
+            async with asyncio.timeout(limits.silent_seconds - max(0, late)):
                 message = await request.receive()
         except TimeoutError:
-            raise Refusal(408, "The request stopped before its end. Send it again.") from None
+            raise Refusal(408, "The request came too slowly. Send it again.") from None
         received += len(message.get("body", b""))
-        require_within_limit(received)  # a body in chunks states no length
+        if received > most_bytes:  # a body in chunks states no length
+            raise too_large("The request", most_bytes, "bytes")
         return message
 
-    require_within_limit(int(request.headers.get("content-length", 0)))
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise too_large("The request", most_bytes, "bytes")
+    if is_file and _media_type(request) != MULTIPART:
+        raise Refusal(400, f"Invalid request: send the file as {MULTIPART}")
     return Request(request.scope, receive)
+
+
+def _media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 async def read_fields(request: Request) -> Fields:
     """Return the fields of the body and of the query string. An empty one counts as left out."""
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    media_type = _media_type(request)
     try:
         if media_type.endswith(("/json", "+json")):
             fields = _JSON.decode(await request.body())
-        elif media_type == "multipart/form-data":
+        elif media_type == MULTIPART:
             async with request.form(max_files=1, max_fields=_MOST_FIELDS) as form:
                 fields = _collected([(k, await _read(value)) for k, value in form.multi_items()])
+        elif len(body := await request.body()) > _QUICK_FORM_BYTES:
+            fields = await asyncio.to_thread(_form_fields, body)
         else:
-            fields = _form_fields(await request.body())
+            fields = _form_fields(body)
         if query := request.scope["query_string"]:
             fields = _form_fields(query) | fields
     except (msgspec.DecodeError, RecursionError) as error:

@@ -1,12 +1,14 @@
 """Take a request's text or file apart into what the model translates, and put it together again."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, Protocol
+
+import webencodings
 
 from nmt.errors import NmtError
 from nmt.formats.documents.document import Document
@@ -21,17 +23,17 @@ from nmt.formats.documents.kinds import (
 from nmt.formats.documents.office.package import Package
 from nmt.server.batching import Task
 from nmt.server.bodies import Upload
+from nmt.server.limits import Limits
 from nmt.spans.marked import Marked
 from nmt.system.lines import DEFAULT_ENCODING, stream_blocks
 from nmt.translating.assembly import Result
 from nmt.translating.documents import parse_document
+from nmt.translating.pipeline import OnLinesDone
 from nmt.translating.results import Translation
 from nmt.translating.translator import Translator
 
 _LINE_END = re.compile(r"(\r\n|\n|\r)")
 _LONGEST_NAME = 200
-
-Progress = Callable[[float], object]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class TranslateLines:
     def size(self, text: str) -> int:
         return len(text)
 
-    def run(self, texts: list[str], progress: Progress) -> list[Translation]:
+    def run(self, texts: list[str], progress: OnLinesDone) -> list[Translation]:
         return self.translator.translate_in_detail(
             texts, n_best=self.n_best, progress=progress, matches=False
         )
@@ -55,12 +57,12 @@ class TranslateMarked:
     def size(self, text: Marked) -> int:
         return len(text.text)
 
-    def run(self, texts: list[Marked], progress: Progress) -> list[Result]:
+    def run(self, texts: list[Marked], progress: OnLinesDone) -> list[Result]:
         return self.translator.translate_marked(texts, progress=progress)
 
 
 @dataclass(frozen=True)
-class Finished:
+class Output:
     content: bytes
     warnings: list[tuple[str, str]] = field(default_factory=list)  # each with its place
     alternatives: list[str] = field(default_factory=list)
@@ -74,10 +76,10 @@ class Content(Protocol):
 
     def task(self, translator: Translator, n_best: int) -> Task[Any, Any]: ...
 
-    def sample(self) -> Iterator[str]:
-        """Yield its words without their markup, to tell their language by."""
+    def plain_texts(self) -> Iterator[str]:
+        """Yield each of `texts` without its markup."""
 
-    def finished(self, outcomes: list[Any]) -> Finished: ...
+    def assemble(self, outcomes: list[Any], translator: Translator) -> Output: ...
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,10 @@ class PlainText:
     def task(self, translator: Translator, n_best: int) -> TranslateLines:
         return TranslateLines(translator, n_best)
 
-    def sample(self) -> Iterator[str]:
+    def plain_texts(self) -> Iterator[str]:
         return iter(self.texts)
 
-    def finished(self, outcomes: list[Translation]) -> Finished:
+    def assemble(self, outcomes: list[Translation], translator: Translator) -> Output:
         """The nth alternative has the nth of each line, or the best of a line that has no more."""
 
         def version(rank: int) -> str:
@@ -107,28 +109,31 @@ class PlainText:
         if len(outcomes) == 1 and not self.line_ends[0]:  # the fast path: most are a single line
             (only,) = outcomes
             others = [each.translation for each in only.alternatives[1:]]
-            return Finished(only.translation.encode(), [("", w) for w in only.warnings], others)
+            return Output(only.translation.encode(), [("", w) for w in only.warnings], others)
         ranks = max((len(each.alternatives) for each in outcomes), default=1)
         best, *others = dict.fromkeys(map(version, range(ranks)))
         places = (f"line {number}" for number in count(1))
-        return Finished(best.encode(), _placed_warnings(places, outcomes), others)
+        return Output(best.encode(), _placed_warnings(places, outcomes), others)
 
 
 @dataclass(frozen=True)
-class Formatted:
+class DocumentText:
     document: Document | Package
     texts: list[Marked]
 
     def task(self, translator: Translator, n_best: int) -> TranslateMarked:
         return TranslateMarked(translator)
 
-    def sample(self) -> Iterator[str]:
+    def plain_texts(self) -> Iterator[str]:
         return (text.text for text in self.texts)
 
-    def finished(self, outcomes: list[Result]) -> Finished:
-        content = self.document.translated(result.text for result in outcomes)
+    def assemble(self, outcomes: list[Result], translator: Translator) -> Output:
+        matches = []
+        if self.document.takes_matches:
+            matches = list(map(translator.close_matches, self.texts, outcomes))
+        content = self.document.translated((result.text for result in outcomes), matches)
         warnings = _placed_warnings(iter(self.document.places), outcomes)
-        return Finished(content, warnings + self.document.warnings)
+        return Output(content, warnings + self.document.warnings)
 
 
 def _placed_warnings(
@@ -144,19 +149,24 @@ Languages = tuple[str | None, str | None]
 def read_text(text: str, format: str, languages: Languages) -> Content:
     if format == TEXT:
         return PlainText.of(text)
-    return _formatted(text.encode(), Source("", "html", *languages, format), "utf-8")
+    return _document_text(text.encode(), Source("", "html", *languages, format), "utf-8")
 
 
-def read_file(upload: Upload, format: str, encoding: str, languages: Languages) -> Content:
+def read_file(
+    upload: Upload, format: str, encoding: str, languages: Languages, limits: Limits
+) -> Content:
     """Read an upload as `nmt translate` reads a file, but in memory."""
     name, content, encoding = file_name(upload), upload.content, encoding or DEFAULT_ENCODING
+    if not webencodings.lookup(encoding):  # Python has codecs too that give no valid text
+        raise NmtError(f"Unknown encoding {encoding!r}. Use a name such as cp1252 or utf-16le.")
     try:
         chosen = format_named(format) if format else format_of(Path(name), languages[0], content)
         if chosen and chosen != TEXT:
-            return _formatted(content, Source("", name, *languages, chosen), encoding)
+            return _document_text(content, Source("", name, *languages, chosen), encoding)
         if not chosen:
             refuse_by_name(Path(name), languages[0])
-        lines = list(chain.from_iterable(stream_blocks(BytesIO(content), name, encoding)))
+        every_line = chain.from_iterable(stream_blocks(BytesIO(content), name, encoding))
+        lines = list(islice(every_line, limits.lines + 1))  # enough to be refused for
         if not chosen:
             refuse_by_content(lines, name)
     except NmtError as error:  # its advice names options, which are fields here
@@ -164,9 +174,9 @@ def read_file(upload: Upload, format: str, encoding: str, languages: Languages) 
     return PlainText(lines, ["\n"] * len(lines))
 
 
-def _formatted(content: bytes, blank: Source, encoding: str) -> Formatted:
+def _document_text(content: bytes, blank: Source, encoding: str) -> DocumentText:
     document = parse_document(content, blank, encoding)
-    return Formatted(document, document.texts)
+    return DocumentText(document, document.texts)
 
 
 def file_name(upload: Upload) -> str:
@@ -177,16 +187,15 @@ def file_name(upload: Upload) -> str:
 
 def translated_name(name: str, source: str, target: str) -> str:
     """Return `report.de.docx` for `report.docx`, and `film.de.srt` for `film.en.srt`."""
-    parts = name.split(".")
-    if len(parts) > 1 and parts[-1].lower() == "pot":
-        parts[-1] = "po"
-    if source in parts:
-        parts[parts.index(source)] = target
-    else:
-        parts.insert(max(1, len(parts) - 1), target)
-    return ".".join(parts)
+    name = re.sub(r"(?i)\.pot\Z", ".po", name)
+    source_code = rf"(?<![^._]){re.escape(source)}(?:[-_][A-Z]{{2}})?(?![^.])"
+    renamed, was_named = re.subn(source_code, target, name, count=1)
+    stem, dot, extension = name.rpartition(".")
+    if was_named:
+        return renamed
+    return f"{stem}.{target}.{extension}" if dot else f"{name}.{target}"
 
 
 def language_sample(contents: Sequence[Content], characters: int) -> str:
-    texts = filter(None, chain.from_iterable(content.sample() for content in contents))
+    texts = filter(None, chain.from_iterable(content.plain_texts() for content in contents))
     return " ".join(text[:characters] for text in islice(texts, characters // 5))

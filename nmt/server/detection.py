@@ -15,7 +15,7 @@ class Detector:
     """py3langid knows 139 languages, but a model trained here is often for one that it lacks.
 
     Such a language is taken to be as likely as the average language that is not served. So it wins
-    when no served language that py3langid knows fits the text better than a stranger would.
+    when no served language that py3langid knows fits the text better than that.
     """
 
     def __init__(self, languages: Sequence[str]) -> None:
@@ -24,15 +24,23 @@ class Detector:
         self._labels = {
             code: None if code == UNNAMED else closest_language(code, labels) for code in languages
         }
+        # It has one label for all the scripts and regions of a language. The usual one takes it.
+        self._minor_varieties = {
+            code
+            for code, label in self._labels.items()
+            if label and closest_language(label, languages) not in (code, None)
+        }
 
     def ranked(self, text: str) -> list[tuple[str, float]]:
-        """Return each language with its probability, if the text is in one of them; best first."""
+        """Return each language with the probability that the text is in it, best first."""
         likelihoods = dict(self._identifier.rank(text[:SAMPLE_CHARACTERS]))
         served = {*self._labels.values()}
-        strangers = [value for label, value in likelihoods.items() if label not in served]
-        stranger = fmean(strangers or [0])
-        scores = {code: likelihoods.get(label, stranger) for code, label in self._labels.items()}
+        average = fmean(
+            [value for label, value in likelihoods.items() if label not in served] or [0]
+        )
+        scores = {code: likelihoods.get(label, average) for code, label in self._labels.items()}
+        scores |= dict.fromkeys(self._minor_varieties, 0)
         # The text may be in none of them, which is one more language that py3langid may lack.
-        total = sum(scores.values()) + (stranger if None not in served else 0)
+        total = sum(scores.values()) + (average if None not in served else 0)
         ranking = sorted(scores.items(), key=lambda entry: -entry[1])
         return [(code, score / total if total else 0.0) for code, score in ranking]

@@ -1,5 +1,6 @@
 """What the server takes on, and the refusal of anything more."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -9,18 +10,33 @@ class Limits:
 
     text_bytes: int = 1_000_000  # the body of a request with text
     file_bytes: int = 50_000_000  # the body of a request with a file
-    file_characters: int = 5_000_000  # of the text in a file
+    characters: int = 5_000_000  # of the text in a request
+    lines: int = 200_000  # or paragraphs, or messages
+    line_characters: int = 100_000  # a line cannot be spread over batches, so others wait for it
     requests: int = 256  # at once, from their first byte to their answer
     files: int = 8  # of those requests
     waiting_characters: int = 10_000_000  # in long texts and files
     silent_seconds: float = 30  # that a client may pause for, in the middle of a body
+    slowest_bytes_per_second: int = 10_000  # of a body, after those seconds
     download_seconds: float = 600  # for which a translated file is kept
     download_bytes: int = 500_000_000  # of all those files
     last_download_seconds: float = 10  # that a stopping server waits for files to be fetched
 
+    def require_within(self, sizes: Iterable[int]) -> None:
+        """Refuse text whose lines have these sizes, as soon as they pass a limit."""
+        total = 0
+        for count, size in enumerate(sizes, 1):
+            total += size
+            if size > self.line_characters:
+                raise too_large("A line", self.line_characters, "characters")
+            if total > self.characters:
+                raise too_large("The text", self.characters, "characters")
+            if count > self.lines:
+                raise too_large("The text", self.lines, "lines")
+
 
 class Refusal(Exception):
-    """A request that is answered with an error. Any other `NmtError` has the status 400."""
+    """An error to answer with. An `NmtError` is answered too, with the status 400."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -29,3 +45,7 @@ class Refusal(Exception):
 
 def too_busy(reason: str) -> Refusal:
     return Refusal(429, f"Slowdown: {reason}. Try again in a moment.")
+
+
+def too_large(what: str, limit: int, unit: str) -> Refusal:
+    return Refusal(413, f"{what} is over the limit of {limit:,} {unit}. Split it.")

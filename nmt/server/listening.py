@@ -60,6 +60,6 @@ class Server(uvicorn.Server):
         super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        log.info("Finishing the requests that were accepted. Ctrl-C stops at once.")
+        log.info("Finishing the requests that were accepted. Ctrl-C gives them up.")
         await self._app.finish(is_forced=lambda: self.force_exit)
         await super().shutdown(sockets)

@@ -1,9 +1,12 @@
 """Load the models to serve, and give each direction its glossaries and memories."""
 
 import logging
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 
 from langcodes import standardize_tag
@@ -11,12 +14,12 @@ from langcodes import standardize_tag
 from nmt.engines.engine import open_engine
 from nmt.errors import NmtError
 from nmt.formats.corpora.corpus import read_corpus
-from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Purpose
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Purpose
 from nmt.server.models import MOST_LOADED, UNNAMED, Direction, Model, Models
-from nmt.store.config import ModelConfig, listed
+from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.system.files import PathLike
-from nmt.text.languages import closest_language, is_code
+from nmt.text.languages import base_language, closest_language, is_code
 from nmt.translating.glossary import Glossary, read_glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.translator import Translator
@@ -24,11 +27,11 @@ from nmt.translating.translator import Translator
 log = logging.getLogger(__name__)
 
 _NO_LANGUAGE = "zxx"  # ISO 639's code for none at all, so no file has a column for it
-_SAMPLE_PAIRS = 50
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
-class Loading:
+class LoadOptions:
     """The options of `nmt translate` that apply to every model."""
 
     glossaries: list[Path]
@@ -39,7 +42,7 @@ class Loading:
     threads: int | None
 
 
-def load_models(given: Sequence[PathLike], loading: Loading) -> Models:
+def load_models(given: Sequence[PathLike], loading: LoadOptions) -> Models:
     """With no model given, load the starter."""
     names: list[PathLike | None] = [*given] or [None]
     folders = [open_model(name) for name in names]
@@ -48,22 +51,27 @@ def load_models(given: Sequence[PathLike], loading: Loading) -> Models:
 
     def model(index: int) -> Model:
         folder, directions = folders[index], _directions_of(folders[index].config)
-        first = folder.for_languages(*_stated(directions[0]))
+        first = folder.for_languages(*_languages_or_none(directions[0]))
         engine = open_engine(loading.engine, first, loading.device, loading.threads)
 
         def load(direction: Direction) -> Translator:
-            chosen = folder.for_languages(*_stated(direction))
+            chosen = folder.for_languages(*_languages_or_none(direction))
             shared = engine.with_tokenizer(chosen.load_tokenizer())
             return Translator(chosen.config, shared, *files.read(direction))
 
         name = str(names[index] or "The starter")
-        sources, targets = (list(dict.fromkeys(side)) for side in zip(*directions, strict=True))
-        if given:
-            log.info(f"{name} translates from {listed(sources)} into {listed(targets)}.")
+        if len(directions) > _MOST_LISTED:
+            log.info(f"{name} translates in {len(directions):,} directions.")
+        elif given:
+            log.info(f"{name} translates {', '.join(map(' to '.join, directions))}.")
         return Model(name, directions, load)
 
     models = Models([model(index) for index in range(len(folders))])
-    if len(models.directions) <= MOST_LOADED and files.unused:
+    if len(models.directions) > MOST_LOADED:
+        models.load([models.directions[0], *files.stated_directions(models)])
+        return models
+    models.load(models.directions)
+    if files.unused:
         raise NmtError(
             f"{files.unused[0]} has none of the directions that are served. Check its languages."
         )
@@ -75,6 +83,7 @@ def _directions_of(config: ModelConfig) -> list[Direction]:
     if config.directions:
         return [(sources[each.source], targets[each.target]) for each in config.directions]
     starts = [sources[code] for code in config.source_languages] or [UNNAMED]
+    starts.sort(key=lambda code: code != "en")  # the first direction is the page's default
     ends = [targets[code] for code in config.target_languages] or [UNNAMED]
     directions = list(product(starts, ends))
     return [(source, target) for source, target in directions if source != target] or directions
@@ -83,14 +92,17 @@ def _directions_of(config: ModelConfig) -> list[Direction]:
 def _standard_codes(codes: Sequence[str]) -> dict[str | None, str]:
     """Map a model's own codes to those that clients know: `deu_Latn` to `de`."""
     standard: dict[str | None, str] = {None: UNNAMED}
+    bases = Counter(map(base_language, codes))
     for code in codes:
         short = standardize_tag(code, macro=True) if len(code) > 2 and is_code(code) else code
+        if re.fullmatch("[a-z]+-[A-Z][a-z]{3}", short) and bases[base_language(code)] == 1:
+            short = base_language(code)  # its only script need not be named
         is_unambiguous = short == code or closest_language(short, codes) == code
         standard[code] = short if is_unambiguous else code
     return standard
 
 
-def _stated(direction: Iterable[str]) -> tuple[str | None, str | None]:
+def _languages_or_none(direction: Iterable[str]) -> tuple[str | None, str | None]:
     source, target = (None if code == UNNAMED else code for code in direction)
     return source, target
 
@@ -98,7 +110,7 @@ def _stated(direction: Iterable[str]) -> tuple[str | None, str | None]:
 class _GlossariesAndMemories:
     """Gives each direction the files that are in its languages."""
 
-    def __init__(self, loading: Loading, directions: list[Direction]) -> None:
+    def __init__(self, loading: LoadOptions, directions: list[Direction]) -> None:
         self._loading, self._directions = loading, directions
         self.unused = [*loading.glossaries, *loading.memories]
 
@@ -119,26 +131,41 @@ class _GlossariesAndMemories:
             TranslationMemory(memories, options) if memories else None,
         )
 
+    def stated_directions(self, models: Models) -> Iterator[Direction]:
+        """Yield the direction of each file that has just two languages."""
+        for path in [*self._loading.glossaries, *self._loading.memories]:
+            options = self._options((UNNAMED, UNNAMED), Purpose.GLOSSARY)
+            with suppress(NmtError):  # any real fault is found when a direction reads the file
+                read_corpus(path, options)
+                if options.source_language and options.target_language:
+                    source = models.language(options.source_language)
+                    yield source, models.language(options.target_language)
+
     def _applies(self, path: Path, direction: Direction, purpose: Purpose) -> bool:
-        """A side whose language the file does not state is taken to be the first direction's."""
+        """A side whose language the file does not state is taken to be the first direction's.
+
+        Such a side is known by the file's giving pairs even when it is asked for no real language.
+        """
         if len(self._directions) == 1:
             return True
-        if not (pairs := self._sample(path, direction, purpose)):
+
+        def pairs(source: str, target: str) -> Iterable[Pair]:
+            try:
+                return read_corpus(path, self._options((source, target), purpose))
+            except OtherLanguages:
+                return ()
+
+        source, target = (_NO_LANGUAGE if code == UNNAMED else code for code in direction)
+        if not (found := pairs(source, target)):
             return False
-        if purpose is Purpose.GLOSSARY and all(source == target for source, target in pairs):
+        if purpose is Purpose.GLOSSARY and all(one == other for one, other in found):
             return True  # terms to keep as they are, in any language
-        (source, target), first = direction, self._directions[0]
+        first = self._directions[0]
         return not (
-            (source != first[0] and self._sample(path, (_NO_LANGUAGE, target), purpose))
-            or (target != first[1] and self._sample(path, (source, _NO_LANGUAGE), purpose))
+            (direction[0] != first[0] and pairs(_NO_LANGUAGE, target))
+            or (direction[1] != first[1] and pairs(source, _NO_LANGUAGE))
         )
 
-    def _sample(self, path: Path, direction: Direction, purpose: Purpose) -> list[tuple[str, str]]:
-        try:
-            return list(islice(read_corpus(path, self._options(direction, purpose)), _SAMPLE_PAIRS))
-        except OtherLanguages:
-            return []
-
     def _options(self, direction: Direction, purpose: Purpose = Purpose.CORPUS) -> CorpusOptions:
-        source, target = _stated(direction)
+        source, target = _languages_or_none(direction)
         return CorpusOptions(None, None, self._loading.encoding, source, target, purpose=purpose)

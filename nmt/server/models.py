@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -10,7 +10,8 @@ from itertools import product
 from langcodes import Language
 
 from nmt.errors import NmtError
-from nmt.text.languages import closest_language, is_code
+from nmt.server.limits import Refusal
+from nmt.text.languages import closest_language, is_code, is_in_another_script
 from nmt.translating.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -47,14 +48,18 @@ class Models:
         self._loaded: dict[Direction, Translator] = {}
         self._loading = asyncio.Lock()
         self.language = lru_cache(1024)(self._language)
-        # A mistake in a glossary should show now. A model of 200 languages loads each on demand.
-        for direction in self.directions[: 1 if len(self.directions) > MOST_LOADED else None]:
-            self._loaded[direction] = self._models[direction].load(direction)
+
+    def load(self, directions: Iterable[Direction]) -> None:
+        """Load these now, so that a mistake in their files shows now. Others load on demand."""
+        for direction in directions:
+            if direction in self._models and direction not in self._loaded:
+                self._loaded[direction] = self._models[direction].load(direction)
 
     def _language(self, asked: str) -> str:
         """Return the served language that a client's code means: `de` for `de-AT` or `deu`."""
         named = [code for code in self.targets if code != UNNAMED]
-        if found := closest_language(_LIBRETRANSLATE_CODES.get(asked, asked), named):
+        code = _LIBRETRANSLATE_CODES.get(asked, asked)
+        if (found := closest_language(code, named)) and not is_in_another_script(code, found):
             return found
         if UNNAMED in self.targets:
             return UNNAMED
@@ -79,12 +84,18 @@ class Models:
         if direction not in self._loaded:
             async with self._loading:
                 if direction not in self._loaded:
-                    load = self._models[direction].load
-                    self._loaded[direction] = await asyncio.to_thread(load, direction)
+                    self._loaded[direction] = await asyncio.to_thread(self._load_late, direction)
         self._loaded[direction] = self._loaded.pop(direction)  # the most recently used comes last
         if len(self._loaded) > MOST_LOADED:
             del self._loaded[next(iter(self._loaded))]
         return self._loaded[direction]
+
+    def _load_late(self, direction: Direction) -> Translator:
+        try:
+            return self._models[direction].load(direction)
+        except NmtError as error:  # which is about the operator's files, and is not for a client
+            log.error(error)
+            raise Refusal(500, "This direction cannot be loaded. The log says why.") from error
 
 
 @lru_cache(1024)

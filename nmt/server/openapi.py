@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 
 import nmt
+from nmt.server.bodies import MULTIPART
 from nmt.server.messages import Error, FileRequest
 
 _JSON, _FORM = "application/json", "application/x-www-form-urlencoded"
-_MULTIPART = "multipart/form-data"
 _REFUSALS = {
     400: "The request is not valid.",
     403: "The API key is missing or wrong.",
-    408: "The body stopped coming.",
+    408: "The body came too slowly.",
     413: "The text or the file is over the limit.",
     429: "The queue is full.",
     503: "The server is stopping.",
@@ -29,6 +29,7 @@ class Operation:
     handler: Callable[..., Coroutine[Any, Any, object]]
     answer: Any  # its type; `bytes` for a file
     request: type[msgspec.Struct] | None = None
+    while_stopping: bool = False  # it still answers then
 
     @property
     def method(self) -> str:
@@ -56,7 +57,7 @@ def description(operations: Sequence[Operation]) -> dict[str, Any]:
         }
         refusals: dict[Any, str] = {"default": "An error."}
         if request := operation.request:
-            media_types = [_MULTIPART] if request is FileRequest else [_JSON, _FORM, _MULTIPART]
+            media_types = [MULTIPART] if request is FileRequest else [_JSON, _FORM, MULTIPART]
             fields["requestBody"] = {"required": True, **content(request, *media_types)}
             refusals = _REFUSALS
         for status, meaning in refusals.items():

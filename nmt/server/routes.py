@@ -12,7 +12,6 @@ from nmt.formats.documents.kinds import FORMATS
 from nmt.server.bodies import Upload
 from nmt.server.contents import (
     Content,
-    Finished,
     Languages,
     file_name,
     read_file,
@@ -36,7 +35,7 @@ from nmt.server.messages import (
 )
 from nmt.server.models import Models, name_of
 from nmt.server.openapi import Operation
-from nmt.server.service import Service
+from nmt.server.service import Service, Submission
 from nmt.text.languages import is_right_to_left
 
 _LIKELY = 10  # per cent; /detect leaves out less likely languages
@@ -49,7 +48,7 @@ class Routes:
         self.operations = [
             Operation("/translate", self.translate, Translated, TranslateRequest),
             Operation("/translate_file", self.translate_file, TranslatedFile, FileRequest),
-            Operation("/download_file/{name}", self.download_file, bytes),
+            Operation("/download_file/{name}", self.download_file, bytes, while_stopping=True),
             Operation("/detect", self.detect, list[Detection], DetectRequest),
             Operation("/languages", self.languages, list[Language]),
             Operation("/frontend/settings", self.settings, Settings),
@@ -63,38 +62,38 @@ class Routes:
         def read(languages: Languages) -> list[Content]:
             return [read_text(text, asked.format, languages) for text in texts]
 
-        size, n_best = sum(map(len, texts)) + len(texts), 1 + max(0, asked.alternatives)
-        answer = await self._service.translate(read, size, asked.source, asked.target, n_best)
-        finished = answer.finished or [Finished(text.encode()) for text in texts]
+        submission = Submission([text.encode() for text in texts], read)
+        n_best = 1 + max(0, asked.alternatives)
+        answer = await self._service.translate(submission, asked.source, asked.target, n_best)
+        outputs = answer.outputs
 
         def shaped_as_asked(values: list[Any]) -> Any:
             return values[0] if isinstance(asked.q, str) else values
 
         return Translated(
-            shaped_as_asked([each.content.decode() for each in finished]),
-            shaped_as_asked([answer.warnings(each) for each in finished]),
+            shaped_as_asked([each.content.decode() for each in outputs]),
+            shaped_as_asked([answer.warnings(each) for each in outputs]),
             shaped_as_asked([answer.detected] * len(texts)) if answer.detected else UNSET,
-            shaped_as_asked([each.alternatives for each in finished]) if n_best > 1 else UNSET,
+            shaped_as_asked([each.alternatives for each in outputs]) if n_best > 1 else UNSET,
         )
 
     async def translate_file(self, request: Request, asked: FileRequest) -> TranslatedFile:
         """Translate a file, and say where to fetch the result."""
         if not isinstance(upload := asked.file, Upload):
-            raise Refusal(400, "Invalid request: send the file as multipart/form-data")
+            raise Refusal(400, "Invalid request: the file parameter is not a file")
         self.downloads.make_room()
 
         def read(languages: Languages) -> list[Content]:
-            return [read_file(upload, asked.format, asked.encoding, languages)]
+            return [read_file(upload, asked.format, asked.encoding, languages, self._limits)]
 
-        # A small zip file can hold much.
-        size = self._limits.file_bytes
-        answer = await self._service.translate(read, size, asked.source, asked.target)
-        (finished,) = answer.finished or [Finished(upload.content)]
+        submission = Submission([upload.content], read, is_file=True)
+        answer = await self._service.translate(submission, asked.source, asked.target)
+        (output,) = answer.outputs
         name = translated_name(file_name(upload), answer.source, answer.target)
-        token = self.downloads.add(name, finished.content)
+        token = self.downloads.add(name, output.content)
         extension = re.search(r"\.[a-zA-Z0-9]+\Z", name)  # for clients that go by the address
         url = f"{_public_root(request)}/download_file/{token}{extension[0] if extension else ''}"
-        return TranslatedFile(url, answer.warnings(finished), answer.detected or UNSET)
+        return TranslatedFile(url, answer.warnings(output), answer.detected or UNSET)
 
     async def download_file(self, request: Request) -> Response:
         """Fetch a translated file."""

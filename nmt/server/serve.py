@@ -38,11 +38,13 @@ def serve(
         raise NmtError('The server needs more libraries. Run: pip install "nmt-cli[serve]"')
     from nmt.server.app import App
     from nmt.server.listening import Server, is_local, listen, url_of
-    from nmt.server.loading import Loading, load_models
+    from nmt.server.loading import LoadOptions, load_models
 
     # The port first, since a large model takes minutes to load.
     with listen(host, port) as listener:
-        loading = Loading(as_paths(glossary), as_paths(memory), encoding, engine, device, threads)
+        loading = LoadOptions(
+            as_paths(glossary), as_paths(memory), encoding, engine, device, threads
+        )
         names = [model] if isinstance(model, str | PathLike) else list(model or [])
         models = load_models(names, loading)
         if not (is_local(listener) or api_key):

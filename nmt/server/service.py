@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -9,9 +10,9 @@ from typing import TypeVar
 
 from nmt.errors import NmtError
 from nmt.server.batching import SHORT_CHARACTERS, Scheduler
-from nmt.server.contents import Content, Finished, Languages, language_sample
+from nmt.server.contents import Content, Languages, Output, language_sample
 from nmt.server.detection import SAMPLE_CHARACTERS, Detector
-from nmt.server.limits import Limits, Refusal
+from nmt.server.limits import Limits
 from nmt.server.messages import Detection
 from nmt.server.models import Models, name_of
 from nmt.translating.warnings import Warnings
@@ -24,8 +25,15 @@ _CERTAIN = 0.97
 _DOUBTFUL = 0.1  # below this, the detected language gets a warning
 
 Outcome = TypeVar("Outcome")
-# Takes a request's contents apart, which depends on the languages.
-Reader = Callable[[Languages], Sequence[Content]]
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A request's texts, or its file."""
+
+    originals: list[bytes]
+    read: Callable[[Languages], Sequence[Content]]  # how that is done depends on the languages
+    is_file: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,15 +41,15 @@ class Answer:
     source: str
     target: str
     detected: Detection | None
-    finished: list[Finished] | None  # None if the source language is the target language
+    outputs: list[Output]  # one for each of the originals
 
-    def warnings(self, finished: Finished) -> list[str]:
+    def warnings(self, output: Output) -> list[str]:
         shown: list[str] = []
         if self.detected and self.detected.confidence < 100 * _DOUBTFUL:
             shown.append(f"the text may not be in {name_of(self.source)}.")
-        if finished.warnings:
+        if output.warnings:
             warnings = Warnings(shown.append)
-            for place, warning in finished.warnings:
+            for place, warning in output.warnings:
                 warnings.add(place, warning)
             warnings.count_the_rest()
         return shown
@@ -51,6 +59,8 @@ class Service:
     def __init__(self, models: Models, limits: Limits) -> None:
         self.models, self._limits = models, limits
         self._scheduler = Scheduler(limits.waiting_characters)
+        # Parsing cannot be stopped, even if its client goes. So files get few threads, their own.
+        self._file_threads = ThreadPoolExecutor(2, "nmt-files")
         self._detector: asyncio.Future[Detector] | None = None
 
     async def detect(self, text: str) -> list[Detection]:
@@ -62,33 +72,39 @@ class Service:
         return [Detection(round(100 * share, 1), code) for code, share in detector.ranked(text)]
 
     async def translate(
-        self, read: Reader, size: int, source: str, target: str, n_best: int = 1
+        self, submission: Submission, source: str, target: str, n_best: int = 1
     ) -> Answer:
-        """`size` is about how many characters `read` has to go through."""
-        aside = partial(_aside, is_quick=size <= SHORT_CHARACTERS)
+        def read(languages: Languages) -> Sequence[Content]:
+            contents = submission.read(languages)
+            self._limits.require_within(len(text) for c in contents for text in c.plain_texts())
+            return contents
+
         target, detected = self.models.language(target), None
         if source.lower() == AUTO:
-            contents = await aside(partial(read, (None, None)))
+            contents = await self._without_blocking(submission, partial(read, (None, None)))
             detected = await self._detect_source(contents, target)
         source = detected.language if detected else self.models.language(source)
         if not (translator := await self.models.translator(source, target)):
-            return Answer(source, target, detected, None)
-        config = translator.config
-        contents = await aside(partial(read, (config.source_language, config.target_language)))
-        task = contents[0].task(translator, n_best)
+            return Answer(source, target, detected, list(map(Output, submission.originals)))
+        languages = translator.config.source_language, translator.config.target_language
+        contents = await self._without_blocking(submission, partial(read, languages))
         texts = [text for content in contents for text in content.texts]
-        if sum(map(task.size, texts)) + len(texts) > self._limits.file_characters:
-            raise Refusal(
-                413,
-                f"The text is over the limit of {self._limits.file_characters:,} characters. "
-                "Split it.",
-            )
-        outcomes = iter(await self._scheduler.run(task, texts))
+        outcomes = iter(await self._scheduler.run(contents[0].task(translator, n_best), texts))
 
-        def finish() -> list[Finished]:
-            return [each.finished(list(islice(outcomes, len(each.texts)))) for each in contents]
+        def assemble() -> list[Output]:
+            return [c.assemble(list(islice(outcomes, len(c.texts))), translator) for c in contents]
 
-        return Answer(source, target, detected, await aside(finish))
+        return Answer(source, target, detected, await self._without_blocking(submission, assemble))
+
+    async def _without_blocking(
+        self, submission: Submission, work: Callable[[], Outcome]
+    ) -> Outcome:
+        """Do the work in a thread, unless it is quicker than handing it to one."""
+        if submission.is_file:
+            return await asyncio.get_running_loop().run_in_executor(self._file_threads, work)
+        if sum(len(text) + 1 for text in submission.originals) > SHORT_CHARACTERS:
+            return await asyncio.to_thread(work)
+        return work()
 
     async def _detect_source(self, contents: Sequence[Content], target: str) -> Detection:
         """Return the likeliest of the languages that can be translated into `target`."""
@@ -103,8 +119,3 @@ class Service:
             f"{name_of(target)} ({target}) is not available as a target language. /languages "
             "lists those that are."
         )
-
-
-async def _aside(work: Callable[[], Outcome], is_quick: bool) -> Outcome:
-    """Do slow work in a thread, so that the event loop goes on answering others."""
-    return work() if is_quick else await asyncio.to_thread(work)

@@ -14,7 +14,7 @@ from nmt.errors import NmtError, UsageError, explained
 from nmt.model.architecture import Architecture
 from nmt.store.published import MissingLanguage
 from nmt.system.files import write_whole
-from nmt.text.languages import closest_language, code_of, script_of
+from nmt.text.languages import closest_language, code_of, is_in_another_script
 
 log = logging.getLogger(__name__)
 
@@ -229,8 +229,7 @@ def _report_match(option: str, asked: str | None, known: list[str]) -> None:
     match = asked and closest_language(asked, known)
     if not (asked and match) or match == asked:
         return
-    names_variety = re.search("[-_]", asked)
-    if names_variety and script_of(asked) != script_of(match):
+    if is_in_another_script(asked, match):
         log.warning(f"{option} {asked}: the model has only {match}, which is in another script.")
     elif len(known) > 1:
         log.info(f"{option} {asked}: using the model's {match}.")

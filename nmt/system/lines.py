@@ -35,6 +35,7 @@ _SIGNATURES = {
     (b"PK\3\4",): "a zip archive, such as a .docx or .xlsx file",
     (b"\xd0\xcf\x11\xe0",): "an older Office file, such as .doc",
     (b"bplist00",): "a compiled property list, as in a built app",
+    (b"\x1f\x8b", b"\xfd7zXZ"): "a compressed file",
     (b"%PDF-",): "a PDF file",
     (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"): "a compiled gettext catalogue",
 }

@@ -76,6 +76,11 @@ def same_variety(one: str, other: str) -> bool:
     return one.casefold().replace("_", "-") == other.casefold().replace("_", "-")
 
 
+def is_in_another_script(asked: str, match: str) -> bool:
+    """Return whether a code such as `zh-TW` asks for a script that `match` is not in."""
+    return bool(re.search("[-_]", asked)) and script_of(asked) != script_of(match)
+
+
 def script_of(code: str) -> str | None:
     """Return the script that a code states or implies: `Hant` for `zh-TW`."""
     return _parsed(code).maximize().script if is_code(_ALIASES.get(code, code)) else None

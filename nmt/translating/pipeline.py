@@ -110,26 +110,21 @@ class Pipeline:
     def with_matches(
         self, results: list[Translation], texts: Sequence[Marked] | None = None
     ) -> list[Translation]:
-        """Add the memory's close matches of each text, or else of its sentences."""
-        if not (memory := self.memory):
+        if not self.memory:
             return results
-
-        def matches(text: Marked) -> list[Match]:
-            if whole := memory.matches(text):
-                return whole
-            found = (
-                match for part in self._segment(text).parts for match in memory.matches(part)[:1]
-            )
-            return [match for match in found if match.percent < 100]
-
+        pairs = zip(results, texts or [protect(each.source) for each in results], strict=True)
         return [
-            result
-            if result.origin in ("memory", "source")
-            else replace(result, matches=matches(text))
-            for result, text in zip(
-                results, texts or [protect(r.source) for r in results], strict=True
-            )
+            replace(each, matches=self.close_matches(text, each.origin)) for each, text in pairs
         ]
+
+    def close_matches(self, text: Marked, origin: str) -> list[Match]:
+        """Return close matches of the text or its sentences, if the model was used."""
+        if not (memory := self.memory) or origin in ("memory", "source"):
+            return []
+        if whole := memory.matches(text):
+            return whole
+        found = (match for part in self._segment(text).parts for match in memory.matches(part)[:1])
+        return [match for match in found if match.percent < 100]
 
     def _is_common(self, word: str) -> bool:
         """A vocabulary has a piece of its own for each everyday word."""

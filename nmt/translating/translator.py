@@ -8,6 +8,7 @@ from nmt.engines.engine import DEFAULT_ENGINE, Engine, open_engine
 from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.formats.documents.kinds import format_named
+from nmt.formats.documents.messages import Match
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked
@@ -107,6 +108,10 @@ class Translator:
     ) -> list[Result]:
         """Translate a document's texts, whose spans have been found already."""
         return self._pipeline.translate_texts(texts, beam, n_best, progress, fragments)
+
+    def close_matches(self, text: Marked, result: Result) -> list[Match]:
+        """Return what the memory can offer beside a result of `translate_marked`."""
+        return self._pipeline.close_matches(text, result.origin)
 
     def translate_file(
         self,

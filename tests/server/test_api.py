@@ -8,10 +8,10 @@ from jsonschema import Draft202012Validator
 from libretranslatepy import LibreTranslateAPI
 from openapi_spec_validator import validate
 from serving import scripted_models, serving, text_request
-from support import FIXTURES
+from support import FIXTURES, write
 
 import nmt
-from nmt.server.loading import Loading, load_models
+from nmt.server.loading import LoadOptions, load_models
 
 LINES = ["The dog is sleeping.", "Hello {name}, where is <b>the cat</b>?", "I need 3 books."]
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -24,7 +24,7 @@ def starter():
 
 @pytest.fixture(scope="module")
 def client():
-    with serving(load_models([], Loading([], [], "utf-8", "auto", "cpu", 1))) as client:
+    with serving(load_models([], LoadOptions([], [], "utf-8", "auto", "cpu", 1))) as client:
         yield client
 
 
@@ -190,6 +190,8 @@ def test_a_file_comes_back_as_translate_writes_it(client, starter, path, tmp_pat
         ("notes.txt", "notes.de.txt"),
         ("film.en.txt", "film.de.txt"),
         ("README", "README.de"),
+        ("open_en-US.txt", "open_de.txt"),
+        ("garden.txt", "garden.de.txt"),
         ("../../etc/notes.txt", "notes.de.txt"),
         ("C:\\\\Users\\\\me\\\\notes.txt", "notes.de.txt"),
         ("<ü>;.txt", "%3C%C3%BC%3E%3B.de.txt"),
@@ -202,11 +204,23 @@ def test_a_download_is_an_attachment_named_for_its_language(shouting, name, tran
     assert download.headers["content-disposition"].endswith(f"UTF-8''{translated}")
 
 
+def test_a_catalogue_gets_the_memorys_close_matches(tmp_path):
+    known = "The quick brown fox jumps over the lazy dog today."
+    memory = write(tmp_path / "memory.tsv", [f"{known}\tDer Fuchs springt."])
+    catalogue = write(tmp_path / "a.po", [f'msgid "{known.replace("dog", "cat")}"', 'msgstr ""'])
+    nmt.Translator.load(memory=memory).translate_file(catalogue, tmp_path / "de.po")
+    with serving(load_models([], LoadOptions([], [memory], "utf-8", "auto", "cpu", 1))) as client:
+        content = client.download(client.translate_file("a.po", catalogue.read_bytes())).content
+    assert content == (tmp_path / "de.po").read_bytes()
+    assert b"% match" in content
+
+
 def test_a_files_language_encoding_and_format(shouting):
     french = "Où est la gare la plus proche ?\n"
     reply = shouting.translate_file("a.txt", french.encode("cp1252"), source="auto")
     assert "a.txt, line 1" in reply.json["error"]
     assert "encoding=cp1252" in reply.json["error"]
+    assert shouting.translate_file("a.txt", b"a", encoding="punycode").status == 400
     fields = {"source": "auto", "encoding": "cp1252", "format": "text"}
     reply = shouting.translate_file("a.csv", french.encode("cp1252"), **fields)
     assert reply.json["detectedLanguage"]["language"] == "fr"

@@ -1,6 +1,7 @@
 """Limits, keys, hosts, logs and stopping."""
 
 import re
+import select
 import signal
 import socket
 import sys
@@ -51,7 +52,7 @@ def test_work_for_a_client_that_has_gone_is_dropped():
 
 
 def test_a_body_past_its_limit_is_refused_before_it_is_sent_and_a_stalled_one_is_given_up():
-    limits = {"text_bytes": 100, "file_bytes": 1000, "file_characters": 300, "silent_seconds": 0.1}
+    limits = {"text_bytes": 100, "file_bytes": 1000, "characters": 300, "silent_seconds": 0.1}
     with serving(**limits) as client:
 
         def status_with_no_body(path, length):
@@ -59,11 +60,27 @@ def test_a_body_past_its_limit_is_refused_before_it_is_sent_and_a_stalled_one_is
 
         assert status_with_no_body("/translate", 101) == 413
         assert status_with_no_body("/translate_file", 1001) == 413
+        assert status_with_no_body("/translate_file", 1000) == 400  # since it is not multipart
         assert status_with_no_body("/translate", 100) == 408
         assert client.ask("/translate", iter([b"q=" + b"a" * 60] * 2)).status == 413  # in chunks
         assert client.translate_file("a.txt", b"word " * 50).status == 200
         assert client.translate_file("a.txt", b"word " * 70).status == 413
         assert running(client) == 0
+
+
+def test_lines_are_limited_in_number_and_in_length():
+    with serving(lines=3, line_characters=10) as client:
+        texts = "a\nb\nc", "a\nb\nc\nd", "x" * 11
+        assert [client.translate(text).status for text in texts] == [200, 413, 413]
+        assert [client.translate_file("a.txt", t.encode()).status for t in texts] == [200, 413, 413]
+
+
+def test_a_body_that_trickles_is_given_up():
+    with serving(silent_seconds=0.2) as client:
+        connection = client.send("/translate", b"q", {"Content-Length": "100000"})
+        while not select.select([connection.sock], [], [], 0.05)[0]:
+            connection.send(b"q")
+        assert reply_of(connection).status == 408
 
 
 @pytest.mark.parametrize(

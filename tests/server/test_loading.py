@@ -8,14 +8,14 @@ import pytest
 from support import train_tiny, write
 
 import nmt
-from nmt.server.loading import Loading, load_models
+from nmt.server.loading import LoadOptions, load_models
 from nmt.store.finding import open_model
 
 LINES = ["The dog is sleeping.", "Good morning."]
 
 
 def loaded(*models, glossaries=(), memories=(), engine="auto"):
-    return load_models(models, Loading([*glossaries], [*memories], "utf-8", engine, "cpu", 1))
+    return load_models(models, LoadOptions([*glossaries], [*memories], "utf-8", engine, "cpu", 1))
 
 
 def translated(models, source, target, lines=LINES):
@@ -52,6 +52,13 @@ def test_a_model_of_many_languages_serves_each_direction_from_one_copy(pretraine
     assert outputs[0] != outputs[1]
 
 
+def test_a_faulty_glossary_stops_a_model_of_many_languages_from_starting(relabelled, tmp_path):
+    languages = ["ar", "cs", "de", "en", "es", "fr", "it"]
+    glossary = write(tmp_path / "terms.csv", ["fr,de", "jardin,Garten", "porte,"])
+    with pytest.raises(nmt.NmtError, match="only one side"):
+        loaded(relabelled(languages, languages), glossaries=[glossary])
+
+
 def test_a_model_trained_both_ways_serves_both(files, tmp_path):
     folder = train_tiny(files, tmp_path / "both", steps=20, both_ways=True).output
     models, lines = loaded(folder), ["red cat sees dog"]
@@ -75,8 +82,10 @@ def test_a_model_that_names_no_language_takes_any(relabelled):
 
 
 def test_codes_are_listed_as_clients_know_them(relabelled):
-    models = loaded(relabelled(["eng_Latn"], ["zho_Hans", "zho_Hant", "pt_BR", "tl"]))
-    assert models.targets["en"] == ["zh-Hans", "zh-Hant", "pt-BR", "tl"]
+    models = loaded(relabelled(["eng_Latn"], ["zho_Hans", "zho_Hant", "pt_BR", "tl", "srp_Cyrl"]))
+    assert models.targets["en"] == ["zh-Hans", "zh-Hant", "pt-BR", "tl", "sr"]
+    with pytest.raises(nmt.NmtError, match="not supported"):
+        models.language("sr-Latn")
     asked = "zh", "zt", "zh-TW", "pb"
     assert [*map(models.language, asked)] == ["zh-Hans", "zh-Hant", "zh-Hant", "pt-BR"]
 
@@ -97,6 +106,12 @@ def test_each_file_applies_to_the_directions_that_it_names_or_else_to_the_first(
     assert translated(models, "fr", "de") == plain
     for direction in models.directions:
         assert "garden" in translated(models, *direction, ["I like the garden."])[0]
+    brands = [f"Brand{number}\tBrand{number}" for number in range(99)]
+    terms = write(tmp_path / "terms.tsv", [*brands, "garden\tPark"])
+    named = write(tmp_path / "named.csv", ["en,de", "garden,Park"])
+    models = loaded(*folders, relabelled([], []), glossaries=[terms, named])
+    outputs = [translated(models, *each, ["I like the garden."]) for each in models.directions]
+    assert ["Park" in output for (output,) in outputs] == [True, False, False, False]
     foreign = write(tmp_path / "foreign.tsv", ["es\tit", "perro\tcane"])
     with pytest.raises(nmt.NmtError, match=r"foreign\.tsv has none of the directions"):
         loaded(*folders, glossaries=[foreign])

@@ -34,7 +34,7 @@ function showError(message) {
 }
 
 function warningItems(warnings) {
-  return warnings.map((text) => element("li", {}, text[0].toUpperCase() + text.slice(1)));
+  return warnings.map((text) => element("li", {}, text));
 }
 
 // Languages
@@ -72,7 +72,8 @@ function swap() {
   const source = sourceCode();
   page.source.value = page.target.value;
   fillTargets(source);
-  page.text.value = page.translation.textContent || page.text.value;
+  const isUpToDate = page.translation.ariaBusy !== "true" && page.translation.textContent;
+  if (isUpToDate) page.text.value = page.translation.textContent;
   translate();
 }
 
@@ -128,6 +129,8 @@ async function translate() {
 
 function translateSoon() {
   clearTimeout(timer);
+  underWay?.abort();
+  page.translation.ariaBusy = "true";
   timer = setTimeout(translate, settings.frontendTimeout);
 }
 
@@ -144,14 +147,12 @@ async function copy() {
 
 // Documents
 
-async function fetchTranslation(file) {
+async function fetchTranslation(file, fields) {
   if (file.size + FORM_BYTES > settings.fileSizeLimit) {
     throw new Error(`It is over the limit of ${settings.fileSizeLimit / 1e6} MB. Split it.`);
   }
   const body = new FormData();
-  body.set("source", page.source.value);
-  body.set("target", page.target.value);
-  body.set("api_key", page.key.value);
+  for (const [name, value] of Object.entries(fields)) body.set(name, value);
   body.set("file", file);
   const answer = await (await ask("translate_file", { method: "POST", body })).json();
   // Fetched at once, so that the link outlasts the server's copy.
@@ -161,20 +162,29 @@ async function fetchTranslation(file) {
 }
 
 async function translateFiles(files) {
+  // As they are now, though they may be changed while the files wait.
+  const fields = {
+    source: page.source.value,
+    target: page.target.value,
+    encoding: page.encoding.value.trim(),
+    format: page.format.value.trim(),
+    api_key: page.key.value,
+  };
   const rows = files.map((file) => element("li", {}, element("bdi", {}, file.name), ": waiting"));
   page.files.prepend(...rows);
   for (const [index, file] of files.entries()) {
     const row = rows[index];
     row.lastChild.textContent = ": translating…";
     try {
-      const { name, blob, warnings } = await fetchTranslation(file);
+      const { name, blob, warnings } = await fetchTranslation(file, fields);
       const properties = { href: URL.createObjectURL(blob), download: name };
       const link = element("a", properties, "Save ", element("bdi", {}, name));
       row.replaceChildren(link, element("ul", { className: "warnings" }, ...warningItems(warnings)));
       link.click();
     } catch (error) {
       row.className = "error";
-      row.lastChild.textContent = `: ${error.message}`;
+      if (error.message.startsWith(file.name)) row.textContent = error.message;
+      else row.lastChild.textContent = `: ${error.message}`;
     }
   }
 }
@@ -192,7 +202,9 @@ async function start() {
   const sources = languages.filter(({ targets }) => targets.length).map(({ code }) => code);
   fillChoices(page.source, sources, settings.language.source.code);
   if (sources.length > 1) page.source.prepend(new Option("", "auto"));
-  fillTargets(settings.language.target.code);
+  const own = navigator.language.split("-")[0];
+  const isOffered = languageOf(page.source.value).targets.includes(own);
+  fillTargets(isOffered ? own : settings.language.target.code);
   page["key-row"].hidden = !settings.keyRequired;
   if (settings.keyRequired) page.key.focus();
 

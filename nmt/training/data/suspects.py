@@ -50,8 +50,6 @@ class Fault(Enum):
     EMPTY = "empty side"  # harmless, since training leaves these out
 
 
-# These may be right as they are: a number may be spelled out, and a sentence have two meanings.
-MINOR_FAULTS = Fault.PLACEHOLDERS, Fault.NUMBERS, Fault.CONFLICT, Fault.EMPTY
 RANKS = {fault: rank for rank, fault in enumerate(Fault)}
 
 

@@ -294,3 +294,11 @@ def test_in_a_folder_only_files_of_messages_are_translated(tmp_path):
     assert sorted(report.translated) == sorted(str(tmp_path / "in" / name) for name in messages)
     for name, text in others.items():
         assert (tmp_path / "out" / name).read_text() == f"{text}\n"
+
+
+def test_one_odd_entry_does_not_get_chromes_descriptions_translated(tmp_path):
+    entries = {f"key{n}": {"message": "Open", "description": "A button"} for n in range(5)}
+    entries["odd"] = {"message": "Close", "description": "A link", "hint": "Shut it"}
+    output = json.loads(rewritten(tmp_path / "messages.json", json.dumps(entries), str.upper))
+    assert output["key0"] == {"message": "OPEN", "description": "A button"}
+    assert output["odd"] == {"message": "CLOSE", "description": "A link", "hint": "SHUT IT"}

@@ -14,6 +14,7 @@ from nmt.spans.marked import Syntax
 _CHROME = Syntax(r"(?P<named>\$[\w@]++\$|\$[1-9])|(?P<literal>\$\$++)")
 _TEXT_KEYS = "message", "defaultMessage"
 _ABOUT_TEXT = {"description", "placeholders", "hash", "meaning", "context", "id", "comment"}
+_DESCRIBED_SHARE = 0.8  # of the entries. A few odd ones must not get every description translated.
 _NOTE = re.compile(r"\$schema|\$comment|//.*|_+comments?_*\d*|_.+\.comment")
 
 
@@ -24,12 +25,13 @@ def tree(source: Source) -> Node:
         if key == "@@locale" and node.value:
             _mark_locale(source, node)
         elif str(key).startswith("@") and (node.children is not None or str(key)[1:2] == "@"):
-            if _forbids_translation(node) and (described := nodes.get(str(key)[1:])):
-                _keep(described)
+            if _forbids_translation(node) and (message := nodes.get(str(key)[1:])):
+                _keep(message)
             _keep(node)
             node.is_optional = True
     groups = [node for node in nodes.values() if node.children]
-    if groups and all(map(_text_of, groups)):
+    described = sum(_text_of(group) is not None for group in groups)
+    if described and described >= _DESCRIBED_SHARE * len(groups):
         for group in groups:
             _keep_all_but_text(group)
     for _, group in root.walk():
@@ -69,9 +71,9 @@ def _text_of(group: Node) -> Node | None:
 
 
 def _keep_all_but_text(group: Node) -> None:
-    text = None if _forbids_translation(group) else _text_of(group)
+    is_forbidden = _forbids_translation(group)
     for node in group.children or ():
-        if node is not text:
+        if is_forbidden or node.key in _ABOUT_TEXT:
             _keep(node)
             node.is_optional = node.key == "description"
         elif node.value and "$" in node.value.text:
