@@ -13,6 +13,23 @@ def file_option(*names: str, help: str, metavar: str = "FILE") -> object:
     return Option(*names, help=help, metavar=metavar, readable=False)
 
 
+def given_words(context: Context, without: list[str], **changed: str) -> list[str]:
+    """Return the command that the user gave, without some of its options, and with some changed."""
+    given, words = context.params | changed, ["nmt", str(context.info_name)]
+    # The arguments first.
+    for parameter in sorted(context.command.params, key=lambda each: each.opts[0][0] == "-"):
+        name, option = str(parameter.name), min(parameter.opts, key=len)
+        source = context.get_parameter_source(name)
+        if name in without or not source or source.name != "COMMANDLINE":
+            continue
+        for value in given[name] if isinstance(given[name], list | tuple) else [given[name]]:
+            if option.startswith("-"):
+                words.append(option)
+            if value is not True:
+                words.append(str(value))
+    return words
+
+
 def _given_encoding(context: Context, value: str) -> str:
     """Keep the default apart from `--encoding utf-8`, which overrules what a file declares."""
     source = context.get_parameter_source("encoding")

@@ -20,6 +20,7 @@ from nmt.commands.options import (
     Targets,
     Threads,
     file_option,
+    given_words,
 )
 from nmt.commands.verdict import verdict_rows
 from nmt.errors import Interrupted
@@ -169,22 +170,11 @@ def train(
 
 def _command(context: Context, advice: Advice) -> str:
     """Return the command that was given, changed as `advice` says."""
-    given, words = dict(context.params), ["nmt", "train"]
     replaced = ["time", "epochs", "steps"]
     if advice.kind == "base":  # which has its own shape, and is best left its own budget
         replaced += ["size", "tokenizer", "settings"]
-    if advice.needs_new_folder:
-        given["output"] = f"{Path(given['output'])}-2"
-    for parameter in context.command.params:
-        name = str(parameter.name)
-        source = context.get_parameter_source(name)
-        if name in replaced or not source or source.name != "COMMANDLINE":
-            continue
-        values = given[name] if isinstance(given[name], list | tuple) else [given[name]]
-        for value in values:
-            option = min(parameter.opts, key=len)
-            words += [option] if value is True else [option, str(value)]
-    return shlex.join([*words, *advice.options])
+    changed = {"output": f"{Path(context.params['output'])}-2"} if advice.needs_new_folder else {}
+    return shlex.join([*given_words(context, replaced, **changed), *advice.options])
 
 
 def _figures(now: "TrainingProgress") -> str:

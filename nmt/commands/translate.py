@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 import nmt
 from nmt.commands.console import Bar, log, summarise
@@ -20,10 +20,11 @@ from nmt.commands.options import (
     Quiet,
     Threads,
     To,
+    given_words,
 )
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, counted
-from nmt.formats.documents.kinds import CATALOGUES, FORMATS, TEXT, format_named, format_of
+from nmt.formats.documents.kinds import FORMATS, TEXT, format_named
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.lines import DEFAULT_ENCODING
@@ -40,6 +41,7 @@ EXAMPLES = (
 
 
 def translate(
+    context: Context,
     paths: Annotated[
         list[Path] | None,
         Argument(
@@ -100,12 +102,10 @@ def translate(
 ) -> None:
     """Translate text, line for line, or an app's strings, office files, subtitles and web pages."""
     sources, destination = paths or [Path("-")], output or "-"
-    if update and not output and len(sources) == 1 and format_of(sources[0]) in CATALOGUES:
-        destination = str(sources[0])
     # Before the model is loaded, so that a mistyped name is refused at once.
     planned = plan_jobs(sources, destination, [], format and format_named(format), update=update)
     jobs = [job for job in planned if job.action is not Action.PASS_OVER]
-    command = _command(paths, output, glossary, memory)
+    command = shlex.join(given_words(context, ["model", "source_language", "target_language"]))
     try:
         translator = nmt.Translator.load(
             model,
@@ -148,19 +148,6 @@ def translate(
         log.info(f"This text is beyond the starter model, so expect mistakes. {advice}")
     if report.failed:
         raise Exit(1)
-
-
-def _command(
-    paths: list[Path] | None,
-    output: str | None,
-    glossaries: list[Path] | None,
-    memories: list[Path] | None,
-) -> str:
-    """Return the user's command, without its model and languages."""
-    words = ["nmt", "translate", *(paths or []), *(["-o", output] if output else [])]
-    for option, files in ("--glossary", glossaries), ("--memory", memories):
-        words += [word for file in files or [] for word in (option, file)]
-    return shlex.join(map(str, words))
 
 
 def _summary(report: FileReport, files: int) -> str:

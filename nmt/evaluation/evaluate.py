@@ -10,7 +10,7 @@ from nmt.errors import NmtError, UsageError
 from nmt.evaluation.comparison import SystemScores, compare
 from nmt.evaluation.references import (
     TestSet,
-    holds_messages,
+    is_matched_by_entry,
     plain_text,
     read_corpora,
     read_files,
@@ -64,7 +64,7 @@ def evaluate(
     keyed: list[tuple[Path, Path]] = []
     if references and src and are_keyed(Path(src), references[0]):
         keyed, more_references = [(Path(src), references[0])], references[1:]
-    elif references and holds_messages(references[0]):  # a catalogue has its sources too
+    elif references and is_matched_by_entry(references[0]):  # a catalogue has its sources too
         src, corpora, more_references = None, references[:1], references[1:]
     if (models or not files) and not (src or corpora):
         raise UsageError(

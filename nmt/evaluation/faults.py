@@ -4,7 +4,7 @@ import regex
 
 from nmt.search.loops import is_loop
 from nmt.spans.numbers import changed_numbers
-from nmt.spans.protection import protect
+from nmt.spans.protection import protect, span_texts
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import WORD, has_letters
 
@@ -47,4 +47,4 @@ def _words(text: str) -> list[str]:
 
 
 def _spans(text: str) -> list[str]:
-    return sorted(span.text for span in protect(text).spans)
+    return span_texts(protect(text))

@@ -60,7 +60,7 @@ def read_corpora(corpora: CorpusFiles, reading: CorpusOptions) -> TestSet:
     return TestSet(sources, [targets], str(name), *languages, only_messages, originals)
 
 
-def holds_messages(path: Path) -> bool:
+def is_matched_by_entry(path: Path) -> bool:
     return path.is_dir() or is_catalogue(path) or is_keyed(path)
 
 
@@ -69,7 +69,7 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
 
     Fuzzy entries count here, since `nmt translate` marks all that it writes as fuzzy.
     """
-    if not holds_messages(path):
+    if not is_matched_by_entry(path):
         return list(read_lines(path, encoding))
     if not test.messages:
         raise UsageError(f"{path} is matched entry by entry, so --ref must be a catalogue too.")

@@ -87,7 +87,7 @@ def _write_transformer(folder: ModelFolder, target: ModuleType, staging: Path, c
 
 
 def _write_pretrained(folder: PretrainedFolder, library: str, staging: Path) -> int:
-    """Likewise. A model of many languages keeps them all, and is checked in one direction."""
+    """A model of many languages keeps them all, and is checked in one direction."""
     pretrained.write(folder, library, staging)
     config = folder.config
     sources, targets = config.source_languages, config.target_languages

@@ -123,8 +123,17 @@ class Marked:
         texts = (self.text[start:end] for start, end in pairwise([0, *places, len(self.text)]))
         return [Marked(text, tuple(islice(spans, text.count(HOLE)))) for text in texts]
 
+    def cut_around(self, start: int, end: int) -> list["Marked"]:
+        """Return what is before, in and after a range, which takes in the partners of its tags."""
+        places = self.holes()
+        reached = [places[b] for a, b in partners(self.spans).items() if start <= places[a] < end]
+        return self.cut([min([start, *reached]), max([end, *(at + 1 for at in reached)])])
+
     def visible(self) -> tuple[str, Sequence[int]]:
-        """Return the text without hidden spans, and each character's offset in `self.text`."""
+        """Return the text without hidden spans, and each character's offset in `self.text`.
+
+        To cut before character n, cut at `places[n - 1] + 1`: a tag between them goes with n.
+        """
         if not self.spans:
             return self.text, range(len(self.text))
         hidden = {at for at, span in zip(self.holes(), self.spans, strict=True) if span.hidden}

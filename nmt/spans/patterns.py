@@ -41,6 +41,8 @@ PATTERNS = {
     # Links and emphasis of reStructuredText and Markdown, whose inner text is translated.
     "pair": rf"(?P<open>(?P<role>{_RST_ROLE})?(?<!`)`)(?P<inner>[^`<]{{1,300}})"
     r"(?P<close> <[^<>`]{1,500}+>`(?(role)|__?))"
+    # Apple's agreement of a noun with its count, as in ^[%lld dog](inflect: true).
+    r"|(?P<open>\^\[)(?P<inner>[^\[\]]{1,300}+)(?P<close>\]\(\w++: ?[^()]{1,200}+\))"
     r"|(?P<open>!?\[)(?P<inner>[^\[\]]{1,300}+)"
     r"(?P<close>\]\[[a-zA-Z][^\[\]]{0,99}+\]|"
     r"\]\((?:[^()\s]|\([^()\s]{0,99}+\)){1,500}+(?: \"[^\"]{0,200}+\")?\))"

@@ -227,3 +227,13 @@ def _likely_syntax(text: Marked) -> Syntax | None:
     if f"'{HOLE}" not in text.text and any(regex.match(r"\{\w", each) for each in written):
         return syntaxes.LIKE_BRACES
     return None
+
+
+def span_texts(text: Marked) -> list[str]:
+    """Return the placeholders, tags and links, sorted, to compare a text with its translation.
+
+    A translator who changes the order of `%s %d` writes `%2$d %1$s`, so such numbers are left out.
+    """
+    # Spans that touch, as in {used}/{total}, have been joined into one.
+    parts = ([found[0] for found in any_span().finditer(s.text)] or [s.text] for s in text.spans)
+    return sorted(regex.sub(r"\A%\d+\$", "%", each) for part in parts for each in part)

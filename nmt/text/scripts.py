@@ -28,3 +28,9 @@ def joins_closely(left: str, right: str) -> bool:
 
 def has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
+
+
+def is_prose(words: list[str]) -> bool:
+    """Names and titles are rightly left untranslated. They have few words, or capitals on all."""
+    words = list(filter(has_letters, words))
+    return len(words) >= 3 and not all(word[0].isupper() for word in words)

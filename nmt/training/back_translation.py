@@ -17,8 +17,8 @@ from nmt.text.normalisation import as_source, tidy
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training import messages
 from nmt.training.data.dataset import write_dataset
-from nmt.training.data.directions import DirectionText, reverse_of
-from nmt.training.data.inputs import TextRead
+from nmt.training.data.directions import DirectionCorpus, reverse_of
+from nmt.training.data.inputs import LoadedText
 from nmt.training.data.monolingual import sentences_of
 from nmt.training.data.presentation import with_stand_ins
 from nmt.training.plan.budget import Budget
@@ -41,7 +41,7 @@ _CHUNK = 500  # sentences; between chunks, a stop is noticed
 
 
 def usable_sentences(
-    text: TextRead, directions: Sequence[DirectionText], options: TrainingOptions
+    text: LoadedText, directions: Sequence[DirectionCorpus], options: TrainingOptions
 ) -> dict[int, list[str]]:
     """Return the new sentences in each target language, by the index of a direction into it."""
     targets = [each.target for each in directions]
@@ -64,7 +64,7 @@ def usable_sentences(
     return {index: sentences for index, sentences in found.items() if sentences}
 
 
-def tokens_needed(directions: Sequence[DirectionText], is_pretrained: bool) -> float:
+def tokens_needed(directions: Sequence[DirectionCorpus], is_pretrained: bool) -> float:
     """Return how many tokens a run must train on for back-translation to gain anything."""
     passes = PASSES_NEEDED_IF_PRETRAINED if is_pretrained else PASSES_NEEDED
     return passes * sum(each.bytes_per_side for each in directions) / BYTES_PER_TOKEN

@@ -102,13 +102,13 @@ class Loop:
                 and done >= self.schedule.turn
                 and self.spent.steps
             ):
-                self._turn(done, signals)
+                self._back_translate_and_switch(done, signals)
             else:
                 self._update(done if self.spent.steps else 0.0)
         if self.ranks.is_leader:
             self._finish()
 
-    def _turn(self, done: float, signals: Signals) -> None:
+    def _back_translate_and_switch(self, done: float, signals: Signals) -> None:
         """Back-translate, and go on with the synthetic pairs. If stopped, do it again next time."""
         if self.ranks.is_leader:
             if self.best.history.validated_step < self.spent.steps:
@@ -213,7 +213,7 @@ class Loop:
             log.info(f"Stopping early: no gain on dev in {self.plan.patience} validations.")
         if self.best.history.validated_step < self.spent.steps:
             self._validate(1.0)
-        # The promise is an overrun of at most 5% or 5 seconds, and this uses up half of it.
+        # Choosing the best weights and their settings may overrun the time by this much.
         deadline = budget.amount + max(0.025 * budget.amount, 2.5)
         self.best.conclude(deadline if budget.unit == "seconds" else math.inf)
         self.schedule = replace(self.schedule, finished=True)

@@ -13,7 +13,7 @@ from nmt.errors import counted
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import DevScores, Direction
 from nmt.training.data.cleaning import Corpus
-from nmt.training.data.directions import DirectionText
+from nmt.training.data.directions import DirectionCorpus
 from nmt.training.plan.budget import duration
 from nmt.training.plan.options import TrainingOptions
 from nmt.training.plan.planner import Machine, Workload
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _INDENT = 12
 
 
-def corpus(text: DirectionText, kept: int, too_long: str, seed: int) -> None:
+def corpus(text: DirectionCorpus, kept: int, too_long: str, seed: int) -> None:
     total = sum(each.total for each in text.corpora)
     languages = direction(*([code] if code else [] for code in (text.source, text.target)))
     _row("Corpus", f"{kept:,} of {total:,} pairs, {languages}; {len(text.dev):,} for dev")

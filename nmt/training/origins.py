@@ -23,8 +23,8 @@ from nmt.tokenization.joint import JointTokenizer, learn_vocabulary
 from nmt.tokenization.tags import tag_languages
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training import messages
-from nmt.training.data.directions import DirectionText, with_plain_source
-from nmt.training.data.inputs import CorpusRead, TrainingInputs
+from nmt.training.data.directions import DirectionCorpus, with_plain_source
+from nmt.training.data.inputs import LanguagesAndDev, TrainingInputs
 from nmt.training.data.mixture import Mixture
 from nmt.training.data.presentation import with_stand_ins
 from nmt.training.fine_tuning import with_grown_vocabulary
@@ -39,19 +39,19 @@ _SAMPLE_BYTES_PER_PIECE = 500  # on each side, for learning the vocabulary
 
 
 @dataclass(frozen=True)
-class RunText:
+class VocabularyText:
     """All that a run's vocabulary must serve."""
 
-    directions: list[DirectionText]
-    reverses: list[DirectionText]  # which are learned only in order to back-translate
+    directions: list[DirectionCorpus]
+    reverses: list[DirectionCorpus]  # which are learned only in order to back-translate
     mono: list[str]
 
     @property
-    def every_direction(self) -> list[DirectionText]:
+    def every_direction(self) -> list[DirectionCorpus]:
         return [*self.directions, *self.reverses]
 
 
-class Origin(ABC):
+class StartingModel(ABC):
     """Creating one writes the run's tokenizer into its folder."""
 
     config: ModelConfig  # with the run's directions
@@ -75,18 +75,18 @@ class Origin(ABC):
 
 
 def choose_origin(
-    inputs: TrainingInputs, text: RunText, work: Workload, folder: RunFolder
-) -> Origin:
+    inputs: TrainingInputs, text: VocabularyText, work: Workload, folder: RunFolder
+) -> StartingModel:
     if isinstance(inputs.base, PretrainedFolder):
         return _Pretrained(inputs.base, inputs.options.seed, text, folder)
     if inputs.base:
-        return _OwnKind(inputs.base, text, folder)
+        return _OurTransformerBase(inputs.base, text, folder)
     return _Scratch(inputs, text, work, folder)
 
 
-class _Scratch(Origin):
+class _Scratch(StartingModel):
     def __init__(
-        self, inputs: TrainingInputs, text: RunText, work: Workload, folder: RunFolder
+        self, inputs: TrainingInputs, text: VocabularyText, work: Workload, folder: RunFolder
     ) -> None:
         options = inputs.options
         self._folder, self._seed = folder, options.seed
@@ -105,7 +105,7 @@ class _Scratch(Origin):
         self.tokenizer = tokenizer.into(self.config.target_language)
         write_tokenizer(folder.run, tokenizer, self.config.tokenizer)
 
-    def _learn(self, text: RunText, size: int) -> JointTokenizer:
+    def _learn(self, text: VocabularyText, size: int) -> JointTokenizer:
         corpora = list(dict.fromkeys(c for each in text.directions for c in each.corpora))
         room = _SAMPLE_BYTES_PER_PIECE * max(size, 1000) / len(corpora)
         samples = (corpus.sample(room, self._seed) for corpus in corpora)
@@ -120,10 +120,10 @@ class _Scratch(Origin):
         return TransformerRun(self._folder, state, model)
 
 
-class _OwnKind(Origin):
+class _OurTransformerBase(StartingModel):
     """A model that nmt trained, or an OPUS-MT one."""
 
-    def __init__(self, base: ModelFolder, text: RunText, folder: RunFolder) -> None:
+    def __init__(self, base: ModelFolder, text: VocabularyText, folder: RunFolder) -> None:
         known, loaded = base.config, base.load()
         if len(known.target_languages) > 1 and not text.directions[0].target:
             raise UsageError("The base model has several target languages. Name yours with --to.")
@@ -152,8 +152,10 @@ class _OwnKind(Origin):
         return run
 
 
-class _Pretrained(Origin):
-    def __init__(self, base: PretrainedFolder, seed: int, text: RunText, folder: RunFolder) -> None:
+class _Pretrained(StartingModel):
+    def __init__(
+        self, base: PretrainedFolder, seed: int, text: VocabularyText, folder: RunFolder
+    ) -> None:
         from nmt.training.pretrained import write_grown_base  # which imports transformers
 
         codes = [(str(each.source), str(each.target)) for each in text.every_direction]
@@ -194,7 +196,7 @@ class _Pretrained(Origin):
         return AdapterRun(self._folder, state, model.initialise(self._seed, grown.new_rows))
 
 
-def with_languages_of_base(read: CorpusRead, base: ModelFolder | None) -> CorpusRead:
+def with_languages_of_base(read: LanguagesAndDev, base: ModelFolder | None) -> LanguagesAndDev:
     """A corpus that names no languages has its base model's. A pretrained model must know them."""
     if base is None:
         return read
@@ -209,11 +211,11 @@ def with_languages_of_base(read: CorpusRead, base: ModelFolder | None) -> Corpus
     return replace(read, source=codes[0], target=codes[1])
 
 
-def _targets(directions: Sequence[DirectionText]) -> list[str]:
+def _targets(directions: Sequence[DirectionCorpus]) -> list[str]:
     return list(dict.fromkeys(each.target for each in directions if each.target))
 
 
-def _varieties(text: RunText) -> list[str]:
+def _varieties(text: VocabularyText) -> list[str]:
     """Return targets such as pt-BR beside pt-PT. Each needs a tag, or it takes the other's."""
     targets = _targets(text.every_direction)
     return [code for code in targets if sum(same_language(code, other) for other in targets) > 1]
@@ -235,7 +237,7 @@ def _has(base: ModelConfig, direction: Direction) -> bool:
     return all(not (code and codes) or closest_language(code, codes) for code, codes in sides)
 
 
-def _with_decoding(directions: Sequence[DirectionText], base: ModelConfig) -> list[Direction]:
+def _with_decoding(directions: Sequence[DirectionCorpus], base: ModelConfig) -> list[Direction]:
     """Start each direction with the base's decoding, but for a confidence that no longer holds."""
     started = []
     for each in directions:

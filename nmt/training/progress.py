@@ -56,7 +56,7 @@ class Meter:
         if not self._steps:
             return
         spent, (total, applied) = state.spent, self._sums.tolist()
-        self._check(spent.steps, skipped=self._steps - int(applied))
+        self._check(state, skipped=self._steps - int(applied))
         self._sums.zero_()
         self._steps = 0
         self._marks.append((spent.seconds, self._tokens, done))
@@ -80,12 +80,13 @@ class Meter:
                 TrainingProgress(min(done, 1), spent.steps, loss, speed, *scores, max(left, 0))
             )
 
-    def _check(self, step: int, skipped: int) -> None:
+    def _check(self, state: RunState, skipped: int) -> None:
+        step, lower_rate = state.spent.steps, min(state.plan.learning_rate / 2, 0.003)
         if self._skipped_in_a_row >= MAX_SKIPPED:
             raise NmtError(
                 f"Training diverged: by step {step:,}, {MAX_SKIPPED} updates in a row had an "
                 "exploding loss or gradient. The last save is intact. Train into a new folder "
-                "with a lower rate, such as --set learning_rate=0.003."
+                f"with a lower rate, such as --set learning_rate={lower_rate:.2g}."
             )
         if skipped:
             log.warning(

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 
 from nmt.errors import UsageError
-from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.finding import open_model
 from nmt.system.devices import choose_device, enough_memory, has_bfloat16
@@ -70,7 +69,7 @@ def _machine(ranks: Ranks, is_pretrained: bool) -> Machine:
 def _prepare(options: TrainingOptions, folder: RunFolder, ranks: Ranks, clock: Clock) -> None:
     """Start the run or resume it, and save the state from which training goes on."""
     inputs, device = TrainingInputs(options, clock), ranks.device
-    machine = _machine(ranks, isinstance(inputs.base, PretrainedFolder))
+    machine = _machine(ranks, inputs.is_pretrained)
     _require_suitable_base(inputs, folder, device)
     state = resume(inputs, folder, machine) if folder.state.exists() else None
     if state and state.schedule.finished:
@@ -89,7 +88,7 @@ def _prepare(options: TrainingOptions, folder: RunFolder, ranks: Ranks, clock: C
 
 def _require_suitable_base(inputs: TrainingInputs, folder: RunFolder, device: torch.device) -> None:
     overrides = inputs.options.overrides
-    if not isinstance(inputs.base, PretrainedFolder):
+    if not (inputs.base and inputs.is_pretrained):
         if overrides.get("adapter_rank"):
             raise UsageError("--set adapter_rank is only for fine-tuning a pretrained model.")
         return

@@ -15,18 +15,22 @@ import torch
 from nmt.errors import explained
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
-from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.training import back_translation, messages
 from nmt.training.data.cleaning import Corpus
 from nmt.training.data.directions import (
-    DirectionText,
+    DirectionCorpus,
     directions_of,
     has_reverse,
 )
-from nmt.training.data.inputs import TextRead, TrainingInputs
+from nmt.training.data.inputs import LoadedText, TrainingInputs
 from nmt.training.data.mixture import sampled_sizes
 from nmt.training.data.suspects import estimate_wrong_pairs
-from nmt.training.origins import Origin, RunText, choose_origin, with_languages_of_base
+from nmt.training.origins import (
+    StartingModel,
+    VocabularyText,
+    choose_origin,
+    with_languages_of_base,
+)
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import (
     BYTES_PER_TOKEN,
@@ -41,7 +45,7 @@ from nmt.training.run.folder import REVERSE, RunFolder
 from nmt.training.run.run import Run
 from nmt.training.run.state import BackTranslation, RunState, Schedule, Speed
 from nmt.training.speed import measured_machine, with_speed
-from nmt.training.tokenising import tokenise, write_text
+from nmt.training.tokenising import tokenise, write_datasets
 
 _CHECKING_SHARE = 0.004  # of the run's time, for counting wrong pairs
 
@@ -62,9 +66,9 @@ def start(
         estimate = _estimate(inputs, directions, mono, estimate.machine)
         wanted = [each.direction for each in directions]
         reverses = {i: directions[i].reversed() for i in mono if not has_reverse(wanted, wanted[i])}
-        run_text = RunText(directions, [*reverses.values()], [*chain(*mono.values())])
+        run_text = VocabularyText(directions, [*reverses.values()], [*chain(*mono.values())])
         origin = choose_origin(inputs, run_text, estimate, folder)
-        state = write_text(inputs, folder, origin, text, directions, estimate)
+        state = write_datasets(inputs, folder, origin, text, directions, estimate)
         for index, reverse in reverses.items():
             tokenise(inputs, folder, origin, reverse, reverse.direction, REVERSE, index)
         _report(inputs, state, directions, mono, estimate)
@@ -76,7 +80,7 @@ def start(
 
 def _read(
     inputs: TrainingInputs, folder: RunFolder, spools: ExitStack
-) -> tuple[TextRead, list[DirectionText]]:
+) -> tuple[LoadedText, list[DirectionCorpus]]:
     options = inputs.options
     corpora: defaultdict[int, Corpus] = defaultdict(
         lambda: Corpus(spools.enter_context(tempfile.TemporaryFile(dir=folder.run)))  # noqa: SIM115
@@ -90,7 +94,7 @@ def _read(
 
 
 def _estimate(
-    inputs: TrainingInputs, directions: list[DirectionText], mono: Mono, machine: Machine
+    inputs: TrainingInputs, directions: list[DirectionCorpus], mono: Mono, machine: Machine
 ) -> Workload:
     """Return the work, as well as it is known without a tokenizer."""
     sizes = [*map(len, directions), *map(len, mono.values())]
@@ -99,18 +103,14 @@ def _estimate(
     sampled = sampled_sizes(sizes)
     tokens = float(np.dot(sampled, means)) / BYTES_PER_TOKEN
     if not (budget := inputs.options.budget):
-        if isinstance(inputs.base, PretrainedFolder):
+        if inputs.base and inputs.is_pretrained:
             budget = default_adapter_budget(tokens, inputs.base.config.architecture, machine)
         else:
             budget = default_budget(tokens)
         if mono and budget.unit == "epochs":
-            needed = back_translation.tokens_needed(directions, _is_pretrained(inputs))
+            needed = back_translation.tokens_needed(directions, inputs.is_pretrained)
             budget = Budget("epochs", max(budget.amount, math.ceil(needed / tokens)))
     return Workload(sum(sampled), tokens, budget, machine)
-
-
-def _is_pretrained(inputs: TrainingInputs) -> bool:
-    return isinstance(inputs.base, PretrainedFolder)
 
 
 def _shape(inputs: TrainingInputs, work: Workload) -> Architecture:
@@ -140,10 +140,10 @@ def _untrained(shape: Architecture, device: torch.device) -> Transformer:
 
 
 def _mono_that_gains(
-    inputs: TrainingInputs, directions: list[DirectionText], mono: Mono, work: Workload
+    inputs: TrainingInputs, directions: list[DirectionCorpus], mono: Mono, work: Workload
 ) -> Mono:
     """Return as much of the text as the budget can use, which may be none."""
-    overrides, is_pretrained = inputs.options.overrides, _is_pretrained(inputs)
+    overrides, is_pretrained = inputs.options.overrides, inputs.is_pretrained
     if not mono or overrides.get("reverse_share") == 0:
         return {}
     tokens = work.tokens_seen(_shape(inputs, work), overrides)
@@ -160,7 +160,7 @@ def _mono_that_gains(
 def _report(
     inputs: TrainingInputs,
     state: RunState,
-    directions: list[DirectionText],
+    directions: list[DirectionCorpus],
     mono: Mono,
     work: Workload,
 ) -> None:
@@ -178,7 +178,7 @@ def _report(
 def _planned(
     inputs: TrainingInputs,
     folder: RunFolder,
-    origin: Origin,
+    origin: StartingModel,
     state: RunState,
     mono: Mono,
     estimate: Workload,
@@ -192,7 +192,10 @@ def _planned(
     mixture = folder.read_mixture(state.config)
     work = replace(estimate, pairs=len(mixture), tokens=mixture.tokens_per_side)
     if mono:
-        plain = choose_plan(work, shape, overrides, bool(origin.base))
+        # An epoch keeps its length even if the back-translations turn out to be of no use.
+        passes = replace(work.budget, amount=work.budget.amount * estimate.pairs / work.pairs)
+        alone = replace(work, budget=passes) if work.budget.unit == "epochs" else work
+        plain = choose_plan(alone, shape, overrides, bool(origin.base))
         waiting = BackTranslation([*mono], estimate.pairs, plain)
         state = replace(state, back_translation=waiting, schedule=Schedule(work.budget, turn=share))
         mixture = folder.read_mixture(state.config, waiting)

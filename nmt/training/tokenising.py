@@ -14,12 +14,12 @@ from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.text.lengths import length_in_letters
 from nmt.training.data.dataset import Dataset, write_dataset
 from nmt.training.data.directions import (
-    DirectionText,
+    DirectionCorpus,
     with_plain_source,
 )
-from nmt.training.data.inputs import TextRead, TrainingInputs
+from nmt.training.data.inputs import LoadedText, TrainingInputs
 from nmt.training.general_text import GeneralText, general_text
-from nmt.training.origins import Origin
+from nmt.training.origins import StartingModel
 from nmt.training.plan.planner import (
     Workload,
     affordable_rehearsal,
@@ -34,12 +34,12 @@ log = logging.getLogger(__name__)
 _TAGS = 8  # positions of a pretrained model that are left for language tags and the end token
 
 
-def write_text(
+def write_datasets(
     inputs: TrainingInputs,
     folder: RunFolder,
-    origin: Origin,
-    text: TextRead,
-    directions: list[DirectionText],
+    origin: StartingModel,
+    text: LoadedText,
+    directions: list[DirectionCorpus],
     work: Workload,
 ) -> RunState:
     """Write each direction's pairs and dev set. Return a state that has yet to be planned."""
@@ -73,7 +73,7 @@ def write_text(
     )
 
 
-def _require_distinct_targets(folder: RunFolder, origin: Origin) -> None:
+def _require_distinct_targets(folder: RunFolder, origin: StartingModel) -> None:
     """A pretrained model may have one tag for two varieties of a language."""
     targets: dict[tuple[int, ...], str | None] = {}
     for direction in origin.config.directions:
@@ -87,7 +87,7 @@ def _require_distinct_targets(folder: RunFolder, origin: Origin) -> None:
 
 
 def _general_text(
-    inputs: TrainingInputs, origin: Origin, work: Workload, pairs: int
+    inputs: TrainingInputs, origin: StartingModel, work: Workload, pairs: int
 ) -> GeneralText:
     """Return none unless there is a base model that has the run's first direction."""
     engine = origin.base_engine()
@@ -113,7 +113,7 @@ def _max_length(inputs: TrainingInputs) -> int:
 def tokenise(
     inputs: TrainingInputs,
     folder: RunFolder,
-    origin: Origin,
+    origin: StartingModel,
     pairs: Iterable[Pair],
     direction: Direction,
     kind: str,

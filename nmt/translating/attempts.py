@@ -17,7 +17,7 @@ from nmt.spans.masking import Masked, mask
 from nmt.spans.placement import place
 from nmt.store.config import Decoding
 from nmt.text.normalisation import in_capitals, in_sentence_case, is_in_capitals, tidy
-from nmt.text.scripts import WORD, has_letters
+from nmt.text.scripts import WORD, has_letters, is_prose
 from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
 from nmt.translating.confidence import confidence
 from nmt.translating.glossary import has_terms
@@ -248,11 +248,8 @@ class SentenceAttempts:
             lost = [kept.source.spans[i] for i in kept.masked.stand_ins if i not in output.order]
             names = _listed([span.text for span in lost])
             yield f"what the model left out was put back at a guessed place: {names}"
-        if output.text.casefold() == source.casefold():
-            # Names and titles stay as they are, but they have few words, or capitals on all.
-            words = [word for word in _WORD.findall(output.text) if has_letters(word)]
-            if len(words) >= 3 and not all(word[0].isupper() for word in words):
-                yield "the translation is the same as the source"
+        if output.text.casefold() == source.casefold() and is_prose(_WORD.findall(output.text)):
+            yield "the translation is the same as the source"
 
     def _with_first_capital(self, text: Marked) -> Marked:
         """Return `text`, with a capital on a lower-case glossary term that opens the sentence."""

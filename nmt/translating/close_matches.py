@@ -69,4 +69,4 @@ class SentenceIndex:
 
 def _features(words: NDArray[np.int64]) -> NDArray[np.int64]:
     """Return the words, and then each with the word before it. 0 stands between sentences."""
-    return np.concatenate([words, (words + 1 << 32) + np.roll(words, 1)])
+    return np.concatenate([words, ((words + 1) << 32) + np.roll(words, 1)])

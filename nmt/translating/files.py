@@ -1,5 +1,6 @@
 """Translate files: small ones share batches, large ones stream, and a bad one stops no other."""
 
+import filecmp
 import logging
 import os
 import shutil
@@ -140,9 +141,11 @@ class FileTranslator:
 
     def _blank_source(self, job: Job, format: str) -> "Source":
         from nmt.formats.documents.edits import Source
+        from nmt.translating.documents import variety_of
 
-        languages = self._pipeline.config.source_language, self._pipeline.config.target_language
-        return Source("", job.name, *languages, format, self._linked)
+        config = self._pipeline.config
+        target = variety_of(job.target if format in KEYED else None, config.target_language)
+        return Source("", job.name, config.source_language, target, format, self._linked)
 
     def _read_document(self, job: Job, format: str) -> None:
         from nmt.translating.documents import read_document  # seldom needed
@@ -194,6 +197,9 @@ class FileTranslator:
         with explained(f"read {path}", "Check its permissions."):
             original = path.open("rb")
         assert job.target, "only a folder's files are copied"
+        is_replaced = os.path.isfile(job.target) and not is_asset(path)
+        if is_replaced and not filecmp.cmp(path, job.target, shallow=False):
+            self._back_up(job.target)  # which a person may have translated
         with original, replacing(job.target) as file:
             shutil.copyfileobj(original, file)
         with suppress(OSError):  # a script stays executable, where the file system knows of that
@@ -208,6 +214,7 @@ class FileTranslator:
     def _stream(self, job: Job, blocks: Iterable[list[str]], lines: int = 0) -> None:
         """Write each block as soon as it is translated. `lines` is their total, if known."""
         search, done = self._search_arguments([job], lines), 0
+        self._back_up_if_catalogue(job.target)
         with _open_output(job.target) as file:
             for block in blocks:
                 results = self._translated_lines(block, search)
@@ -231,7 +238,7 @@ class FileTranslator:
         for job, file_lines in waiting:
             results = list(islice(translations, len(file_lines)))
             self._report_on(_lines_of(job, 1), results)
-            self._write(job, self._as_lines(results))
+            self._write_lines(job, results)
 
     def _finish_documents(self) -> None:
         waiting, self._documents = self._documents, []
@@ -246,7 +253,7 @@ class FileTranslator:
             self._report_on(document.places, results)
             with self._skipping_on_error(job):
                 if self._options.as_json:
-                    self._write(job, self._as_lines(results))
+                    self._write_lines(job, results)
                 else:
                     texts, matches = [r.text for _, r in pairs], [r.matches for r in results]
                     self._write_document(job, document.translated(texts, matches), len(texts))
@@ -255,23 +262,34 @@ class FileTranslator:
 
     def _write_document(self, job: Job, content: bytes, texts: int) -> None:
         from nmt.formats.documents.document import read_content
-        from nmt.translating.documents import back_up_translations
+        from nmt.translating.documents import loses_translations_of
 
-        format, target = str(self._format_of(job)), job.target
+        format, target, is_update = str(self._format_of(job)), job.target, self._is_update(job)
         if target and format in KEYED + CATALOGUES and os.path.isfile(target):
-            if self._is_update(job) and content == read_content(target):
+            if is_update and content == read_content(target):
                 self._report.unchanged.append(job.name)
                 return
-            if backup := back_up_translations(target, content, self._blank_source(job, format)):
-                self._report.backups.append(str(backup))
-                advice = (
-                    "" if self._options.update else " To keep them, restore it and give --update."
-                )
-                log.warning(f"{target} held other translations, so it is kept as {backup}.{advice}")
-        was_update = self._is_update(job)
+            if loses_translations_of(target, content, self._blank_source(job, format)):
+                self._back_up(target)
         self._write(job, content)
-        if was_update:
+        if is_update:
             log.info(f"{target}: translated {counted(texts, 'new or changed text')}.")
+
+    def _back_up(self, target: Path) -> None:
+        from nmt.translating.documents import back_up
+
+        backup = back_up(target)
+        self._report.backups.append(str(backup))
+        advice = "" if self._options.update else " To keep them, restore it and give --update."
+        log.warning(f"{target} held other translations, so it is kept as {backup}.{advice}")
+
+    def _back_up_if_catalogue(self, target: Path | None) -> None:
+        """For lines of text or of JSON that are sent to a catalogue by mistake."""
+        if target and os.path.isfile(target) and (format := format_of(target)):
+            from nmt.formats.documents.apps.names import is_keyed
+
+            if format in CATALOGUES or is_keyed(target):
+                self._back_up(target)
 
     def _search_arguments(self, jobs: Sequence[Job], lines: int) -> tuple[int, int, OnLinesDone]:
         """Return the beam size, the n-best size, and a progress callback for these jobs' lines."""
@@ -306,6 +324,11 @@ class FileTranslator:
                 self._report.unsure += result.score < UNSURE_SCORE
             for warning in result.warnings:
                 self._warnings.add(place, warning)
+
+    def _write_lines(self, job: Job, results: list[Translation]) -> None:
+        with self._skipping_on_error(job):
+            self._back_up_if_catalogue(job.target)
+            self._write(job, self._as_lines(results))
 
     def _write(self, job: Job, content: bytes) -> None:
         with self._skipping_on_error(job):

@@ -61,13 +61,15 @@ def plan_jobs(
 
     With several paths or a folder, `destination` is a folder that mirrors them. In a folder,
     `format` and the source `language` decide which files are translated. With `update`, a catalogue
-    of both languages may be its own output, and an output may be the memory too.
+    of both languages may be its own output, and is by default.
     """
     if not paths:
         raise UsageError("Name a file or a folder to translate.")
     output = None if destination == "-" else Path(destination)
     if update and output is None:
-        raise UsageError("--update needs -o, the translation to bring up to date.")
+        if len(paths) > 1 or _needs_own_output(Job(paths[0], None), format) or paths == [Path("-")]:
+            raise UsageError("--update needs -o, the translation to bring up to date.")
+        output = paths[0]
     if len(paths) > 1 or any(map(os.path.isdir, paths)):
         jobs = _jobs_into_folder(paths, output, format, language)
     else:
@@ -82,12 +84,8 @@ def plan_jobs(
             )
         jobs = [Job(source, output)]
     active = [job for job in jobs if job.action in (Action.TRANSLATE, Action.COPY)]
-    if update:
-        _protect_inputs(active, [job for job in active if _needs_own_output(job, format)])
-    else:
-        _protect_inputs(
-            [*active, *(Job(path, None) for path in protected if path.exists())], active
-        )
+    _protect_inputs([Job(path, None) for path in protected if path.exists()], active)
+    _protect_inputs(active, [j for j in active if not update or _needs_own_output(j, format)])
     return jobs
 
 
@@ -112,7 +110,10 @@ def _jobs_into_folder(
             if action is Action.COPY and _is_translatable(source, format, language):
                 action = Action.TRANSLATE
             target = output / (absolute / source.relative_to(given)).relative_to(root)
-            actions.setdefault(target, (source, action))
+            if not (action is Action.COPY and _is_into_android_language(source, target)):
+                actions.setdefault(target, (source, action))
+    if not actions:
+        raise NmtError(f"{paths[0]} holds no strings to translate. Check the path.")
     jobs: dict[Path, Job] = {}
     for target, (source, action) in actions.items():
         # A web server's index.html.gz, beside its index.html, stays compressed.
@@ -121,6 +122,12 @@ def _jobs_into_folder(
             target = plain
         jobs[target] = Job(source, target, action)
     return list(jobs.values())
+
+
+def _is_into_android_language(source: Path, target: Path) -> bool:
+    """Copies of sizes and colours in `values-de` would override those for night or landscape."""
+    folders = source.absolute().parent.name, target.absolute().parent.name
+    return folders[0] == "values" and folders[1].startswith("values-")
 
 
 def _is_translatable(path: Path, format: str | None, language: str | None) -> bool:

@@ -31,7 +31,7 @@ class TranslationMemory:
     def __init__(self, paths: list[Path], options: CorpusOptions) -> None:
         from nmt.formats.corpora.corpus import read_corpus  # slow to import, and seldom needed
 
-        options = replace(options, purpose=Purpose.MEMORY)
+        self.paths, options = paths, replace(options, purpose=Purpose.MEMORY)
         languages = options.source_language, options.target_language
         pairs = (pair for path in paths for pair in read_corpus(path, replace(options)))
         self._targets: dict[str, str] = {}
@@ -94,7 +94,7 @@ def _without_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
     """Yield the pairs that have an access key as a catalogue will ask for them: without it."""
     from nmt.formats.documents.access_keys import AccessKeys
 
-    keys = AccessKeys([])
+    keys = AccessKeys()
     for source, target in pairs:
         if "_" in source or "&" in source:
             plain = keys.pair_without_keys(protect(source), protect(target))

@@ -15,6 +15,8 @@ from nmt.text.normalisation import in_capitals, is_in_capitals
 from nmt.text.scripts import joins_closely
 
 _NUMBER = regex.compile(r"(?<![\p{Ll}\p{Lu}\d])\d++(?:[.,:]\d++)*+")
+_POINTED = regex.compile(r"\d++\.\d++")
+_ACRONYM = regex.compile(r"\b\p{Lu}{2,3}\b")
 _CAPITALISED = regex.compile(r"(?<![\p{Ll}\p{Lu}\d])\p{Lu}[\p{Ll}\p{Lu}\p{M}]++(?!\d)")
 _LOWER_CASE = regex.compile(r"\b\p{Ll}++\b")
 _FINAL_MARKS = " \xa0\u202f.!?:…。！？：؟।"
@@ -27,6 +29,12 @@ _NO_NAMES = """
     something anyone anybody anything everyone everybody everything nobody nothing none all both
     each some mum mom dad mother father god
 """
+# Interfaces give these capitals, and a small vocabulary may not show that they are common.
+_INTERFACE_WORD = regex.compile(
+    r"(?:cancel|delete|edit|save|submit|apply|undo|redo|paste|copy|print|search|export|import|retry"
+    r"|upload|download|update|install|settings|preference|profile|account|folder|privacy|browse"
+    r"|\w{3,}(?:tion|sion|ment|ness|ity))s?"
+)
 _WIDE_MARKS = str.maketrans(".!?:", "。！？：")
 _NARROW_MARKS = str.maketrans("。！？：؟।", ".!?:?.")
 
@@ -63,7 +71,10 @@ class NearMatches:
     def _carried(
         self, source: str, text: str, renamed: list[tuple[str, str]], target: str
     ) -> str | None:
-        numbers = zip(_NUMBER.findall(source), _NUMBER.findall(text), strict=True)
+        numbers = list(zip(_NUMBER.findall(source), _NUMBER.findall(text), strict=True))
+        # Only a stored number with a point shows whether 3.2 is a fraction or a section.
+        if any(old.isdigit() and _POINTED.fullmatch(new) for old, new in numbers):
+            return None
         changes = [*renamed, *(self._localised(old, new, target) for old, new in numbers)]
         if not all(self._agree(*change) for change in changes):
             return None
@@ -76,6 +87,8 @@ class NearMatches:
             return self._times_kept[word] > 0
         lower = word.lower()
         if self._source_language in _CAPITAL_NOUNS or lower in _NO_NAMES.split():
+            return False
+        if _INTERFACE_WORD.fullmatch(lower):
             return False
         return not (word in self._translated_names or lower in self._words or is_common(lower))
 
@@ -99,7 +112,8 @@ class NearMatches:
             return old, new
         own, other = (locale.number_symbols["latn"] for locale in locales if locale)
         marks = {ord(own[mark]): other[mark] for mark in ("decimal", "group")}
-        return old.translate(marks), new.translate(marks)
+        is_version = new.count(own["decimal"]) > 1
+        return old.translate(marks), new if is_version else new.translate(marks)
 
     def _agree(self, old: str, new: str) -> bool:
         """After 2, Russian has another form than after 5."""
@@ -116,6 +130,8 @@ class NearMatches:
             return in_capitals(target, self._target_language)
         if is_in_capitals(source) and not is_in_capitals(text):
             return None  # which words need a capital has been lost
+        if {*_ACRONYM.findall(source)} != {*_ACRONYM.findall(text)} and not is_in_capitals(text):
+            return None  # "US" is not "us"
         first = regex.search(r"\p{L}++", target)
         if not first or any(text.startswith(new) for _, new in renamed):
             return target

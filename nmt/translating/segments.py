@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined, partners
+from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined
 from nmt.text.scripts import WORD, has_letters
 from nmt.text.sentences import Measure, sentence_starts, split_to_fit, strong_pauses
 
@@ -127,10 +127,7 @@ def _split_off_margins(part: Marked) -> list[Marked]:
     start, end = _trimmed(sketch, 0, len(sketch))
     if start < end and (sketch[start] in _OPENERS or sketch[end - 1] in _CLOSERS):
         start, end = _trimmed(sketch, *_unbracketed(sketch, start, end))
-    # A pair of tags with one half inside the sentence belongs to it whole.
-    pairs = [(places[one], places[other]) for one, other in partners(part.spans).items()]
-    reached = [other for one, other in pairs if start <= one < end]
-    return part.cut([min([start, *reached]), max([end, *(at + 1 for at in reached)])])
+    return part.cut_around(start, end)
 
 
 def _trimmed(sketch: str, start: int, end: int) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """`nmt.Translator`: load a model, and translate lines, files and folders with it."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nmt.engines.engine import DEFAULT_ENGINE, Engine, open_engine
@@ -72,9 +72,7 @@ class Translator:
         terms = read_glossary(glossaries, options) if glossaries else None
         known = TranslationMemory(memories, options) if memories else None
         opened = open_engine(engine, folder, device, threads)
-        files = folder.files()
-        for path in [*glossaries, *memories]:
-            files += filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
+        files = [*folder.files(), *_files_in([*glossaries, *memories])]
         return cls(config, opened, terms, known, split, keep=keep, loaded_from=files)
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
@@ -139,9 +137,16 @@ class Translator:
         options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, format, update)
         if update and options.as_json:
             raise UsageError("--update writes catalogues, so it cannot go with --json or --n-best.")
-        paths, protected = as_paths(source), self._loaded_from
+        paths, protected, memory = as_paths(source), self._loaded_from, self._pipeline.memory
+        if update and memory:  # an output may be its own memory
+            protected = list({*protected} - {*_files_in(memory.paths)})
         jobs = plan_jobs(paths, os.fspath(output), protected, format, language, update)
         return FileTranslator(self._pipeline, options, progress).run(jobs)
+
+
+def _files_in(paths: list[Path]) -> Iterator[Path]:
+    for path in paths:
+        yield from filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
 
 
 def _as_list(lines: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import backwards, scripted
 
-from nmt.spans.protection import protect
+from nmt.spans.protection import protect, span_texts
 
 SPANS = [
     *("https://example.org/red-house?id=7007", "anna.b@example.org", "%s", "%2$d", "%(name)s"),
@@ -143,3 +143,9 @@ def test_words_that_the_model_lacks_keep_their_order():
 
 def test_a_terminals_colour_codes_are_kept():
     assert scripted(str.upper).translate(["\x1b[32mThe dog\x1b[0m"]) == ["\x1b[32mTHE DOG\x1b[0m"]
+
+
+def test_reordered_placeholders_compare_as_the_same():
+    source, target = "%s of %d: {{used}}/{{total}}", "{{total}} und {{used}}: %2$d, %1$s"
+    assert span_texts(protect(source)) == span_texts(protect(target))
+    assert span_texts(protect(source)) != span_texts(protect(target.replace("used", "free")))

@@ -50,6 +50,10 @@ def remembering(tmp_path, pairs, to="de"):
         ("It took 13 hours.", None),
         ("Tom has 3 cats.", None),
         ("Stop here", None),
+        ("It weighs 8.1.2 kg.", "Es wiegt 8.1.2 kg."),
+        ("Tom has 3.2 dogs.", None),
+        ("I live in Notifications.", None),
+        ("I live IN Berlin.", None),
     ],
 )
 def test_a_difference_is_carried_over_only_where_that_is_safe(tmp_path, line, expected):

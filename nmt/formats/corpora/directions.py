@@ -45,7 +45,7 @@ class DirectionReader:
                 raise NmtError(f"--to {options.target}: {files} has no pairs into that language.")
 
     def read_dev(self, files: CorpusFiles, both_ways: bool = False) -> Iterator[tuple[int, Pairs]]:
-        """Likewise, but only in the directions that `read` has found.
+        """Yield what `read` would, but only in the directions that it has found.
 
         With `both_ways`, a direction and its reverse share a dev set, given as either.
         """

@@ -42,7 +42,7 @@ def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterat
                 node = node if len({*map(len, lists)}) == 1 else None
             text = node.value.marked if node and node.value else NOTHING
             line = translation.source.line(node.start) if node else 1
-            pair = AccessKeys([]).pair_without_keys(value.marked, text)
+            pair = AccessKeys().pair_without_keys(value.marked, text)
             yield Message.of(path, *pair, False, str(target), line)
 
 

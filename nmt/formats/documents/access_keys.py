@@ -54,7 +54,7 @@ class AccessKey:
 class AccessKeys:
     """Finds the access keys of one catalogue's messages."""
 
-    def __init__(self, originals: Iterable[str]) -> None:
+    def __init__(self, originals: Iterable[str] = ()) -> None:
         """`my_name` is a label only in a catalogue that plainly uses the underscore for keys."""
         text = "\n".join(originals)
         self._uses_underscore = bool(_PLAIN_UNDERSCORE.search(text))

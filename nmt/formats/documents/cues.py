@@ -30,6 +30,7 @@ _TAGS = re.compile(r"<[^<>]*+>|\{[^{}]*+\}")
 _VOICE = re.compile(r"\s*+<v[ .][^<>]*+>")
 _ENDS_SENTENCE = regex.compile(r"(?r)[\p{STerm}…:\])♪♫—–-][\s\"'”’»」]*")
 _ELLIPSIS = "...", "…"
+_TITLES = "Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "Sr.", "Sra."  # a name follows
 _LONGEST_PAUSE, _SHORT_PAUSE = 3.0, 0.5  # seconds between two cues of one sentence
 _MOST_CUES = 6  # without a sentence's end, as in automatic captions
 
@@ -108,6 +109,8 @@ class _Speech:
         if _NEW_SPEAKER.match(_VOICE.sub("", self.rows[0][0])):
             return False
         first = self.words.lstrip(".…\"'“‘«¿¡ ")[:1]
+        if before.words.endswith(_TITLES):
+            return True
         if _ENDS_SENTENCE.match(before.words):
             return before.words.endswith(_ELLIPSIS) and first.islower()
         if first.islower() or before.words.endswith((",", "，", "、", "،")):
@@ -166,9 +169,7 @@ def _split_off_margins(text: Marked) -> list[Marked]:
         HOLE, lambda _: "x" if next(spans).role in (Role.WORD, Role.EMOJI) else " ", text.text
     )
     start, end = len(sketch) - len(sketch.lstrip(" -‐–—>")), len(sketch.rstrip())
-    places = text.holes()
-    reached = [places[b] for a, b in partners(text.spans).items() if start <= places[a] < end]
-    return text.cut([min([start, end, *reached]), max([end, *(at + 1 for at in reached)])])
+    return text.cut_around(min(start, end), end)
 
 
 def _passage_edit(source: Source, speeches: list[_Speech]) -> Edit:

@@ -22,6 +22,7 @@ from nmt.formats.documents.edits import Edit, Source, Spliced, spliced
 from nmt.formats.documents.kinds import FORMATS, KEYED, PARTS
 from nmt.formats.documents.messages import Match
 from nmt.formats.documents.tree import KeyPath
+from nmt.formats.documents.values import escaped
 from nmt.spans.marked import Marked
 from nmt.system.lines import (
     MAX_LINE_CHARACTERS,
@@ -56,6 +57,7 @@ class Document:
     line_ends: list[str]  # of each line of the source; or just one, if they are all alike
     mark: str  # the byte order mark, which some players need to recognise UTF-8
     edits: list[Edit] = field(default_factory=list)
+    only_ascii: bool = False  # it is written with Java's escapes
     facts: Facts = lambda _: ()
     offers: list[tuple[int, Match]] = field(default_factory=list)  # each with its message's place
 
@@ -100,12 +102,14 @@ class Document:
         return replace(document, edits=edits, facts=facts)
 
     def in_target_shape(self) -> "Document":
-        """Return a keyed file with the target's language and plural forms, still untranslated."""
-        if self.source.format not in KEYED:
-            return self
-        with failing_cleanly(self.source.name):
-            root = reader_of(self.source.format).tree(self.source)
-            return self.changed(list(keyed.target_shape(self.source, root)))
+        """Return the file with the target's language and plural forms, still untranslated."""
+        source, reader = self.source, reader_of(self.source.format)
+        with failing_cleanly(source.name):
+            if source.format in KEYED:
+                return self.changed(list(keyed.target_shape(source, reader.tree(source))))
+            if hasattr(reader, "as_template"):
+                return self.changed(list(reader.as_template(source)))
+        return self
 
     def changed(self, edits: list[Edit], keeps_line_numbers: bool = True) -> "Document":
         """Return the document with these fixed edits made."""
@@ -130,7 +134,10 @@ class Document:
             texts = [tuple(islice(supply, len(edit.texts))) for edit in edits]
             output = checked(self.source, edits, [*texts], self.facts)
         ends = cycle(self._line_ends_of(output))
-        return (self.mark + re.sub("\n", lambda _: next(ends), output.text)).encode()
+        text = self.mark + re.sub("\n", lambda _: next(ends), output.text)
+        if self.only_ascii:
+            text = re.sub(r"[^\0-\x7f]+", lambda found: escaped(found[0], only_ascii=True), text)
+        return text.encode()
 
     def _edits_with_offers(self, matches: Sequence[Sequence[Match]]) -> list[Edit]:
         starts = (edit.start for edit in self.edits for _ in edit.texts)
@@ -156,7 +163,10 @@ def open_document(content: bytes, blank: Source, encoding: str) -> Document:
     source = replace(blank, text=_LINE_END.sub("\n", text), warnings=[])
     ends = [end[-2:] for end in _LINE_END.findall(text)] if "\r" in text else ["\n"]
     keep_mark = content.startswith(_BYTE_ORDER_MARKS) and blank.format not in _WITHOUT_MARK
-    return Document(source, ends if len({*ends}) > 1 else ends[:1], "\ufeff" if keep_mark else "")
+    # Whatever reads such a file takes it for Latin-1, and so would misread UTF-8.
+    only_ascii = blank.format == "properties" and not content.endswith(text.encode())
+    line_ends = ends if len({*ends}) > 1 else ends[:1]
+    return Document(source, line_ends, "\ufeff" if keep_mark else "", only_ascii=only_ascii)
 
 
 def read_source(path: Path, format: str, encoding: str) -> Source:

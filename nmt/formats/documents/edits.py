@@ -30,6 +30,11 @@ class Source:
     def line_starts(self) -> list[int]:
         return [0, *(found.end() for found in re.finditer("\n", self.text))]
 
+    @property
+    def target_tag(self) -> str:
+        """The target language as XML and HTML write it, such as `pt-BR`; empty if unknown."""
+        return (self.target_language or "").replace("_", "-")
+
     def line(self, place: int) -> int:
         line = bisect_right(self.line_starts, place)
         return self.line_numbers[line - 1] if self.line_numbers else line

@@ -250,7 +250,7 @@ class _Reader:
 
     def _language_edits(self, tag: Token) -> Iterator[Edit]:
         """Set `lang` to the target language, and `dir` to the way in which its script runs."""
-        source, target = self._source, (self._source.target_language or "").replace("_", "-")
+        source, target = self._source, self._source.target_tag
         if tag.name in ("html", "body"):
             source.expect_source(self._offset + tag.start, html_text.language_of(tag))
         if not (target and is_code(html_text.language_of(tag))):

@@ -14,7 +14,7 @@ _EXPRESSION = re.compile(r"\{\{(?:(?!</)[^{}\n])*+\}\}|\{%[^{}\n]*+(?<=%)\}")
 
 @dataclass
 class Token:
-    kind: str  # text, start, empty, end, code for <?php ?>, or other
+    kind: str  # text, start, empty, end, code for <?php ?>, unfinished, or other
     start: int
     end: int = 0
     name: str = ""

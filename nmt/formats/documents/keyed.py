@@ -79,8 +79,8 @@ def messages(
     siblings = Siblings(source.text, group)
     for index, node in enumerate(siblings.nodes):
         above = source.text[siblings.lead(index) : node.start].strip().rpartition("\n")[2]
-        beside = source.text[node.end : siblings.tail(index)]
-        if UNTRANSLATABLE.fullmatch(above) or UNTRANSLATABLE.fullmatch(beside):
+        beside = siblings.comment_after(index)
+        if UNTRANSLATABLE.fullmatch(above) or (beside and UNTRANSLATABLE.fullmatch(beside[0])):
             continue
         if node.children:
             yield from messages(source, node, (*path, node.key))
@@ -103,7 +103,7 @@ def edits(source: Source, root: Node, only: Collection[KeyPath] | None) -> Itera
 
 
 def _edit(value: Value, text: Marked) -> Edit:
-    plain, key = AccessKeys([]).split(text)
+    plain, key = AccessKeys().split(text)
     return Edit(
         value.start,
         value.end,

@@ -73,7 +73,7 @@ def with_example(text: Marked, example: str) -> Marked:
 
 
 def with_examples_in_branches(message: Marked, language: str | None) -> Marked:
-    """Likewise, for each branch of an ICU plural."""
+    """Return the message with a number to show for the count in each branch of an ICU plural."""
     forms, example = forms_of(language), ""
 
     def changed(span: Span) -> Span:

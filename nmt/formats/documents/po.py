@@ -12,7 +12,12 @@ from nmt.formats.documents.edits import Edit, Fact, Source
 from nmt.formats.documents.messages import Catalogue, Match, Message
 from nmt.formats.documents.plurals import example_count, with_example
 from nmt.formats.documents.po_entries import Entry, read_entries, written
-from nmt.formats.documents.po_header import Forms, header_fields, plural_forms, settle_header
+from nmt.formats.documents.po_header import (
+    NumberedForms,
+    header_fields,
+    plural_forms,
+    settle_header,
+)
 from nmt.formats.documents.po_strings import PoString, unescaped
 from nmt.formats.documents.tree import Node
 from nmt.spans.marked import Marked, Syntax
@@ -34,7 +39,7 @@ def edits(source: Source) -> Iterator[Edit]:
         wanted = _originals_by_key(entry, forms)
         empty = [key for key in wanted if not (key in entry.fields and entry.fields[key].value)]
         if empty:
-            yield from _mark_fuzzy(entry)
+            yield from _mark_fuzzy(source, entry)
             examples = {f"msgstr[{n}]": example_count(each, forms) for n, each in enumerate(forms)}
             to_fill = {key: (wanted[key], examples.get(key, "")) for key in empty}
             yield _filled(source, entry, list(wanted), to_fill, keys)
@@ -107,7 +112,8 @@ def _node(source: Source, entry: Entry) -> Node:
     if original and original != values["msgid"] and "fuzzy" in entry.flags and node.translation:
         head = source.text[start : next(iter(entry.targets.values())).start]
         blanks = "\n".join(f'{key} ""' for key in entry.targets)
-        node.renewed, node.earlier_original = re.sub(r"(?m)^#\|.*\n", "", head) + blanks, original
+        node.renewed = re.sub(r"(?m)^#\|.*\n", "", head) + blanks
+    node.earlier_original = original
     return node
 
 
@@ -117,7 +123,7 @@ def _header(source: Source) -> dict[str, str]:
     return header_fields(header.value if header else "")
 
 
-def _messages(source: Source, forms: Forms) -> Iterator[Message]:
+def _messages(source: Source, forms: NumberedForms) -> Iterator[Message]:
     """Yield a message for each entry, or for each plural form with the original that suits it."""
     entries = list(filter(_is_message, read_entries(source)))
     keys = AccessKeys(entry.fields["msgid"].value for entry in entries)
@@ -144,7 +150,7 @@ def _syntax(entry: Entry) -> Syntax | None:
     return next(filter(None, map(BY_FORMAT_FLAG.get, _FORMAT_FLAG.findall(entry.flags))), None)
 
 
-def _originals_by_key(entry: Entry, forms: Forms) -> dict[str, str]:
+def _originals_by_key(entry: Entry, forms: NumberedForms) -> dict[str, str]:
     """Return, for each msgstr that the entry should have, the text that it translates."""
     singular = entry.fields["msgid"].value
     if "msgid_plural" not in entry.fields:
@@ -162,15 +168,18 @@ def _originals_by_key(entry: Entry, forms: Forms) -> dict[str, str]:
     }
 
 
-def _mark_fuzzy(entry: Entry) -> Iterator[Edit]:
+def _mark_fuzzy(source: Source, entry: Entry) -> Iterator[Edit]:
     flags = [comment for comment in entry.comments if comment.value.startswith("#,")]
-    if not any(target.value for target in entry.targets.values()):
-        # The note of an earlier source would mark the new translation as outdated.
-        earlier = (comment for comment in entry.comments if comment.value.startswith("#|"))
+    earlier = [comment for comment in entry.comments if comment.value.startswith("#|")]
+    if source.is_output and not any(target.value for target in entry.targets.values()):
+        # To the next update, the note of an earlier source would mark the translation as outdated.
         yield from (Edit.fixed(comment.start, comment.end + 1, "") for comment in earlier)
+        earlier = []
     if not flags:
-        # It takes in the m of msgid, so that a comment added at this place stands above it.
-        yield Edit.fixed(entry.start, entry.start + 1, "#, fuzzy\nm")
+        # gettext wants flags above such a note. The first character there is replaced too, so that
+        # a comment that is added at the same place comes first.
+        place = earlier[0].start if earlier else entry.start
+        yield Edit.fixed(place, place + 1, "#, fuzzy\n" + source.text[place])
     elif not any("fuzzy" in comment.value for comment in flags):
         yield Edit.fixed(flags[-1].start, flags[-1].start + 1, "#, fuzzy")
 

@@ -19,20 +19,20 @@ _REQUIRED = {
     "Content-Transfer-Encoding": "8bit",
 }
 
-Forms = list[set[int]]  # for each plural form, the counts that take it
+NumberedForms = list[set[int]]  # for each plural form, the counts that take it
 
 
 def header_fields(header: str) -> dict[str, str]:
     return {k.lower(): v.strip() for k, v in re.findall(r"([\w-]+):(.*?)(?:\\n|$)", header)}
 
 
-def plural_forms(stated: dict[str, str]) -> Forms:
+def plural_forms(stated: dict[str, str]) -> NumberedForms:
     """Return the forms that a header states, else those of its language, else two."""
     rules = stated.get("plural-forms"), _known_rule(stated.get("language", "")), _ONE_AND_OTHER
     return next(forms for rule in rules if (forms := _forms(rule or "")))
 
 
-def settle_header(source: Source, entries: list[Entry]) -> tuple[Forms, list[Edit]]:
+def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, list[Edit]]:
     """Return the plural forms to fill, and the edits that bring the header up to date."""
     header = next((e.fields.get("msgstr") for e in entries if e.is_header), None)
     place, before = (header.start, header.value) if header else (0, "")
@@ -77,7 +77,7 @@ def _known_rule(language: str) -> str | None:
     return rule
 
 
-def _forms(rule: str) -> Forms:
+def _forms(rule: str) -> NumberedForms:
     found = _RULE.match(rule)
     if not found:
         return []

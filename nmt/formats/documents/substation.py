@@ -22,7 +22,10 @@ _FIELDS = [
 ]
 _ROW = re.compile(r"(?!(?<=\\)[Nn])(?:\{[^{}]*+\}|[^\\]|\\(?![Nn]))++")
 # Override tags, or a comment. After \p1, the text up to \p0 is a drawing.
-_OVERRIDE = re.compile(r"(\{(?=[^{}]*?\\p[1-9])[^{}]*+\}[^{}]*+(?:\{[^{}]*+\})?|\{[^{}]*+\})")
+_OVERRIDE = re.compile(
+    r"(\{(?=[^{}]*?\\p[1-9])[^{}]*+\}(?:[^{}]|\{(?![^{}]*?\\p0)[^{}]*+\})*+(?:\{[^{}]*+\})?"
+    r"|\{[^{}]*+\})"
+)
 _RESET = re.compile(r"\{(?:\\(?:r\w*+|[ibus]0?|[1-4]?c|f[sn]))++\}")
 _LOOKING_ALIKE = str.maketrans(
     {"{": "(", "}": ")", "\\": "＼", "\xa0": "\\h"}

@@ -12,7 +12,9 @@ from nmt.formats.documents.values import Value
 
 KeyPath = tuple[Hashable, ...]
 
-_COMMENT_AFTER = re.compile(r"(?m)[ \t]*+(?:#.*|//.*|/\*.*\*/|<!--.*-->)[ \t]*+$")
+_COMMENT_AFTER = re.compile(
+    r"(?m)[ \t]*+(?P<comma>,?)[ \t]*+(?:#.*|//.*|/\*.*\*/|<!--.*-->)[ \t]*+$"
+)
 _UP_TO_BLANK_LINE = re.compile(r"(?s).*\n[ \t]*+\n")
 _SPACE = re.compile(r"[\s,]*+")
 
@@ -36,11 +38,13 @@ class Node:
     inner_start: int = 0  # where the comments above the first child may begin
     separator: str = ""  # between two children
     is_indented: bool = False  # a node's inner lines move with it, since no text holds their indent
+    inherited: frozenset[Hashable] = frozenset()  # the keys that YAML's `<<` brings in
     # Of a message.
     value: Value | None = None  # in a file of one language, the text to translate
     form: PluralForm | None = None
     rename: Callable[[str], str] | None = None  # writes the node under another key or category
     translation: str | None = None  # what the node holds, if the file is an output
+    other_languages: tuple[str, ...] = ()  # its translations into those, in a file of many
     original: str | None = None  # what that translates, where the format has it
     # What takes the node's place in an update, if it is obsolete or marked as outdated.
     renewed: str | None = None
@@ -58,7 +62,9 @@ class Node:
 
     @property
     def is_blank(self) -> bool:
-        return self.children == [] or (self.translation or "").isspace() or self.translation == ""
+        """In an app's file, a lone space is the usual way to translate a message as nothing."""
+        is_space = self.value is None and (self.translation or "").isspace()
+        return self.children == [] or self.translation == "" or is_space
 
     def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, "Node"]]:
         yield path, self
@@ -81,17 +87,21 @@ class Siblings:
         """Return where the comments above a child begin. A file's own heading is not among them."""
         start, end = self.parent.inner_start, self.nodes[index].start
         if index:
-            start = self.tail(index - 1)
+            comment = self.comment_after(index - 1)
+            start = comment.end() if comment else self.nodes[index - 1].end
         elif heading := _UP_TO_BLANK_LINE.match(self.text, start, end):
             start = heading.end()
         space = _SPACE.match(self.text, start, end)
         return space.end() if space else end
 
+    def comment_after(self, index: int) -> re.Match[str] | None:
+        """Find a comment on the rest of a child's line, with any comma before it."""
+        return _COMMENT_AFTER.match(self.text, self.nodes[index].end)
+
     def tail(self, index: int) -> int:
-        """Return where a child ends, with any comment on the rest of its line."""
-        end = self.nodes[index].end
-        comment = None if self.parent.separator else _COMMENT_AFTER.match(self.text, end)
-        return comment.end() if comment else end
+        """Return where a child ends, with its comment, unless a separator may lie between them."""
+        comment = None if self.parent.separator else self.comment_after(index)
+        return comment.end() if comment else self.nodes[index].end
 
     def space_before(self, index: int) -> str:
         start = lead = self.lead(index)
@@ -105,6 +115,17 @@ class Siblings:
         place = self.lead(index)
         _, new_line, indent = self.space_before(index).rpartition("\n")
         return Edit.fixed(place, place, written + self.parent.separator + new_line + indent)
+
+    def inserted_after(self, index: int, written: list[str]) -> Iterator[Edit]:
+        """Each of `written` begins with the space before it. The child keeps its comment."""
+        end, separator = self.nodes[index].end, self.parent.separator
+        comment, added = self.comment_after(index), separator.join(written)
+        place = comment.end() if comment else end
+        if comment and comment["comma"]:
+            yield Edit.fixed(place, place, added + separator)
+        else:
+            yield Edit.fixed(end, end, separator)
+            yield Edit.fixed(place, place, added)
 
     def removed(self, index: int) -> Edit:
         if index + 1 < len(self.nodes):

@@ -5,7 +5,8 @@ copied into it from the source, untranslated; and then only that is translated.
 """
 
 import re
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from rapidfuzz.fuzz import ratio
@@ -21,12 +22,16 @@ from nmt.spans.protection import placeholders
 _NAMESPACE = re.compile(r"""xmlns:([\w.-]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
 
 
-def updated(output: Document, original: Document) -> Document:
-    """Return the output with edits for the messages that it lacks. Neither has been read yet."""
+def updated(output: Document, original: Document, beside: Sequence[Source] = ()) -> Document:
+    """Return the output with edits for the messages that it lacks. Neither has been read yet.
+
+    `beside` has the files that share the output's keys, as those of an Android folder do.
+    """
     if not output.source.text.strip():
         return original.read()
     original = original.in_target_shape()
-    merge = _Merge(output.source, original.source)
+    elsewhere = {path for other in beside for path, _ in _tree(other).walk()}
+    merge = _Merge(output.source, original.source, elsewhere)
     merged = output.changed(list(merge.edits()), keeps_line_numbers=False)
     try:
         nodes = dict(_tree(merged.source).walk())
@@ -45,9 +50,11 @@ def loses_translations(old: Source, new: Source) -> bool:
     """Return whether `old` holds a translation that `new` lacks, or cannot be told not to."""
 
     def translations(source: Source) -> set[tuple[Hashable, str | None]]:
-        nodes = ((path, node) for path, node in _tree(source).walk() if not node.is_blank)
         return {
-            (node.original or path, node.translation) for path, node in nodes if node.translation
+            (node.original or path, text)
+            for path, node in _tree(source).walk()
+            for text in (None if node.is_blank else node.translation, *node.other_languages)
+            if text
         }
 
     try:
@@ -62,8 +69,8 @@ def _tree(source: Source) -> Node:
 
 
 class _Merge:
-    def __init__(self, old: Source, new: Source) -> None:
-        self._old, self._new = old, new
+    def __init__(self, old: Source, new: Source, elsewhere: set[KeyPath]) -> None:
+        self._old, self._new, self._elsewhere = old, new, elsewhere
         self.fresh: set[KeyPath] = set()  # the nodes that come from the source
         self.earlier: dict[KeyPath, Match] = {}  # translations of what a message used to say
 
@@ -80,7 +87,7 @@ class _Merge:
         }
         if old.is_blank and old.start == len(self._old.text) and not self._old.text.endswith("\n"):
             yield Edit.fixed(old.start, old.start, "\n")
-        edits = list(self._merged(old, new, ()))
+        edits = sorted(self._merged(old, new, ()), key=lambda edit: edit.start)
         yield from self._namespaces(old, new, "".join(edit.write() for edit in edits))
         yield from edits
 
@@ -98,7 +105,7 @@ class _Merge:
             if old.original and old.translation and new.original not in self._moved:
                 self._offer(path, old.original, old.translation, new.original or "")
             yield Edit.fixed(old.start, old.end, self._copied(new, path, old))
-        elif old.renewed:
+        elif old.renewed and not _has_templates_note(old, new):
             if old.earlier_original and old.translation:
                 self._offer(path, old.earlier_original, old.translation, new.original or "")
             yield Edit.fixed(old.start, old.end, old.renewed)
@@ -115,14 +122,20 @@ class _Merge:
         by_need = sorted(enumerate(have.nodes), key=lambda each: not each[1].is_optional)
         indices = {node.key: index for index, node in by_need}
         if isinstance(want.nodes[0].key, int) and len(have.nodes) != len(want.nodes):
-            self._old.warn(old.start, "the source's list has another length. Check the order")
-        previous = None
+            self._old.warn(
+                old.start,
+                "the source's list has another length. Check that each item is in its place",
+            )
+        previous, added = None, defaultdict(list)
         for index, node in enumerate(want.nodes):
             if node.is_optional:
+                previous = indices.get(node.key, previous)
                 continue
             if node.key in indices:
                 previous = indices[node.key]
                 yield from self._merged(have.nodes[previous], node, (*path, node.key))
+                continue
+            if node.key in old.inherited or (*path, node.key) in self._elsewhere:
                 continue
             neighbour = have.nodes[previous or 0]
             old_indent, new_indent = _indent(have.text, neighbour), _indent(want.text, node)
@@ -135,8 +148,9 @@ class _Merge:
                 lines = want.space_before(index).rpartition("\n")
                 space = have.space_before(previous)
                 space = lines[0] + "\n" + old_indent if "\n" in space else space
-                place = have.tail(previous)
-                yield Edit.fixed(place, place, old.separator + space + written)
+                added[previous].append(space + written)
+        for index, texts in added.items():
+            yield from have.inserted_after(index, texts)
 
     def _copied(self, node: Node, path: KeyPath, beside: Node) -> str:
         """Return the source's node, as it should be written at the place of `beside`."""
@@ -153,6 +167,12 @@ class _Merge:
     def _offer(self, path: KeyPath, original: str, translation: str, now: str) -> None:
         if translation.strip():
             self.earlier[path] = Match(original, translation, min(int(ratio(original, now)), 99))
+
+
+def _has_templates_note(old: Node, new: Node) -> bool:
+    """A note of an earlier source that came from the template says nothing of the translation."""
+    is_same = old.earlier_original is not None and old.earlier_original == new.earlier_original
+    return is_same and new.is_blank
 
 
 def _same_placeholders(old: Value, new: Value) -> bool:

@@ -101,7 +101,7 @@ def edits(source: Source) -> Iterator[Edit]:
         if file.attributes.get(keys[1]):
             source.expect_target(file.start, file.attributes[keys[1]])
         elif source.target_language or is_version_2:  # version 2 insists on one
-            language = (source.target_language or "und").replace("_", "-")
+            language = source.target_tag or "und"
             yield attribute_edit(file, {keys[1]: language})
 
 

@@ -65,7 +65,7 @@ class Batches:
         position: Position,
         mixes_lengths: bool = False,
     ) -> None:
-        """Mix lengths only if padding costs nothing."""
+        """`mixes_lengths` is for the compiled kernels, which need no padding."""
         self._mixture, self._plan, self._seed, self.position = mixture, plan, seed, position
         self._group = group_in_order if mixes_lengths else group_by_length
         self._augmenters = [PoolAugmenter(part.tokenizer, plan) for part in mixture.parts]

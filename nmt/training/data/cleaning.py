@@ -113,7 +113,7 @@ class Corpus:
         return not is_most
 
     def exclude_sentences(self, sentences: Sequence[str]) -> None:
-        """Likewise for another direction's dev sentences, which may be on either side."""
+        """Drop the pairs that have one of these on either side, unless that is most of them."""
         sharing = self._kept & np.isin(self._hashes, [*map(hash, sentences)]).any(1)
         if sharing.sum() > len(self) / 2:
             log.warning(

@@ -12,7 +12,7 @@ from nmt.text.languages import same_variety
 from nmt.text.normalisation import as_target, tidy, with_plain_spaces
 from nmt.tokenization.tags import TAG, tag_of
 from nmt.training.data.cleaning import Corpus
-from nmt.training.data.inputs import CorpusRead
+from nmt.training.data.inputs import LanguagesAndDev
 from nmt.training.plan.options import TrainingOptions
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ UNNAMED = "und"  # the code for a language that is not known
 
 
 @dataclass
-class DirectionText:
+class DirectionCorpus:
     """A direction's pairs come from corpora that are read forwards, or backwards."""
 
     source: str | None
@@ -50,10 +50,10 @@ class DirectionText:
         turned = ((target, source) for source, target in chain(*self.backwards))
         return map(with_plain_source, chain(*self.forwards, turned))
 
-    def reversed(self) -> "DirectionText":
+    def reversed(self) -> "DirectionCorpus":
         reverse = reverse_of(self.direction)
         dev = [(tidy(as_target(target)), source) for source, target in self.dev]
-        return DirectionText(
+        return DirectionCorpus(
             reverse.source, reverse.target, self.backwards, self.forwards, dev, self.trains_on_dev
         )
 
@@ -82,11 +82,13 @@ def with_plain_source(pair: Pair) -> Pair:
 
 
 def directions_of(
-    corpora: Sequence[Corpus], read: Sequence[CorpusRead], options: TrainingOptions
-) -> list[DirectionText]:
+    corpora: Sequence[Corpus], read: Sequence[LanguagesAndDev], options: TrainingOptions
+) -> list[DirectionCorpus]:
     """Set the dev sets apart, and return the directions to train, those that were given first."""
     directions = [
-        DirectionText(each.source, each.target, [corpus], [], *_separate_dev(corpus, each, options))
+        DirectionCorpus(
+            each.source, each.target, [corpus], [], *_separate_dev(corpus, each, options)
+        )
         for corpus, each in zip(corpora, read, strict=True)
     ]
     if len(directions) > 1 or options.both_ways:
@@ -109,7 +111,7 @@ def directions_of(
     return directions
 
 
-def _require_names(directions: Sequence[DirectionText]) -> None:
+def _require_names(directions: Sequence[DirectionCorpus]) -> None:
     for each in directions:
         if not all(code and TAG.fullmatch(tag_of(code)) for code in (each.source, each.target)):
             raise UsageError(
@@ -119,7 +121,7 @@ def _require_names(directions: Sequence[DirectionText]) -> None:
 
 
 def _separate_dev(
-    corpus: Corpus, read: CorpusRead, options: TrainingOptions
+    corpus: Corpus, read: LanguagesAndDev, options: TrainingOptions
 ) -> tuple[list[Pair], bool]:
     """Return the dev set, given or held out, and whether its sentences stay in the corpus."""
     if read.dev:

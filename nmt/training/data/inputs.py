@@ -12,6 +12,7 @@ from nmt.errors import NmtError, explained
 from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
+from nmt.formats.documents.apps.names import is_keyed
 from nmt.store.config import RESTORE, TOKENIZER
 from nmt.store.finding import open_model
 from nmt.system.files import file_signature
@@ -40,7 +41,7 @@ class InputsRecord:
 
 
 @dataclass(frozen=True)
-class CorpusRead:
+class LanguagesAndDev:
     """The languages and the dev set of the pairs in one direction."""
 
     source: str | None
@@ -49,8 +50,8 @@ class CorpusRead:
 
 
 @dataclass(frozen=True)
-class TextRead:
-    corpora: list[CorpusRead]
+class LoadedText:
+    corpora: list[LanguagesAndDev]
     mono: list[tuple[MonoFile, list[str]]]
     record: InputsRecord
 
@@ -61,6 +62,7 @@ class TrainingInputs:
     def __init__(self, options: TrainingOptions, clock: Clock) -> None:
         self.options, self._clock = options, clock
         self.base = open_model(options.base) if options.base else None
+        self.is_pretrained = bool(self.base and not self.base.IS_OUR_TRANSFORMER)
         self.tokenizer = self._given_tokenizer()
         self.mono_files = [MonoFile.of(given) for given in options.mono]
         for file in self.mono_files:
@@ -76,12 +78,12 @@ class TrainingInputs:
             "--size": options.size,
             "--seed": options.seed,
             "--set": options.overrides,
-            "--both-ways": options.both_ways or None,  # as in a run from before the option
+            "--both-ways": options.both_ways or None,  # to match runs saved without this key
             "-m": self._base_digest(),
             "--tokenizer": self.tokenizer and hashlib.sha256(self.tokenizer.serialised).hexdigest(),
         }
 
-    def read(self, take_pairs: Callable[[int, Iterator[Pair]], object]) -> TextRead:
+    def read(self, take_pairs: Callable[[int, Iterator[Pair]], object]) -> LoadedText:
         """Give `take_pairs` each file's normalised pairs, with the index of their direction."""
         options = self.options
         corpus_digest, dev_digest, mono_digest = (hashlib.sha256() for _ in range(3))
@@ -102,10 +104,12 @@ class TrainingInputs:
             "--mono": mono_digest.hexdigest() if mono else None,
         }
         corpora = [
-            CorpusRead(found.source_language, found.target_language, pairs)
+            LanguagesAndDev(found.source_language, found.target_language, pairs)
             for found, pairs in zip(reader.directions, dev, strict=True)
         ]
-        return TextRead(corpora, mono, InputsRecord(self.option_identity | digests, self.signature))
+        return LoadedText(
+            corpora, mono, InputsRecord(self.option_identity | digests, self.signature)
+        )
 
     def timed(self, items: Iterable[Item]) -> Iterator[Item]:
         """Pass `items` on, and stop the run if its time is up before they end."""
@@ -129,7 +133,7 @@ class TrainingInputs:
         for source, target in self.timed(pairs):
             pair = tidy(source), tidy(target)
             add_to_digest(f"{pair[0]}\t{pair[1]}\n".encode())
-            # After the digest, by which the runs of earlier releases are recognised too.
+            # The digest is of the text before this, so that it matches older runs' digests.
             yield (tidy(as_target(pair[0])), tidy(as_target(pair[1]))), target
 
     def _mono(self, file: MonoFile, add_to_digest: Callable[[bytes], None]) -> list[str]:
@@ -150,11 +154,13 @@ class TrainingInputs:
         return dev
 
     def _signature(self) -> str | None:
-        """Return a hash that changes when a file, or how it is read, does. None for a pipe."""
+        """Return a hash that changes when a file, or how it is read, does; or None if unknown."""
         options = self.options
         named = [*options.corpus.files, *options.dev.files, *(m.path for m in self.mono_files)]
         paths = [file for path in named for file in files_in(path)]
-        if not all(path.is_file() for path in paths):
+        # An app's file that is named alone is paired with another, which is not among these.
+        alone = (f for path in options.corpus.corpora + options.dev.corpora for f in files_in(path))
+        if not all(path.is_file() for path in paths) or any(map(is_keyed, alone)):
             return None
         reading = options.source_language, options.target_languages, options.encoding
         files = options.corpus, options.dev, options.mono, list(map(file_signature, paths))

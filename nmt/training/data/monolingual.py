@@ -14,7 +14,7 @@ from nmt.text.normalisation import as_target, tidy
 from nmt.text.scripts import has_letters
 from nmt.text.sentences import sentence_starts
 
-MOST_LINES = 500_000  # of one language; from more, a sample is taken
+MOST_LINES = 500_000  # of one file; from more, a sample is taken
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def sampled_lines(lines: Iterable[str], name: Path) -> list[str]:
 
 
 def sentences_of(lines: Iterable[str], language: str | None, longest: int) -> Iterator[str]:
-    """Yield each line; or its sentences, if it has over `longest` characters."""
+    """Yield each line; or its sentences, if it has over `longest` bytes."""
     for line in lines:
-        starts = sentence_starts(line, language) if len(line) > longest else []
+        starts = sentence_starts(line, language) if len(line.encode()) > longest else []
         yield from (line[start:end].strip() for start, end in pairwise([0, *starts, len(line)]))

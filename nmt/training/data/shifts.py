@@ -62,7 +62,7 @@ def _word_evidence(pairs: Sequence[Pair], indices: Ints, shift: int, model: Word
 
 
 def _length_evidence(lengths: Floats, indices: Ints, shift: int) -> Floats:
-    """Likewise: the log-odds of their lengths, between translations and unrelated lines."""
+    """Return the log-odds of the pairs' lengths, between translations and unrelated lines."""
     others = (indices + shift).clip(0, len(lengths) - 1)
     difference = lengths[indices, 0] - lengths[others, 1] - (lengths[:, 0] - lengths[:, 1]).mean()
     unrelated = np.sqrt(lengths.var(0).sum()) + 0.01

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.numbers import changed_numbers
-from nmt.spans.protection import protect
+from nmt.spans.protection import protect, span_texts
 from nmt.text.lengths import length_in_letters
 from nmt.text.normalisation import tidy
-from nmt.text.scripts import UNSPACED, has_letters
+from nmt.text.scripts import UNSPACED, has_letters, is_prose
 from nmt.training.data.cleaning import Corpus
 from nmt.training.data.letter_model import letters_of, spelling_scores
 from nmt.training.data.shifts import shifted_stretches
@@ -164,18 +164,16 @@ def _plain_fault(pair: Pair) -> tuple[Fault, str] | None:
         return Fault.EMPTY, ""
     if pair[0].casefold() != pair[1].casefold():
         return None
-    # Names and titles stay as they are, but they have few words, or capitals on all.
     words = [word for word in protect(pair[0]).text.split() if has_letters(word)]
     is_unspaced = sum(map(length_in_letters, words)) >= _SHORT and _UNSPACED.search(pair[0])
-    if is_unspaced or (len(words) >= 3 and not all(word[0].isupper() for word in words)):
+    if is_unspaced or is_prose(words):
         return Fault.COPY, ""
     return None
 
 
 def _differences(pair: Pair, languages: tuple[str | None, str | None]) -> tuple[Fault, str] | None:
     source, target = map(protect, pair)
-    spans = [sorted(_unnumbered(s.text) for s in side.spans) for side in (source, target)]
-    if spans[0] != spans[1]:
+    if span_texts(source) != span_texts(target):
         return Fault.PLACEHOLDERS, _against(*([s.text for s in x.spans] for x in (source, target)))
     # A number on one side alone is mostly spelled out on the other.
     lost = changed_numbers(source.text, target.text, languages)
@@ -183,12 +181,6 @@ def _differences(pair: Pair, languages: tuple[str | None, str | None]) -> tuple[
     if gained or any(len(number) > 3 for number in lost):
         return Fault.NUMBERS, _against(lost, gained)
     return None
-
-
-def _unnumbered(span: str) -> str:
-    """A translator who changes the order of `%s %d` writes `%2$d %1$s`."""
-    number, dollar, rest = span[1:].partition("$")
-    return f"%{rest}" if span[:1] == "%" and dollar and number.isdigit() else span
 
 
 def _against(source: list[str], target: list[str]) -> str:

@@ -105,7 +105,7 @@ class RunState:
     inputs: InputsRecord
     config: ModelConfig
     plan: Plan
-    schedule: Schedule  # from then on `Loop`'s, as `spent` is
+    schedule: Schedule  # `Loop` owns this and `spent`
     pairs: int = 0
     base: ModelConfig | None = None  # of the model being fine-tuned
     direction_pairs: list[int] = field(default_factory=list)  # they add up to `pairs`

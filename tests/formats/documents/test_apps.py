@@ -302,3 +302,17 @@ def test_one_odd_entry_does_not_get_chromes_descriptions_translated(tmp_path):
     output = json.loads(rewritten(tmp_path / "messages.json", json.dumps(entries), str.upper))
     assert output["key0"] == {"message": "OPEN", "description": "A button"}
     assert output["odd"] == {"message": "CLOSE", "description": "A link", "hint": "SHUT IT"}
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("a.json", '{"a": "keep it", // do not translate\n"b": "go on"}'),
+        ("a.json", '{"s_one": "go on", "s_two": "go on", "s_other": "go on"}'),
+        ("a.json", '{"hr": {"a": "go on"}}'),
+        ("a.yml", "date:\n  order: [year, month]\nround_mode: default\na: go on\n"),
+        ("a.strings", '"a" = "go on ^[%lld go on](inflect: true)";'),
+    ],
+)
+def test_what_only_looks_like_a_message_a_plural_or_a_language_stays(tmp_path, name, template):
+    assert rewritten(tmp_path / name, template, str.upper) == template.replace("go on", "GO ON")

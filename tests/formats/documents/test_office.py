@@ -246,3 +246,15 @@ def test_a_bad_package_is_refused(tmp_path, content, message):
     path.write_bytes(content(path))
     with pytest.raises(NmtError, match=message):
         translated(path)
+
+
+def test_a_forms_blank_stays_and_only_a_style_for_programs_is_left_alone(tmp_path):
+    styled = [
+        f'<w:pPr><w:pStyle w:val="{style}"/></w:pPr>{run("go on")}'
+        for style in ("CodeofConduct", "SourceCode")
+    ]
+    form = run("fill in ") + run(" " * 6, '<w:u w:val="single"/>') + run(" and sign")
+    output, _ = translated(word_file(tmp_path / "a.docx", *styled, form))
+    conduct, code, blank = docx.Document(output).paragraphs
+    assert (conduct.text, code.text) == ("GO ON", "go on")
+    assert [each.text for each in blank.runs if each.underline] == [" " * 6]

@@ -82,6 +82,7 @@ def cues_translated(tmp_path, name, texts, model, pause=0):
             [r"{\i1}Sie öffnete{\i0}", r"{\i1}das rote Tor.{\i0}"],
         ),
         (["Thank you", "very much."], {"Thank you very much.": "Danke."}, ["Danke.", "Danke."]),
+        (["Ask Mr.", "Lee now."], {"Ask Mr. Lee now.": "Frag Herrn Lee."}, ["Frag", "Herrn Lee."]),
         (["Wait for", "- Who?"], {"Wait for": "Warte"}, ["Warte", "- Who?"]),
     ],
 )
@@ -93,3 +94,9 @@ def test_a_sentence_over_cues_is_translated_whole(tmp_path, name, texts, sentenc
 
 def test_a_long_pause_ends_a_sentence(tmp_path):
     assert cues_translated(tmp_path, "srt", ["a b", "c d"], backwards, 5000) == ["b a", "d c"]
+
+
+def test_a_drawing_is_kept_whole_whatever_tags_it_holds(tmp_path):
+    drawing = r"{\p1}m 0 0 {\c&HFF&}m 5 5 l 3 3 b{\p0}"
+    line = f"[Events]\nDialogue: 0,0:00:01.00,0:00:02.00,A,,0,0,0,,{drawing}go on\n"
+    assert rewritten(tmp_path / "a.ass", line, str.upper) == line.replace("go on", "GO ON")

@@ -186,3 +186,123 @@ def test_without_update_a_catalogue_with_its_own_translations_is_copied_first(tm
         assert (tmp_path / f"de.yml.~{number}~").read_text() == f"{text}\n"
     assert yaml.safe_load(target.read_text()) == {"a": "GO ON"}
     assert "is kept as" in caplog.text
+
+
+def xcode(**localisations):
+    strings = {"go on": {"localizations": localisations}}
+    return json.dumps({"sourceLanguage": "en", "strings": strings}, indent=2)
+
+
+def unit(text):
+    return {"stringUnit": {"state": "translated", "value": text}}
+
+
+def localisations_of(text):
+    return json.loads(text)["strings"]["go on"]["localizations"]
+
+
+def test_xcodes_sets_of_phrases_are_kept_and_written_as_sets(tmp_path):
+    phrases = {"stringSet": {"state": "translated", "values": ["go on", "keep going"]}}
+    source = xcode(en=phrases, de={"stringSet": {"state": "translated", "values": ["los", "auf"]}})
+    assert update(tmp_path, "a.xcstrings", source, source) == source
+    french = localisations_of(update(tmp_path, "a.xcstrings", source, source, to="fr"))["fr"]
+    assert french == {"stringSet": {"state": "needs_review", "values": ["GO ON", "KEEP GOING"]}}
+
+
+def test_a_plural_that_is_half_done_is_finished_in_xcode_and_qt(tmp_path):
+    english = {"variations": {"plural": {"one": unit("%d dog"), "other": unit("%d dogs")}}}
+    source = xcode(en=english, de={"variations": {"plural": {"one": unit("%d Köter")}}})
+    forms = localisations_of(update(tmp_path, "a.xcstrings", source, source))["de"]["variations"]
+    assert forms["plural"]["one"] == unit("%d Köter")
+    assert forms["plural"]["other"]["stringUnit"]["value"] == "%d DOGS"
+    source = (
+        '<TS language="de"><context><message numerus="yes"><source>%n dogs</source><translation>'
+        "<numerusform>%n Köter</numerusform><numerusform/></translation></message></context></TS>"
+    )
+    root = etree.fromstring(update(tmp_path, "a.ts", source, source))
+    assert root.xpath("//numerusform/text()") == ["%n Köter", "%n DOGS"]
+
+
+def test_qt_takes_no_translation_from_an_english_template_and_obeys_a_comment(tmp_path):
+    messages = (
+        "<message><source>go on</source><translation>go on</translation></message>"
+        "<message><source>red gate</source><extracomment>Do not translate</extracomment></message>"
+    )
+    source = f'<TS language="en"><context><name>A</name>{messages}</context></TS>'
+    root = etree.fromstring(update(tmp_path, "a.ts", source, '<TS language="de"></TS>'))
+    assert root.xpath("//translation/text()") == ["GO ON"]
+
+
+def test_whatever_replaces_a_persons_work_copies_it_first(tmp_path):
+    translator, out = scripted(str.upper), tmp_path / "out"
+    theirs = {"a.stringsdict": "<plist/>", "b.xcstrings": xcode(fr=unit("allez"))}
+    for name, text in theirs.items():
+        write(out / name, [text])
+        write(tmp_path / "in" / name, [xcode() if "xc" in name else "<plist>in English</plist>"])
+    assert len(translator.translate_file(tmp_path / "in", out).backups) == 2
+    theirs["de.json"] = '{\n"a": "weiter"\n}'
+    source, target = write(tmp_path / "en.json", ['{"a": "go on"}']), out / "de.json"
+    translator.translate_file(source, write(target, [theirs["de.json"]]), as_json=True)
+    assert {name: (out / f"{name}.~1~").read_text().strip() for name in theirs} == theirs
+
+
+def test_an_android_folder_gets_only_strings_and_none_twice(tmp_path):
+    def resources(path, body):
+        return write(tmp_path / path, [f"<resources>\n{body}\n</resources>"])
+
+    first, second = '<string name="a">go on</string>', '<item type="string" name="b">sit</item>'
+    resources("values/strings.xml", f'{first}\n{second}\n<string name="c">stop it</string>')
+    resources("values/dimens.xml", '<dimen name="gap">8dp</dimen>')
+    resources("values-de/extra.xml", '<string name="c">halt</string>')
+    output = resources("values-de/strings.xml", first.replace("go on", "weiter"))
+    scripted(str.upper).translate_file(tmp_path / "values", output.parent, update=True)
+    assert etree.parse(output).xpath("/*/*/text()") == ["weiter", "SIT"]
+    assert not (output.parent / "dimens.xml").exists()
+
+
+def test_yamls_inherited_keys_count_and_an_alias_is_never_left_dangling(tmp_path):
+    output = "base: &b\n  save: Sichern\nform:\n  <<: *b\n"
+    assert update(tmp_path, "a.yml", "base:\n  save: Go\nform:\n  save: Go\n", output) == output
+    with pytest.raises(nmt.NmtError, match="Lay the two out alike"):
+        update(tmp_path, "a.yml", output, "base:\n  save: Sichern\n")
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ('"a": " " // Anna', '"a": " ", // Anna\n"b": "TWO",\n"c": "SIX"'),
+        ('"a": "x", // Anna\n"c": "y"', '"a": "x", // Anna\n"b": "TWO",\n"c": "y"'),
+        ('"a": "x",\n"@a": {},\n"c": "y"', '"a": "x",\n"@a": {},\n"b": "TWO",\n"c": "y"'),
+    ],
+)
+def test_in_json_a_message_keeps_its_comment_and_its_description_beside_it(
+    tmp_path, output, expected
+):
+    source = '{\n"a": "one",\n"@a": {},\n"b": "two",\n"c": "six"\n}'
+    assert update(tmp_path, "a.json", source, f"{{\n{output}\n}}") == f"{{\n{expected}\n}}"
+
+
+def test_a_bundle_in_latin_1_is_updated_and_stays_readable_as_that(tmp_path):
+    source, target = tmp_path / "m.properties", tmp_path / "m_de.properties"
+    source.write_text("a=one\nb=the café\n", "latin-1")
+    target.write_text("a=fünf\n", "latin-1")
+    for _ in range(2):
+        scripted(str.upper).translate_file(source, target, update=True, encoding="latin1")
+        assert target.read_bytes() == b"a=f\\u00fcnf\nb=THE CAF\\u00c9\n"
+
+
+def test_the_outputs_name_gives_its_region_and_rules_out_another_language(tmp_path):
+    source = write(tmp_path / "app_en.arb", ['{"@@locale": "en", "a": "go on"}'])
+    scripted(str.upper).translate_file(source, tmp_path / "app_de_CH.arb")
+    assert json.loads((tmp_path / "app_de_CH.arb").read_text())["@@locale"] == "de_CH"
+    with pytest.raises(nmt.NmtError, match="named for fr"):
+        scripted().translate_file(source, write(tmp_path / "app_fr.arb", ["{}"]), update=True)
+
+
+def test_an_update_cannot_overwrite_the_glossary_and_its_advice_keeps_every_option(tmp_path):
+    source = write(tmp_path / "en.json", ['{"a": "go on"}'])
+    terms = write(tmp_path / "terms.csv", ["en,de", "gate,Tor"])
+    result = cli("translate", source, "-o", terms, "--update", "--glossary", terms)
+    assert "destroy the input" in result.stderr
+    result = cli("translate", "--to=fr", "--update", source, "-o", "fr.json", "--keep", "A B")
+    assert f"nmt translate {source} -o fr.json --keep 'A B' --update -m " in result.stderr

@@ -52,12 +52,13 @@ def _is_kept(element: Element) -> bool:
 
 def _resource(text: str, element: Element, is_kept: bool) -> Node:
     get, items = element.attributes.get, list(element.children("item"))
-    key = element.name, get("name"), get("product", "default")
+    kind = get("type") if element.name == "item" else element.name
+    key = kind, get("name"), get("product", "default")
     if element.name == "string-array" and _STORED_VALUES.fullmatch(get("name", "")):
         is_kept |= all(re.fullmatch(r"\S+", "".join(item.texts())) for item in items)
-    if is_kept or element.name not in ("string", "plurals", "string-array"):
+    if is_kept or kind not in ("string", "plurals", "string-array"):
         return Node(key, element.start, element.end, is_optional=True)
-    if element.name == "string":
+    if kind == "string":
         return _string(text, key, element)
     children = []
     for index, item in enumerate(items):

@@ -34,11 +34,12 @@ def tree(source: Source) -> Node:
     if described and described >= _DESCRIBED_SHARE * len(groups):
         for group in groups:
             _keep_all_but_text(group)
+    has_more_forms = sum(map(bool, forms_of(source.target_language).values())) > 2
     for _, group in root.walk():
         for node in group.children or ():
             if _NOTE.fullmatch(str(node.key)):
                 _keep(node)
-            elif str(node.key).endswith("_plural") and len(forms_of(source.target_language)) > 3:
+            elif str(node.key).endswith("_plural") and has_more_forms:
                 source.warn(node.start, "`_plural` keys give two forms. Use `_one` and `_other`")
     mark_language(source, root)
     mark_plural_forms(source, root)

@@ -5,8 +5,9 @@ from functools import partial
 
 from nmt.formats.documents.edits import Source
 from nmt.formats.documents.keyed import LANGUAGE_KEY
-from nmt.formats.documents.plurals import CATEGORIES
+from nmt.formats.documents.plurals import CATEGORIES, forms_of
 from nmt.formats.documents.tree import Node, PluralForm
+from nmt.spans.protection import protect
 from nmt.text.languages import is_code, same_language
 
 _CATEGORY = "|".join(CATEGORIES)
@@ -20,6 +21,9 @@ def mark_language(source: Source, root: Node) -> None:
         return
     if len(nodes) == 1:
         (node,) = nodes
+        known = filter(None, (source.language, source.target_language))
+        if source.format == "json" and not any(same_language(str(node.key), k) for k in known):
+            return  # JSON seldom has such a key, so `hr` is more likely a department
         source.expect_language(node.start, str(node.key))
         opening = source.text[node.start : node.inner_start or node.end]
         node.rename = partial(_with_language, opening, str(node.key))
@@ -51,21 +55,28 @@ def mark_plural_forms(source: Source, root: Node) -> None:
         nodes = {node.key: node for node in group.children or () if node.value}
         is_plural = "other" in nodes and all(n.key in CATEGORIES for n in group.children or ())
         for key, node in nodes.items():
-            if is_plural and (len(nodes) > 1 or "count" in str(node.translation)):
+            if is_plural and _are_forms(source, {str(k): each for k, each in nodes.items()}):
                 node.form = PluralForm("", str(key))
             elif found := _SUFFIXED.fullmatch(str(key)):
                 stem = found[0].removesuffix(found[3])
-                others = [nodes[stem + name] for name in CATEGORIES if stem + name in nodes]
-                # By itself, `gender_other` is no plural.
-                if stem + "other" in nodes and (
-                    len(others) > 1 or "count" in str(node.translation)
-                ):
+                forms = {name: nodes[stem + name] for name in CATEGORIES if stem + name in nodes}
+                if "other" in forms and (found[2] or _are_forms(source, forms)):
                     node.form = PluralForm(found[1], found[3], bool(found[2]))
             if node.form and node.value:
                 head = source.text[node.start : node.value.start]
                 before, _, after = head.rpartition(node.form.category)
                 rest = after + source.text[node.value.start : node.end]
                 node.rename = partial(_between, before, rest)
+
+
+def _are_forms(source: Source, nodes: dict[str, Node]) -> bool:
+    """Without a count, `gender_other` alone is no plural; nor is `step_two`, in English."""
+    texts = [str(node.translation) for node in nodes.values()]
+    if any("count" in text for text in texts):
+        return True
+    language = source.target_language if source.is_output else source.language
+    is_usual = nodes.keys() <= {"zero", "one", *(forms_of(language) or CATEGORIES)}
+    return len(nodes) > 1 and (is_usual or any(protect(text).spans for text in texts))
 
 
 def _between(before: str, after: str, category: str) -> str:

@@ -50,7 +50,7 @@ def language_and_family(path: Path, *known: str | None) -> tuple[str | None, Pat
 
 
 def folder_language(folder: Path, *known: str | None) -> tuple[str | None, Path]:
-    """Likewise for a folder. `values` and `Base.lproj` have a family, and no language."""
+    """Return a folder's language and family. `values` and `Base.lproj` have only a family."""
     name = folder.name.removesuffix(".lproj")
     found = _ANDROID.fullmatch(name) or _WHOLE_NAME.fullmatch(name)
     language = _language(found, known) if found else None

@@ -6,9 +6,10 @@ from xml.sax.saxutils import escape
 
 from nmt.formats.documents.access_keys import AccessKeys
 from nmt.formats.documents.edits import Edit, Fact, Source
+from nmt.formats.documents.keyed import UNTRANSLATABLE
 from nmt.formats.documents.messages import Catalogue, Message
 from nmt.formats.documents.plurals import example_count, with_example
-from nmt.formats.documents.po_header import Forms, plural_forms
+from nmt.formats.documents.po_header import NumberedForms, plural_forms
 from nmt.formats.documents.tree import Node
 from nmt.formats.documents.values import Value
 from nmt.formats.documents.xml_tree import Element, attribute_edit, parse_as
@@ -38,22 +39,30 @@ _RULES = {
 }
 
 
+def as_template(source: Source) -> Iterator[Edit]:
+    """A file for the source language serves as a template, so its translations are taken out."""
+    root = _root(source)
+    language = root.attributes.get("language", "")
+    if source.target_language and same_language(language or "und", source.language or ""):
+        for _, message in _messages(root):
+            if old := message.child("translation"):
+                yield Edit.fixed(old.start, old.end, '<translation type="unfinished"/>')
+
+
 def edits(source: Source) -> Iterator[Edit]:
     root = _root(source)
     language = root.attributes.get("language", "")
     source.expect_source(root.start, root.attributes.get("sourcelanguage", ""))
-    # A file for the source language serves as a template.
-    is_template = not language or same_language(language, source.language or "")
-    if is_template and source.target_language:
-        is_template, language = bool(language), source.target_language.replace("-", "_")
+    if source.target_language and (not language or same_language(language, source.language or "")):
+        language = source.target_language.replace("-", "_")
         yield attribute_edit(root, {"language": language})
     else:
-        is_template = False
         source.expect_target(root.start, language)
-    forms = _forms(language)
-    keys = AccessKeys([])
+    forms, keys = _forms(language), AccessKeys()
     for _, message in _messages(root):
-        if is_template or not "".join(_translations(message)).strip():
+        texts = [text.strip() for text in _translations(message)]
+        is_lacking = not any(texts) or (len(texts) == len(forms) and not all(texts))
+        if is_lacking and not UNTRANSLATABLE.fullmatch(_text(message.child("extracomment"))):
             yield _filled(source, message, forms, keys)
             # It would mark the new translation as outdated.
             yield from (
@@ -77,7 +86,7 @@ def catalogues(source: Source) -> Iterator[Catalogue]:
             original = _value(_text(message.child("source"))).marked
             is_fuzzy, line = _type(message) == "unfinished", source.line(message.start)
             for form, text in enumerate(_translations(message) or [""]):
-                pair = AccessKeys([]).pair_without_keys(original, _value(text).marked)
+                pair = AccessKeys().pair_without_keys(original, _value(text).marked)
                 yield Message.of((key, form), *pair, is_fuzzy, source.name, line)
 
     yield Catalogue(
@@ -157,13 +166,13 @@ def _value(text: str) -> Value:
     return Value(0, 0, text, encoded, _SYNTAX)
 
 
-def _forms(language: str) -> Forms:
+def _forms(language: str) -> NumberedForms:
     rule = _RULES.get(base_language(language))
     stated = {"plural-forms": "nplurals={}; plural={};".format(*rule)} if rule else {}
     return plural_forms({"language": language} | stated)
 
 
-def _filled(source: Source, message: Element, forms: Forms, keys: AccessKeys) -> Edit:
+def _filled(source: Source, message: Element, forms: NumberedForms, keys: AccessKeys) -> Edit:
     original, old = message.child("source"), message.child("translation")
     assert original, "`_messages` yields only those that have one"
     value, is_plural = _value(_text(original)), message.attributes.get("numerus") == "yes"
@@ -179,6 +188,9 @@ def _filled(source: Source, message: Element, forms: Forms, keys: AccessKeys) ->
             else value.written(key.put_into(each) if key else each)
             for each, plain in zip(translations, shown, strict=True)
         ]
+        for form, kept in enumerate(_translations(message)):
+            if kept.strip():
+                texts[form] = value.encode(kept)
         deeper = space + "    " if space else ""
         forms = "".join(f"{deeper}<numerusform>{each}</numerusform>" for each in texts) + space
         inner = forms if is_plural else texts[0]

@@ -34,7 +34,8 @@ def edits(source: Source) -> Iterator[Edit]:
     language = _target(source, root)
     for string in _strings(source, root):
         wanted = _in_target_forms(string.original, _source_language(source, root), language)
-        if str(string.node.key).strip() and not _texts(string.localisations.get(language, {})):
+        lacks_some = _texts(string.localisations.get(language, {})).keys() < _texts(wanted).keys()
+        if str(string.node.key).strip() and lacks_some:
             yield _added(source, string, language, wanted)
 
 
@@ -71,11 +72,13 @@ def catalogues(source: Source) -> Iterator[Catalogue]:
 
 def tree(source: Source) -> Node:
     root = parse(source)
-    language = _target(source, root)
+    language, original = _target(source, root), _source_language(source, root)
     for string in list(_strings(source, root)):
         string.node.children = None
         string.node.original = " ".join(_texts(string.original).values())
         string.node.translation = " ".join(_texts(string.localisations.get(language, {})).values())
+        others = (each for code, each in string.localisations.items() if code != original)
+        string.node.other_languages = tuple(text for e in others for text in _texts(e).values())
     return root
 
 
@@ -88,7 +91,7 @@ def _source_language(source: Source, root: Node) -> str:
 
 def _target(source: Source, root: Node) -> str:
     """Return the target language as the catalogue spells it."""
-    wanted = (source.target_language or "").replace("_", "-")
+    wanted = source.target_tag
     strings = members(members(root).get("strings")).values()
     codes = {str(code) for each in strings for code in members(members(each).get("localizations"))}
     alike = (c for c in codes if same_variety(c, wanted) or (c.isalpha() and wanted.isalpha()))
@@ -99,7 +102,9 @@ def _strings(source: Source, root: Node) -> Iterator[_String]:
     language = _source_language(source, root)
     for key, node in members(members(root).get("strings")).items():
         try:
-            fields = json.loads(source.text[node.inner_start - 1 : node.end])
+            fields = json.loads(
+                source.text[node.inner_start - 1 : node.end], object_hook=_set_as_units
+            )
             localisations = {**fields.get("localizations", {})}
             original = localisations.get(language, {})
             original = original if _texts(original) else {"stringUnit": {"value": key}}
@@ -109,6 +114,14 @@ def _strings(source: Source, root: Node) -> Iterator[_String]:
             raise source.fault(node.start, "not a string as Xcode writes it. Mend it.") from error
         if fields.get("shouldTranslate") is not False:
             yield _String(node, localisations, original)
+
+
+def _set_as_units(fields: dict[str, Any]) -> dict[str, Any]:
+    """Read the phrases of a `stringSet`, which App Shortcuts have, as a unit for each."""
+    if phrases := fields.get("stringSet"):
+        units = ({"state": phrases.get("state"), "value": v} for v in phrases.get("values", ()))
+        fields["stringSet"] = {str(n): {"stringUnit": unit} for n, unit in enumerate(units)}
+    return fields
 
 
 def _units(localisation: Localisation, path: tuple[str, ...] = ()) -> Units:
@@ -146,7 +159,9 @@ def _value(text: str) -> Value:
 
 
 def _added(source: Source, string: _String, language: str, wanted: Localisation) -> Edit:
-    values, forms = {at: _value(text) for at, text in _texts(wanted).items()}, forms_of(language)
+    old, forms = string.localisations.get(language, {}), forms_of(language)
+    kept = {at: _units(old)[at] for at in _texts(old)}
+    values = {at: _value(text) for at, text in _texts(wanted).items() if at not in kept}
     texts = [
         with_example(
             value.marked, example_count(forms.get(at[-1], ()) if at else (), forms.values())
@@ -163,7 +178,12 @@ def _added(source: Source, string: _String, language: str, wanted: Localisation)
         for (at, value), text, translation in zip(values.items(), texts, translations, strict=True):
             written = value.text if translation == text else value.written(translation)
             units[at].update(state="needs_review", value=written)
-        content = wanted if group else {language: wanted}
+        for at, unit in kept.items():
+            units[at].update(unit)
+        whole = wanted
+        if "stringSet" in wanted:
+            whole = {"stringSet": {"state": "needs_review", "values": [*_texts(wanted).values()]}}
+        content = whole if group else {language: whole}
         member = f'"{key}" : {_as_xcode_writes(content)}'
         return before + member.replace("\n", "\n" + indent) + after
 

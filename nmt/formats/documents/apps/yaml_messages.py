@@ -23,13 +23,13 @@ _RESOLVER = yaml.resolver.Resolver()
 def tree(source: Source) -> Node:
     # Events, and not `compose`, which gives an alias the place of its anchor.
     events = yaml.parse(source.text, yaml.SafeLoader)
-    root = None
+    root, anchors = None, dict[str, Node]()
     try:
         for event in events:
             if isinstance(event, yaml.NodeEvent) and root:
                 raise source.fault(_start(event), "a second YAML document. Give it its own file.")
             if isinstance(event, yaml.NodeEvent):
-                root = _node(source, "", _start(event), event, events, [])
+                root = _node(source, "", _start(event), event, events, [], anchors)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "")
@@ -41,6 +41,9 @@ def tree(source: Source) -> Node:
         return Node.file(source.text, [])
     if root.children is None:
         raise source.fault(root.start, "no keys. If this is plain text, give --format text.")
+    for path, node in root.walk():
+        if path[-2:] == ("date", "order") or node.key == "round_mode":  # Rails's settings
+            node.children = node.value = None
     mark_language(source, root)
     mark_plural_forms(source, root)
     return root
@@ -61,30 +64,53 @@ def _node(
     event: yaml.Event,
     events: Iterator[yaml.Event],
     flows: list[bool],
+    anchors: dict[str, Node],
 ) -> Node:
     """`flows` says of each enclosing collection whether it is in brackets."""
     if isinstance(event, yaml.ScalarEvent):
-        return _scalar(source.text, key, start, event, any(flows))
-    if not isinstance(event, yaml.CollectionStartEvent):
-        return Node(key, start, _end(event))
+        node = _scalar(source.text, key, start, event, any(flows))
+    elif isinstance(event, yaml.CollectionStartEvent):
+        node = _collection(source, key, start, event, events, flows, anchors)
+    elif anchored := anchors.get(getattr(event, "anchor", "")):
+        keys = anchored.inherited | {child.key for child in anchored.children or ()}
+        return Node(key, start, _end(event), inherited=keys)
+    else:
+        raise source.fault(start, "an alias has no anchor above it. Mend it there.")
+    if event.anchor:
+        anchors[event.anchor] = node
+    return node
+
+
+def _collection(
+    source: Source,
+    key: Hashable,
+    start: int,
+    event: yaml.CollectionStartEvent,
+    events: Iterator[yaml.Event],
+    flows: list[bool],
+    anchors: dict[str, Node],
+) -> Node:
     if len(flows) > MAX_DEPTH:
         raise source.fault(start, f"values are nested over {MAX_DEPTH} deep. Flatten them.")
     is_flow, children = bool(event.flow_style), list[Node]()
-    flows = [*flows, is_flow]
+    inner = partial(_node, source, events=events, flows=[*flows, is_flow], anchors=anchors)
     while not isinstance(first := next(events), yaml.CollectionEndEvent):
         place, name = _start(first), len(children)
         if isinstance(event, yaml.MappingStartEvent):
-            _node(source, "", place, first, events, flows)  # passes over a key that is a collection
-            child = _node(source, getattr(first, "value", name), place, next(events), events, flows)
+            inner("", place, first)  # passes over a key that is a collection
+            children.append(inner(getattr(first, "value", name), place, next(events)))
         else:
             dash = place if is_flow else source.text.rfind("-", 0, place)
-            child = _node(source, name, dash, first, events, flows)
-        children.append(child)
+            children.append(inner(name, dash, first))
     if is_flow:
-        return Node(key, start, _end(first), children, _end(event), ",", is_indented=True)
-    line_end = source.text.find("\n", start, children[0].start)
-    inner_start = (line_end if line_end > 0 else children[0].start) if len(flows) > 1 else 0
-    return Node(key, start, children[-1].end, children, inner_start, is_indented=True)
+        node = Node(key, start, _end(first), children, _end(event), ",", is_indented=True)
+    else:
+        line_end = source.text.find("\n", start, children[0].start)
+        inner_start = (line_end if line_end > 0 else children[0].start) if flows else 0
+        node = Node(key, start, children[-1].end, children, inner_start, is_indented=True)
+    merged = (each for child in children if child.key == "<<" for _, each in child.walk())
+    node.inherited = frozenset(name for each in merged for name in each.inherited)
+    return node
 
 
 def _scalar(text: str, key: Hashable, start: int, event: yaml.ScalarEvent, in_flow: bool) -> Node:

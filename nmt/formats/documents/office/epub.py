@@ -36,7 +36,7 @@ def parts(archive: Archive) -> Iterator[tuple[str, str]]:
 
 
 def edits(source: Source) -> Iterator[Edit]:
-    root, target = parse(source), (source.target_language or "").replace("_", "-")
+    root, target = parse(source), source.target_tag
     authors = {text.start for each in root.descendants("docAuthor") for text in each.children()}
     for element in root.descendants("title", "description", "text"):
         text = protect(" ".join("".join(element.texts()).split()))

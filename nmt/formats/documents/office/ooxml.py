@@ -10,7 +10,7 @@ from nmt.errors import NmtError
 from nmt.formats.documents.edits import Edit, Fact, Source
 from nmt.formats.documents.office import paragraphs
 from nmt.formats.documents.office.package import Archive
-from nmt.formats.documents.office.paragraphs import CODE_STYLE, Enclosed, Item, Kept, Style, Text
+from nmt.formats.documents.office.paragraphs import Enclosed, Item, Kept, Style, Text, is_code_style
 from nmt.formats.documents.xml_tree import Element, parse, with_attributes
 from nmt.spans.marked import Role
 from nmt.text.languages import is_right_to_left, script_of
@@ -76,7 +76,7 @@ class _Atom:
 
 class _Reader:
     def __init__(self, source: Source, root: Element) -> None:
-        self._text, self._language = source.text, (source.target_language or "").replace("_", "-")
+        self._text, self._language = source.text, source.target_tag
         declared = (
             name
             for name, uri in root.attributes.items()
@@ -92,7 +92,7 @@ class _Reader:
             properties = child.child("pPr")
             style = properties and properties.child("pStyle")
             content = [each for each in child.children() if each.name not in ("pPr", "endParaRPr")]
-            if content and not (style and CODE_STYLE.search(_value(style))):
+            if content and not (style and is_code_style(_value(style))):
                 places = content[0].start, content[-1].end
                 yield from paragraphs.paragraph_edits(self._text, *places, self._items(content))
 
@@ -190,7 +190,8 @@ def _style(prefix: str, is_word: bool, properties: str, language: str) -> Style:
         f"<{prefix}r>{properties}<{prefix}t{space}>",
         f"</{prefix}t></{prefix}r>",
         is_raised=bool(re.search(r'"(?:super|sub)script"|baseline="-?[1-9]', look)),
-        is_code=bool(named and CODE_STYLE.search(named[1])),
+        is_code=bool(named and is_code_style(named[1])),
+        is_underlined=bool(re.search(r"[<:]u | u=", look)),
     )
 
 

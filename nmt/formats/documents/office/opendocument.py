@@ -7,7 +7,7 @@ from nmt.errors import NmtError
 from nmt.formats.documents.edits import Edit, Fact, Source
 from nmt.formats.documents.office import paragraphs
 from nmt.formats.documents.office.package import Archive
-from nmt.formats.documents.office.paragraphs import CODE_STYLE, Enclosed, Item, Kept, Style, Text
+from nmt.formats.documents.office.paragraphs import Enclosed, Item, Kept, Style, Text, is_code_style
 from nmt.formats.documents.xml_tree import Element, parse
 from nmt.spans.marked import Role
 
@@ -86,7 +86,8 @@ class _Reader:
             outer.opening + span.tag,
             self._text[span.inner_end : span.end] + outer.closing,
             outer.is_raised or not look.get("style:text-position", "0").startswith("0"),
-            outer.is_code or bool(CODE_STYLE.search(look["name"])),
+            outer.is_code or is_code_style(look["name"]),
+            outer.is_underlined or "style:text-underline-style" in look,
         )
 
 

@@ -17,8 +17,10 @@ from nmt.spans.marked import FOOTNOTE, Marked, Role, Span, TextOrSpan
 from nmt.spans.protection import protect
 from nmt.text.scripts import has_letters
 
-CODE_STYLE = re.compile(r"(?i)(?<![a-z])code|(?-i:Code)|verbatim|preformatted|source.{0,4}text")
-
+_CODE_STYLE = re.compile(
+    r"(?:html|inline|source|program|sample)?code(?:block|char|text|listing|sample|snippet|line"
+    r"|span|inline|style|example|zchn)*|.*(?:verbatim|preformatted|sourcetext).*"
+)
 _TAG = re.compile(r"<(/?)([gx])(\d+)/?>")
 _WORD = re.compile(r"[^\W\d_]{3}")
 
@@ -32,6 +34,7 @@ class Style:
     closing: str = field(compare=False)
     is_raised: bool = False  # or lowered, as an exponent or an index is
     is_code: bool = False
+    is_underlined: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,11 @@ class Enclosed:
 Item = Text | Kept | Enclosed
 
 _NO_STYLE = Style(None, "", "")
+
+
+def is_code_style(name: str) -> bool:
+    """Return whether a style is for programs, as "Source Code" is and "Postal Code" is not."""
+    return bool(_CODE_STYLE.fullmatch(re.sub("[^a-z]", "", name.lower())))
 
 
 def paragraph_edits(
@@ -130,13 +138,9 @@ class _Paragraph:
         else:
             if isinstance(item, Kept):
                 self.kept.append(item)
-            role = (
-                item.role
-                if isinstance(item, Kept)
-                else Role.WORD
-                if item.style.is_code
-                else Role.CLOSE
-            )
+                role = item.role
+            else:
+                role = Role.CLOSE if item.style.is_raised else Role.WORD
             self._codes.append(item)
             name = FOOTNOTE if role is Role.CLOSE else ""
             yield Span(f"<x{len(self._codes)}/>", role, name, markup=True)
@@ -189,7 +193,10 @@ def _joined(items: list[Item]) -> Iterator[Item]:
 
 
 def _is_kept(item: Text) -> bool:
-    return item.style.is_code or (item.style.is_raised and not _WORD.search(item.text))
+    """Code, a form's blank to be filled in, and a mark such as an exponent stay as they are."""
+    style, text = item.style, item.text
+    is_blank = style.is_underlined and text.isspace() and len(text) > 2
+    return style.is_code or is_blank or (style.is_raised and not _WORD.search(text))
 
 
 def _usual_style(items: list[Item]) -> Style:
