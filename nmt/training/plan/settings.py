@@ -60,7 +60,14 @@ class Plan:
 
 
 # These shape what a run stores when it starts, or its loss, so a larger budget keeps them.
-FIXED_KEYS = "max_length", "rehearsal", "adapter_rank", "reverse_share", "repeat_margin"
+FIXED_KEYS = (
+    "max_length",
+    "rehearsal",
+    "adapter_rank",
+    "reverse_share",
+    "repeat_margin",
+    "splitting",
+)
 
 # The sizes of `Architecture` that `--set` may change before a model exists, with their limits.
 _SHAPE_LIMITS: dict[str, Mapping[str, Any]] = {
