@@ -28,7 +28,7 @@ _SWITCH_SECONDS = 0.0005
 EXAMPLES = (
     "nmt serve",
     "nmt serve -m en-de -m en-fr --glossary terms.csv",
-    "NMT_API_KEY=secret nmt serve -m my-model --host 0.0.0.0",
+    "nmt serve -m my-model --host 0.0.0.0 --api-key a-long-secret",
 )
 
 

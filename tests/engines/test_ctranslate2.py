@@ -9,7 +9,7 @@ from support import cli
 
 import nmt
 
-LINES = ["The dog is sleeping. Where are you?", "", "{name} is in <b>the garden</b>."]
+LINES = ["The dog is tired. Where is the dog?", "", "{name} is in <b>the garden</b>."]
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from nmt.exporting import huggingface
 from nmt.store.finding import open_model
 
 CPU = torch.device("cpu")
-LINES = ["The dog is sleeping.", "Where did you put my 2 red books?", "I don't know what you mean."]
+LINES = ["The dog is tired.", "Where did you put my 2 red books?", "I don't know what you mean."]
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def test_the_lines_in_the_model_card_work(tmp_path, monkeypatch, capsys, kind):
     card = (tmp_path / "out" / "README.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path / "out")
     exec(re.search(r"(?s)```python\n(.*?)```", card)[1].replace("A sentence.", LINES[0]), {})
-    assert "Der Hund schläft." in capsys.readouterr().out
+    assert "Der Hund ist müde." in capsys.readouterr().out
     assert "Tatoeba" in card
 
 

@@ -87,6 +87,6 @@ def test_the_starter_is_small_credited_and_translates():
     assert "Tatoeba" in (starter_folder() / "README.md").read_text(encoding="utf-8")
     reusable = ROOT / "tokenizers" / "starter.model"
     assert reusable.read_bytes() == (starter_folder() / "tokenizer.model").read_bytes()
-    result = cli("translate", stdin="The dog is sleeping.\n")
-    assert result.stdout == "Der Hund schläft.\n"
+    result = cli("translate", stdin="The dog is tired.\n")
+    assert result.stdout == "Der Hund ist müde.\n"
     assert "starter" in result.stderr
