@@ -74,11 +74,13 @@ Corpora = Annotated[
 ]
 Glossaries = Annotated[
     list[Path] | None,
-    file_option(help="A table of terms and their translations; or one column of terms to keep."),
+    file_option(
+        help="A table of terms and their translations; or one of terms to keep. Repeatable."
+    ),
 ]
 Memories = Annotated[
     list[Path] | None,
-    file_option(help="A corpus whose exact and near matches are used in place of the model."),
+    file_option(help="A corpus whose matches are used in place of the model. Repeatable."),
 ]
 EngineName = Annotated[str, Option(metavar="NAME", help="auto, native, torch or ctranslate2.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -57,7 +57,7 @@ def train(
     ] = None,
     dev_tgt: Annotated[list[Path] | None, file_option(help="Their translations.")] = None,
     dev: Annotated[
-        list[Path] | None, file_option(help="A dev set with both sides in one file.")
+        list[Path] | None, file_option(help="A dev set with both sides in one file. Repeatable.")
     ] = None,
     source_language: From = None,
     target_language: Annotated[

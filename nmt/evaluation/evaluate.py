@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.errors import NmtError, UsageError
+from nmt.errors import NmtError, UsageError, counted
 from nmt.evaluation.comparison import SystemScores, compare
 from nmt.evaluation.references import (
     TestSet,
@@ -151,7 +151,7 @@ def _translate(
         lines = translator.translate_in_detail(test.sources, progress=progress)
         results = [(each.translation, each.warnings) for each in lines]
     if flagged := sum(bool(warnings) for _, warnings in results):
-        log.info(f"{model}: {flagged:,} line(s) have warnings, which `nmt translate` shows.")
+        log.info(f"{model}: warnings for {counted(flagged, 'line')}, which `nmt translate` shows.")
     return [translation for translation, _ in results]
 
 

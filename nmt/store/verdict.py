@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from nmt.errors import counted
 from nmt.store.config import DevScores, ModelConfig, Training
 from nmt.store.published import recommended
 from nmt.text.languages import is_code, same_language
@@ -16,7 +17,7 @@ _USES = (
     (48, 22, "draft", "It is fit for getting the meaning, and for drafts that need much editing."),
     (35, 12, "gist", "It gives the gist of simple sentences. Editing it will save little time."),
 )
-_FEW_SENTENCES = 100
+_FEW_SENTENCES, _FEWEST_SENTENCES = 100, 5
 _ENOUGH_EPOCHS, _ENOUGH_IF_FINE_TUNED = 40, 4  # past which more time gains little
 _MORE_TIME = 4  # times as long; much less makes no difference that can be seen
 _MANY_PAIRS = 1_000_000
@@ -70,6 +71,12 @@ def _judgement(scores: DevScores) -> Judgement:
         text = (
             "It cannot be judged: it was trained on its dev sentences, and may only have learned "
             "them by heart. Score it on other pairs, with `nmt evaluate`."
+        )
+        return Judgement(scores.source, scores.target, "unknown", text)
+    if scores.sentences < _FEWEST_SENTENCES:
+        text = (
+            f"It cannot be judged on only {counted(scores.sentences, 'dev sentence')}. Score it on "
+            "more, with `nmt evaluate`."
         )
         return Judgement(scores.source, scores.target, "unknown", text)
     figures = (

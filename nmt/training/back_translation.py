@@ -81,7 +81,7 @@ def warn_too_short(budget: Budget, shortfall: float) -> None:
     unit = 60 if budget.unit == "seconds" else 1
     needed = replace(budget, amount=unit * math.ceil(amount / unit))
     log.warning(
-        f"--mono is not used: in {budget}, the pairs alone give the better model. It would gain "
+        f"--mono is not used: in {budget}, the pairs alone give the better model. It may gain "
         f"from about {needed}, in a new -o folder."
     )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from nmt.errors import NmtError
+from nmt.errors import NmtError, counted
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, Spent
 
@@ -90,5 +90,6 @@ class Meter:
             )
         if skipped:
             log.warning(
-                f"Step {step:,}: skipped {skipped} update(s) with an exploding loss or gradient."
+                f"Step {step:,}: skipped {counted(skipped, 'update')} with an exploding loss or "
+                "gradient."
             )

@@ -193,3 +193,11 @@ def test_train_counts_wrong_pairs_and_points_to_check(tmp_path, caplog):
 def test_a_copy_is_found_in_a_script_without_spaces(tmp_path):
     found = checked(tmp_path, [("我今天早上喝了一杯茶。",) * 2, ("北京",) * 2]).suspects
     assert [(each.line, each.reason) for each in found] == [(1, "untranslated copy")]
+
+
+def test_a_list_of_rare_words_is_not_called_shifted(tmp_path):
+    rng = random.Random(1)
+    names = [tuple("".join(rng.choices(side, k=8)) for side in ("fhjq", "cvwx")) for _ in range(60)]
+    pairs = clean_pairs()
+    suspects = checked(tmp_path, [*pairs[:200], *names, *pairs[200:]]).suspects
+    assert not [each for each in suspects if "shifted" in each.reason]

@@ -38,8 +38,9 @@ def shifted_stretches(
         return {}
     shifts, lengths, by_words = np.array([0, *_SHIFTS]), np.log(sizes + 10), ~by_length[indices]
     evidence = np.stack([_length_evidence(lengths, indices, shift) for shift in shifts], 1)
-    # The model has learned each pair as it stands, so it cannot be asked about that one.
-    evidence[by_words, 0] = np.where(fits_badly[indices[by_words]], 0, _MOST_EVIDENCE)
+    # The model has learned each pair as it stands, so it cannot be asked about that one. Its
+    # lengths still count, or in a list of rare words any other alignment would beat it by those.
+    evidence[by_words & ~fits_badly[indices], 0] = _MOST_EVIDENCE
     for column, shift in enumerate(_SHIFTS, 1):
         evidence[by_words, column] += _word_evidence(pairs, indices[by_words], shift, model)
     evidence = evidence.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
