@@ -11,7 +11,7 @@ import torch
 from nmt.errors import NmtError
 from nmt.model.transformer import Transformer
 from nmt.system.lines import read_lines
-from nmt.tokenization.tokenizer import SPACE, Tokenizer
+from nmt.tokenization.tokenizer import SPACE, Tokenizer, encode_for_search
 
 if TYPE_CHECKING:
     from nmt.store.families.pretrained.model import PretrainedModel
@@ -49,7 +49,7 @@ def _largest_score_gap(
     model: "Transformer | PretrainedModel", tokenizer: Tokenizer, text: str, tokens: list[int]
 ) -> float:
     """Return the most nats by which our model prefers another token to one of `tokens`."""
-    source = torch.tensor([[*tokenizer.encode_sources([text])[0], tokenizer.end]])
+    source = torch.tensor(encode_for_search(tokenizer, [text]))
     target = torch.tensor([tokens])
     scores = model.linear_and_softmax(model(source, torch.ones_like(source).bool(), target)[0])
     chosen = scores.gather(1, target.T)[:, 0]

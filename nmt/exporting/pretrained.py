@@ -8,6 +8,7 @@ from nmt.engines.ctranslate2.conversion import convert
 from nmt.store.config import CONFIG, WEIGHTS
 from nmt.store.families.pretrained.folder import GENERATION_CONFIG, PretrainedFolder
 from nmt.tokenization.pretrained import PretrainedTokenizer
+from nmt.tokenization.tokenizer import encode_for_search
 
 _TRANSFORMERS_USAGE = """import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -65,7 +66,7 @@ def greedy(
     library: str, folder: Path, tokenizer: PretrainedTokenizer, texts: list[str], steps: int
 ) -> list[list[str]]:
     """Return the pieces of the library's greedy translation of each text, in fp32."""
-    sources = [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
+    sources = encode_for_search(tokenizer, texts)
     pieces, forced = tokenizer.pieces, tokenizer.forced
     banned = [token for token in tokenizer.banned if token not in forced]
     if library == "ctranslate2":

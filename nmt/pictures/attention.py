@@ -17,7 +17,7 @@ from nmt.pictures.recording import record_attention
 from nmt.search.hypotheses import SearchSettings
 from nmt.store.folder import Checkpoint
 from nmt.text.normalisation import tidy
-from nmt.tokenization.tokenizer import SPACE, output_text
+from nmt.tokenization.tokenizer import SPACE, encode_for_search, output_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,7 +66,7 @@ def attention_panels(
     ):
         if asked is not None and not 1 <= asked <= most:
             raise UsageError(f"{option} must be from 1 to {most} for this model.")
-    source = [*tokenizer.encode_sources([tidy(text)])[0], tokenizer.end]
+    (source,) = encode_for_search(tokenizer, [tidy(text)])
     if not any(map(str.isalnum, text)) or len(source) > MAX_TOKENS:
         raise NmtError(f"Give one sentence, of 1 to {MAX_TOKENS} tokens.")
     settings = SearchSettings(

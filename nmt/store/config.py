@@ -97,6 +97,11 @@ class DevScores:
     unrelated_chrf: float | None = None  # against other lines' references; known once a run ends
     trained_on: bool = False  # the dev sentences were in the corpus, so the scores say nothing
 
+    @property
+    def margin(self) -> float:
+        """How far chrF is above what fluent but unrelated text would get."""
+        return self.chrf - (self.unrelated_chrf or 0)
+
 
 @dataclass(frozen=True)
 class Training:

@@ -59,11 +59,9 @@ def verdict_on(config: ModelConfig) -> Verdict | None:
             else replace(each, level="none", text=f"{kept}It lacks this direction.")
             for each in judgements
         ]
-    return Verdict(judgements, _advice(training, min(training.scores, key=_margin)))
-
-
-def _margin(scores: DevScores) -> float:
-    return scores.chrf - (scores.unrelated_chrf or 0)
+    return Verdict(
+        judgements, _advice(training, min(training.scores, key=lambda each: each.margin))
+    )
 
 
 def _judgement(scores: DevScores) -> Judgement:
@@ -84,10 +82,10 @@ def _judgement(scores: DevScores) -> Judgement:
         f"{scores.unrelated_chrf:.1f}"
     )
     uses = [use for chrf, bleu, *use in _USES if scores.chrf >= chrf or scores.bleu >= bleu]
-    if _margin(scores) < _NO_MARGIN:
+    if scores.margin < _NO_MARGIN:
         level = "none"
         text = f"It does not translate: {figures}. Its output may look fluent, but do not use it."
-    elif _margin(scores) < _SMALL_MARGIN or not uses:
+    elif scores.margin < _SMALL_MARGIN or not uses:
         level = "words"
         text = f"It barely translates: {figures}. It gets some words right, but few sentences."
     else:

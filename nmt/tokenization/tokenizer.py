@@ -61,6 +61,11 @@ class Tokenizer(Protocol):
         """Return whether the vocabulary covers all of this source text."""
 
 
+def encode_for_search(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:
+    """Return each text as an engine takes it: with its prefix, and closed by the end token."""
+    return [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
+
+
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
     # Bytes can spell a line separator, or nothing valid at all.
     return tidy(_INVALID.sub("", tokenizer.decode(tokens)))

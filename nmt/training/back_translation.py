@@ -102,7 +102,7 @@ def back_translate(
         dev = [(tidy(as_source(target)), source) for source, target in folder.read_dev(index)]
         validator = Validator(dev, backward, state.plan, reverse)
         scores = validator.scores(validator.validate(model, reverse.decoding), final=True)
-        if scores.chrf - (scores.unrelated_chrf or 0) < _LEAST_MARGIN:
+        if scores.margin < _LEAST_MARGIN:
             log.warning(
                 "--mono is not used: backwards, the model does not yet translate well enough "
                 f"(chrF {scores.chrf:.1f}; unrelated lines get {scores.unrelated_chrf:.1f}). The "

@@ -17,7 +17,7 @@ from nmt.search.loops import is_loop
 from nmt.store.config import DEV, RUN
 from nmt.system.lines import read_lines
 from nmt.text.languages import same_language
-from nmt.tokenization.tokenizer import SPACE, Tokenizer, output_text
+from nmt.tokenization.tokenizer import SPACE, Tokenizer, encode_for_search, output_text
 
 _MEASURED = 40  # sentences that are held out of training, to measure on
 _MOST_REPEATS = 3
@@ -93,7 +93,7 @@ def _is_long_word(text: str) -> bool:
 def _translated(engine: Engine, sentences: Sequence[str]) -> list[Pair]:
     """Return the sentences with their greedy translations, except for those that plainly failed."""
     tokenizer = engine.tokenizer
-    sources = [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(sentences)]
+    sources = encode_for_search(tokenizer, sentences)
     found = engine.search(sources, SearchSettings(beam=1))
     return [
         (text, output_text(tokenizer, best.tokens))

@@ -29,7 +29,7 @@ from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import as_source
 from nmt.text.scripts import has_letters
-from nmt.tokenization.tokenizer import is_spelled_with, output_text
+from nmt.tokenization.tokenizer import encode_for_search, is_spelled_with, output_text
 from nmt.translating.assembly import Result, assemble
 from nmt.translating.attempts import INCOMPLETE, Candidate, Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
@@ -256,8 +256,7 @@ class Pipeline:
         return dict(zip(texts, outputs, strict=True))
 
     def _encoded(self, texts: Sequence[str]) -> list[list[int]]:
-        tokenizer = self.engine.tokenizer
-        return [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
+        return encode_for_search(self.engine.tokenizer, texts)
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))

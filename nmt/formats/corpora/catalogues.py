@@ -66,8 +66,7 @@ def read_messages(paths: Sequence[Path], options: CorpusOptions, name: str) -> I
     That may be from the catalogues' original language, into it, or between two translations.
     """
     catalogues = _Catalogues(paths, options, name)
-    source = code_of(options.source) or options.source_language
-    target = code_of(options.target) or options.target_language
+    source, target = options.wanted_languages()
     original = catalogues.original(source, target)
     from_translation = source and not same_language(source, original) and catalogues.have(source)
     # `--to en` means the originals, and only `--to en-GB` a translation such as en_GB.po.

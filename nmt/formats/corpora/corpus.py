@@ -27,7 +27,7 @@ from nmt.formats.corpora.xlsx import read_xlsx
 from nmt.formats.documents.apps.names import is_keyed, language_and_family
 from nmt.system.files import Paths, as_paths
 from nmt.system.lines import plain_name, read_lines
-from nmt.text.languages import closest_language, code_of
+from nmt.text.languages import closest_language
 
 log = logging.getLogger(__name__)
 
@@ -138,11 +138,7 @@ def _corpora_among(
     files: list[Path], options: CorpusOptions, name: str
 ) -> Iterator[tuple[str, Callable[[], Pairs]]]:
     """Yield each corpus's name and reader. The first one read may settle the others' languages."""
-
-    def wanted() -> tuple[str | None, str | None]:
-        source, target = code_of(options.source), code_of(options.target)
-        return source or options.source_language, target or options.target_language
-
+    wanted = options.wanted_languages
     if catalogues := catalogues_among(files):
         yield _CATALOGUES, partial(read_catalogues, catalogues, options, name)
     if keyed := pairs_among(files, options) or pairs_beside(Path(name), files, options):

@@ -22,7 +22,7 @@ from nmt.formats.documents.edits import Source
 from nmt.formats.documents.kinds import format_of
 from nmt.formats.documents.messages import Message
 from nmt.spans.marked import NOTHING
-from nmt.text.languages import closest_language, code_of, same_language
+from nmt.text.languages import closest_language, same_language
 
 FilePair = tuple[Path, Path]
 
@@ -69,8 +69,7 @@ def matching_files(source: Path, target: Path, targets: list[Path]) -> list[File
 
 def pairs_among(files: Iterable[Path], options: CorpusOptions) -> list[FilePair]:
     """Return the files that are named alike but for their languages, and note those languages."""
-    source = code_of(options.source) or options.source_language
-    target = code_of(options.target) or options.target_language
+    source, target = options.wanted_languages()
     families: defaultdict[Path, dict[str, Path]] = defaultdict(dict)
     for file in filter(is_keyed, files):
         language, family = language_and_family(file, source, target)

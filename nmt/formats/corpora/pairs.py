@@ -8,6 +8,7 @@ from pathlib import Path
 from nmt.errors import NmtError
 from nmt.formats.documents.messages import Message
 from nmt.system.lines import DEFAULT_ENCODING
+from nmt.text.languages import code_of
 
 Pair = tuple[str, str]
 
@@ -54,6 +55,11 @@ class CorpusOptions:
     pairs_of: Callable[[Message], Iterable[Pair]] = as_written  # for a catalogue's messages
     purpose: Purpose = Purpose.CORPUS
     first_target: Path | None = None  # the first file of targets whose name gave a language
+
+    def wanted_languages(self) -> tuple[str | None, str | None]:
+        """Return the languages that the user has asked for, or else those found so far."""
+        source, target = code_of(self.source), code_of(self.target)
+        return source or self.source_language, target or self.target_language
 
     def found(self, source_language: str | None, target_language: str | None) -> None:
         """Record a file's languages, unless an earlier file has already set them."""
