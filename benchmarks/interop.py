@@ -14,12 +14,13 @@ import nmt
 from nmt.search.hypotheses import SearchSettings
 from nmt.store.finding import starter_folder
 from nmt.system.lines import read_lines
+from nmt.tokenization.tokenizer import encode_for_search
 
 
 def greedy(model: Path, lines: list[str]) -> list[str]:
-    """The model alone: the other tools split no sentences and repair no numbers."""
-    engine = nmt.Translator.load(model).engine
-    sources = [[*ids, engine.tokenizer.end] for ids in engine.tokenizer.encode_sources(lines)]
+    """The model alone, in fp32: the other tools split no sentences and repair no numbers."""
+    engine = nmt.Translator.load(model, engine="torch").engine
+    sources = encode_for_search(engine.tokenizer, lines)
     found = engine.search(sources, SearchSettings(beam=1))
     return [engine.tokenizer.decode(best.tokens) for best, *_ in found]
 
