@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from nmt.model.embeddings import Embeddings
 from nmt.system.threads import Workers
 from nmt.training.plan.settings import Plan
 from nmt.training.step.native.choice import BF16, usable_kernels
@@ -19,6 +20,9 @@ ADAM_BETAS = 0.9, 0.98
 # Adam moves each weight at the full rate, however faint its gradient. In fine-tuning, that would
 # ruin the embedding of every piece that the new corpus lacks. A large epsilon slows those down.
 EPSILON, FINE_TUNING_EPSILON = 1e-9, 1e-4
+# The root mean square of the embeddings that this epsilon suits. Smaller ones, as embedding decay
+# leaves them, have larger gradients, and need an epsilon that is larger in proportion.
+REFERENCE_EMBEDDING_SIZE = 0.3
 MAX_GRADIENT_NORM = 1.0
 
 # Each step maps a singular value s to as + bs^3 + cs^5. Each quintic is the one that lands
@@ -92,6 +96,11 @@ class Optimiser:
         self.weight_decay, self._momentum = weight_decay, momentum
         self.embedding_decay = embedding_decay
         self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
+        self._tuned_embeddings = [
+            f"{name}.weight"
+            for name, module in model.named_modules()
+            if fine_tuning and isinstance(module, Embeddings)
+        ]
         self.parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self.state: dict[str, Tensor] = {}
         self._others: list[str] = []
@@ -178,6 +187,11 @@ class Optimiser:
         for name in self._others if self.embedding_decay else ():
             if "embeddings." in name:
                 self.parameters[name].mul_(1 - rate * self.embedding_decay * applied.float())
+        for name in self._tuned_embeddings:
+            weight = self.parameters[name]
+            size = torch.linalg.vector_norm(weight) / math.sqrt(weight.numel())
+            # To Adam, a smaller gradient is the same as a larger epsilon.
+            named = named | {name: named[name] * (size / REFERENCE_EMBEDDING_SIZE).clamp(max=1.0)}
         adamw(
             [self.parameters[name] for name in self._others],
             [named[name] for name in self._others],

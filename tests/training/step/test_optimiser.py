@@ -93,3 +93,18 @@ def test_embeddings_decay_at_their_own_rate_and_not_in_a_skipped_update():
     for is_sane in True, False:
         optimiser.step(zeros, 0.1, torch.tensor(is_sane), Workers(1))
     assert_close((model.embeddings.weight, model.output_bias), (0.8 * before, bias))
+
+
+@pytest.mark.parametrize(("size", "epsilon"), [(0.6, 1e-4), (0.3, 1e-4), (0.06, 5e-4)])
+def test_fine_tuning_gives_small_embeddings_a_larger_epsilon(size, epsilon):
+    model = random_model()
+    weight = model.embeddings.weight
+    weight.data *= size / weight.data.square().mean().sqrt()
+    expected = weight.detach().clone()
+    expected.grad = 1e-4 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
+    gradients = [
+        expected.grad.clone() if p is weight else torch.zeros_like(p) for p in model.parameters()
+    ]
+    Optimiser(model, 0.0, fine_tuning=True).step(gradients, 0.1, torch.tensor(True), Workers(1))
+    torch.optim.Adam([expected], 0.1 * optimiser.ADAM_SHARE, eps=epsilon).step()
+    assert_close(weight, expected)
