@@ -96,6 +96,7 @@ class Optimiser:
         self.weight_decay, self._momentum = weight_decay, momentum
         self.embedding_decay = embedding_decay
         self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
+        # Not an adapter's changes to the embeddings: those start at zero, and are scaled already.
         self._tuned_embeddings = [
             f"{name}.weight"
             for name, module in model.named_modules()
