@@ -8,13 +8,13 @@ if TYPE_CHECKING:
     from nmt.errors import NmtError
     from nmt.evaluation.evaluate import Evaluation, evaluate
     from nmt.exporting.export import Export, export
+    from nmt.files.translation import FileReport
     from nmt.server.serve import serve
     from nmt.store.info import ModelInfo, info
     from nmt.training.check import CorpusReport, Suspect, check
     from nmt.training.train import TrainingResult, train
-    from nmt.translating.files import FileReport
     from nmt.translating.results import Translation
-    from nmt.translating.translator import Translator
+    from nmt.translator import Translator
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,13 +41,13 @@ _HOMES = {
     "CorpusReport": "training.check",
     "Evaluation": "evaluation.evaluate",
     "Export": "exporting.export",
-    "FileReport": "translating.files",
+    "FileReport": "files.translation",
     "ModelInfo": "store.info",
     "NmtError": "errors",
     "Suspect": "training.check",
     "TrainingResult": "training.train",
     "Translation": "translating.results",
-    "Translator": "translating.translator",
+    "Translator": "translator",
     "check": "training.check",
     "evaluate": "evaluation.evaluate",
     "export": "exporting.export",

@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 
 import nmt
 from nmt.commands.app import build_app
-from nmt.formats.documents.edits import Source
-from nmt.formats.documents.kinds import format_of
+from nmt.files import documents
+from nmt.formats.core.edits import Source
+from nmt.formats.kinds import format_of
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
 from nmt.system.lines import DEFAULT_ENCODING
-from nmt.translating import documents
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"

@@ -24,12 +24,12 @@ from nmt.commands.options import (
 )
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, counted
-from nmt.formats.documents.kinds import FORMATS, TEXT, format_named
+from nmt.files.jobs import Action, plan_jobs
+from nmt.files.translation import FileReport
+from nmt.formats.kinds import FORMATS, TEXT, format_named
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.lines import DEFAULT_ENCODING
-from nmt.translating.files import FileReport
-from nmt.translating.jobs import Action, plan_jobs
 
 _MOST_UNSURE = 0.5  # of the texts; with more, a published model is recommended
 

@@ -133,7 +133,7 @@ def _translate(
     threads: int | None,
     progress: Callable[[float], object] | None,
 ) -> list[str]:
-    from nmt.translating.translator import Translator
+    from nmt.translator import Translator
 
     model, config = folder.hub_name or folder.path, folder.config
     translator = Translator.load(

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError
+from nmt.formats.catalogues.names import is_keyed
+from nmt.formats.core.messages import Message, Status
 from nmt.formats.corpora.aligned import are_keyed, require_aligned
 from nmt.formats.corpora.catalogues import is_catalogue, read_messages
 from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.folders import catalogues_among, files_in
 from nmt.formats.corpora.keyed import matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
-from nmt.formats.documents.apps.names import is_keyed
-from nmt.formats.documents.messages import Message, Status
 from nmt.spans.marked import Marked, Role
 from nmt.system.files import PathLike, as_paths
 from nmt.system.lines import read_lines

@@ -11,26 +11,26 @@ from typing import Any, Protocol
 import webencodings
 
 from nmt.errors import NmtError
-from nmt.formats.documents.document import Document
-from nmt.formats.documents.edits import Source
-from nmt.formats.documents.kinds import (
+from nmt.files.documents import parse_document
+from nmt.formats.core.document import Document
+from nmt.formats.core.edits import Source
+from nmt.formats.kinds import (
     TEXT,
     format_named,
     format_of,
     refuse_by_content,
     refuse_by_name,
 )
-from nmt.formats.documents.office.package import Package
+from nmt.formats.office.package import Package
 from nmt.server.batching import Task
 from nmt.server.bodies import Upload
 from nmt.server.limits import Limits
 from nmt.spans.marked import Marked
 from nmt.system.lines import DEFAULT_ENCODING, stream_blocks
 from nmt.translating.assembly import Result
-from nmt.translating.documents import parse_document
 from nmt.translating.pipeline import OnLinesDone
 from nmt.translating.results import Translation
-from nmt.translating.translator import Translator
+from nmt.translator import Translator
 
 _LINE_END = re.compile(r"(\r\n|\n|\r)")
 _LONGEST_NAME = 200

@@ -22,7 +22,7 @@ from nmt.system.files import PathLike
 from nmt.text.languages import base_language, closest_language, is_code
 from nmt.translating.glossary import Glossary, read_glossary
 from nmt.translating.memory import TranslationMemory
-from nmt.translating.translator import Translator
+from nmt.translator import Translator
 
 log = logging.getLogger(__name__)
 

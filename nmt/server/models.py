@@ -12,7 +12,7 @@ from langcodes import Language
 from nmt.errors import NmtError
 from nmt.server.limits import Refusal
 from nmt.text.languages import closest_language, is_code, is_in_another_script
-from nmt.translating.translator import Translator
+from nmt.translator import Translator
 
 log = logging.getLogger(__name__)
 

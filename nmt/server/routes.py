@@ -8,7 +8,7 @@ from msgspec import UNSET
 from starlette.requests import Request
 from starlette.responses import Response
 
-from nmt.formats.documents.kinds import FORMATS
+from nmt.formats.kinds import FORMATS
 from nmt.server.bodies import Upload
 from nmt.server.contents import (
     Content,

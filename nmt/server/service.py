@@ -9,13 +9,13 @@ from itertools import islice
 from typing import TypeVar
 
 from nmt.errors import NmtError
+from nmt.files.warnings import Warnings
 from nmt.server.batching import SHORT_CHARACTERS, Scheduler
 from nmt.server.contents import Content, Languages, Output, language_sample
 from nmt.server.detection import SAMPLE_CHARACTERS, Detector
 from nmt.server.limits import Limits
 from nmt.server.messages import Detection
 from nmt.server.models import Models, name_of
-from nmt.translating.warnings import Warnings
 
 AUTO = "auto"
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt.formats.core.messages import Match
 from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
-from nmt.formats.documents.messages import Match
 from nmt.spans.marked import Marked, Role, partners
 from nmt.spans.protection import protect
 from nmt.text.normalisation import as_source, tidy
@@ -92,7 +92,7 @@ def _shape(text: Marked) -> Shape:
 
 def _without_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
     """Yield the pairs that have an access key as a catalogue will ask for them: without it."""
-    from nmt.formats.documents.access_keys import AccessKeys
+    from nmt.formats.core.access_keys import AccessKeys
 
     keys = AccessKeys()
     for source, target in pairs:

@@ -10,7 +10,7 @@ import regex
 
 from nmt.engines.engine import Engine
 from nmt.errors import NmtError, UsageError
-from nmt.formats.documents.messages import Match
+from nmt.formats.core.messages import Match
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
 from nmt.search.loops import looping, with_repeats_blocked
 from nmt.spans.comparison import Comparison

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from nmt.formats.documents.messages import Match
+from nmt.formats.core.messages import Match
 
 
 @dataclass(frozen=True)

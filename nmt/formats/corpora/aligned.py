@@ -6,11 +6,11 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from nmt.errors import NmtError
+from nmt.formats.catalogues.names import is_keyed, language_of_side
 from nmt.formats.corpora.catalogues import pairs_of_messages
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.keyed import matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
-from nmt.formats.documents.apps.names import is_keyed, language_of_side
 from nmt.system.lines import read_lines
 from nmt.text.languages import code_of, same_language
 

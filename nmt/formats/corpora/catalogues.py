@@ -11,11 +11,11 @@ from pathlib import Path
 import langcodes
 
 from nmt.errors import NmtError
+from nmt.formats.core.document import failing_cleanly, read_content, read_source, reader_of
+from nmt.formats.core.edits import Source
+from nmt.formats.core.messages import Catalogue, Message, Status
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, placed
-from nmt.formats.documents.document import failing_cleanly, read_content, read_source, reader_of
-from nmt.formats.documents.edits import Source
-from nmt.formats.documents.kinds import CATALOGUES, format_of
-from nmt.formats.documents.messages import Catalogue, Message, Status
+from nmt.formats.kinds import CATALOGUES, format_of
 from nmt.system.lines import plain_name
 from nmt.text.languages import (
     base_language,

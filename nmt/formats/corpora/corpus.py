@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError, counted, explained
+from nmt.formats.catalogues.names import is_keyed, language_and_family
 from nmt.formats.corpora.aligned import read_aligned
 from nmt.formats.corpora.catalogues import is_catalogue, pairs_of_messages, read_catalogues
 from nmt.formats.corpora.delimited import read_delimited
@@ -24,7 +25,6 @@ from nmt.formats.corpora.keyed import FilePair, pair_of, paired_messages, pairs_
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs
 from nmt.formats.corpora.tmx import read_tmx
 from nmt.formats.corpora.xlsx import read_xlsx
-from nmt.formats.documents.apps.names import is_keyed, language_and_family
 from nmt.system.files import Paths, as_paths
 from nmt.system.lines import plain_name, read_lines
 from nmt.text.languages import closest_language

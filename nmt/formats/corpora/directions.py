@@ -6,11 +6,11 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nmt.errors import NmtError
+from nmt.formats.catalogues.names import language_of_side
 from nmt.formats.corpora.aligned import read_aligned
 from nmt.formats.corpora.corpus import CorpusFiles, read_corpus
 from nmt.formats.corpora.folders import named_languages
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs
-from nmt.formats.documents.apps.names import language_of_side
 from nmt.text.languages import closest_language, code_of, same_language
 
 _COMPARED_PAIRS = 50

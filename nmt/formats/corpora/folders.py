@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.catalogues import is_catalogue
-from nmt.formats.documents.apps.names import is_keyed
 from nmt.system.lines import plain_name
 from nmt.text.languages import closest_language, is_code, language_of
 

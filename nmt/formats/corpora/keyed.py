@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
-from nmt.formats.documents import keyed
-from nmt.formats.documents.access_keys import AccessKeys
-from nmt.formats.documents.apps.names import folder_language, is_keyed, language_and_family
-from nmt.formats.documents.document import (
+from nmt.formats.catalogues import keyed
+from nmt.formats.catalogues.names import folder_language, is_keyed, language_and_family
+from nmt.formats.core.access_keys import AccessKeys
+from nmt.formats.core.document import (
     Document,
     failing_cleanly,
     open_document,
     read_content,
     reader_of,
 )
-from nmt.formats.documents.edits import Source
-from nmt.formats.documents.kinds import format_of
-from nmt.formats.documents.messages import Message
+from nmt.formats.core.edits import Source
+from nmt.formats.core.messages import Message
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
+from nmt.formats.kinds import format_of
 from nmt.spans.marked import NOTHING
 from nmt.text.languages import closest_language, same_language
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.documents.messages import Message
+from nmt.formats.core.messages import Message
 from nmt.system.lines import DEFAULT_ENCODING
 from nmt.text.languages import code_of
 

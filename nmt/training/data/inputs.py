@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from nmt.errors import NmtError, explained
+from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
-from nmt.formats.documents.apps.names import is_keyed
 from nmt.store.config import RESTORE, TOKENIZER
 from nmt.store.finding import open_model
 from nmt.system.files import file_signature

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from nmt.formats.core.messages import Message
 from nmt.formats.corpora.pairs import Pair
-from nmt.formats.documents.messages import Message
 from nmt.spans.foreign import with_foreign_protected
 from nmt.spans.marked import Marked, Role, Span
 from nmt.spans.masking import mask, stand_in_styles

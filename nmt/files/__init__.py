@@ -1,0 +1,1 @@
+"""Files and folders in and out: jobs, updates and backups, for the commands and the server."""

@@ -1,0 +1,1 @@
+"""Messages by key: the strings of an app, in one language or in both."""

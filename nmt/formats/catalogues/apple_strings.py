@@ -1,0 +1,40 @@
+"""Apple's .strings files: `"key" = "value";`."""
+
+import re
+
+from nmt.formats.catalogues.tree import Node
+from nmt.formats.catalogues.values import Value, escaped, unescaped
+from nmt.formats.core.edits import Source
+
+_SKIPPED = r"(?:\s++|//.*+|/\*(?s:.*?)\*/)*+"
+_STRING = r'"(?:[^"\\]|\\(?s:.))*+"|[\w.$:/-]++'
+_ENTRY = re.compile(
+    rf"{_SKIPPED}(?:(?P<key>{_STRING}){_SKIPPED}(?:={_SKIPPED}(?P<value>{_STRING}){_SKIPPED})?;"
+    r"|(?P<other>(?s:.))|\Z)"
+)
+
+
+def tree(source: Source) -> Node:
+    nodes = []
+    for entry in _ENTRY.finditer(source.text):
+        if entry["other"]:
+            raise source.fault(
+                entry.start("other"), 'not "key" = "value"; Check its quotes and its semicolon.'
+            )
+        if entry["value"]:
+            value = Value(*entry.span("value"), _decoded(entry["value"]), _encoded)
+        elif entry["key"]:  # a key by itself is its own value
+            end = entry.end("key")
+            value = Value(end, end, _decoded(entry["key"]), lambda text: f" = {_encoded(text)}")
+        else:
+            continue
+        nodes.append(Node.message(_decoded(entry["key"]), entry.start("key"), entry.end(), value))
+    return Node.file(source.text, nodes)
+
+
+def _decoded(written: str) -> str:
+    return unescaped(written[1:-1]) if written.startswith('"') else written
+
+
+def _encoded(text: str) -> str:
+    return '"' + re.sub(r"(\\\\)|\\u", lambda m: m[1] or "\\U", escaped(text, '"')) + '"'

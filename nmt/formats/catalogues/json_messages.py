@@ -1,0 +1,81 @@
+"""JSON catalogues: flat, nested, i18next's, Flutter's ARB, Chrome's and FormatJS's."""
+
+import re
+from dataclasses import replace
+
+from nmt.formats.catalogues.json_tree import members, parse
+from nmt.formats.catalogues.keyed import LANGUAGE_KEY, UNTRANSLATABLE
+from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms
+from nmt.formats.catalogues.tree import Node
+from nmt.formats.core.edits import Source
+from nmt.formats.core.plurals import forms_of
+from nmt.spans.marked import Syntax
+
+_CHROME = Syntax(r"(?P<named>\$[\w@]++\$|\$[1-9])|(?P<literal>\$\$++)")
+_TEXT_KEYS = "message", "defaultMessage"
+_ABOUT_TEXT = {"description", "placeholders", "hash", "meaning", "context", "id", "comment"}
+_DESCRIBED_SHARE = 0.8  # of the entries. A few odd ones must not get every description translated.
+_NOTE = re.compile(r"\$schema|\$comment|//.*|_+comments?_*\d*|_.+\.comment")
+
+
+def tree(source: Source) -> Node:
+    root = parse(source)
+    nodes = members(root)
+    for key, node in nodes.items():
+        if key == "@@locale" and node.value:
+            _mark_locale(source, node)
+        elif str(key).startswith("@") and (node.children is not None or str(key)[1:2] == "@"):
+            if _forbids_translation(node) and (message := nodes.get(str(key)[1:])):
+                _keep(message)
+            _keep(node)
+            node.is_optional = True
+    groups = [node for node in nodes.values() if node.children]
+    described = sum(_text_of(group) is not None for group in groups)
+    if described and described >= _DESCRIBED_SHARE * len(groups):
+        for group in groups:
+            _keep_all_but_text(group)
+    has_more_forms = sum(map(bool, forms_of(source.target_language).values())) > 2
+    for _, group in root.walk():
+        for node in group.children or ():
+            if _NOTE.fullmatch(str(node.key)):
+                _keep(node)
+            elif str(node.key).endswith("_plural") and has_more_forms:
+                source.warn(node.start, "`_plural` keys give two forms. Use `_one` and `_other`")
+    mark_language(source, root)
+    mark_plural_forms(source, root)
+    return root
+
+
+def _keep(node: Node) -> None:
+    node.children = node.value = node.translation = None
+
+
+def _mark_locale(source: Source, node: Node) -> None:
+    assert node.value
+    source.expect_language(node.start, node.value.text)
+    head = source.text[node.start : node.value.start]
+    node.key, node.rename = LANGUAGE_KEY, lambda code: f'{head}"{code.replace("-", "_")}"'
+    _keep(node)
+
+
+def _forbids_translation(description: Node) -> bool:
+    about = {key: node.translation or "" for key, node in members(description).items()}
+    return about.get("type") in ("image", "css") or any(
+        UNTRANSLATABLE.fullmatch(text) for key, text in about.items() if key not in _TEXT_KEYS
+    )
+
+
+def _text_of(group: Node) -> Node | None:
+    """Return the message of an object that otherwise only describes it."""
+    texts = [node for node in group.children or () if node.key not in _ABOUT_TEXT]
+    return texts[0] if len(texts) == 1 and texts[0].key in _TEXT_KEYS else None
+
+
+def _keep_all_but_text(group: Node) -> None:
+    is_forbidden = _forbids_translation(group)
+    for node in group.children or ():
+        if is_forbidden or node.key in _ABOUT_TEXT:
+            _keep(node)
+            node.is_optional = node.key == "description"
+        elif node.value and "$" in node.value.text:
+            node.value = replace(node.value, syntax=_CHROME)

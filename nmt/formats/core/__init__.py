@@ -1,0 +1,1 @@
+"""What every format shares: its text, its units, and the check of what is written back."""

@@ -1,0 +1,96 @@
+"""Read a translated document again, and keep the source text wherever translating changed more."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from nmt.errors import NmtError
+from nmt.formats.core.edits import Edit, Fact, Source, Spliced, spliced
+from nmt.spans.marked import Marked
+
+Facts = Callable[[Source], Iterable[Fact]]
+
+# One bad text can hide the faults after it, as an unclosed comment does. So the document is read
+# again after each round of undoing, and after this many rounds all is undone.
+_ROUNDS = 4
+
+
+def checked(
+    source: Source, edits: Sequence[Edit], translations: list[Sequence[Marked]], facts: Facts
+) -> Spliced:
+    """Return the translated document, which has the same `facts` as its source.
+
+    `edits` are in the order of their starts, and `translations` has the texts for each.
+    """
+    translations, units = list(translations), _Units(edits)
+    fixed = spliced(source.text, ((edit, ()) for edit in edits if not edit.texts))
+    expected = list(units.located(source, fixed, facts))
+    for attempt in range(_ROUNDS + 2):
+        output = spliced(source.text, zip(edits, translations, strict=True))
+        if output.text == fixed.text:
+            return output
+        try:
+            found = list(units.located(source, output, facts))
+        except NmtError:
+            found = []
+        added, lost = _surplus(found, expected), _surplus(expected, found)
+        if not (added or lost):
+            return output
+        changed = {
+            index for index, edit in enumerate(edits) if [*translations[index]] != [*edit.texts]
+        }
+        suspects = units.touching(added) & changed or units.touching(lost) & changed
+        for index in sorted(suspects if suspects and attempt < _ROUNDS else changed):
+            translations[index] = edits[index].texts
+            source.warn(
+                edits[index].start,
+                "the translation would have damaged the file, so the source text is kept",
+            )
+    raise NmtError(
+        f"{source.name} cannot be written back without damage. This is a fault in nmt: please "
+        "report it, with the file."
+    )
+
+
+class _Units:
+    """The edits that translate something, by their places in the source."""
+
+    def __init__(self, edits: Sequence[Edit]) -> None:
+        self._indices = [index for index, edit in enumerate(edits) if edit.texts]
+        self._starts = [edits[index].start for index in self._indices]
+        # An edit within another counts as reaching to that one's end.
+        self._ends = list(accumulate((edits[index].end for index in self._indices), max))
+
+    def located(self, source: Source, version: Spliced, facts: Facts) -> Iterator[Fact]:
+        """Yield the facts of a version of the document, with their places in the source.
+
+        A fact may move within its unit, so there it gets the unit's own start.
+        """
+        seen = set()
+        for fact in facts(replace(source, text=version.text, warnings=[], line_numbers=())):
+            start, end = version.origin(fact.start)[0], version.origin(fact.end)[1]
+            unit = bisect_right(self._ends, start)
+            if unit < len(self._starts) and self._starts[unit] <= start:
+                start = self._starts[unit]
+            if fact.may_repeat:
+                if (start, fact.value) in seen:
+                    continue
+                seen.add((start, fact.value))
+            yield Fact(start, end, fact.value)
+
+    def touching(self, facts: Iterable[Fact]) -> set[int]:
+        ranges = {
+            (bisect_left(self._ends, fact.start), bisect_right(self._starts, fact.end))
+            for fact in facts
+        }
+        return {index for first, last in ranges for index in self._indices[first:last]}
+
+
+def _surplus(facts: list[Fact], others: list[Fact]) -> list[Fact]:
+    def counts(each: list[Fact]) -> Counter[tuple[int, Hashable]]:
+        return Counter((fact.start, fact.value) for fact in each)
+
+    extra = counts(facts) - counts(others)
+    return [fact for fact in facts if (fact.start, fact.value) in extra] if extra else []

@@ -1,1 +1,0 @@
-"""Documents to translate: one module for each format, each a function from a source to edits."""

@@ -1,1 +1,0 @@
-"""The files that hold an app's strings."""

@@ -1,0 +1,206 @@
+"""Know what a file is, from its name or its first lines."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from nmt.errors import NmtError, UsageError
+from nmt.system.lines import open_bytes, plain_name
+from nmt.text.languages import is_code, same_language
+
+TEXT = "text"
+
+# By the name that `--format` takes: the module that reads it, and its extensions. A module has
+# `edits` and `facts`, but for those listed in KEYED and PACKAGES.
+FORMATS = {
+    "srt": ("subtitles.subrip", "srt"),
+    "vtt": ("subtitles.subrip", "vtt"),
+    "ass": ("subtitles.substation", "ass ssa"),
+    "po": ("catalogues.po", "po pot"),
+    "xliff": ("catalogues.xliff", "xlf xliff sdlxliff mqxliff mxliff"),
+    "qt": ("catalogues.qt", "ts"),
+    "xcstrings": ("catalogues.xcstrings", "xcstrings"),
+    "json": ("catalogues.json_messages", "json jsonc arb"),
+    "yaml": ("catalogues.yaml_messages", "yaml yml"),
+    "android": ("catalogues.android", "xml"),
+    "strings": ("catalogues.apple_strings", "strings"),
+    "properties": ("catalogues.properties", "properties"),
+    "markdown": ("markup.markdown", "md markdown mdown mkd"),
+    "mdx": ("markup.markdown", "mdx"),
+    "html": ("markup.html", "html htm xhtml"),
+    "docx": ("office.ooxml", "docx"),
+    "pptx": ("office.ooxml", "pptx"),
+    "odt": ("office.opendocument", "odt odp"),
+    "epub": ("office.epub", "epub"),
+}
+KEYED = "json", "yaml", "android", "strings", "properties"  # of one language; each has `tree`
+CATALOGUES = "po", "xliff", "qt", "xcstrings"  # of both; each has `tree` and `catalogues` too
+PACKAGES = "docx", "pptx", "odt", "epub"  # zip files; each has `parts`
+# The formats of a package's parts, and their modules.
+PARTS = {
+    "ooxml": "office.ooxml",
+    "odf": "office.opendocument",
+    "xhtml": "markup.html",
+    "opf": "office.epub",
+}
+
+# These extensions have other uses, such as TypeScript, or text in Tsonga or Standard Arabic.
+_MARKS = {"ts": r"<TS\b", "xml": r"<resources\b", "arb": r"\A\W*?\{\s*[\"}]"}
+_HEAD_BYTES = 8192
+_HEAD_LINES = 50  # enough to tell a structured file from plain text
+_SETTINGS = re.compile(
+    r"(?i)(?:package|composer|bower|deno|manifest|tsconfig|jsconfig|angular|project|renovate|lerna"
+    r"|vercel|npm-shrinkwrap|pubspec|(?:docker-)?compose|mkdocs|_config|pnpm|openapi|swagger|crowdin"
+    r"|l10n|gradle|local|log4j2?|.*[.-](?:config|schema|lock))(?:[.-](?!nls)[\w.-]+)?"
+    r"\.(?:jsonc?|ya?ml|properties)"
+)
+_BY_EXTENSION = {
+    each: name for name, (_, extensions) in FORMATS.items() for each in extensions.split()
+}
+
+# These hold nothing to translate.
+_ASSETS = """
+    png jpg jpeg gif webp avif svg ico bmp tif tiff mp3 mp4 webm mkv mov avi ogg wav woff woff2 ttf
+    otf eot zip tar wasm bin exe dll so map css scss sass less js mjs cjs tsx jsx py pyc rb go rs
+    c h cc cpp hpp cs java kt swift sh bat ps1 pl lua sql pem crt key lock
+"""
+# These may hold text, in a structure that translating line by line would destroy.
+_STRUCTURED = """
+    pdf doc rtf xls xlsx ods ppt idml csv tsv jsonl ndjson json5
+    toml ini cfg conf xml tmx tbx ttml dfxp dita stringsdict arb
+    plist resx resw rc ts qm mo gmo ftl sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
+    rmd php vue svelte hbs erb ejs twig njk liquid jinja j2 astro desktop ui
+    xaml cshtml razor aspx jsp lang wxl xsl rss atom opf
+"""
+_NOT_PROSE = re.compile(
+    r"(?i)(?:make|docker|gem|rake|proc|jenkins|vagrant|caddy|pip)file|cname|codeowners|version"
+    r"|_redirects|_headers|(?:robots|ads|app-ads|security|cmakelists|"
+    r"requirements(?:[-_](?:dev|test|docs?))?|constraints)\.txt"
+)
+# How a structured file begins, with what it is and the format that reads it.
+_BEGINNINGS = {
+    r"WEBVTT\b": ("a WebVTT file", "vtt"),
+    r"\d+\n[\d:,.]{8,} *-->": ("a SubRip file", "srt"),
+    r'(?:#.*\n+)*+(?:msgctxt|msgid) "': ("a gettext catalogue", "po"),
+    r"(?:<\?xml[^>]*>\s*)?<xliff\b": ("an XLIFF file", "xliff"),
+    r"(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html\b)": ("an HTML page", "html"),
+    r"(?:<[?!][^>]*>\s*)*+<resources\b": ("Android's resources", "android"),
+    r"(?:<[?!][^>]*>\s*)*+<TS\b": ("a Qt Linguist file", "qt"),
+    r"<\?xml|<!DOCTYPE|<[\w:]+\s[^<>]*xmlns": ("an XML file", None),
+    r'(?://.*\n\s*)*+\{\s*(?://.*\n\s*)*+(?:"(?:[^"\\\n]|\\.)*+"\s*:|\Z)|'
+    r'\[\s*(?:\{\s*"|\Z|"[^"\n]*+",)|\[\n\s*"': (
+        "JSON",
+        "json",
+    ),
+    r"(?:#.*\n+|---\n)*+[a-z][\w.-]*:(?:\n+ +[\w.\"'-]+:[ \n]| .+(?:\n+[a-z][\w.-]*: .+)++\s*\Z)": (
+        "YAML",
+        "yaml",
+    ),
+    r"(?:[#;].*\n+)*+(?:\[[\w .-]+\]\n+[\w.-]+ *=|[a-z][\w.-]+=.*\n+[a-z][\w.-]+=)": (
+        "a file of settings",
+        None,
+    ),
+    r'(?:/\*.*\*/\n+)?"[^"\n]*" *= *".*";': ("an Apple strings file", "strings"),
+    r"\[Script Info\]": ("a SubStation Alpha file", "ass"),
+    r"\{\\rtf": ("an RTF file", None),
+    r"#! ?/|<\?php": ("a program", None),
+    r"-----BEGIN ": ("a key or a certificate", None),
+}
+
+
+def format_named(name: str) -> str:
+    """Return the format that `--format` means. An extension will do for a name."""
+    name = name.lower().removeprefix(".")
+    if name in (TEXT, "txt"):
+        return TEXT
+    if name not in FORMATS and name not in _BY_EXTENSION:
+        raise UsageError(f"Unknown --format {name!r}. Choose {TEXT}, {', '.join(FORMATS)}.")
+    return _BY_EXTENSION.get(name, name)
+
+
+def format_of(path: Path, language: str | None = None, content: bytes | None = None) -> str | None:
+    """An extension that is the code of `language`, such as `.yml` for Iamalele, names no format.
+
+    If the file's `content` is given, `path` is only a name, and is not opened.
+    """
+    extension = _extension(path)
+    if _SETTINGS.fullmatch(path.name) or _is_language(extension, language):
+        return None
+    if extension in _MARKS:
+        head = head_of(path) if content is None else _ascii(content[:_HEAD_BYTES])
+        if not re.search(_MARKS[extension], head):
+            return None
+    return _BY_EXTENSION.get(extension)
+
+
+def head_of(path: Path) -> str:
+    """Return the ASCII at the start of a file, in any encoding. A pipe can be read only once."""
+    with suppress(NmtError):  # it is reported when the file's turn comes
+        if os.path.isfile(path):
+            with open_bytes(path) as stream:
+                return _ascii(stream.read(_HEAD_BYTES))
+    return ""
+
+
+def _ascii(head: bytes) -> str:
+    return head.replace(b"\0", b"").decode("ascii", "ignore")
+
+
+def is_asset(path: Path) -> bool:
+    """Return whether the name is of a picture, a font, a program or the like."""
+    is_named = _NOT_PROSE.fullmatch(path.name) or _SETTINGS.fullmatch(path.name)
+    return _extension(path) in _ASSETS.split() or bool(is_named)
+
+
+def is_named_as_text(path: Path, language: str | None) -> bool:
+    """Return whether the name is of plain text in `language`: notes.txt, train.en or README."""
+    extension = _extension(path)
+    if _is_language(extension, language):
+        return True
+    if is_asset(path) or extension in _STRUCTURED.split():
+        return False
+    plain = extension in ("", "txt", "text", "src", "source", "in") or extension.isdigit()
+    return plain or (not language and is_code(extension))
+
+
+def refuse_by_name(path: Path, language: str | None) -> None:
+    """Refuse a file whose extension shows that it is not plain text. `.pl` may be Polish."""
+    extension = _extension(path)
+    if _SETTINGS.fullmatch(path.name):
+        raise _refusal(
+            str(path), "a program's settings, and not its messages", _BY_EXTENSION[extension]
+        )
+    if extension in (_ASSETS + _STRUCTURED).split() and not _is_language(extension, language):
+        advice = (
+            "Translate the .po file that it was made from." if extension in ("mo", "gmo") else ""
+        )
+        raise _refusal(str(path), f"a .{extension} file", None, advice)
+
+
+def structure_in(head: str) -> tuple[str, str | None] | None:
+    """Return what a file that begins so is, and the format that reads it. None is plain text."""
+    head = head.lstrip("\ufeff \t\r\n").replace("\r\n", "\n")
+    return next((kind for start, kind in _BEGINNINGS.items() if re.match(start, head)), None)
+
+
+def refuse_by_content(lines: list[str], name: str) -> None:
+    if structure := structure_in("\n".join(lines[:_HEAD_LINES])):
+        raise _refusal(name, *structure)
+
+
+def _refusal(name: str, kind: str, format: str | None, advice: str = "") -> NmtError:
+    if format:
+        problem, advice = f"{name} looks like {kind}.", f"Give --format {format} to read it so."
+    else:
+        problem = f"{name} is {kind}, which nmt cannot translate without damage."
+        advice = advice or f"Convert it to one of: {', '.join(FORMATS)}."
+    return NmtError(f"{problem} {advice} If it is plain text, give --format text.")
+
+
+def _is_language(extension: str, language: str | None) -> bool:
+    return bool(language and is_code(extension) and same_language(extension, language))
+
+
+def _extension(path: Path) -> str:
+    return plain_name(path).suffix.lower().removeprefix(".")

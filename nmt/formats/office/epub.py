@@ -1,0 +1,55 @@
+"""EPUB books: their description and their NCX table of contents. Their pages are HTML."""
+
+import posixpath
+from collections.abc import Iterator
+from urllib.parse import unquote
+from xml.sax.saxutils import escape
+
+from nmt.errors import NmtError
+from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.xml_tree import attribute_edit, parse
+from nmt.formats.office import paragraphs
+from nmt.formats.office.package import Archive
+from nmt.spans.protection import protect
+
+_FORMATS = {"application/xhtml+xml": "xhtml", "application/x-dtbncx+xml": "opf"}
+
+
+def parts(archive: Archive) -> Iterator[tuple[str, str]]:
+    locked = set()
+    if "META-INF/encryption.xml" in archive.names:  # mostly of fonts alone
+        references = archive.root("META-INF/encryption.xml").descendants("CipherReference")
+        locked = {unquote(each.attributes.get("URI", "")) for each in references}
+    for book in archive.root("META-INF/container.xml").descendants("rootfile"):
+        path = book.attributes.get("full-path", "")
+        yield path, "opf"
+        for item in archive.root(path).descendants("item"):
+            link = unquote(item.attributes.get("href", ""))
+            name = posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
+            format = _FORMATS.get(item.attributes.get("media-type", ""))
+            if format and name in locked:
+                raise NmtError(
+                    f"{archive.name} is protected against copying. Use a copy that is not."
+                )
+            if format and name in archive.names:
+                yield name, format
+
+
+def edits(source: Source) -> Iterator[Edit]:
+    root, target = parse(source), source.target_tag
+    authors = {text.start for each in root.descendants("docAuthor") for text in each.children()}
+    for element in root.descendants("title", "description", "text"):
+        text = protect(" ".join("".join(element.texts()).split()))
+        if text.text and element.start not in authors and not any(element.children()):
+            yield Edit(
+                element.inner_start, element.inner_end, [text], lambda new: new.render(escape)
+            )
+    if target and "xml:lang" in root.attributes:
+        yield attribute_edit(root, {"xml:lang": target})
+    if target and (language := next(root.descendants("language"), None)) and language.content:
+        source.expect_source(language.start, "".join(language.texts()).strip())
+        yield Edit.fixed(language.inner_start, language.inner_end, target)
+
+
+def facts(source: Source) -> Iterator[Fact]:
+    return paragraphs.facts(parse(source), ())

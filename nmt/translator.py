@@ -1,0 +1,155 @@
+"""`nmt.Translator`: load a model, and translate lines, files and folders with it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from nmt.engines.engine import DEFAULT_ENGINE, Engine, open_engine
+from nmt.errors import UsageError
+from nmt.files.jobs import plan_jobs
+from nmt.files.translation import FileOptions, FileReport, FileTranslator
+from nmt.formats.core.messages import Match
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.formats.kinds import format_named
+from nmt.search.hypotheses import DEFAULT_BEAM
+from nmt.spans.kept import KeptText
+from nmt.spans.marked import Marked
+from nmt.store.config import ModelConfig
+from nmt.store.finding import open_model
+from nmt.system.files import PathLike, Paths, as_paths
+from nmt.system.lines import DEFAULT_ENCODING
+from nmt.translating.assembly import Result
+from nmt.translating.glossary import Glossary, read_glossary
+from nmt.translating.memory import TranslationMemory
+from nmt.translating.pipeline import OnLinesDone, Pipeline
+from nmt.translating.results import Translation
+
+
+class Translator:
+    """Create one with `load`. Threads may share it, and it changes nothing process-wide."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        engine: Engine,
+        glossary: Glossary | None = None,
+        memory: TranslationMemory | None = None,
+        split: bool = True,
+        *,
+        keep: str | Sequence[str] = (),
+        loaded_from: Sequence[Path] = (),
+    ) -> None:
+        """`loaded_from` lists the model, glossary and memory files, which no output may replace."""
+        self.config, self.engine, self._loaded_from = config, engine, loaded_from
+        kept = KeptText([keep] if isinstance(keep, str) else keep) if keep else None
+        self._pipeline = Pipeline(config, engine, glossary, memory, split, kept)
+
+    @classmethod
+    def load(
+        cls,
+        model: PathLike | None = None,
+        *,
+        source_language: str | None = None,
+        target_language: str | None = None,
+        glossary: Paths = None,
+        memory: Paths = None,
+        split: bool = True,
+        engine: str = DEFAULT_ENGINE,
+        device: str = "auto",
+        threads: int | None = None,
+        encoding: str = DEFAULT_ENCODING,
+        keep: str | Sequence[str] = (),
+    ) -> "Translator":
+        """Load a model folder, or the starter model. Refuse a language that the model lacks.
+
+        `keep` has regular expressions for text that must not be translated.
+        """
+        folder = open_model(model).for_languages(source_language, target_language)
+        config, glossaries, memories = folder.config, as_paths(glossary), as_paths(memory)
+        options = CorpusOptions(
+            None, None, encoding, config.source_language, config.target_language
+        )
+        terms = read_glossary(glossaries, options) if glossaries else None
+        known = TranslationMemory(memories, options) if memories else None
+        opened = open_engine(engine, folder, device, threads)
+        files = [*folder.files(), *_files_in([*glossaries, *memories])]
+        return cls(config, opened, terms, known, split, keep=keep, loaded_from=files)
+
+    def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
+        """Return one translation for each line."""
+        results = self._pipeline.translate_lines(_as_list(lines), beam, 1, None)
+        return [result.translation for result in results]
+
+    def translate_in_detail(
+        self,
+        lines: Iterable[str],
+        beam: int = DEFAULT_BEAM,
+        n_best: int = 1,
+        progress: OnLinesDone = None,
+        matches: bool = True,
+    ) -> list[Translation]:
+        """Return each line's translation with its score, warnings and `n_best` alternatives.
+
+        `progress` is called after each batch, with roughly the number of lines in that batch.
+        Without `matches`, the memory is not searched for close matches to offer.
+        """
+        results = self._pipeline.translate_lines(_as_list(lines), beam, n_best, progress)
+        return self._pipeline.with_matches(results) if matches else results
+
+    def translate_marked(
+        self,
+        texts: Sequence[Marked],
+        beam: int = DEFAULT_BEAM,
+        n_best: int = 1,
+        progress: OnLinesDone = None,
+        fragments: bool = True,
+    ) -> list[Result]:
+        """Translate a document's texts, whose spans have been found already."""
+        return self._pipeline.translate_texts(texts, beam, n_best, progress, fragments)
+
+    def close_matches(self, text: Marked, result: Result) -> list[Match]:
+        """Return what the memory can offer beside a result of `translate_marked`."""
+        return self._pipeline.close_matches(text, result.origin)
+
+    def translate_file(
+        self,
+        source: PathLike | Sequence[PathLike],
+        output: PathLike,
+        *,
+        beam: int = DEFAULT_BEAM,
+        n_best: int | None = None,
+        as_json: bool = False,
+        encoding: str = DEFAULT_ENCODING,
+        format: str | None = None,
+        update: bool = False,
+        progress: Callable[[float], object] | None = None,
+    ) -> FileReport:
+        """Translate a file into `output`; or a folder, or several paths, into the folder `output`.
+
+        The arguments are the options of `nmt translate`, and "-" is stdin or stdout. Warnings go
+        to the logger "nmt". A single file that cannot be translated raises `NmtError`; one among
+        several is listed in the report, and the others are finished.
+
+        `progress` is called with the share of the work done since its last call; for a pipe, whose
+        length is unknown, with the number of lines instead.
+        """
+        format, language = format and format_named(format), self.config.source_language
+        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, format, update)
+        if update and options.as_json:
+            raise UsageError("--update writes catalogues, so it cannot go with --json or --n-best.")
+        paths, protected, memory = as_paths(source), self._loaded_from, self._pipeline.memory
+        if update and memory:  # an output may be its own memory
+            protected = list({*protected} - {*_files_in(memory.paths)})
+        jobs = plan_jobs(paths, os.fspath(output), protected, format, language, update)
+        return FileTranslator(self._pipeline, options, progress).run(jobs)
+
+
+def _files_in(paths: list[Path]) -> Iterator[Path]:
+    for path in paths:
+        yield from filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
+
+
+def _as_list(lines: Iterable[str]) -> list[str]:
+    if isinstance(lines, str):
+        raise TypeError("Pass a list of lines, such as [text], not one string.")
+    return list(lines)
