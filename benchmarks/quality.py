@@ -15,7 +15,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 import nmt
 from nmt.system.lines import read_lines
-from nmt.training.calibration import rank_correlation
+from nmt.training.run.calibration import rank_correlation
 
 
 def report(task: Task, output: list[str], references: list[str]) -> None:

@@ -5,13 +5,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from nmt.checking.check import CorpusReport, Suspect, check
     from nmt.errors import NmtError
     from nmt.evaluation.evaluate import Evaluation, evaluate
     from nmt.exporting.export import Export, export
     from nmt.files.translation import FileReport
     from nmt.server.serve import serve
     from nmt.store.info import ModelInfo, info
-    from nmt.training.check import CorpusReport, Suspect, check
     from nmt.training.train import TrainingResult, train
     from nmt.translating.results import Translation
     from nmt.translator import Translator
@@ -38,17 +38,17 @@ __all__ = [
 
 # Imported on first use, so that `--help` and scoring two files never wait for torch.
 _HOMES = {
-    "CorpusReport": "training.check",
+    "CorpusReport": "checking.check",
     "Evaluation": "evaluation.evaluate",
     "Export": "exporting.export",
     "FileReport": "files.translation",
     "ModelInfo": "store.info",
     "NmtError": "errors",
-    "Suspect": "training.check",
+    "Suspect": "checking.check",
     "TrainingResult": "training.train",
     "Translation": "translating.results",
     "Translator": "translator",
-    "check": "training.check",
+    "check": "checking.check",
     "evaluate": "evaluation.evaluate",
     "export": "exporting.export",
     "info": "store.info",

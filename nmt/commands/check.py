@@ -23,7 +23,7 @@ from nmt.system.lines import DEFAULT_ENCODING, json_line
 from nmt.text.normalisation import tidy
 
 if TYPE_CHECKING:
-    from nmt.training.check import CorpusReport
+    from nmt.checking.check import CorpusReport
 
 _ON_A_SCREEN = 20  # suspects
 

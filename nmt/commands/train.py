@@ -30,7 +30,7 @@ from nmt.training.plan.budget import duration
 from nmt.training.plan.options import DEFAULT_SEED
 
 if TYPE_CHECKING:
-    from nmt.training.progress import TrainingProgress
+    from nmt.training.run.progress import TrainingProgress
 
 EXAMPLES = (
     "nmt train --src train.en --tgt train.de -o my-model --time 10m",

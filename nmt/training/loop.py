@@ -8,14 +8,14 @@ from typing import Any
 
 from nmt.errors import Interrupted
 from nmt.system.threads import Workers
-from nmt.training.back_translation import back_translate
-from nmt.training.best_checkpoint import BestCheckpoint
 from nmt.training.data.batches import Batches, Position
 from nmt.training.plan.budget import Clock
-from nmt.training.progress import Meter, TrainingProgress
+from nmt.training.run.back_translation import back_translate
+from nmt.training.run.best_checkpoint import BestCheckpoint
+from nmt.training.run.progress import Meter, TrainingProgress
 from nmt.training.run.run import Run
+from nmt.training.run.signals import Signals
 from nmt.training.run.state import RunState, read_state
-from nmt.training.signals import Signals
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.loss import EXACT_FROM, OutputSampler
 from nmt.training.step.optimiser import rate_factor

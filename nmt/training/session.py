@@ -18,13 +18,13 @@ from nmt.training.loop import Loop
 from nmt.training.plan.budget import Clock
 from nmt.training.plan.options import TrainingOptions
 from nmt.training.plan.planner import Machine
-from nmt.training.progress import TrainingProgress
-from nmt.training.resume import resume
 from nmt.training.run.folder import RunFolder
+from nmt.training.run.progress import TrainingProgress
 from nmt.training.run.run import Run, TransformerRun
+from nmt.training.run.signals import Signals
 from nmt.training.run.state import RunState, read_state
-from nmt.training.signals import Signals
-from nmt.training.start import start
+from nmt.training.start.new_run import start
+from nmt.training.start.resume import resume
 from nmt.training.step.native.choice import usable_kernels
 from nmt.training.step.ranks import Ranks, join_ranks
 
@@ -97,7 +97,7 @@ def _require_suitable_base(inputs: TrainingInputs, folder: RunFolder, device: to
     if overrides.get("storage") == "fp16":
         raise UsageError("--set storage=fp16 is not for a pretrained model, which stays in fp32.")
     require_libraries("transformers", "psutil")
-    from nmt.training.pretrained import require_room
+    from nmt.training.start.pretrained import require_room
 
     if not folder.state.exists():
         require_room(inputs.base.config.architecture, device, folder.path)

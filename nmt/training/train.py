@@ -15,7 +15,7 @@ from nmt.training.plan.options import DEFAULT_SEED, TrainingOptions
 from nmt.training.plan.settings import parse_overrides
 
 if TYPE_CHECKING:
-    from nmt.training.progress import TrainingProgress
+    from nmt.training.run.progress import TrainingProgress
 
 
 @dataclass(frozen=True)

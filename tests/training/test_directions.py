@@ -25,8 +25,8 @@ import nmt
 from nmt.errors import NmtError, UsageError
 from nmt.store.config import Direction
 from nmt.store.finding import open_model
-from nmt.training import back_translation
 from nmt.training.data.mixture import Mixture, Part, sampled_sizes
+from nmt.training.run import back_translation
 from nmt.training.run.folder import SYNTHETIC, RunFolder
 from nmt.training.run.state import read_state
 from nmt.training.step.gradients import Gradients

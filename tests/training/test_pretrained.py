@@ -16,7 +16,7 @@ from torch.testing import assert_close
 import nmt
 from nmt.search.hypotheses import SearchSettings
 from nmt.store.finding import open_model
-from nmt.training.pretrained import characters_to_learn, write_grown_base
+from nmt.training.start.pretrained import characters_to_learn, write_grown_base
 from nmt.training.step.adapters import AdaptedModel
 
 QUICK = {"dev_sentences": 6, "validations": 1, "rehearsal": 0, "learning_rate": 0.03}
@@ -147,7 +147,7 @@ def test_a_multilingual_base_makes_its_own_general_text(pretrained, files, tmp_p
         calls.append([tokenizer.pieces[token] for token in tokenizer.prefix + tokenizer.forced])
         return [(text, "rot " * len(calls)) for text in sentences[:3]]
 
-    monkeypatch.setattr("nmt.training.general_text._translated", translated)
+    monkeypatch.setattr("nmt.training.start.general_text._translated", translated)
     fine_tune(files[::-1], tmp_path / "a", pretrained("NLLB-200"), steps=1)
     assert calls == [["eng_Latn", "deu_Latn"], ["deu_Latn", "eng_Latn"]]
     assert json.loads((tmp_path / "a/run/general.json").read_text())[0] == ["rot ", "rot rot "]

@@ -17,9 +17,9 @@ from torch.testing import assert_close
 import nmt
 from nmt.errors import NmtError
 from nmt.training.plan.budget import Clock
+from nmt.training.run.validation import Validator
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.optimiser import Optimiser
-from nmt.training.validation import Validator
 
 VARIED = {"dropout": 0.2, "output_sampling": 0.3, "copying": 0.1, "joining": 0.1}
 
@@ -220,7 +220,7 @@ def test_fine_tuning_keeps_the_base_unless_it_is_beaten(
 def test_resumed_fine_tuning_keeps_a_blend_of_the_base_and_the_last_weights(
     files, tiny, tmp_path, at_step, dev_scores, monkeypatch
 ):
-    monkeypatch.setattr("nmt.training.fine_tuning.SHARES", (0.5,))
+    monkeypatch.setattr("nmt.training.run.blending.SHARES", (0.5,))
     dev_scores(range(9))
     options = {"model": tiny, "steps": 10, "set": {"validations": 1}}
     at_step([4], ctrl_c)

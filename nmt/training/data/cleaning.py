@@ -11,9 +11,9 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from nmt.alignment.lengths import shifted_windows
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
-from nmt.training.data.shifts import warn_of_shift
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class Corpus:
         usual = np.quantile(ratio[self._kept], 0.5, method="lower")
         self._drop("unequal in length", abs(ratio - usual) > np.log(MAX_LENGTH_RATIO))
         self._tokenised.warn(name)
-        warn_of_shift(self._sizes, name)
+        _warn_of_shift(self._sizes, name)
 
     def __len__(self) -> int:
         return int(self._kept.sum())
@@ -146,6 +146,14 @@ class Corpus:
         for line in compress(self._spool, chosen):
             source, target = line[:-1].decode().split("\t")
             yield source, target
+
+
+def _warn_of_shift(sizes: NDArray[np.int32], name: str) -> None:
+    for window, shift in shifted_windows(sizes)[:1]:
+        log.warning(
+            f"{name}: the two sides look shifted against each other by {abs(shift)}, from before "
+            f"pair {window.stop}. `nmt check` lists the lines: look for one that was lost or added."
+        )
 
 
 def _hashes(pairs: Sequence[Pair], side: int) -> NDArray[np.int64]:

@@ -1,1 +1,1 @@
-"""What a run keeps on disk, so that it can be stopped and continued."""
+"""A run under way: what it keeps on disk, how it is validated, and what it reports."""

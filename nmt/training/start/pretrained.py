@@ -23,7 +23,7 @@ from nmt.system.files import write_whole
 from nmt.text.languages import is_code
 from nmt.tokenization.pretrained import Direction, PretrainedTokenizer
 from nmt.tokenization.tokenizer import PLACEHOLDERS, lost_in_normalisation
-from nmt.training import messages
+from nmt.training.run import messages
 
 _PAIRS_PER_OCCURRENCE = 2000  # a rarer letter could not be learned, and is safer copied
 _OVERHEAD = 2e9  # bytes: the libraries, the corpus and the activations

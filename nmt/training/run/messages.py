@@ -18,7 +18,7 @@ from nmt.training.plan.budget import duration
 from nmt.training.plan.options import TrainingOptions
 from nmt.training.plan.planner import Machine, Workload
 from nmt.training.run.state import RunState
-from nmt.training.validation import DevResult
+from nmt.training.run.validation import DevResult
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import Machine, Workload, choose_architecture
 from nmt.training.plan.settings import Plan
-from nmt.training.speed import measured_machine, with_speed
+from nmt.training.start.speed import measured_machine, with_speed
 
 WORK = Workload(30_000, 450_000, Budget("seconds", 600), Machine("cpu", 1, 1, False))
 
@@ -17,7 +17,7 @@ WORK = Workload(30_000, 450_000, Budget("seconds", 600), Machine("cpu", 1, 1, Fa
 def test_the_speed_comes_from_timing_steps_that_change_nothing(monkeypatch, step_seconds):
     model, ticks = random_model(), iter(range(100))
     before = copy.deepcopy(model.state_dict())
-    monkeypatch.setattr("nmt.training.speed.perf_counter", lambda: next(ticks) * step_seconds)
+    monkeypatch.setattr("nmt.training.start.speed.perf_counter", lambda: next(ticks) * step_seconds)
     machine = measured_machine(lambda: model, model.architecture, Plan(batch_tokens=300), WORK)
     speed = machine.tokens_per_second(model.architecture)
     assert 0.75 * 300 / step_seconds < speed < 300 / step_seconds

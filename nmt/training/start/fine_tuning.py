@@ -1,33 +1,23 @@
-"""Give a base model the pieces that it lacks, and blend a fine-tuned model with its base."""
+"""Give one of our Transformers, which is to be fine-tuned, the pieces that it lacks."""
 
-import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import TokenizerFiles
 from nmt.store.folder import Checkpoint
 from nmt.store.weights import build_model
-from nmt.text.normalisation import tidy
 from nmt.tokenization.joint import JointTokenizer
 from nmt.tokenization.marian import FILES, MarianTokenizer
 from nmt.tokenization.tags import TAG
 from nmt.tokenization.tokenizer import Tokenizer
-from nmt.training import messages
-from nmt.training.data.batches import Batch, fixed_batches
 from nmt.training.data.directions import UNNAMED
 from nmt.training.data.presentation import with_stand_ins
-from nmt.training.plan.settings import Plan
-from nmt.training.step.gradients import Trainable, set_for
-
-SHARES = (2 / 3, 5 / 6, 1.0)  # the tuned layers' share in each blend with the base model's
-_TOLERANCE = 1.01  # a blend that forgets less may have up to this multiple of the lowest loss
-_DEV_PAIRS, _BATCH_TOKENS = 100, 512
+from nmt.training.run import messages
 
 
 def with_grown_vocabulary(
@@ -79,44 +69,3 @@ def _with_rows_for_new_pieces(rows: Tensor, pieces: list[str]) -> Tensor:
         mean, spread = kinds[piece.startswith(">>")]
         parts.append((mean + 0.5 * spread * torch.randn(mean.shape, generator=generator))[None])
     return torch.cat(parts)
-
-
-class Blender:
-    """Interpolates the fine-tuned layers with the base model's, so that less is forgotten."""
-
-    def __init__(self, dev_sets: Sequence[tuple[Sequence[Pair], Tokenizer]], plan: Plan) -> None:
-        count = max(1, min(plan.dev_sentences, _DEV_PAIRS) // len(dev_sets))
-        self._batches: list[Batch] = []
-        for dev, tokenizer in dev_sets:
-            sources, targets = zip(*random.Random(0).sample(dev, min(len(dev), count)), strict=True)
-            sides = (
-                tokenizer.encode_sources(sources),
-                tokenizer.encode_targets([*map(tidy, targets)]),
-            )
-            self._batches += fixed_batches(
-                *([ids[: plan.max_length] for ids in side] for side in sides),
-                end=tokenizer.end,
-                tokens_per_batch=_BATCH_TOKENS,
-                forced=(*tokenizer.forced,),
-            )
-
-    @torch.no_grad()
-    def best_share(self, blended: Callable[[float], Trainable]) -> float:
-        """Return the smallest share whose blend's dev loss is within `_TOLERANCE` of the lowest.
-
-        The loss tells close models apart where BLEU on so few lines cannot.
-        """
-        losses = [sum(_loss(model, b) for b in self._batches) for model in map(blended, SHARES)]
-        good = (
-            s for s, loss in zip(SHARES, losses, strict=True) if loss <= _TOLERANCE * min(losses)
-        )
-        return next(good, 1.0)
-
-
-def _loss(model: Trainable, batch: Batch) -> float:
-    source, source_mask, target, real = (
-        tensor.to(model.device)
-        for tensor in (batch.source, batch.source_mask, batch.target, batch.target_mask)
-    )
-    predicted = model.linear_and_softmax(set_for(model, batch)(source, source_mask, target)[real])
-    return F.nll_loss(predicted, target[real], reduction="sum").item()

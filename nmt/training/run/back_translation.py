@@ -15,7 +15,6 @@ from nmt.search.loops import search_without_loops
 from nmt.store.config import Direction
 from nmt.text.normalisation import as_source, tidy
 from nmt.tokenization.tokenizer import Tokenizer, output_text
-from nmt.training import messages
 from nmt.training.data.dataset import write_dataset
 from nmt.training.data.directions import DirectionCorpus, reverse_of
 from nmt.training.data.inputs import LoadedText
@@ -24,9 +23,10 @@ from nmt.training.data.presentation import with_stand_ins
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.options import TrainingOptions
 from nmt.training.plan.planner import BYTES_PER_TOKEN
+from nmt.training.run import messages
 from nmt.training.run.folder import SYNTHETIC, RunFolder
 from nmt.training.run.state import RunState
-from nmt.training.validation import Validator
+from nmt.training.run.validation import Validator
 
 log = logging.getLogger(__name__)
 

@@ -22,16 +22,16 @@ from nmt.text.languages import closest_language, same_language
 from nmt.tokenization.joint import JointTokenizer, learn_vocabulary
 from nmt.tokenization.tags import tag_languages
 from nmt.tokenization.tokenizer import Tokenizer
-from nmt.training import messages
 from nmt.training.data.directions import DirectionCorpus, with_plain_source
 from nmt.training.data.inputs import LanguagesAndDev, TrainingInputs
 from nmt.training.data.mixture import Mixture
 from nmt.training.data.presentation import with_stand_ins
-from nmt.training.fine_tuning import with_grown_vocabulary
 from nmt.training.plan.planner import Workload, choose_architecture
+from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.run import Run, TransformerRun
 from nmt.training.run.state import RunState
+from nmt.training.start.fine_tuning import with_grown_vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -156,7 +156,7 @@ class _Pretrained(StartingModel):
     def __init__(
         self, base: PretrainedFolder, seed: int, text: VocabularyText, folder: RunFolder
     ) -> None:
-        from nmt.training.pretrained import write_grown_base  # which imports transformers
+        from nmt.training.start.pretrained import write_grown_base  # which imports transformers
 
         codes = [(str(each.source), str(each.target)) for each in text.every_direction]
         self._grown = write_grown_base(base, chain(*text.directions), codes, folder.frozen)

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from nmt.checking.suspects import affordable_sample, count_wrong_pairs
 from nmt.errors import explained
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
-from nmt.training import back_translation, messages
 from nmt.training.data.cleaning import Corpus
 from nmt.training.data.directions import (
     DirectionCorpus,
@@ -24,13 +24,6 @@ from nmt.training.data.directions import (
 )
 from nmt.training.data.inputs import LoadedText, TrainingInputs
 from nmt.training.data.mixture import sampled_sizes
-from nmt.training.data.suspects import estimate_wrong_pairs
-from nmt.training.origins import (
-    StartingModel,
-    VocabularyText,
-    choose_origin,
-    with_languages_of_base,
-)
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import (
     BYTES_PER_TOKEN,
@@ -41,11 +34,18 @@ from nmt.training.plan.planner import (
     default_adapter_budget,
     default_budget,
 )
+from nmt.training.run import back_translation, messages
 from nmt.training.run.folder import REVERSE, RunFolder
 from nmt.training.run.run import Run
 from nmt.training.run.state import BackTranslation, RunState, Schedule, Speed
-from nmt.training.speed import measured_machine, with_speed
-from nmt.training.tokenising import tokenise, write_datasets
+from nmt.training.start.origins import (
+    StartingModel,
+    VocabularyText,
+    choose_origin,
+    with_languages_of_base,
+)
+from nmt.training.start.speed import measured_machine, with_speed
+from nmt.training.start.tokenising import tokenise, write_datasets
 
 _CHECKING_SHARE = 0.004  # of the run's time, for counting wrong pairs
 
@@ -169,10 +169,17 @@ def _report(
         messages.corpus(own, kept, too_long, options.seed)
     corpora = [corpus for own in directions for corpus in own.forwards]
     seconds = _CHECKING_SHARE * work.seconds(state.config.architecture, options.overrides)
-    counts = [estimate_wrong_pairs(corpus, seconds / len(corpora)) for corpus in corpora]
+    counts = [_count_wrong_pairs(corpus, seconds / len(corpora)) for corpus in corpora]
     messages.wrong_pairs(counts, corpora, options)
     for index, sentences in mono.items():
         messages.monolingual(len(sentences), directions[index].target)
+
+
+def _count_wrong_pairs(corpus: Corpus, seconds: float) -> tuple[int, int]:
+    """Check as large a sample as about `seconds` allow. Return its wrong pairs, and its size."""
+    pair_bytes = corpus.bytes_per_side / len(corpus)
+    sample = corpus.sample(affordable_sample(pair_bytes, seconds) * pair_bytes, seed=0)
+    return count_wrong_pairs(sample), len(sample)
 
 
 def _planned(

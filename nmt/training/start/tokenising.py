@@ -18,8 +18,6 @@ from nmt.training.data.directions import (
     with_plain_source,
 )
 from nmt.training.data.inputs import LoadedText, TrainingInputs
-from nmt.training.general_text import GeneralText, general_text
-from nmt.training.origins import StartingModel
 from nmt.training.plan.planner import (
     Workload,
     affordable_rehearsal,
@@ -28,6 +26,8 @@ from nmt.training.plan.planner import (
 from nmt.training.plan.settings import Plan
 from nmt.training.run.folder import CORPUS, RunFolder
 from nmt.training.run.state import Best, DevHistory, RunState, Schedule
+from nmt.training.start.general_text import GeneralText, general_text
+from nmt.training.start.origins import StartingModel
 
 log = logging.getLogger(__name__)
 

@@ -10,16 +10,15 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from nmt.alignment.shifts import shifted_stretches
+from nmt.alignment.word_model import LONGEST, Floats, Ints, WordModel
+from nmt.checking.letter_model import letters_of, spelling_scores
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.numbers import changed_numbers
 from nmt.spans.protection import protect, span_texts
 from nmt.text.lengths import length_in_letters
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import UNSPACED, has_letters, is_prose
-from nmt.training.data.cleaning import Corpus
-from nmt.training.data.letter_model import letters_of, spelling_scores
-from nmt.training.data.shifts import shifted_stretches
-from nmt.training.data.word_model import LONGEST, Floats, Ints, WordModel
 
 FEWEST_PAIRS = 100  # from which the words of two languages can be learned at all
 # A block of pairs shares one word model, which keeps time linear and memory bounded. The size
@@ -100,18 +99,18 @@ def find_suspects(
     return findings
 
 
-def estimate_wrong_pairs(corpus: Corpus, seconds: float) -> tuple[int, int]:
-    """Check as large a sample as about `seconds` allow. Return its wrong pairs, and its size.
+def affordable_sample(pair_bytes: float, seconds: float) -> float:
+    """Return how many pairs, of `pair_bytes` on each side, can be checked in about `seconds`."""
+    work = min(seconds * _WORK_IN_A_SECOND, _BLOCK_SIZE)
+    return max(work / (min(pair_bytes, LONGEST) + 30) ** 2, _SMALLEST_SAMPLE)
 
-    Minor faults are not counted.
-    """
-    mean = corpus.bytes_per_side / len(corpus)
-    affordable = min(seconds * _WORK_IN_A_SECOND, _BLOCK_SIZE) / (min(mean, LONGEST) + 30) ** 2
-    pairs = corpus.sample(max(affordable, _SMALLEST_SAMPLE) * mean, seed=0)
+
+def count_wrong_pairs(pairs: Sequence[Pair]) -> int:
+    """Count the pairs of a random sample that look wrong. Minor faults are not counted."""
     wrong = {index for index, pair in enumerate(pairs) if _plain_fault(pair)}
     if len(pairs) >= FEWEST_PAIRS:
         wrong.update(index for index, _ in _by_scores(pairs, _score(pairs, None)))
-    return len(wrong), len(pairs)
+    return len(wrong)
 
 
 def _work_of(pair: Pair) -> int:

@@ -12,8 +12,8 @@ from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.store.config import Decoding, DevScores, Direction
 from nmt.tokenization.tokenizer import Tokenizer, output_text
-from nmt.training.calibration import calibrate
 from nmt.training.plan.settings import Plan
+from nmt.training.run.calibration import calibrate
 from nmt.translating.confidence import signals
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)

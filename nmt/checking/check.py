@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 
+from nmt.checking.suspects import FEWEST_PAIRS, RANKS, Finding, find_suspects
 from nmt.errors import UsageError
 from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.directions import DirectionReader
@@ -17,7 +18,6 @@ from nmt.formats.corpora.pairs import CorpusOptions, PlacedPair
 from nmt.system.files import PathLike, Paths, write_whole
 from nmt.system.lines import DEFAULT_ENCODING
 from nmt.text.normalisation import tidy
-from nmt.training.data.suspects import FEWEST_PAIRS, RANKS, Finding, find_suspects
 
 log = logging.getLogger(__name__)
 

@@ -95,7 +95,7 @@ def test_a_shifted_stretch_is_listed_with_the_lines_that_belong_together(
 def test_a_large_corpus_is_scored_in_blocks_with_the_same_result(tmp_path, monkeypatch):
     pairs, shares = clean_pairs(1000), []
     pairs[700] = pairs[700][0], pairs[3][1]
-    monkeypatch.setattr("nmt.training.data.suspects._BLOCK_SIZE", 5e6)
+    monkeypatch.setattr("nmt.checking.suspects._BLOCK_SIZE", 5e6)
     assert [s.line for s in checked(tmp_path, pairs, progress=shares.append).suspects] == [701]
     assert len(shares) > 1
     assert shares[-1] == 1

@@ -7,11 +7,11 @@ from torch.testing import assert_close
 
 from nmt.errors import NmtError
 from nmt.store.finding import open_model, starter_folder
-from nmt.training.fine_tuning import SHARES, Blender
-from nmt.training.general_text import general_sentences
+from nmt.training.run.blending import SHARES, Blender
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.run import TransformerRun
 from nmt.training.run.state import read_state
+from nmt.training.start.general_text import general_sentences
 
 
 @pytest.fixture

@@ -8,13 +8,13 @@ from typing import Any
 from nmt.engines.pytorch.engine import Searchable
 from nmt.store.config import Decoding, Direction
 from nmt.system.threads import Workers
-from nmt.training import messages
-from nmt.training.fine_tuning import Blender
 from nmt.training.plan.budget import Clock
+from nmt.training.run import messages
+from nmt.training.run.blending import Blender
 from nmt.training.run.run import Run
 from nmt.training.run.state import Best, RunState, Spent
+from nmt.training.run.validation import DevResult, Validator
 from nmt.training.step.gradients import Trainable
-from nmt.training.validation import DevResult, Validator
 
 log = logging.getLogger(__name__)
 

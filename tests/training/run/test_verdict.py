@@ -13,7 +13,7 @@ from support import cli, tiny_command, toy_pairs, train_tiny, write_pairs
 import nmt
 from nmt.store.config import DevScores, Training, read_config, write_config
 from nmt.store.verdict import verdict_on
-from nmt.training.calibration import calibrate, rank_correlation
+from nmt.training.run.calibration import calibrate, rank_correlation
 
 
 @pytest.fixture

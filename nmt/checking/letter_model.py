@@ -6,8 +6,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from nmt.alignment.word_model import LONGEST, Floats, Ints
 from nmt.formats.corpora.pairs import Pair
-from nmt.training.data.word_model import LONGEST, Floats, Ints
 
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
 _ORDER = 4  # letters

@@ -7,14 +7,14 @@ from typing import Any
 
 from nmt.errors import NmtError
 from nmt.text.languages import same_language
-from nmt.training import messages
 from nmt.training.data.inputs import TrainingInputs
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import Machine, Workload, choose_plan
 from nmt.training.plan.settings import FIXED_KEYS
+from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, Schedule, read_state
-from nmt.training.speed import with_speed
+from nmt.training.start.speed import with_speed
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Which texts are translations of each other, told from their words and their lengths."""

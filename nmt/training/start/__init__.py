@@ -1,0 +1,1 @@
+"""Begin a new run, or take up a saved one."""
