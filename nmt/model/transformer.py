@@ -1,7 +1,10 @@
 """The encoder-decoder Transformer: whole sentences for training, cached steps for search."""
 
 import math
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 import torch.nn.functional as F
@@ -37,6 +40,9 @@ def _rows(keys: KeysValues, rows: Tensor) -> KeysValues:
 class Transformer(nn.Module):
     """Sources are (batch, source) token ids, padded on the right, with a mask true on real ones."""
 
+    allows_half_precision = True
+    max_length = sys.maxsize  # of a target; the sinusoids never run out
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
@@ -66,6 +72,11 @@ class Transformer(nn.Module):
         # With tied embeddings, a stack close to the identity would predict its own input token.
         # Negating every other gain of the last layer norm prevents that.
         self._decoder_layers()[-1].after_feed_forward.norm.weight.data[::2] = -1
+        return self
+
+    def with_forced(self, forced: Sequence[int]) -> Self:
+        """Return the model, set to open each target with these tokens. Its tokenizers have none."""
+        assert not forced
         return self
 
     @property

@@ -268,10 +268,13 @@ def read_config(folder: Path) -> ModelConfig:
     stored = read_json(path)
     try:
         require_known_version(stored["format_version"], path)
-        return msgspec.convert(stored, ModelConfig)
+        config = msgspec.convert(stored, ModelConfig)
     except (KeyError, TypeError, msgspec.ValidationError) as error:
         fault = f"it has no {error}" if isinstance(error, KeyError) else error
         raise NmtError(f"{path} is damaged, or not an nmt model's: {fault}. {RESTORE}") from error
+    if not config.architecture.follows_paper:
+        raise NmtError(f"{path} describes layers that nmt's own models lack. {RESTORE}")
+    return config
 
 
 def require_known_version(version: int, path: Path) -> None:
@@ -284,4 +287,5 @@ def require_known_version(version: int, path: Path) -> None:
 
 def write_config(folder: Path, config: ModelConfig) -> None:
     stored = {"format_version": FORMAT_VERSION, **asdict(config)}
+    del stored["architecture"]["variant"]  # our own folders all follow the paper
     write_whole(folder / CONFIG, (json.dumps(stored, indent=2) + "\n").encode())

@@ -4,7 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 from nmt.errors import NmtError
 from nmt.store import hub
@@ -17,10 +17,14 @@ if TYPE_CHECKING:
     import torch
 
     from nmt.model.transformer import Transformer
+    from nmt.store.families.pretrained.folder import PretrainedFolder
+    from nmt.store.families.pretrained.model import PretrainedModel
 
 log = logging.getLogger(__name__)
 
-POSITIONS = 1024  # in the table of an export; our Transformer itself has no limit
+POSITIONS = 1024
+# A model in torch. Both kinds have the methods that search and training use.
+TorchModel: TypeAlias = "Transformer | PretrainedModel"
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,9 @@ class ModelFolder(ABC):
     config: ModelConfig
     hub_name: str | None = None  # if set, `path` is in the hub's cache, and may lack the weights
 
-    # Whether it is our Transformer, which every engine runs, or else one of transformers' classes.
     IS_OUR_TRANSFORMER: ClassVar[bool] = True
+    # Whether it must be told both languages of a direction. If not, they may stay unknown.
+    NEEDS_LANGUAGES: ClassVar[bool] = False
     # The names that the weights may have, the preferred one first; and the folder's other files.
     WEIGHT_FILES: ClassVar[tuple[str, ...]]
     OTHER_FILES: ClassVar[tuple[str, ...]]
@@ -58,7 +63,16 @@ class ModelFolder(ABC):
 
     @abstractmethod
     def load_model(self) -> "Transformer":
-        """Load the weights, on the CPU."""
+        """Load the weights into our own Transformer, on the CPU."""
+
+    def load_in_torch(self) -> TorchModel:
+        """Load the weights into whichever class runs them, on the CPU."""
+        return self.load_model()
+
+    @property
+    def in_transformers(self) -> "PretrainedFolder | None":
+        """The folder as transformers trains and converts it; None if our own code does that."""
+        return None
 
     def load_tensors(self) -> dict[str, StoredTensor]:
         """Read the weights without torch, under the names that our Transformer has for them."""
@@ -66,8 +80,11 @@ class ModelFolder(ABC):
 
     @property
     def positions(self) -> int:
-        """The most tokens that a sentence may have in an engine with a table of positions."""
-        return POSITIONS
+        return self.config.architecture.table_positions
+
+    def limit_length(self, tokens: int) -> int:
+        """Return this length of a sentence, or less if the model has no positions for so many."""
+        return tokens
 
     def check_weights(self) -> None:
         """Refuse weights that are missing or damaged, as far as that shows without loading them."""

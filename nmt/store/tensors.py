@@ -1,6 +1,6 @@
 """A model's tensors as plain bytes, which can be read and checked without torch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from safetensors import SafetensorError, deserialize
 from nmt.errors import NmtError, explained
 from nmt.model.architecture import Architecture
 from nmt.store.config import CONFIG, RESTORE
+from nmt.store.tensor_names import tensor_shapes
 
 
 class StoredTensor(NamedTuple):
@@ -34,38 +35,7 @@ def read_stored_tensors(path: Path) -> dict[str, StoredTensor]:
 
 def require_shapes(tensors: Mapping[str, StoredTensor], shape: Architecture, name: object) -> None:
     """Refuse tensors that are not exactly those of our Transformer with this architecture."""
-    expected = dict(islice(_tensor_shapes(shape), len(tensors) + 1))
+    # No more than could match: a damaged config may ask for any number of layers.
+    expected = dict(islice(tensor_shapes(shape), len(tensors) + 1))
     if expected != {key: tensor.shape for key, tensor in tensors.items()}:
         raise NmtError(f"{name} does not hold the tensors that {CONFIG} describes. {RESTORE}")
-
-
-def _tensor_shapes(shape: Architecture) -> Iterator[tuple[str, tuple[int, ...]]]:
-    width, hidden = shape.width, shape.feed_forward
-    yield "embeddings.weight", (shape.vocabulary, width)
-    yield "output_bias", (shape.vocabulary,)
-    if shape.start_vector:
-        yield "embeddings.start", (width,)
-    if shape.source_vocabulary:
-        yield "source_embeddings.weight", (shape.source_vocabulary, width)
-    encoder: dict[str, tuple[int, ...]] = {
-        "self_attention.query_key_value": (3 * width, width),
-        "self_attention.output": (width, width),
-        "after_self_attention.norm": (width,),
-        "feed_forward.inner": (hidden, width),
-        "feed_forward.output": (width, hidden),
-        "after_feed_forward.norm": (width,),
-    }
-    decoder = encoder | {
-        "cross_attention.query": (width, width),
-        "cross_attention.key_value": (2 * width, width),
-        "cross_attention.output": (width, width),
-        "after_cross_attention.norm": (width,),
-    }
-    for stack, depth, modules in (
-        ("encoder", shape.encoder_layers, encoder),
-        ("decoder", shape.decoder_layers, decoder),
-    ):
-        for layer in range(depth):
-            for module, weight in modules.items():
-                yield f"{stack}.{layer}.{module}.weight", weight
-                yield f"{stack}.{layer}.{module}.bias", weight[:1]

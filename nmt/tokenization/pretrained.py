@@ -24,7 +24,7 @@ _TELLING_LENGTH = 3  # letters; a word that begins with a piece this long is pro
 
 
 @dataclass(frozen=True)
-class Direction:
+class Prompt:
     """How a model is told which languages to translate between."""
 
     instruction: str = ""  # text before the source, such as "translate English to German:"
@@ -32,11 +32,14 @@ class Direction:
     target_tag: str = ""  # a piece before the target
 
 
+Direction = Prompt
+
+
 class PretrainedTokenizer:
     kind, source_size = "transformers", 0
 
     def __init__(
-        self, subwords: Subwords, rows: int, direction: Direction, tags: Collection[str]
+        self, subwords: Subwords, rows: int, prompt: Prompt, tags: Collection[str]
     ) -> None:
         """`rows` is the size of the model's embeddings, which may have some to spare."""
         self.subwords, self.files, self.size = subwords, subwords.files, rows
@@ -45,10 +48,10 @@ class PretrainedTokenizer:
         self.ids = ids = {piece: index for index, piece in enumerate(self.pieces)}
         self.end, self.unknown = ids[END], ids[UNKNOWN]
         self.placeholders: dict[str, int] = {}
-        (self.prefix,) = subwords.encode([direction.instruction])
-        if direction.source_tag:
-            self.prefix = [ids[direction.source_tag]]
-        self.forced = [ids[direction.target_tag]] if direction.target_tag else []
+        (self.prefix,) = subwords.encode([prompt.instruction])
+        if prompt.source_tag:
+            self.prefix = [ids[prompt.source_tag]]
+        self.forced = [ids[prompt.target_tag]] if prompt.target_tag else []
         controls = filter(_CONTROL_BYTE.fullmatch, subwords.pieces)
         self._not_text = {*spare, *(ids[piece] for piece in (*subwords.special, *tags, *controls))}
         # <unk> stays allowed. Banned, it is skipped, and the word comes out a letter short.

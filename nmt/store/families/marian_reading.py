@@ -1,7 +1,6 @@
 """Read the tensors of transformers' MarianMTModel as those of our Transformer, without torch."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.store.cache import cached
 from nmt.store.config import CONFIG, RESTORE, WEIGHTS, read_json
+from nmt.store.tensor_names import marian_names
 from nmt.store.tensors import StoredTensor, read_stored_tensors
 
 Array = NDArray[np.float32]
@@ -20,35 +20,6 @@ SOURCE, TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_token
 SHARED, _OUTPUT = "model.shared.weight", "lm_head.weight"
 _NUMBER_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
-# For each of our modules, the MarianMTModel modules whose tensors are concatenated to make it.
-_ENCODER = {
-    "self_attention.query_key_value": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
-    "self_attention.output": ("self_attn.out_proj",),
-    "after_self_attention.norm": ("self_attn_layer_norm",),
-    "feed_forward.inner": ("fc1",),
-    "feed_forward.output": ("fc2",),
-    "after_feed_forward.norm": ("final_layer_norm",),
-}
-_DECODER = _ENCODER | {
-    "cross_attention.query": ("encoder_attn.q_proj",),
-    "cross_attention.key_value": ("encoder_attn.k_proj", "encoder_attn.v_proj"),
-    "cross_attention.output": ("encoder_attn.out_proj",),
-    "after_cross_attention.norm": ("encoder_attn_layer_norm",),
-}
-
-
-def layer_names(shape: Architecture) -> Iterator[tuple[str, list[str]]]:
-    """Yield the name of each of our layer tensors, with the names of its parts in MarianMTModel."""
-    for stack, depth, modules in (
-        ("encoder", shape.encoder_layers, _ENCODER),
-        ("decoder", shape.decoder_layers, _DECODER),
-    ):
-        for layer in range(depth):
-            for ours, theirs in modules.items():
-                for kind in ("weight", "bias"):
-                    names = [f"model.{stack}.layers.{layer}.{name}.{kind}" for name in theirs]
-                    yield f"{stack}.{layer}.{ours}.{kind}", names
-
 
 def read_marian_weights(path: Path, shape: Architecture) -> Arrays:
     """Read MarianMTModel's tensors, and return them under the names of our Transformer."""
@@ -56,7 +27,7 @@ def read_marian_weights(path: Path, shape: Architecture) -> Arrays:
     try:
         ours = {
             name: np.concatenate([theirs.pop(part) for part in parts])
-            for name, parts in layer_names(shape)
+            for name, parts in marian_names(shape)
         }
         separate = bool(shape.source_vocabulary)
         copies = [TARGET] if separate else [SHARED, SOURCE, TARGET]

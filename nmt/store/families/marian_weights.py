@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from nmt.model.architecture import Architecture
-from nmt.store.families.marian_reading import SHARED, SOURCE, TARGET, layer_names
+from nmt.store.families.marian_reading import SHARED, SOURCE, TARGET
 from nmt.store.folder import Checkpoint
+from nmt.store.tensor_names import marian_names
 from nmt.store.weights import Weights
 from nmt.tokenization.marian import FILES, PAD
 
@@ -25,7 +26,7 @@ def marian_weights(ours: Weights, shape: Architecture) -> Weights:
         theirs |= {SOURCE: ours["source_embeddings.weight"], TARGET: ours["embeddings.weight"]}
     else:
         theirs[SHARED] = ours["embeddings.weight"]
-    for name, parts in layer_names(shape):
+    for name, parts in marian_names(shape):
         theirs.update(zip(parts, ours[name].chunk(len(parts)), strict=True))
     return {name: tensor.contiguous().clone() for name, tensor in theirs.items()}
 

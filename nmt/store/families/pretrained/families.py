@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nmt.text.languages import base_language, closest_language, is_code, script_of
-from nmt.tokenization.pretrained import Direction
+from nmt.tokenization.pretrained import Prompt
 
 Stored = dict[str, Any]  # the content of config.json
 
@@ -38,15 +38,15 @@ class Family:
         codes = sorted(self.tags(pieces))
         return codes if self.tags_both_sides else [], codes
 
-    def direction(
+    def prompt(
         self, stored: Stored, pieces: Sequence[str], source: str | None, target: str | None
-    ) -> Direction:
+    ) -> Prompt:
         tags = self.tags(pieces)
         start, end = (
             tags.get(closest_language(code or "", list(tags)) or "", "")
             for code in (source, target)
         )
-        return Direction("", start, end) if self.tags_both_sides else Direction(instruction=end)
+        return Prompt("", start, end) if self.tags_both_sides else Prompt(instruction=end)
 
     def additions(
         self, stored: Stored, pieces: Sequence[str], source: str, target: str
@@ -77,18 +77,18 @@ class T5(Family):
         pairs = _instructions(stored)
         return sorted({source for source, _ in pairs}), sorted({target for _, target in pairs})
 
-    def direction(
+    def prompt(
         self, stored: Stored, pieces: Sequence[str], source: str | None, target: str | None
-    ) -> Direction:
+    ) -> Prompt:
         for (start, end), instruction in _instructions(stored).items():
             if closest_language(source or start, [start]) and closest_language(target or "", [end]):
-                return Direction(instruction.strip())
-        return Direction()
+                return Prompt(instruction.strip())
+        return Prompt()
 
     def additions(
         self, stored: Stored, pieces: Sequence[str], source: str, target: str
     ) -> tuple[Stored, list[str]]:
-        if self.direction(stored, pieces, source, target).instruction:
+        if self.prompt(stored, pieces, source, target).instruction:
             return stored, []
         codes = base_language(source), base_language(target)
         from langcodes import Language

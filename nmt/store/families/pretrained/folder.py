@@ -27,7 +27,7 @@ from nmt.store.config import (
     read_licence,
     require_known_version,
 )
-from nmt.store.families.pretrained import shapes
+from nmt.store.families.pretrained.architectures import read_architecture
 from nmt.store.families.pretrained.families import CLASSES, Family, Stored, family_of
 from nmt.store.families.pretrained.vocabulary import (
     TOKENIZER_FILES,
@@ -38,7 +38,7 @@ from nmt.store.folder import ModelFolder
 from nmt.store.published import MissingLanguage
 from nmt.system.files import file_signature
 from nmt.system.memory import memory_limit
-from nmt.tokenization.pretrained import Direction, PretrainedTokenizer
+from nmt.tokenization.pretrained import PretrainedTokenizer, Prompt
 from nmt.tokenization.subwords import TOKENIZER_CONFIG, Subwords
 
 if TYPE_CHECKING:
@@ -51,12 +51,14 @@ _PICKLED, _INDEX = "pytorch_model.bin", ".index.json"
 _IN_NOTES = *LANGUAGES_AND_DECODING, "training", "licence"
 
 _LOADING_BYTES = 5  # for each parameter: in fp32, and in int8 while it is converted
+_TAGS = 8  # positions to leave for an instruction or tags, and the end token
 _LONGEST = 200  # tokens; these models were trained on single sentences
 _LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
 
 
 class PretrainedFolder(ModelFolder):
     IS_OUR_TRANSFORMER = False
+    NEEDS_LANGUAGES = True
     WEIGHT_FILES = WEIGHTS, WEIGHTS + _INDEX, _PICKLED, _PICKLED + _INDEX
     OTHER_FILES = *TOKENIZER_FILES, GENERATION_CONFIG, NOTES
 
@@ -69,9 +71,10 @@ class PretrainedFolder(ModelFolder):
         stored, notes = read_json(path / CONFIG), read_json(path / NOTES, optional=True)
         family, subwords = _family_and_subwords(path)
         try:
-            longest = max(8, min(_LONGEST, shapes.positions(stored) - 8))
+            architecture = read_architecture(stored)
+            longest = max(8, min(_LONGEST, architecture.table_positions - _TAGS))
             published = ModelConfig(
-                shapes.outline(stored),
+                architecture,
                 *family.languages(stored, subwords.pieces),
                 TokenizerFiles(PretrainedTokenizer.kind, {}),
                 Decoding(longest, _LENGTH_RATIO),
@@ -99,8 +102,11 @@ class PretrainedFolder(ModelFolder):
         return read_json(self.path / CONFIG)
 
     @property
-    def positions(self) -> int:
-        return shapes.positions(self.stored)
+    def in_transformers(self) -> Self:
+        return self
+
+    def limit_length(self, tokens: int) -> int:
+        return min(tokens, self.config.architecture.table_positions - _TAGS)
 
     @property
     def family(self) -> Family:
@@ -111,9 +117,11 @@ class PretrainedFolder(ModelFolder):
         return _family_and_subwords(self.path)[1]
 
     @property
-    def direction(self) -> Direction:
+    def prompt(self) -> Prompt:
         languages = self.config.source_language, self.config.target_language
-        return self.family.direction(self.stored, self.subwords.pieces, *languages)
+        return self.family.prompt(self.stored, self.subwords.pieces, *languages)
+
+    direction = prompt
 
     def for_languages(self, source: str | None, target: str | None) -> Self:
         chosen = super().for_languages(source, target)
@@ -122,7 +130,7 @@ class PretrainedFolder(ModelFolder):
             raise UsageError(
                 f"This model translates from {listed(config.source_languages)}. Choose with --from."
             )
-        if self.config.target_languages and chosen.direction == Direction():
+        if self.config.target_languages and chosen.prompt == Prompt():
             languages = config.source_language, config.target_language
             raise MissingLanguage("This model has no {} to {}.".format(*languages), *languages)
         if not self.config.target_languages:
@@ -136,7 +144,7 @@ class PretrainedFolder(ModelFolder):
         subwords, rows = self.subwords, self.config.architecture.vocabulary
         tags = self.family.tags(subwords.pieces).values()
         try:
-            return PretrainedTokenizer(subwords, rows, self.direction, tags)
+            return PretrainedTokenizer(subwords, rows, self.prompt, tags)
         except KeyError as error:
             raise NmtError(f"The tokenizer in {self.path} has no {error}. {RESTORE}") from error
 
@@ -149,14 +157,16 @@ class PretrainedFolder(ModelFolder):
     def load_tensors(self) -> NoReturn:
         self.load_model()
 
-    def load_pretrained(self) -> "PretrainedModel":
+    def load_in_torch(self) -> "PretrainedModel":
         """Load the weights into transformers' class for them, on the CPU."""
         require_libraries("transformers")
         from nmt.store.families.pretrained.model import PretrainedModel, read_network
 
-        network = read_network(self.stored, self.weight_files(), self.path / CONFIG)
-        forced = self.load_tokenizer().forced
-        return PretrainedModel(network, self.config.architecture, forced)
+        architecture = read_architecture(self.stored)
+        network = read_network(self.stored, architecture, self.weight_files(), self.path / CONFIG)
+        return PretrainedModel(network, architecture, self.load_tokenizer().forced)
+
+    load_pretrained = load_in_torch
 
     def require_memory(self) -> None:
         """Refuse a model that cannot be loaded here, to run in torch or to be converted."""

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.store.config import RESTORE
-from nmt.store.families.pretrained import shapes
 from nmt.store.families.pretrained.families import CLASSES, Stored
 from nmt.store.weights import Weights, read_tensors, require_sound
 
@@ -24,7 +23,9 @@ OUTPUT = "lm_head.weight"
 _EXTRA_KEYS = "tie_word_embeddings", "decoder_start_token_id"
 
 
-def read_network(stored: Stored, files: Sequence[Path], config_path: Path) -> Any:
+def read_network(
+    stored: Stored, architecture: Architecture, files: Sequence[Path], config_path: Path
+) -> Any:
     """Return transformers' model in fp32, with no dropout. transformers itself reads no file."""
     weights: Weights = {}
     for path in files:
@@ -36,17 +37,17 @@ def read_network(stored: Stored, files: Sequence[Path], config_path: Path) -> An
     )
     try:
         # Before anything is built, so that a config cannot make us allocate more than its weights.
-        if sum(t.numel() for t in weights.values()) < shapes.outline(stored).parameters // 2:
+        if sum(t.numel() for t in weights.values()) < architecture.parameters // 2:
             raise mismatch
         output = _settle_embeddings(weights, stored)
-        network, report = _from_tensors(stored, weights)
+        network, report = _from_tensors(stored, architecture, weights)
     except (AttributeError, KeyError, RuntimeError, StopIteration, TypeError, ValueError) as error:
         raise mismatch from error
     # Older files also hold tables of positions, which are now computed.
     left_over = [name for name in report["unexpected_keys"] if "embed_positions" not in name]
     if left_over or report["missing_keys"] or report["mismatched_keys"]:
         raise mismatch
-    if output is not None:
+    if output is not None and not architecture.variant.tied_output:
         network.lm_head.weight = nn.Parameter(output.float())
     return network.eval().requires_grad_(False)
 
@@ -56,7 +57,7 @@ def embeddings_name(stored: Stored) -> str:
 
 
 def _settle_embeddings(weights: Weights, stored: Stored) -> Tensor | None:
-    """Leave one copy of the embeddings in `weights`. Return the output layer, if it is another.
+    """Leave one copy of the embeddings in `weights`. Remove and return any output layer.
 
     Published files hold the embeddings under any of their names, or under all of them.
     """
@@ -67,17 +68,19 @@ def _settle_embeddings(weights: Weights, stored: Stored) -> Tensor | None:
     if embeddings is None:
         raise KeyError(OUTPUT)
     weights[embeddings_name(stored)] = embeddings
-    return output if shapes.has_own_output_layer(stored) else None
+    return output
 
 
-def _from_tensors(stored: Stored, weights: Weights) -> tuple[Any, dict[str, Any]]:
+def _from_tensors(
+    stored: Stored, architecture: Architecture, weights: Weights
+) -> tuple[Any, dict[str, Any]]:
     prefix = CLASSES[stored["model_type"]]
     config_class = getattr(transformers, f"{prefix}Config")
     keys = {*config_class.__annotations__, *_EXTRA_KEYS} & stored.keys()
     with quiet_transformers():
         config = config_class(**{key: stored[key] for key in keys} | {"tie_word_embeddings": True})
-        if "scale_decoder_outputs" in vars(config):  # T5 scales them only for a tied output layer
-            config.scale_decoder_outputs = not shapes.has_own_output_layer(stored)
+        if "scale_decoder_outputs" in vars(config):  # only T5's has this
+            config.scale_decoder_outputs = architecture.variant.scaled_output
         return getattr(transformers, f"{prefix}ForConditionalGeneration").from_pretrained(
             None, config=config, state_dict=weights, dtype=torch.float32, output_loading_info=True
         )
@@ -132,6 +135,8 @@ class PretrainedModel(nn.Module):
     The tokens that open every target are added here, so no caller sees them.
     """
 
+    allows_half_precision = False  # T5's activations overflow in fp16
+
     def __init__(self, network: Any, architecture: Architecture, forced: list[int]) -> None:
         super().__init__()
         self.network: Any = network
@@ -140,9 +145,8 @@ class PretrainedModel(nn.Module):
         if start is None:
             start = config.pad_token_id if config.model_type == "t5" else config.eos_token_id
         self.opening = [start, *forced]
-        self.max_length = shapes.positions(config.to_dict()) - len(self.opening)
-        scaled = getattr(config, "scale_decoder_outputs", False)
-        self._output_scale = architecture.width**-0.5 if scaled else 1.0
+        self.max_length = architecture.table_positions - len(self.opening)
+        self._output_scale = architecture.width**-0.5 if architecture.variant.scaled_output else 1.0
 
     def with_forced(self, forced: Sequence[int]) -> Self:
         """Return a view of the same weights, set to write another language."""
