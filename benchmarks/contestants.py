@@ -25,26 +25,25 @@ class Folders:
 
 def ours(folders: Folders, engine: str = "native", shortcuts: bool = True) -> Translate:
     import nmt
-    from nmt.search.hypotheses import SearchSettings
+    from nmt.search.hypotheses import SearchRequest, SearchSettings
 
     translator = nmt.Translator.load(folders.nmt, engine=engine, device="cpu")
     search, tokenizer = translator.engine.search, translator.engine.tokenizer
     if not folders.steps:
         if not shortcuts:
             start = translator.engine.start
-            translator.engine.start = lambda sources, settings: start(
-                sources, replace(settings, shortcuts=False)
+            translator.engine.start = lambda requests, settings: start(
+                requests, replace(settings, shortcuts=False)
             )
         return translator.translate
-
-    class Fixed(SearchSettings):
-        def limit(self, source_length: int) -> int:
-            return folders.steps - 1
 
     # `translate` would search again, since every such output loops.
     def fixed(lines: list[str], beam: int) -> list[str]:
         sources = [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(lines)]
-        found = search(sources, Fixed(beam, shortcuts=False))
+        found = search(
+            [SearchRequest(ids, folders.steps - 1) for ids in sources],
+            SearchSettings(beam, shortcuts=False),
+        )
         return [tokenizer.decode(best.tokens) for best, *_ in found]
 
     return fixed

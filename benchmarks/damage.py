@@ -11,19 +11,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import nmt
+from nmt.engines.interface import Engine
 from nmt.search.hypotheses import Hypothesis
 from nmt.system.lines import read_lines
 
 
-class Replay:
+class Replay(Engine):
     """An engine that gives the same answer to whatever it is asked."""
 
     def __init__(self, tokenizer: object) -> None:
         self.tokenizer, self.answer = tokenizer, ""
 
-    def search(self, sources: list, *_: object) -> list[list[Hypothesis]]:
+    def search(self, requests: list, *_: object) -> list[list[Hypothesis]]:
         (tokens,) = self.tokenizer.encode_targets([self.answer])
-        return [[Hypothesis(tokens, -1.0)] for _ in sources]
+        return [[Hypothesis(tokens, -1.0)] for _ in requests]
 
 
 def damaged(pairs: list[tuple[str, str]]) -> Iterator[tuple[str, str, str]]:

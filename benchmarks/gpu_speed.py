@@ -13,16 +13,11 @@ from common import TASKS, machine, run_nmt
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.model.architecture import Architecture
 from nmt.pictures.curves import read_log
-from nmt.search.hypotheses import SearchSettings
+from nmt.search.hypotheses import SearchRequest, SearchSettings
 from nmt.store.finding import open_model
 from nmt.system.devices import uses_bfloat16
 
 LENGTH = 20  # of every source and every translation, so that both engines do the same work
-
-
-class FixedLength(SearchSettings):
-    def limit(self, source_length: int) -> int:
-        return LENGTH
 
 
 def seconds(work: Callable[[], object], device: torch.device) -> float:
@@ -116,7 +111,8 @@ def main() -> None:
     model.output_bias.data[0] = -1e4  # never ends before the limit
     sources = torch.randint(300, shape.vocabulary, (arguments.sentences, LENGTH))
     engine = TorchEngine(model, tokenizer)
-    ours = seconds(lambda: engine.search(sources.tolist(), FixedLength()), device)
+    requests = [SearchRequest(source, LENGTH) for source in sources.tolist()]
+    ours = seconds(lambda: engine.search(requests, SearchSettings()), device)
     print(f"Decoding, beam 4, {LENGTH} tokens: {len(sources) / ours:,.1f} sentences a second")
     if importlib.util.find_spec("transformers"):
         print(

@@ -21,7 +21,8 @@ def greedy(model: Path, lines: list[str]) -> list[str]:
     """The model alone, in fp32: the other tools split no sentences and repair no numbers."""
     engine = nmt.Translator.load(model, engine="torch").engine
     sources = encode_for_search(engine.tokenizer, lines)
-    found = engine.search(sources, SearchSettings(beam=1))
+    settings = SearchSettings(beam=1)
+    found = engine.search(engine.make_requests(sources, settings), settings)
     return [engine.tokenizer.decode(best.tokens) for best, *_ in found]
 
 

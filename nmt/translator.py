@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from nmt.engines.engine import DEFAULT_ENGINE, Engine, open_engine
+from nmt.engines.engine import DEFAULT_ENGINE, open_engine
+from nmt.engines.interface import Engine
 from nmt.errors import UsageError
 from nmt.files.jobs import plan_jobs
 from nmt.files.translation import FileOptions, FileReport, FileTranslator

@@ -3,6 +3,7 @@
 from support import read_document
 
 import nmt
+from nmt.engines.interface import Engine
 from nmt.model.architecture import Architecture
 from nmt.search.hypotheses import Hypothesis
 from nmt.store.config import Decoding, ModelConfig
@@ -27,12 +28,12 @@ class Characters:
         return "".join(map(chr, ids))
 
 
-class Scripted:
+class Scripted(Engine):
     def __init__(self, model, symbols):
         self.model, self.tokenizer, self.shown, self.calls = model, Characters(symbols), [], 0
 
-    def search(self, sources, settings, progress=None):
-        texts = [self.tokenizer.decode(source[:-1]) for source in sources]
+    def search(self, requests, settings, progress=None):
+        texts = [self.tokenizer.decode(request.tokens[:-1]) for request in requests]
         self.shown += texts
         self.calls += 1
         return [[Hypothesis(list(map(ord, self.model(text))), -1.0)] for text in texts]

@@ -78,6 +78,12 @@ def random_model(seed=0, **changes):
     return model
 
 
+def search(engine, sources, settings, progress=None, **rules):
+    """With the usual rules for each source, but for `rules`."""
+    requests = [request._replace(**rules) for request in engine.make_requests(sources, settings)]
+    return engine.search(requests, settings, progress)
+
+
 def cli(*arguments, stdin=None):
     """Run a command in this process. An exception that would be a traceback fails the test."""
     return CliRunner().invoke(build_app(), list(map(str, arguments)), stdin, catch_exceptions=False)

@@ -1,15 +1,14 @@
-"""What every engine offers, and how to open one by its name."""
+"""Choose an engine, and open it."""
 
 import logging
 import os
 import shutil
-from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
+from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
-from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
 from nmt.store.folder import ModelFolder
 from nmt.store.tensors import StoredTensor
 from nmt.tokenization.tokenizer import Tokenizer
@@ -23,31 +22,6 @@ DEFAULT_ENGINE = "auto"
 
 _GPU_DEVICES = "/dev/nvidiactl", "/dev/dxg", "/dev/kfd"  # NVIDIA's, WSL's and AMD's
 _HOW_TO_BUILD = "Install a C compiler and Python's headers, and then install nmt again."
-
-
-class Engine(Protocol):
-    """Token ids in, hypotheses out. `tests/engines/test_every_engine.py` is the contract.
-
-    An engine that can search while its caller prepares more also has `start(sources, settings)`,
-    which returns a `PendingSearch`, and `chunk_size`, the number of lines to start at a time.
-    """
-
-    @property
-    def tokenizer(self) -> Tokenizer: ...
-
-    def search(
-        self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
-    ) -> list[list[Hypothesis]]:
-        """Return at least one hypothesis for each source, best first. Safe in several threads."""
-
-    def with_tokenizer(self, tokenizer: Tokenizer) -> "Engine":
-        """Return an engine that shares these weights, for another of the model's directions."""
-
-
-class PendingSearch(Protocol):
-    def result(self, progress: OnBatchDone = None) -> list[list[Hypothesis]]: ...
-
-    def cancel(self) -> None: ...
 
 
 def _open_native(folder: ModelFolder, device: str, threads: int | None) -> Engine:

@@ -72,7 +72,8 @@ def attention_panels(
     settings = SearchSettings(
         length_ratio=decoding.length_ratio, length_penalty=decoding.length_penalty
     )
-    tokens = engine_for(checkpoint.model, tokenizer).search([source], settings)[0][0].tokens
+    engine = engine_for(checkpoint.model, tokenizer)
+    tokens = engine.search(engine.make_requests([source], settings), settings)[0][0].tokens
     recorded = record_attention(checkpoint.model, source, [*tokens, tokenizer.end])
     sources = _labels([tokenizer.source_pieces[token] for token in source])
     written = _labels([tokenizer.pieces[token] for token in (*tokens, tokenizer.end)])

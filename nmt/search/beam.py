@@ -8,7 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from nmt.search.hypotheses import FinishedHypotheses, Hypothesis, SearchSettings, Vocabulary
+from nmt.search.hypotheses import (
+    FinishedHypotheses,
+    Hypothesis,
+    SearchRequest,
+    SearchSettings,
+    Vocabulary,
+)
 
 
 class Model(Protocol):
@@ -24,27 +30,30 @@ class Model(Protocol):
 
 @torch.inference_mode()
 def beam_search(
-    model: Model, sources: Sequence[list[int]], vocabulary: Vocabulary, settings: SearchSettings
+    model: Model,
+    requests: Sequence[SearchRequest],
+    vocabulary: Vocabulary,
+    settings: SearchSettings,
 ) -> list[list[Hypothesis]]:
-    """Return each source's finished hypotheses, best first. No hypothesis is empty."""
+    """Return each request's finished hypotheses, best first. No hypothesis is empty."""
     device, end = model.device, vocabulary.end
-    cache = model.encode(*_padded(sources, device))
-    restricted, penalties = _restrictions(sources, vocabulary, device)
-    results = [FinishedHypotheses(len(source), settings) for source in sources]
+    cache = model.encode(*_padded([request.tokens for request in requests], device))
+    restricted, penalties = _restrictions(requests, vocabulary, device)
+    results = [FinishedHypotheses(request, settings) for request in requests]
     active = results
-    totals = torch.zeros(len(sources), 1, device=device)  # (sentences, beam)
-    tokens = torch.zeros(len(sources), 0, dtype=torch.long, device=device)  # (hypotheses, length)
+    totals = torch.zeros(len(requests), 1, device=device)  # (sentences, beam)
+    tokens = torch.zeros(len(requests), 0, dtype=torch.long, device=device)  # (hypotheses, length)
 
     while True:
         length, width = tokens.shape[1], totals.shape[1]
         scores = model.step(tokens, cache)
         if length == 0:
             scores[:, end] = -math.inf
-        _block_repeats(scores, tokens, settings.no_repeat)
+        _block_repeats(scores, tokens, [sentence.request.no_repeat for sentence in active])
         scores = scores.view(len(active), width, -1)  # (sentences, beam, vocabulary)
         scores.index_add_(2, restricted, penalties.expand(-1, width, -1))
         for index, sentence in enumerate(active):
-            if length == sentence.limit:
+            if length == sentence.request.limit:
                 scores[index, :, :end] = scores[index, :, end + 1 :] = -math.inf
 
         # At most `width` extensions are end tokens, so `beam + width` leave a full live beam.
@@ -57,8 +66,7 @@ def beam_search(
             totals[:, : settings.beam][complete].tolist(),
             strict=True,
         ):
-            found = Hypothesis(prefix, total, length == active[index].limit, settings.no_repeat > 0)
-            active[index].add(found, vocabulary.text(prefix))
+            active[index].add(prefix, total, vocabulary.text(prefix))
 
         totals, live = totals.masked_fill(ended, -math.inf).topk(min(settings.beam, ended.shape[1]))
         parents, chosen = parents.gather(1, live), chosen.gather(1, live)
@@ -87,15 +95,19 @@ def _padded(sources: Sequence[list[int]], device: torch.device) -> tuple[Tensor,
 
 
 def _restrictions(
-    sources: Sequence[list[int]], vocabulary: Vocabulary, device: torch.device
+    requests: Sequence[SearchRequest], vocabulary: Vocabulary, device: torch.device
 ) -> tuple[Tensor, Tensor]:
     """Return the restricted tokens, and a penalty to add to the score of each.
 
     The penalties are (sentences, 1, restricted tokens): 0 where allowed, and -inf where not.
     """
     never = [False] * len(vocabulary.banned)
-    allowed = [[never + [token in source for token in vocabulary.copied]] for source in sources]
-    tokens = torch.tensor([*vocabulary.banned, *vocabulary.copied], dtype=torch.long, device=device)
+    allowed = [
+        [never + [token in each.allowed for token in vocabulary.symbols]] for each in requests
+    ]
+    tokens = torch.tensor(
+        [*vocabulary.banned, *vocabulary.symbols], dtype=torch.long, device=device
+    )
     return tokens, torch.tensor(allowed, dtype=torch.float32, device=device).log()
 
 
@@ -108,10 +120,11 @@ def _best_extensions(totals: Tensor, scores: Tensor, count: int) -> tuple[Tensor
     return totals, first_rows + flat // size, flat % size
 
 
-def _block_repeats(scores: Tensor, tokens: Tensor, size: int) -> None:
-    """Set to -inf the score of each token that would repeat an n-gram of `size` tokens."""
-    if not 0 < size <= tokens.shape[1]:
-        return
-    runs = tokens.unfold(1, size, 1)  # (hypotheses, starts, size)
-    repeats = (runs[:, :, :-1] == runs[:, -1:, 1:]).all(2)
-    scores.scatter_add_(1, runs[:, :, -1], torch.where(repeats, -math.inf, 0.0))
+def _block_repeats(scores: Tensor, tokens: Tensor, sizes: list[int]) -> None:
+    """Set to -inf the score of each token that would repeat an n-gram of its sentence's size."""
+    for size in {size for size in sizes if 0 < size <= tokens.shape[1]}:
+        applies = torch.tensor([each == size for each in sizes], device=tokens.device)
+        applies = applies.repeat_interleave(len(tokens) // len(sizes))  # (hypotheses)
+        runs = tokens.unfold(1, size, 1)  # (hypotheses, starts, size)
+        repeats = (runs[:, :, :-1] == runs[:, -1:, 1:]).all(2) & applies[:, None]
+        scores.scatter_add_(1, runs[:, :, -1], torch.where(repeats, -math.inf, 0.0))

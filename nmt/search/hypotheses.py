@@ -1,14 +1,26 @@
-"""A search's settings, the hypotheses that it finds, and how they are ranked."""
+"""A search's requests and settings, the hypotheses that it finds, and how they are ranked."""
 
 import math
-import sys
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 DEFAULT_BEAM = 4
 MAX_BEAM = 256
 
 OnBatchDone = Callable[[int], object] | None  # called with the size of each finished batch
+
+
+class SearchRequest(NamedTuple):
+    """One sentence for an engine, with the rules that its translation must follow."""
+
+    tokens: list[int]  # with the end token
+    limit: int  # the most tokens that the translation may have
+    allowed: frozenset[int] = frozenset()  # the placeholder symbols that it may write
+    no_repeat: int = 0  # never repeat an n-gram of this many tokens; 0 allows anything
+
+    def limit_to(self, most: int) -> "SearchRequest":
+        return self if self.limit <= most else self._replace(limit=most)
 
 
 @dataclass(frozen=True)
@@ -30,21 +42,17 @@ class Hypothesis:
 
 @dataclass(frozen=True)
 class SearchSettings:
+    """How widely to search and how to rank, for all the requests of one call."""
+
     beam: int = DEFAULT_BEAM
     n_best: int = 1
     length_ratio: float = 1.0  # target tokens for each source token, in the training corpus
     length_penalty: float = 0.0  # for a translation shorter than that ratio predicts
-    no_repeat: int = 0  # never repeat an n-gram of this many tokens; 0 allows anything
     shortcuts: bool = True  # allow pruning, which seldom changes the best result
-    max_length: int = sys.maxsize  # what a model with a table of positions can write at most
 
     @property
     def is_exact(self) -> bool:
         return not self.shortcuts or self.beam == 1 or self.n_best > 1
-
-    def limit(self, source_length: int) -> int:
-        """Return the most tokens that a translation may have."""
-        return min(int(2 * max(self.length_ratio, 1.0) * source_length) + 10, self.max_length)
 
     def rank(self, hypothesis: Hypothesis, source_length: int) -> float:
         """Return the length-normalised log-probability, less a penalty for being too short.
@@ -62,21 +70,23 @@ class Vocabulary:
 
     end: int
     banned: Sequence[int] = ()
-    copied: Sequence[int] = ()  # allowed only where the source has them
+    symbols: Sequence[int] = ()  # for placeholders; banned unless a request allows them
     text: Callable[[list[int]], Hashable] = tuple  # hypotheses with the same text count as one
 
 
 class FinishedHypotheses:
     """The complete hypotheses of one sentence."""
 
-    def __init__(self, source_length: int, settings: SearchSettings) -> None:
-        self.source_length, self.settings = source_length, settings
-        self.limit = settings.limit(source_length)
+    def __init__(self, request: SearchRequest, settings: SearchSettings) -> None:
+        self.request, self.settings = request, settings
         self.ranked: dict[Hashable, tuple[float, Hypothesis]] = {}
         self.rank_to_beat = -math.inf  # the rank needed to enter the n best
 
-    def add(self, hypothesis: Hypothesis, text: Hashable) -> None:
-        rank = self.settings.rank(hypothesis, self.source_length)
+    def add(self, tokens: list[int], log_probability: float, text: Hashable) -> None:
+        request = self.request
+        cut_off, blocked = len(tokens) == request.limit, request.no_repeat > 0
+        hypothesis = Hypothesis(tokens, log_probability, cut_off, blocked)
+        rank = self.settings.rank(hypothesis, len(request.tokens))
         if text not in self.ranked or rank > self.ranked[text][0]:
             self.ranked[text] = rank, hypothesis
         if len(self.ranked) >= self.settings.n_best:

@@ -1,44 +1,31 @@
 """Detect a translation that repeats itself, and search again with repeated n-grams blocked."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Sequence
 
-from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
-
-Search = Callable[[Sequence[list[int]], SearchSettings, OnBatchDone], list[list[Hypothesis]]]
+from nmt.search.hypotheses import OnBatchDone, SearchRequest, SearchSettings
+from nmt.search.steps import Found, Search, Steps
 
 _NGRAM = 3  # tokens
 _ALLOWED_REPEATS = 0.1  # the share of n-grams that may be repeats, beyond what the source explains
 
 
 def search_without_loops(
-    search: Search,
-    sources: Sequence[list[int]],
-    settings: SearchSettings,
-    progress: OnBatchDone = None,
-) -> list[list[Hypothesis]]:
-    """Run `search`, and run it again with repeats blocked for each translation that loops."""
-    results = search(sources, settings, progress)
-    if indices := looping(sources, results, settings):
-        again = search([sources[index] for index in indices], with_repeats_blocked(settings), None)
-        for index, found in zip(indices, again, strict=True):
-            results[index] = found
-    return results
-
-
-def looping(
-    sources: Sequence[list[int]], results: list[list[Hypothesis]], settings: SearchSettings
-) -> list[int]:
-    """Return the indices of the results to search again. Greedy search stays as it is."""
-    if settings.beam == 1:
-        return []
-    return [
-        index for index, found in enumerate(results) if is_loop(found[0].tokens, sources[index])
+    requests: Sequence[SearchRequest], settings: SearchSettings, progress: OnBatchDone = None
+) -> Steps[Found]:
+    """Search, and search again with repeats blocked for each translation that loops."""
+    found = yield Search(requests, settings, progress)
+    if settings.beam == 1:  # greedy search stays exact
+        return found
+    looping = [
+        index
+        for index, request in enumerate(requests)
+        if is_loop(found[index][0].tokens, request.tokens)
     ]
-
-
-def with_repeats_blocked(settings: SearchSettings) -> SearchSettings:
-    return replace(settings, no_repeat=_NGRAM)
+    if looping:
+        blocked = [requests[index]._replace(no_repeat=_NGRAM) for index in looping]
+        for index, hypotheses in zip(looping, (yield Search(blocked, settings)), strict=True):
+            found[index] = hypotheses
+    return found
 
 
 def is_loop(translation: Sequence[Hashable], source: Sequence[Hashable]) -> bool:

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 import regex
 
-from nmt.engines.engine import Engine
+from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.formats.core.messages import Match
-from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
-from nmt.search.loops import looping, with_repeats_blocked
+from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSettings
+from nmt.search.loops import search_without_loops
+from nmt.search.steps import Search, Steps
 from nmt.spans.comparison import Comparison
 from nmt.spans.foreign import with_foreign_protected
 from nmt.spans.icu import with_whole_branches
@@ -34,7 +35,6 @@ from nmt.translating.assembly import Result, assemble
 from nmt.translating.attempts import INCOMPLETE, Candidate, Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
-from nmt.translating.overlap import Request, Steps, chunk_size, run_chunks
 from nmt.translating.results import Alternative, Translation
 from nmt.translating.segments import Segmenter, Segments
 
@@ -87,7 +87,7 @@ class Pipeline:
                 )
         settings = self._settings(beam, n_best)
         chunks = (self._lines(chunk, settings, progress) for chunk in self._chunks(lines))
-        return run_chunks(self.engine, chunks)
+        return self.engine.run(*chunks)
 
     def translate_texts(
         self,
@@ -105,7 +105,7 @@ class Pipeline:
         chunks = (
             self._texts(chunk, settings, progress, fragments) for chunk in self._chunks(texts)
         )
-        return run_chunks(self.engine, chunks)
+        return self.engine.run(*chunks)
 
     def with_matches(
         self, results: list[Translation], texts: Sequence[Marked] | None = None
@@ -139,7 +139,7 @@ class Pipeline:
         )
 
     def _chunks(self, items: Sequence[Item]) -> list[Sequence[Item]]:
-        size = chunk_size(self.engine)
+        size = self.engine.chunk_size
         return [items[start : start + size] for start in range(0, len(items), size)]
 
     def _lines(
@@ -230,14 +230,10 @@ class Pipeline:
         ]
         asking = sentences
         while asking := [sentence for sentence in asking if sentence.request]:
-            sources = self._encoded([str(sentence.request) for sentence in asking])
-            found = yield Request(sources, settings, progress)
-            if indices := looping(sources, found, settings):
-                again = yield Request([sources[i] for i in indices], with_repeats_blocked(settings))
-                for index, hypotheses in zip(indices, again, strict=True):
-                    found[index] = hypotheses
-            for sentence, tokens, hypotheses in zip(asking, sources, found, strict=True):
-                sentence.answer(tokens, hypotheses)
+            requests = self._requests([str(sentence.request) for sentence in asking], settings)
+            found = yield from search_without_loops(requests, settings, progress)
+            for sentence, request, hypotheses in zip(asking, requests, found, strict=True):
+                sentence.answer(request.tokens, hypotheses)
             progress = None
         phrases = yield from self._translate_tagged_phrases(sentences, settings)
         translated = (sentence.candidates(settings.n_best, phrases) for sentence in sentences)
@@ -251,12 +247,12 @@ class Pipeline:
         texts = list(dict.fromkeys(text for source in tagged for text in enclosed_phrases(source)))
         if not texts:
             return {}
-        found = yield Request(self._encoded(texts), replace(settings, beam=1, n_best=1))
+        found = yield Search(self._requests(texts, settings), replace(settings, beam=1, n_best=1))
         outputs = (output_text(self.engine.tokenizer, best.tokens) for best, *_ in found)
         return dict(zip(texts, outputs, strict=True))
 
-    def _encoded(self, texts: Sequence[str]) -> list[list[int]]:
-        return encode_for_search(self.engine.tokenizer, texts)
+    def _requests(self, texts: Sequence[str], settings: SearchSettings) -> list[SearchRequest]:
+        return self.engine.make_requests(encode_for_search(self.engine.tokenizer, texts), settings)
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))

@@ -3,18 +3,19 @@
 import gc
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 import torch
+from support import search
 
 import nmt
 from nmt.engines.engine import ENGINES, has_native_engine, open_engine
 from nmt.search.beam import beam_search
-from nmt.search.hypotheses import SearchSettings, Vocabulary
+from nmt.search.hypotheses import SearchRequest, SearchSettings, Vocabulary
 from nmt.store.finding import open_model
 from nmt.store.weights import save_weights
+from nmt.tokenization.tokenizer import encode_for_search
 
 # An engine that multiplies in 8 bits may be this far from fp32: in the mean log-probability of a
 # token, and in the share of its translations that differ. Processors without VNNI are the worst.
@@ -55,8 +56,10 @@ def best_tokens(results):
 def test_it_finds_what_the_plain_search_finds(name, engine, starter, sources, beam):
     tokenizer, settings = starter.tokenizer, SearchSettings(beam)
     vocabulary = Vocabulary(tokenizer.end, tokenizer.banned)
-    plain = beam_search(starter.model, sources, vocabulary, settings)
-    pairs = zip(best_tokens(engine.search(sources, settings)), best_tokens(plain), strict=True)
+    plain = beam_search(
+        starter.model, engine.make_requests(sources, settings), vocabulary, settings
+    )
+    pairs = zip(best_tokens(search(engine, sources, settings)), best_tokens(plain), strict=True)
     allowed = DIFFERING_SHARE * len(sources) if name in EIGHT_BIT else 0
     assert sum(ours != theirs for ours, theirs in pairs) <= allowed
 
@@ -65,7 +68,7 @@ def test_it_finds_what_the_plain_search_finds(name, engine, starter, sources, be
 def test_each_score_is_the_models_probability_of_those_tokens(name, engine, starter, sources):
     tolerance = SCORE_TOLERANCE if name in EIGHT_BIT else 1e-4
     model, settings = starter.model, SearchSettings(n_best=3)
-    for source, hypotheses in zip(sources, engine.search(sources, settings), strict=True):
+    for source, hypotheses in zip(sources, search(engine, sources, settings), strict=True):
         for hypothesis in hypotheses[:3]:
             ids = torch.tensor([source])
             target = torch.tensor([[*hypothesis.tokens, starter.tokenizer.end]])
@@ -76,7 +79,7 @@ def test_each_score_is_the_models_probability_of_those_tokens(name, engine, star
 
 def test_alternatives_are_distinct_and_best_first(engine, sources):
     settings = SearchSettings(beam=5, n_best=3, length_penalty=1.0)
-    for source, hypotheses in zip(sources, engine.search(sources, settings), strict=True):
+    for source, hypotheses in zip(sources, search(engine, sources, settings), strict=True):
         ranks = [settings.rank(hypothesis, len(source)) for hypothesis in hypotheses]
         assert ranks == sorted(ranks, reverse=True)
         assert len({engine.tokenizer.decode(each.tokens) for each in hypotheses[:3]}) == 3
@@ -84,40 +87,56 @@ def test_alternatives_are_distinct_and_best_first(engine, sources):
 
 def test_results_come_in_the_order_of_the_sources_whatever_their_neighbours(engine, sources):
     settings, finished = SearchSettings(), []
-    together = best_tokens(engine.search(sources, settings, finished.append))
-    assert together == [best_tokens(engine.search([ids], settings))[0] for ids in sources]
+    together = best_tokens(search(engine, sources, settings, finished.append))
+    assert together == [best_tokens(search(engine, [ids], settings))[0] for ids in sources]
     assert sum(finished) == len(sources)
-    assert engine.search([], settings) == []
+    assert search(engine, [], settings) == []
 
 
-def test_a_translation_stops_at_its_limit_and_says_so(engine, sources):
-    class Short(SearchSettings):
-        def limit(self, source_length):
-            return 2
-
-    for hypotheses in engine.search(sources, Short(beam=1)):
-        assert (len(hypotheses[0].tokens), hypotheses[0].cut_off) == (2, True)
+def test_each_translation_stops_at_its_own_limit_and_says_so(engine, sources):
+    limits = [2, 50, 3, 1]
+    requests = list(map(SearchRequest, sources, limits))
+    for limit, (best, *_) in zip(limits, engine.search(requests, SearchSettings(1)), strict=True):
+        assert best.cut_off == (len(best.tokens) == limit) == (limit < 50)
 
 
-def test_repeats_can_be_ruled_out(engine):
+def test_repeats_are_ruled_out_only_for_the_request_that_asks(engine):
     (ids,) = engine.tokenizer.encode_sources(["No, no, no, no, no, no."])
-    sources, settings = [[*ids, engine.tokenizer.end]], SearchSettings()
-    (free,) = best_tokens(engine.search(sources, settings))
-    ((blocked, *_),) = engine.search(sources, replace(settings, no_repeat=2))
-    assert len(set(pairwise(free))) < len(free) - 1
+    request = SearchRequest([*ids, engine.tokenizer.end], 40)
+    found = engine.search([request, request._replace(no_repeat=2)], SearchSettings())
+    free, blocked = (hypotheses[0] for hypotheses in found)
+    assert len(set(pairwise(free.tokens))) < len(free.tokens) - 1
     assert len(set(pairwise(blocked.tokens))) == len(blocked.tokens) - 1
-    assert blocked.blocked
+    assert (free.blocked, blocked.blocked) == (False, True)
+
+
+def engine_that_favours(tokens_of, name, tiny, tmp_path):
+    folder = open_model(shutil.copytree(tiny, tmp_path / "model"))
+    checkpoint = folder.load()
+    checkpoint.model.output_bias.data[tokens_of(checkpoint.tokenizer)] += 20
+    save_weights(folder.path, checkpoint.model)
+    return open_engine(name, folder, "cpu", threads=1)
+
+
+def test_a_symbol_is_written_only_where_its_request_allows_it(name, tiny, tmp_path):
+    engine = engine_that_favours(lambda t: [*t.placeholders.values()], name, tiny, tmp_path)
+    tokenizer, settings = engine.tokenizer, SearchSettings(n_best=4)
+    first, second, *_ = symbols = list(tokenizer.placeholders.values())
+    sources = encode_for_search(tokenizer, ["red ⟦0⟧ dog", "red dog"])
+    requests = engine.make_requests(sources, settings)
+    requests.append(requests[0]._replace(allowed=frozenset([second])))
+    written = [
+        {token for each in hypotheses for token in each.tokens if token in symbols}
+        for hypotheses in engine.search(requests, settings)
+    ]
+    assert written == [{first}, set(), {second}]
 
 
 def test_a_banned_token_is_never_written_and_no_result_is_empty(name, tiny, tmp_path):
-    folder = open_model(shutil.copytree(tiny, tmp_path / "model"))
-    checkpoint = folder.load()
-    tokenizer = checkpoint.tokenizer
-    checkpoint.model.output_bias.data[[*tokenizer.banned, tokenizer.end]] += 20
-    save_weights(folder.path, checkpoint.model)
+    engine = engine_that_favours(lambda t: [*t.banned, t.end], name, tiny, tmp_path)
+    tokenizer = engine.tokenizer
     (ids,) = tokenizer.encode_sources(["red dog"])
-    engine = open_engine(name, folder, "cpu", threads=1)
-    for hypothesis in engine.search([[*ids, tokenizer.end]], SearchSettings(n_best=4))[0]:
+    for hypothesis in search(engine, [[*ids, tokenizer.end]], SearchSettings(n_best=4))[0]:
         assert hypothesis.tokens
         assert not set(hypothesis.tokens) & set(tokenizer.banned)
 

@@ -6,19 +6,21 @@ import random
 import signal
 import threading
 from dataclasses import replace
+from itertools import combinations
 from types import SimpleNamespace
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import random_model
+from support import random_model, search
 
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.errors import NmtError
 from nmt.search.hypotheses import SearchSettings
 from nmt.store.finding import open_model
 from nmt.store.tensors import StoredTensor
+from nmt.tokenization.tokenizer import encode_for_search
 
 _core = pytest.importorskip("nmt.engines.native._core", reason="nmt was built without a compiler")
 
@@ -62,7 +64,7 @@ def sources(count, longest=20):
 def error_of_scores(engine, model, inputs):
     """The mean difference between the engine's log-probability of a token, and the model's."""
     errors = []
-    for source, (best, *_) in zip(inputs, engine.search(inputs, EXACT), strict=True):
+    for source, (best, *_) in zip(inputs, search(engine, inputs, EXACT), strict=True):
         ids, target = torch.tensor([source]), torch.tensor([[*best.tokens, 0]])
         scores = model.linear_and_softmax(model(ids, torch.ones_like(ids).bool(), target))
         errors.append(abs(best.score - scores.gather(2, target[..., None]).mean().item()))
@@ -98,11 +100,12 @@ def test_every_set_of_kernels_computes_the_model(monkeypatch, kernels, shape):
     ids=str,
 )
 def test_without_pruning_it_finds_what_the_plain_search_finds(changes):
+    rules, changes = (changes, {}) if "no_repeat" in changes else ({}, changes)
     starter, settings = open_model(None).load(), replace(EXACT, **changes)
     tokenizer, count = starter.tokenizer, settings.n_best
     inputs = [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(LINES)]
-    plain = TorchEngine(starter.model, tokenizer).search(inputs, settings)
-    found = NativeEngine.load(open_model(None), 1).search(inputs, settings)
+    plain = search(TorchEngine(starter.model, tokenizer), inputs, settings, **rules)
+    found = search(NativeEngine.load(open_model(None), 1), inputs, settings, **rules)
     same = [
         replace(one, log_probability=0) == replace(other, log_probability=0)
         for ours, theirs in zip(found, plain, strict=True)
@@ -111,13 +114,22 @@ def test_without_pruning_it_finds_what_the_plain_search_finds(changes):
     assert sum(same) >= 0.85 * len(same)  # rounding decides near ties
 
 
-def test_a_symbol_is_written_only_where_the_source_has_it():
-    model = lively()
-    model.output_bias.data[[2, 3]] += 20
-    with_it, without = native(model).search([[2, 5, 0], [5, 0]], SearchSettings(n_best=4))
-    assert 2 in with_it[0].tokens
-    assert not {3} & {token for each in with_it for token in each.tokens}
-    assert not {2, 3} & {token for each in without for token in each.tokens}
+def test_of_two_hypotheses_that_come_to_end_alike_a_pruned_search_keeps_one(monkeypatch):
+    def rejoin(one, other):
+        """They differ, and later have the same three tokens at the same place."""
+        ends = range(4, min(len(one), len(other)) + 1)
+        return any(one[:n] != other[:n] and one[n - 3 : n] == other[n - 3 : n] for n in ends)
+
+    def rejoining(settings):
+        found = search(engine, encode_for_search(engine.tokenizer, LINES), settings)
+        pairs = [pair for hypotheses in found for pair in combinations(hypotheses[:4], 2)]
+        assert pairs
+        return sum(rejoin(one.tokens, other.tokens) for one, other in pairs)
+
+    monkeypatch.setattr("nmt.engines.native.engine.MARGIN", 1000)  # so that it prunes nothing
+    engine = NativeEngine.load(open_model(None), 1)
+    assert rejoining(EXACT) > 0
+    assert rejoining(SearchSettings()) == 0
 
 
 @pytest.mark.parametrize("settings", [SearchSettings(), SearchSettings(beam=1), EXACT], ids=str)
@@ -125,10 +137,10 @@ def test_neither_neighbours_nor_threads_change_a_bit(monkeypatch, settings):
     monkeypatch.setattr("nmt.engines.native.engine._WORTH_A_THREAD", 1)
     model, inputs = lively(width=32), sources(130, 8)
     engine = native(model)
-    alone = [engine.search([source], settings)[0] for source in inputs]
+    alone = [search(engine, [source], settings)[0] for source in inputs]
     assert (
-        engine.search(inputs, settings)
-        == native(model, threads=3).search(inputs, settings)
+        search(engine, inputs, settings)
+        == search(native(model, threads=3), inputs, settings)
         == alone
     )
 
@@ -159,7 +171,7 @@ def test_hypotheses_that_spell_one_text_count_as_one():
         **vars(TOKENIZER) | {"decode": lambda ids: str([i // 3 for i in ids])}
     )
     engine = NativeEngine(model.architecture, tensors_of(model), tokenizer, 1)
-    for hypotheses in engine.search(sources(10), SearchSettings(beam=8, n_best=4)):
+    for hypotheses in search(engine, sources(10), SearchSettings(beam=8, n_best=4)):
         assert len({tokenizer.decode(each.tokens) for each in hypotheses}) == len(hypotheses) >= 4
 
 
@@ -168,7 +180,7 @@ def test_weights_of_any_size_give_a_result(factor):
     model = lively(feed_forward=8, width=8, heads=2)
     model.decoder[0].feed_forward.inner.weight.data *= factor
     model.encoder[0].after_feed_forward.norm.weight.data *= factor
-    found = native(model).search(sources(5), SearchSettings(n_best=2))
+    found = search(native(model), sources(5), SearchSettings(n_best=2))
     assert all(math.isfinite(hypotheses[0].score) for hypotheses in found)
 
 
@@ -250,7 +262,7 @@ def test_ctrl_c_ends_a_search_that_would_take_hours_and_frees_its_threads():
     engine, endless = native(model, threads=2), SearchSettings(length_ratio=100)
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()  # so the GIL is free, too
     with pytest.raises(KeyboardInterrupt):
-        engine.search([[5] * 300] * 1000, endless)
+        search(engine, [[5] * 300] * 1000, endless)
     assert engine._helpers.submit(int).result(timeout=60) == 0
 
 
@@ -263,4 +275,4 @@ def test_weights_in_16_bits_are_read_as_torch_reads_them(name, dtype):
         for key, t in model.state_dict().items()
     }
     engine = NativeEngine(model.architecture, stored, TOKENIZER, 1)
-    assert engine.search(sources(9), EXACT) == native(model.float()).search(sources(9), EXACT)
+    assert search(engine, sources(9), EXACT) == search(native(model.float()), sources(9), EXACT)

@@ -9,7 +9,7 @@ from support import random_model
 
 from nmt.engines.pytorch.batching import in_batches
 from nmt.search.beam import beam_search
-from nmt.search.hypotheses import SearchSettings, Vocabulary
+from nmt.search.hypotheses import SearchRequest, SearchSettings, Vocabulary
 
 END = 0
 PLAIN = Vocabulary(END)
@@ -48,9 +48,12 @@ class MockCache:
         self.rows = [self.rows[row] for row in hypotheses.tolist()]
 
 
-class Short(SearchSettings):
-    def limit(self, source_length):
-        return min(source_length, 4)
+def usual(sources):
+    return [SearchRequest(source, 2 * len(source) + 10) for source in sources]
+
+
+def short(sources):
+    return [SearchRequest(source, min(len(source), 4)) for source in sources]
 
 
 def every_translation(model, source, limit):
@@ -65,8 +68,13 @@ def every_translation(model, source, limit):
 
 @pytest.mark.parametrize("penalty", [0.0, 1.5])
 def test_a_wide_beam_ranks_every_translation_as_enumeration_does(penalty):
-    model, settings = Mock(), Short(beam=200, n_best=200, length_ratio=1.2, length_penalty=penalty)
-    for source, found in zip(SOURCES, beam_search(model, SOURCES, PLAIN, settings), strict=True):
+    model, settings = (
+        Mock(),
+        SearchSettings(beam=200, n_best=200, length_ratio=1.2, length_penalty=penalty),
+    )
+    for source, found in zip(
+        SOURCES, beam_search(model, short(SOURCES), PLAIN, settings), strict=True
+    ):
 
         def rank(item, source=source):
             length = len(item[0]) + 1
@@ -82,7 +90,7 @@ def test_a_wide_beam_ranks_every_translation_as_enumeration_does(penalty):
 def test_stopping_early_still_finds_the_best_translation():
     model, sources = Mock(), [[first, 1, END] for first in range(1, 25)]
     for source, found in zip(
-        sources, beam_search(model, sources, PLAIN, Short(beam=40)), strict=True
+        sources, beam_search(model, short(sources), PLAIN, SearchSettings(beam=40)), strict=True
     ):
         best = max(every_translation(model, source, 3), key=lambda t: t[1] / (len(t[0]) + 1))
         assert found[0].tokens == best[0]
@@ -90,18 +98,20 @@ def test_stopping_early_still_finds_the_best_translation():
 
 def test_beam_one_is_greedy():
     model, settings = Mock(), SearchSettings(beam=1, length_penalty=4.0)
-    for source, (found,) in zip(SOURCES, beam_search(model, SOURCES, PLAIN, settings), strict=True):
+    for source, (found,) in zip(
+        SOURCES, beam_search(model, usual(SOURCES), PLAIN, settings), strict=True
+    ):
         path = [source[0], 1 + int(model.odds(source[:1])[1:].argmax())]
-        while (token := int(model.odds(path).argmax())) != END and len(path) <= settings.limit(
-            len(source)
-        ):
+        while (token := int(model.odds(path).argmax())) != END and len(path) <= 2 * len(
+            source
+        ) + 10:
             path.append(token)
         assert found.tokens == path[1:]
 
 
 def test_each_sentence_has_its_own_limit_and_then_leaves_the_batch():
     model, settings = Mock(bias=(-50, 0, 0, 0)), SearchSettings(beam=2)
-    found = [hypotheses[0] for hypotheses in beam_search(model, SOURCES, PLAIN, settings)]
+    found = [hypotheses[0] for hypotheses in beam_search(model, usual(SOURCES), PLAIN, settings)]
     assert [len(each.tokens) for each in found] == [2 * len(source) + 10 for source in SOURCES]
     assert all(each.cut_off for each in found)
     assert sorted(set(model.rows)) == [2, 4, 6, 8]
@@ -110,20 +120,23 @@ def test_each_sentence_has_its_own_limit_and_then_leaves_the_batch():
 
 def test_no_translation_is_empty_or_holds_a_banned_token():
     model = Mock(bias=(30, 0, 20, 0))
-    for found in beam_search(model, SOURCES, Vocabulary(END, banned=[2]), SearchSettings(n_best=4)):
+    for found in beam_search(
+        model, usual(SOURCES), Vocabulary(END, banned=[2]), SearchSettings(n_best=4)
+    ):
         assert len(found) >= 4
         assert all(each.tokens and 2 not in each.tokens for each in found)
 
 
-def test_a_copied_token_needs_the_source_to_have_it():
-    model, sources = Mock(bias=(0, 0, 20, 0)), [[5, END], [5, 2, END]]
-    without, having = beam_search(model, sources, Vocabulary(END, copied=[2]), SearchSettings())
+def test_a_symbol_needs_its_request_to_allow_it():
+    model, plain = Mock(bias=(0, 0, 20, 0)), SearchRequest([5, END], 9)
+    requests = [plain, plain._replace(allowed={2})]
+    without, having = beam_search(model, requests, Vocabulary(END, symbols=[2]), SearchSettings())
     assert (2 in without[0].tokens, 2 in having[0].tokens) == (False, True)
 
 
 def test_hypotheses_with_one_text_count_once():
     vocabulary = Vocabulary(END, text=len)
-    (found,) = beam_search(Mock(), SOURCES[:1], vocabulary, SearchSettings(beam=8, n_best=3))
+    (found,) = beam_search(Mock(), usual(SOURCES[:1]), vocabulary, SearchSettings(beam=8, n_best=3))
     assert len({len(each.tokens) for each in found}) == len(found) >= 3
 
 
@@ -131,7 +144,7 @@ def test_hypotheses_with_one_text_count_once():
 def test_scores_equal_a_teacher_forced_pass(beam):
     model = random_model()
     model.output_bias.data[END] += 2
-    results = beam_search(model, SOURCES, PLAIN, SearchSettings(beam=beam, n_best=beam))
+    results = beam_search(model, usual(SOURCES), PLAIN, SearchSettings(beam=beam, n_best=beam))
     for source, hypotheses in zip(SOURCES, results, strict=True):
         for found in hypotheses:
             target = torch.tensor([[*found.tokens, END]])
@@ -144,13 +157,15 @@ def test_neighbours_batches_and_workers_change_nothing(monkeypatch):
     model, settings = random_model(), SearchSettings(shortcuts=False)
     model.output_bias.data[END] += 2
     sources = [*SOURCES, [6] * 40 + [END], *(source[::-1] for source in SOURCES)]
-    alone = [beam_search(model, [source], PLAIN, settings)[0][0].tokens for source in sources]
+    alone = [
+        beam_search(model, usual([source]), PLAIN, settings)[0][0].tokens for source in sources
+    ]
     monkeypatch.setattr("nmt.engines.pytorch.batching._CPU_BATCH", (2, 1e9))
     monkeypatch.setattr("nmt.engines.pytorch.batching._WORTH_A_THREAD", 1)
     torch.set_num_threads(2)
     done = []
     search = partial(beam_search, model, vocabulary=PLAIN, settings=settings)
-    found = in_batches(search, sources, settings, model.device, 1, done.append)
+    found = in_batches(search, usual(sources), settings.beam, model.device, 1, done.append)
     assert [hypotheses[0].tokens for hypotheses in found] == alone
     assert len(done) > 1
     assert sum(done) == len(sources)

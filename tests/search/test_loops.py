@@ -1,7 +1,8 @@
 import torch
 
+from nmt.engines.interface import Engine
 from nmt.search.beam import beam_search
-from nmt.search.hypotheses import SearchSettings, Vocabulary
+from nmt.search.hypotheses import SearchRequest, SearchSettings, Vocabulary
 from nmt.search.loops import search_without_loops
 
 
@@ -22,15 +23,19 @@ class Circling:
         return logits.log_softmax(1)
 
 
-def search(sources, settings, progress):
-    return beam_search(Circling(), sources, Vocabulary(0), settings)
+class CirclingEngine(Engine):
+    def search(self, requests, settings, progress=None):
+        return beam_search(Circling(), requests, Vocabulary(0), settings)
+
+
+def search(sources, settings):
+    requests = [SearchRequest(source, 30) for source in sources]
+    return CirclingEngine().run(search_without_loops(requests, settings))
 
 
 def test_a_loop_is_searched_again_unless_the_source_repeats_too():
     sources = [[5, 6, 7, 8, 9, 0], [5, 6, 5, 6, 5, 6, 5, 6, 0]]
-    blocked, control = (
-        found[0] for found in search_without_loops(search, sources, SearchSettings())
-    )
+    blocked, control = (found[0] for found in search(sources, SearchSettings()))
     runs = list(zip(blocked.tokens, blocked.tokens[1:], blocked.tokens[2:], strict=False))
     assert blocked.blocked
     assert len(runs) == len(set(runs)) >= 3
@@ -38,5 +43,5 @@ def test_a_loop_is_searched_again_unless_the_source_repeats_too():
 
 
 def test_greedy_search_is_left_exact():
-    ((found,),) = search_without_loops(search, [[5, 6, 0]], SearchSettings(beam=1))
+    ((found,),) = search([[5, 6, 0]], SearchSettings(beam=1))
     assert found.tokens == [1, 2, 3] * 4

@@ -118,12 +118,12 @@ def test_what_the_vocabulary_lacks_is_made_plain_or_hidden(tmp_path, monkeypatch
     translator, seen = nmt.Translator.load(folder, engine="torch"), []
     search = translator.engine.search
     monkeypatch.setattr(
-        translator.engine, "search", lambda ids, *more: seen.extend(ids) or search(ids, *more)
+        translator.engine, "search", lambda new, *more: seen.extend(new) or search(new, *more)
     )
     (output,) = translator.translate([line])
     tokenizer = translator.engine.tokenizer
-    assert tokenizer.decode_source(seen[0][:-1]) == shown
-    assert not any(tokenizer.unknown in ids for ids in seen)
+    assert tokenizer.decode_source(seen[0].tokens[:-1]) == shown
+    assert not any(tokenizer.unknown in request.tokens for request in seen)
     assert ("m²" in output) == ("m²" in line)
 
 

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import ctranslate2
@@ -14,7 +13,7 @@ import pytest
 import safetensors.torch
 import torch
 from pretrained_folders import DIRECTION, FAMILIES, Theirs
-from support import cli
+from support import cli, search
 
 import nmt
 from nmt.engines.ctranslate2.conversion import convert
@@ -39,10 +38,10 @@ def with_config(folder, copy, **changes):
 
 @every_family
 def test_ids_and_greedy_search_are_those_of_transformers(pretrained, family):
-    theirs, settings = Theirs(pretrained(family), family), SearchSettings(beam=1, max_length=12)
+    theirs, settings = Theirs(pretrained(family), family), SearchSettings(beam=1)
     engine, sources = engine_and_sources(pretrained(family), "torch")
     assert sources == list(map(theirs.source_ids, LINES))
-    for line, (best, *_) in zip(LINES, engine.search(sources, settings), strict=True):
+    for line, (best, *_) in zip(LINES, search(engine, sources, settings, limit=12), strict=True):
         assert best.tokens == theirs.greedy(line, engine.tokenizer.banned, 12)
 
 
@@ -50,7 +49,7 @@ def test_ids_and_greedy_search_are_those_of_transformers(pretrained, family):
 def test_every_score_of_a_beam_is_transformers_probability(pretrained, family):
     theirs = Theirs(pretrained(family), family)
     engine, sources = engine_and_sources(pretrained(family), "torch")
-    found = engine.search(sources, SearchSettings(n_best=3, max_length=20))
+    found = search(engine, sources, SearchSettings(n_best=3), limit=20)
     for line, hypotheses in zip(LINES, found, strict=True):
         for each in hypotheses:
             assert not {*each.tokens} & {*engine.tokenizer.banned}
@@ -74,7 +73,7 @@ def test_ctranslate2_generates_what_transformers_does(pretrained, family, monkey
     monkeypatch.setattr("nmt.engines.ctranslate2.engine.converted", unquantised)
     theirs = Theirs(pretrained(family), family)
     engine, sources = engine_and_sources(pretrained(family), "ctranslate2")
-    found = engine.search(sources, SearchSettings(beam=1, max_length=12))
+    found = search(engine, sources, SearchSettings(beam=1), limit=12)
     for line, (best, *_) in zip(LINES, found, strict=True):
         assert best.tokens == theirs.greedy(line, engine.tokenizer.banned, 12)
 
@@ -221,8 +220,8 @@ def test_embeddings_are_found_under_any_of_their_names(pretrained, tmp_path):
     weights["decoder.embed_tokens.weight"] = weights.pop("shared.weight")
     safetensors.torch.save_file(weights, folder / "model.safetensors")
     (ours, sources), (expected, _) = (engine_and_sources(f, "torch") for f in (folder, original))
-    settings = replace(SearchSettings(beam=1), max_length=6)
-    assert ours.search(sources, settings) == expected.search(sources, settings)
+    settings = SearchSettings(beam=1)
+    assert search(ours, sources, settings, limit=6) == search(expected, sources, settings, limit=6)
 
 
 @pytest.mark.parametrize("engine", ["torch", "ctranslate2"])

@@ -10,7 +10,7 @@ import pytest
 import torch
 from pretrained_folders import DIRECTION, FAMILIES, Theirs
 from safetensors.torch import load_file
-from support import ROOT, log_of, toy_pairs, train_tiny, write_pairs
+from support import ROOT, log_of, search, toy_pairs, train_tiny, write_pairs
 from torch.testing import assert_close
 
 import nmt
@@ -63,7 +63,7 @@ def test_new_letters_and_a_new_language_are_learned_and_load_in_transformers(
     assert tokenizer.decode(*tokenizer.encode_targets(["Öŋ kʷa"])) == "Öŋ kʷa"
     source = [*tokenizer.encode_sources([line])[0], tokenizer.end]
     assert source == theirs.source_ids(line)
-    ((best,),) = engine.search([source], SearchSettings(beam=1, max_length=20))
+    ((best,),) = search(engine, [source], SearchSettings(beam=1), limit=20)
     assert best.tokens == theirs.greedy(line, tokenizer.banned, 20)
     assert theirs.tokenizer.decode(best.tokens) == tokenizer.decode(best.tokens)
     assert [theirs.tokenizer.encode(output, add_special_tokens=False)] == tokenizer.encode_targets(

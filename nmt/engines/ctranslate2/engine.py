@@ -1,16 +1,23 @@
 """Run a model in CTranslate2's int8. No torch."""
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from copy import copy
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
-from nmt.search.hypotheses import FinishedHypotheses, Hypothesis, OnBatchDone, SearchSettings
+from nmt.search.hypotheses import (
+    FinishedHypotheses,
+    Hypothesis,
+    OnBatchDone,
+    SearchRequest,
+    SearchSettings,
+)
+from nmt.search.steps import Found
 from nmt.store.cache import cached
 from nmt.store.config import NOTES
 from nmt.store.families.pretrained.folder import PretrainedFolder
@@ -18,7 +25,7 @@ from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.folder import ModelFolder
 from nmt.system.cores import usable_cores
 from nmt.tokenization.marian import PAD
-from nmt.tokenization.tokenizer import END, Tokenizer, output_text
+from nmt.tokenization.tokenizer import END, output_text
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +34,7 @@ _GPU_BATCHES = 2  # one runs while the next is made ready
 _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in smaller batches
 
 
-class CTranslate2Engine:
+class CTranslate2Engine(Engine):
     def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
         if isinstance(folder, PretrainedFolder):
             require_libraries("ctranslate2", "transformers")
@@ -57,11 +64,6 @@ class CTranslate2Engine:
             except (RuntimeError, ValueError) as error:
                 raise NmtError(f"Cannot load {path}: {error}. Delete that folder.") from error
 
-    def with_tokenizer(self, tokenizer: Tokenizer) -> "CTranslate2Engine":
-        view = copy(self)
-        view.tokenizer = tokenizer
-        return view
-
     @property
     def _forced(self) -> list[str]:
         return [self.tokenizer.pieces[token] for token in self.tokenizer.forced]
@@ -84,55 +86,68 @@ class CTranslate2Engine:
         return translator
 
     def search(
-        self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
-    ) -> list[list[Hypothesis]]:
+        self,
+        requests: Sequence[SearchRequest],
+        settings: SearchSettings,
+        progress: OnBatchDone = None,
+    ) -> Found:
         max_length = self._positions - len(self._forced) - 1
-        settings = replace(settings, max_length=min(settings.max_length, max_length))
-        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        batches, first = [], 0
-        while first < len(order):
-            longest = len(sources[order[first]])
-            size = max(1, self._batch * _BATCH_TOKENS // max(longest, _BATCH_TOKENS))
-            batches.append(order[first : first + size])
-            first += size
+        requests = [request.limit_to(max_length) for request in requests]
+        batches = list(self._batches(requests))
         results: dict[int, list[Hypothesis]] = {}
         threads = ThreadPoolExecutor(self._batches_at_once)
         try:
-            batched = ([sources[index] for index in batch] for batch in batches)
+            batched = ([requests[index] for index in batch] for batch in batches)
             searched = threads.map(partial(self._search_batch, settings=settings), batched)
             for batch, found in zip(batches, searched, strict=True):
                 for index, each in zip(batch, found, strict=True):
-                    results[index] = self._ranked(each, len(sources[index]), settings)
+                    results[index] = self._ranked(each, requests[index], settings)
                 if progress:
                     progress(len(batch))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
-        return [results[index] for index in range(len(sources))]
+        return [results[index] for index in range(len(requests))]
 
-    def _search_batch(self, longest_first: list[list[int]], settings: SearchSettings) -> Any:
+    def _batches(self, requests: Sequence[SearchRequest]) -> Iterator[list[int]]:
+        """Yield indices of requests of like length and equal rules, since a batch has one set."""
+        by_rules = defaultdict(list)
+        for index in sorted(range(len(requests)), key=lambda index: -len(requests[index].tokens)):
+            by_rules[requests[index].allowed, requests[index].no_repeat].append(index)
+        for order in by_rules.values():
+            first = 0
+            while first < len(order):
+                longest = len(requests[order[first]].tokens)
+                size = max(1, self._batch * _BATCH_TOKENS // max(longest, _BATCH_TOKENS))
+                yield order[first : first + size]
+                first += size
+
+    def _search_batch(self, batch: list[SearchRequest], settings: SearchSettings) -> Any:
         pieces, forced = self.tokenizer.source_pieces, self._forced
+        symbols = self.tokenizer.placeholders.items()
+        not_allowed = [[symbol] for symbol, token in symbols if token not in batch[0].allowed]
         return self._translator.translate_batch(
-            [[pieces[token] for token in source] for source in longest_first],
-            target_prefix=[forced] * len(longest_first) if forced else None,
+            [[pieces[token] for token in request.tokens] for request in batch],
+            target_prefix=[forced] * len(batch) if forced else None,
             beam_size=settings.beam,
             num_hypotheses=settings.beam,
             max_input_length=0,  # or it would truncate in silence
             min_decoding_length=len(forced) + 1,
-            max_decoding_length=len(forced) + settings.limit(len(longest_first[0])) + 1,
-            no_repeat_ngram_size=settings.no_repeat,
-            suppress_sequences=self._banned,
+            max_decoding_length=len(forced) + max(request.limit for request in batch) + 1,
+            no_repeat_ngram_size=batch[0].no_repeat,
+            suppress_sequences=self._banned + not_allowed,
             return_scores=True,
         )
 
-    def _ranked(self, result: Any, length: int, settings: SearchSettings) -> list[Hypothesis]:
+    def _ranked(
+        self, result: Any, request: SearchRequest, settings: SearchSettings
+    ) -> list[Hypothesis]:
         """By our own rule, and each within its own sentence's limit."""
-        finished = FinishedHypotheses(length, settings)
+        finished = FinishedHypotheses(request, settings)
         for pieces, mean in zip(result.hypotheses, result.scores, strict=True):
-            tokens = [self._ids[piece] for piece in pieces[len(self._forced) :][: finished.limit]]
-            cut_off, blocked = len(tokens) == finished.limit, settings.no_repeat > 0
+            tokens = [self._ids[piece] for piece in pieces[len(self._forced) :][: request.limit]]
             text = output_text(self.tokenizer, tokens) if settings.n_best > 1 else tuple(tokens)
             total = mean * (len(self._forced) + len(tokens) + 1)  # a forced token counts as certain
-            finished.add(Hypothesis(tokens, total, cut_off, blocked), text)
+            finished.add(tokens, total, text)
         return finished.best_first()
 
 

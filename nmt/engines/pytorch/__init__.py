@@ -1,1 +1,1 @@
-"""The engine that runs our Transformer in PyTorch, with the weights laid out for decoding."""
+"""The engine that runs the plain beam search in PyTorch, on our Transformer or a pretrained one."""

@@ -1,11 +1,12 @@
-"""Search any number of sources, in batches of similar length that run side by side."""
+"""Search any number of requests, in batches of similar length that run side by side."""
 
 import math
 from collections.abc import Callable, Sequence
 
 import torch
 
-from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings
+from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchRequest
+from nmt.search.steps import Found
 from nmt.system.devices import enough_memory
 from nmt.system.threads import Workers, worker_count
 
@@ -15,34 +16,35 @@ _WORTH_A_THREAD = 8  # sentences
 
 
 def in_batches(
-    search_batch: Callable[[list[list[int]]], list[list[Hypothesis]]],
-    sources: Sequence[list[int]],
-    settings: SearchSettings,
+    search_batch: Callable[[list[SearchRequest]], Found],
+    requests: Sequence[SearchRequest],
+    beam: int,
     device: torch.device,
     position_bytes: int,
     progress: OnBatchDone,
-) -> list[list[Hypothesis]]:
-    """Run `search_batch` over all sources. `position_bytes` is the cache's size for one token."""
-    workers = len(sources) // _WORTH_A_THREAD
+) -> Found:
+    """Run `search_batch` over all requests. `position_bytes` is the cache's size for one token."""
+    lengths = [len(request.tokens) for request in requests]
+    workers = len(requests) // _WORTH_A_THREAD
     workers = min(workers, worker_count(device)) if workers > 1 else 1
     most, room = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
     # An equal share of the tokens for each worker, however few there are.
-    rounds = math.ceil(len(sources) / (most * workers))
-    share = sum(map(len, sources)) / max(rounds * workers, 1)
+    rounds = math.ceil(len(requests) / (most * workers))
+    share = sum(lengths) / max(rounds * workers, 1)
     batches: list[list[int]] = []
     tokens = size = math.inf
     # Longest first, so that the workers end together on short batches.
-    for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
-        length = len(sources[index])
+    for index in sorted(range(len(requests)), key=lambda index: -lengths[index]):
+        length = lengths[index]
         if tokens >= share or size >= room or len(batches[-1]) >= 2 * most:
             batches.append([])
             tokens = size = 0
         batches[-1].append(index)
         tokens += length
-        size += (2 * length + settings.beam * settings.limit(length)) * position_bytes
+        size += (2 * length + beam * requests[index].limit) * position_bytes
 
-    def search(batch: list[int]) -> list[list[Hypothesis]]:
-        return search_batch([sources[index] for index in batch])
+    def search(batch: list[int]) -> Found:
+        return search_batch([requests[index] for index in batch])
 
     results: dict[int, list[Hypothesis]] = {}
     advice = "Free some, or use a smaller --beam or another --device."
@@ -51,4 +53,4 @@ def in_batches(
             results.update(zip(batch, found, strict=True))
             if progress:
                 progress(len(batch))
-    return [results[index] for index in range(len(sources))]
+    return [results[index] for index in range(len(requests))]

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, final
 
 import torch
 
+from nmt.engines.interface import Engine
 from nmt.engines.pytorch.batching import in_batches
 from nmt.model.transformer import Transformer
 from nmt.search.beam import beam_search
-from nmt.search.hypotheses import Hypothesis, OnBatchDone, SearchSettings, Vocabulary
+from nmt.search.hypotheses import OnBatchDone, SearchRequest, SearchSettings, Vocabulary
+from nmt.search.steps import Found
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.folder import ModelFolder
 from nmt.system.devices import choose_device
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 Searchable: TypeAlias = "Transformer | PretrainedModel"
 
 
-class TorchEngine:
+@final
+class TorchEngine(Engine):
     def __init__(self, model: Searchable, tokenizer: Tokenizer, threads: int | None = None) -> None:
         self.model, self.tokenizer, self._threads = model, tokenizer, threads
         symbols = list(tokenizer.placeholders.values())
@@ -46,8 +48,11 @@ class TorchEngine:
         return TorchEngine(model, tokenizer, self._threads)
 
     def search(
-        self, sources: Sequence[list[int]], settings: SearchSettings, progress: OnBatchDone = None
-    ) -> list[list[Hypothesis]]:
+        self,
+        requests: Sequence[SearchRequest],
+        settings: SearchSettings,
+        progress: OnBatchDone = None,
+    ) -> Found:
         model, shape = self.model, self.model.architecture
         position_bytes = 8 * shape.decoder_layers * shape.width
         # Greedy search stays exact, and T5 overflows in fp16.
@@ -55,14 +60,14 @@ class TorchEngine:
             isinstance(model, Transformer) and model.device.type == "cuda" and settings.beam > 1
         )
         if not isinstance(model, Transformer):
-            settings = replace(settings, max_length=min(settings.max_length, model.max_length))
+            requests = [request.limit_to(model.max_length) for request in requests]
             position_bytes //= 4  # so large a model needs larger batches to be efficient
 
-        def search_batch(batch: list[list[int]]) -> list[list[Hypothesis]]:
+        def search_batch(batch: list[SearchRequest]) -> Found:
             with torch.autocast("cuda", torch.float16) if in_fp16 else nullcontext():
                 return beam_search(model, batch, self.vocabulary, settings)
 
         with using_threads(self._threads):
             return in_batches(
-                search_batch, sources, settings, model.device, position_bytes, progress
+                search_batch, requests, settings.beam, model.device, position_bytes, progress
             )

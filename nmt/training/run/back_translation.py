@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
-from nmt.engines.engine import Engine, engine_for
+from nmt.engines.engine import engine_for
+from nmt.engines.interface import Engine
 from nmt.engines.pytorch.engine import Searchable
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.transformer import Transformer
@@ -145,7 +146,8 @@ def _synthetic_pairs(
         if len(source) <= max_length and forward.unknown not in target
     ]
     settings = SearchSettings(beam, length_ratio=ratio, length_penalty=0.5)
-    found = search_without_loops(engine.search, [source for _, source in usable], settings)
+    requests = engine.make_requests([source for _, source in usable], settings)
+    found = engine.run(search_without_loops(requests, settings))
     for (text, source), (best, *_) in zip(usable, found, strict=True):
         is_plausible = abs(math.log(best.length / (ratio * len(source)))) < math.log(_LARGEST_RATIO)
         if (

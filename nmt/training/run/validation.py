@@ -52,7 +52,8 @@ class Validator:
     def validate(self, model: Searchable, decoding: Decoding) -> DevResult:
         """Score greedy search, which ranks checkpoints as a beam does in a third of the time."""
         settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
-        found = engine_for(model, self._tokenizer).search(self._sources, settings)
+        engine = engine_for(model, self._tokenizer)
+        found = engine.search(engine.make_requests(self._sources, settings), settings)
         return self._result([hypotheses[0] for hypotheses in found])
 
     def choose_length_penalty(
@@ -67,8 +68,9 @@ class Validator:
             length_penalty=max(LENGTH_PENALTIES),
             shortcuts=False,
         )
-        search = engine_for(model, self._tokenizer).search
-        found = search_without_loops(search, self._sources, patient)
+        engine = engine_for(model, self._tokenizer)
+        requests = engine.make_requests(self._sources, patient)
+        found = engine.run(search_without_loops(requests, patient))
         results = {}
         for penalty in LENGTH_PENALTIES:
             rank = replace(patient, length_penalty=penalty).rank

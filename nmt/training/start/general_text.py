@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from nmt.engines.engine import Engine
+from nmt.engines.interface import Engine
 from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import SearchSettings
 from nmt.search.loops import is_loop
@@ -94,7 +94,8 @@ def _translated(engine: Engine, sentences: Sequence[str]) -> list[Pair]:
     """Return the sentences with their greedy translations, except for those that plainly failed."""
     tokenizer = engine.tokenizer
     sources = encode_for_search(tokenizer, sentences)
-    found = engine.search(sources, SearchSettings(beam=1))
+    settings = SearchSettings(beam=1)
+    found = engine.search(engine.make_requests(sources, settings), settings)
     return [
         (text, output_text(tokenizer, best.tokens))
         for text, source, (best, *_) in zip(sentences, sources, found, strict=True)

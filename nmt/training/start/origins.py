@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from nmt.engines.engine import Engine, engine_for
+from nmt.engines.engine import engine_for
+from nmt.engines.interface import Engine
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import Pair
