@@ -50,14 +50,13 @@ def _family_of(config: Path, name: object) -> type[ModelFolder]:
 
 def _open_on_hub(name: str) -> ModelFolder:
     """Download what describes the model. Its weights wait until they are needed."""
-    config = hub.download_config(name)
-    family, path = _family_of(config, name), config.parent
+    path = hub.find(name)
+    family = _family_of(path / CONFIG, name)
     # The weights are downloaded last, so a folder that has them is whole, and needs no network.
     if any((path / file).exists() for file in family.WEIGHT_FILES):
-        hub.download_card_once(name, path)
         with suppress(NmtError):
             return family(path, family.describe(path), hub_name=name)
-    hub.download_small_files(name, path, (*family.OTHER_FILES, CARD))
+    hub.download(name, path, (*family.OTHER_FILES, CARD))
     return family(path, family.describe(path), hub_name=name)
 
 

@@ -95,13 +95,16 @@ class ModelFolder(ABC):
         for name in self.WEIGHT_FILES:
             if (self.path / name).exists():
                 return self.path / name
-        if self.hub_name and self.config.licence:
-            log.info(f"{self.hub_name} is under the licence {self.config.licence}.")
+        names = " or ".join(self.WEIGHT_FILES[:2])
+        if not self.hub_name:
+            raise NmtError(f"Cannot find the weights, {self.path / names}. {RESTORE}")
+        licence = f" Its licence is {self.config.licence}." if self.config.licence else ""
+        log.info(f"Downloading {self.hub_name}, once, into {self.path}.{licence}")
         for name in self.WEIGHT_FILES:
-            if self.hub_name and hub.download_large_file(self.hub_name, self.path, name):
+            hub.download(self.hub_name, self.path, [name])
+            if (self.path / name).exists():
                 return self.path / name
-        names = " or ".join(str(self.path / name) for name in self.WEIGHT_FILES[:2])
-        raise NmtError(f"Cannot find the weights, {names}. {RESTORE}")
+        raise NmtError(f"The hub gave no {names} for {self.hub_name}. Check the connection.")
 
     def weight_files(self) -> list[Path]:
         """Return every file that holds weights, for a family that may split them over several."""

@@ -7,44 +7,56 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import safetensors.torch
+import torch
 from marian import write_marian
+from pretrained_folders import DIRECTION
 
 import nmt
 
-WEIGHTS = "model.safetensors"
+WEIGHTS, COMMIT = "model.safetensors", "a" * 40
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Serves `server.folder` as someone/model. `server.allowance` is the bytes of weights left."""
+    """Serves `server.folder` as someone/model. If `server.is_broken`, no weights arrive."""
 
     def do_HEAD(self):
         self._answer()
 
     def do_GET(self):
         body = self._answer()
-        if self.path.endswith(WEIGHTS):
-            body = body[: self.server.allowance]
-            self.server.allowance -= len(body)
-            self.server.sent += len(body)
-            body = self.server.spoil(body)
-        self.wfile.write(body)
+        is_cut = self.server.is_broken and self.path.endswith(WEIGHTS)
+        self.wfile.write(b"" if is_cut else body)
 
     def _answer(self):
-        file = self.server.folder / self.path.rpartition("/")[2]
-        self.server.requests.append(file.name)
-        known = self.path.startswith("/someone/model/resolve/")
-        content = file.read_bytes() if known and file.is_file() else None
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if self.server.has_ranges else 0
-        self.send_response(404 if content is None else 206 if start else 200)
-        self.send_header("X-Repo-Commit", "a" * 40)
-        if content is not None:
-            self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
-        elif not self.server.is_mirror:
-            self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
-        body = (content or b"")[start:]
+        content = self._content(self.path.partition("?")[0])
+        self.send_response(404 if content is None else 200)
+        self.send_header("X-Repo-Commit", COMMIT)
+        if content is None:
+            self.send_header("X-Error-Code", "RepoNotFound")
+        body = content or b""
+        self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         return body
+
+    def _content(self, path):
+        self.server.requests.append(path)
+        files = {file.name: file for file in self.server.folder.iterdir()}
+        if path.startswith("/someone/model/resolve/"):
+            name = path.rpartition("/")[2]
+            self.server.fetched.add(name)
+            return files[name].read_bytes()
+        if path.startswith("/api/models/someone/model/tree/"):
+            entries = [
+                {"type": "file", "path": name, "size": file.stat().st_size, "oid": COMMIT}
+                for name, file in files.items()
+            ]
+            return json.dumps(entries).encode()
+        if path.startswith("/api/models/someone/model"):
+            siblings = [{"rfilename": name} for name in files]
+            return json.dumps({"id": "someone/model", "sha": COMMIT, "siblings": siblings}).encode()
+        return None
 
     def log_message(self, *_):
         pass
@@ -61,8 +73,7 @@ def hub(marian, tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.folder = shutil.copytree(marian, tmp_path / "checkpoints" / "en-de")
     (server.folder / "README.md").write_text("---\nlanguage: [en]\nlicense: cc-by-4.0\n---\n")
-    server.requests, server.sent, server.allowance = [], 0, 10**9
-    server.has_ranges, server.spoil, server.is_mirror = True, bytes, False
+    server.requests, server.fetched, server.is_broken = [], set(), False
     address = f"http://127.0.0.1:{server.server_port}"
     for name, value in {
         "ENDPOINT": address,
@@ -85,48 +96,70 @@ def test_a_description_or_a_wrong_language_downloads_no_weights(hub):
     assert nmt.info("someone/model").licence == "cc-by-4.0"
     with pytest.raises(nmt.NmtError, match="--to fr"):
         nmt.Translator.load("someone/model", target_language="fr")
-    assert WEIGHTS not in hub.requests
+    assert WEIGHTS not in hub.fetched
     with pytest.raises(nmt.NmtError, match=r"no such folder.*hub"):
         nmt.info("someone/other")
 
 
-@pytest.mark.parametrize("is_mirror", [False, True])
-def test_a_download_says_its_size_and_licence_and_is_never_repeated(hub, caplog, is_mirror):
-    hub.is_mirror = is_mirror  # which answers for a missing file with a bare 404
+def test_only_what_is_needed_is_downloaded_and_only_once(hub, caplog, capfd):
+    (hub.folder / "pytorch_model.bin").write_bytes(b"the same weights again")
+    (hub.folder / "tf_model.h5").write_bytes(b"and again")
     expected = translation(hub.folder)
     assert translation("someone/model") == expected
-    assert " MB" in caplog.text
     assert "cc-by-4.0" in caplog.text
-    assert "pytorch_model.bin" not in hub.requests
+    assert capfd.readouterr() == ("", "")
+    assert not hub.fetched & {"pytorch_model.bin", "tf_model.h5"}
     hub.requests.clear()
     assert translation("someone/model") == expected
     assert not hub.requests
 
 
-@pytest.mark.parametrize("has_ranges", [True, False])
-def test_an_interrupted_download_goes_on_where_it_stopped(hub, has_ranges):
-    size = (hub.folder / WEIGHTS).stat().st_size
-    hub.allowance = size // 2
-    with pytest.raises(nmt.NmtError, match="same command"):
-        translation("someone/model")
-    hub.allowance, hub.has_ranges = 10**9, has_ranges
-    assert translation("someone/model") == translation(hub.folder)
-    assert hub.sent == (size if has_ranges else size + size // 2)
+def test_weights_in_pickled_shards_are_downloaded_if_there_are_no_others(hub, pretrained, tmp_path):
+    hub.folder = shutil.copytree(pretrained("T5"), tmp_path / "sharded")
+    weights = safetensors.torch.load((hub.folder / WEIGHTS).read_bytes())
+    (hub.folder / WEIGHTS).unlink()
+    shards = {name: f"part-{index % 2}.bin" for index, name in enumerate(weights)}
+    for shard in set(shards.values()):
+        part = {name: weights[name] for name in weights if shards[name] == shard}
+        torch.save(part, hub.folder / shard)
+    (hub.folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": shards}))
+    downloaded, expected = (
+        nmt.Translator.load(each, engine="torch", **DIRECTION).translate(["red dog"], beam=1)
+        for each in ("someone/model", pretrained("T5"))
+    )
+    assert downloaded == expected
 
 
-def test_a_damaged_download_is_not_kept(hub):
-    hub.spoil = lambda body: body[:-1] + bytes([body[-1] ^ 1])
-    with pytest.raises(nmt.NmtError, match="arrived damaged"):
-        translation("someone/model")
-    hub.spoil = bytes
+def test_a_cache_of_plain_files_needs_no_network(hub, tmp_path):
+    """An earlier release put the weights there itself, and left files of its own beside them."""
+    cache = tmp_path / "cache" / "models--someone--model"
+    (shutil.copytree(hub.folder, cache / "snapshots" / COMMIT) / ".nmt.json.absent").touch()
+    (cache / "refs").mkdir()
+    (cache / "refs" / "main").write_text(COMMIT)
     assert translation("someone/model") == translation(hub.folder)
+    assert not hub.requests
+
+
+def test_a_broken_download_is_explained_and_not_kept(hub, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.file_download.time.sleep", lambda _: None)
+    hub.is_broken = True
+    with pytest.raises(nmt.NmtError, match=r"Cannot download someone/model.*same command"):
+        translation("someone/model")
+    hub.is_broken = False
+    assert translation("someone/model") == translation(hub.folder)
+
+
+def test_a_model_with_no_weights_is_explained(hub):
+    (hub.folder / WEIGHTS).unlink()
+    with pytest.raises(nmt.NmtError, match=r"gave no model\.safetensors or pytorch_model\.bin"):
+        translation("someone/model")
 
 
 def test_another_family_is_refused_before_its_weights_are_fetched(hub):
     (hub.folder / "config.json").write_text(json.dumps({"model_type": "bert"}))
     with pytest.raises(nmt.NmtError, match="someone/model is a bert model"):
         translation("someone/model")
-    assert set(hub.requests) == {"config.json"}
+    assert hub.fetched == {"config.json"}
 
 
 @pytest.mark.parametrize("slip", ["checkpoints/en-ed", "chekpoints/en-de"])

@@ -188,9 +188,9 @@ class PretrainedFolder(ModelFolder):
         if not isinstance(names, dict) or any(Path(str(n)).name != n for n in names.values()):
             raise NmtError(f"{path} is damaged: it must name files in its folder. {RESTORE}")
         shards = [self.path / name for name in sorted(set(names.values()))]
+        if self.hub_name and not all(map(Path.exists, shards)):
+            hub.download(self.hub_name, self.path, (shard.name for shard in shards))
         for shard in shards:
-            if self.hub_name and not shard.exists():
-                hub.download_large_file(self.hub_name, self.path, shard.name)
             if not shard.exists():
                 raise NmtError(f"Cannot find {shard}, which holds some weights. {RESTORE}")
         return shards
