@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nmt.translating.results import Translation
     from nmt.translator import Translator
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CorpusReport",
     "Evaluation",

@@ -8,20 +8,12 @@ import shutil
 
 import interface
 import pytest
-from support import FIXTURES, TINY, cli, contents, log_of, train_tiny, write
+from support import FIXTURES, TINY, contents, log_of, train_tiny
 
 import nmt
 from nmt.engines.pytorch.engine import TorchEngine
 
 RELEASED = json.loads((FIXTURES / "released.json").read_text())
-# The default engine is now "auto", which for every model of that release is torch, as a test shows.
-RELEASED["commands"]["translate"]["--engine"]["default"] = "auto"
-for parameter in RELEASED["signatures"]["Translator.load"]:
-    if parameter["name"] == "engine":
-        parameter["default"] = repr("auto")
-# These may now be repeated, once for each direction.
-for option in "--to", "--dev", "--dev-src", "--dev-tgt":
-    RELEASED["commands"]["train"][option]["repeatable"] = True
 
 # The stored runs, and the options that began each: (base model, --set).
 FINISHED = {
@@ -50,9 +42,9 @@ def test_every_released_option_is_unchanged_and_no_new_one_is_required(command):
     assert not any(current[name]["required"] for name in current.keys() - released.keys())
 
 
-@pytest.mark.parametrize("name", RELEASED["signatures"])
+@pytest.mark.parametrize("name", RELEASED["calls"])
 def test_every_released_call_still_binds_the_same_arguments(name):
-    released, current = RELEASED["signatures"][name], interface.signatures()[name]
+    released, current = RELEASED["calls"][name], interface.parameters(name)
     positional = [parameter for parameter in released if not parameter["keyword_only"]]
     assert current[: len(positional)] == positional
     assert all(parameter in current for parameter in released)
@@ -66,51 +58,51 @@ def test_a_released_kind_of_model_still_runs_in_torch_when_asked(model):
     assert isinstance(translator.engine, TorchEngine)
 
 
-def test_translate_keeps_its_json_keys(tmp_path):
-    def keys(*options):
-        return json.loads(cli("translate", *options, stdin="Hello.").stdout)
-
-    usual = {"source", "translation", "score", "warnings"}
-    assert keys("--json").keys() >= usual
-    with_alternatives = keys("--n-best", 2)
-    assert with_alternatives.keys() >= usual | {"alternatives"}
-    assert with_alternatives["alternatives"][0].keys() >= {"translation", "score"}
-    memory = write(tmp_path / "memory.tsv", ["en\tde", "Hello.\tServus."])
-    assert keys("--json", "--memory", memory)["origin"] == "memory"
+@pytest.mark.parametrize("name", RELEASED["names"])
+def test_every_released_name_is_exported_and_a_result_keeps_its_fields(name):
+    assert name in nmt.__all__
+    assert {*RELEASED["names"][name]} <= {*interface.attributes(name)}
 
 
-def test_evaluate_keeps_its_json_keys(tmp_path):
-    text = write(tmp_path / "a.de", ["Der Hund schläft im Garten."])
-    (system,) = json.loads(cli("evaluate", "--hyp", text, "--ref", text, "--json").stdout)[
-        "systems"
-    ]
-    assert system.keys() >= {"name", "bleu", "chrf", "chrf_plus_plus", "length_ratio"}
-    for metric in ("bleu", "chrf", "chrf_plus_plus"):
-        assert system[metric].keys() >= {"score", "signature", "interval", "p_value"}
+def test_the_commands_and_the_log_keep_their_json_keys(tiny, tmp_path):
+    current = interface.command_keys(tiny, tmp_path)
+    for output, keys in RELEASED["keys"].items():
+        assert {*keys} <= {*current[output]}, output
 
 
-def test_info_and_the_log_keep_their_json_keys(tiny):
-    described = json.loads(cli("info", "-m", tiny, "--json").stdout)
-    assert described.keys() >= {each["name"] for each in RELEASED["signatures"]["ModelInfo"]}
-    released = FIXTURES / "format-2" / "finished"
-    config = json.loads((released / "config.json").read_text())
-    for part in ("architecture", "decoding"):
-        assert described[part].keys() >= config[part].keys()
-    assert {key for entry in log_of(tiny) for key in entry} >= {
-        key for entry in log_of(released) for key in entry
-    }
+def test_every_route_keeps_its_status_and_its_json_keys():
+    current = interface.server_answers()
+    for request, answer in RELEASED["server"].items():
+        assert current[request]["status"] == answer["status"], request
+        assert {*answer["keys"]} <= {*current[request]["keys"]}, request
+
+
+def translations(run, engine):
+    """Return each result of a stored folder, with the text and the score that its release gave."""
+    folder = FIXTURES / run
+    expected = json.loads((folder.parent / "translations.json").read_text())[folder.name]
+    choice = {"target_language": "de"} if nmt.info(folder).directions else {}
+    translator = nmt.Translator.load(folder, engine=engine, **choice)
+    results = translator.translate_in_detail(expected, beam=1)
+    return [(result, *expected[result.source]) for result in results]
 
 
 @pytest.mark.parametrize("run", FINISHED | UNFINISHED)
 def test_a_stored_folder_translates_as_its_release_did(run):
-    folder = FIXTURES / run
-    expected = json.loads((folder.parent / "translations.json").read_text())[folder.name]
-    choice = {"target_language": "de"} if nmt.info(folder).directions else {}
-    translator = nmt.Translator.load(folder, engine="torch", **choice)
-    for result in translator.translate_in_detail(expected, beam=1):
-        text, score = expected[result.source]
+    for result, text, score in translations(run, "torch"):
         assert (result.translation, result.score) == (text, pytest.approx(score, abs=0.01))
-    assert nmt.info(folder).finished == (run in FINISHED)
+    assert nmt.info(FIXTURES / run).finished == (run in FINISHED)
+
+
+@pytest.mark.parametrize("run", FINISHED | UNFINISHED)
+def test_a_stored_folder_translates_on_the_default_engine(run):
+    for result, text, score in translations(run, "auto"):
+        if run == "format-3/adapters":
+            # Its weights are random, so 8 bits change the text. test_pretrained.py holds
+            # CTranslate2's text to transformers' in fp32.
+            assert (result.origin, bool(result.translation)) == ("model", True)
+        else:
+            assert (result.translation, result.score) == (text, pytest.approx(score, abs=0.05))
 
 
 @pytest.fixture
