@@ -4,22 +4,17 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from nmt.errors import Interrupted
-from nmt.system.threads import Workers
 from nmt.training.data.batches import Batches, Position
-from nmt.training.plan.budget import Clock
 from nmt.training.run.back_translation import back_translate
 from nmt.training.run.best_checkpoint import BestCheckpoint
 from nmt.training.run.progress import Meter, TrainingProgress
-from nmt.training.run.run import Run
-from nmt.training.run.signals import Signals
-from nmt.training.run.state import RunState, read_state
+from nmt.training.run.session import Session
+from nmt.training.run.state import RunState
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.loss import EXACT_FROM, OutputSampler
 from nmt.training.step.optimiser import rate_factor
-from nmt.training.step.ranks import Ranks
 
 log = logging.getLogger(__name__)
 
@@ -32,21 +27,15 @@ class Loop:
     """Owns the schedule and what has been spent. `done` is the share of the schedule, 0 to 1."""
 
     def __init__(
-        self,
-        run: Run[Any],
-        state: RunState,
-        seed: int,
-        ranks: Ranks,
-        workers: Workers,
-        clock: Clock,
-        progress: Callable[[TrainingProgress], object] | None,
+        self, session: Session, progress: Callable[[TrainingProgress], object] | None
     ) -> None:
-        self.run, self.ranks, self.workers, self.clock = run, ranks, workers, clock
-        self._loaded_state = state
+        run, state, clock = session.run, session.state, session.clock
+        self.session, self.run, self.clock = session, run, clock
+        self.ranks, self.workers, self.signals = session.ranks, session.workers, session.signals
         self.plan, self.schedule, self.spent = state.plan, state.schedule, state.spent
-        self.seed, self.back_translation = seed, state.back_translation
+        self.back_translation = state.back_translation
         self._prepare_updates(state.position)
-        self.best = BestCheckpoint(run, state, workers, clock)
+        self.best = BestCheckpoint(run, state, self.workers, clock)
         self.meter = Meter(run.folder, run.model.device, progress)
         # Guessing blindly costs ln(vocabulary). A loss far above that is an explosion.
         self.worst_loss = 10 * math.log(run.model.architecture.vocabulary)
@@ -56,7 +45,7 @@ class Loop:
     def state(self) -> RunState:
         """The state as it is now, with each part taken from its owner."""
         return replace(
-            self._loaded_state,
+            self.session.state,
             plan=self.plan,
             schedule=self.schedule,
             spent=self.spent,
@@ -66,16 +55,17 @@ class Loop:
         )
 
     def _prepare_updates(self, position: Position) -> None:
-        plan, config = self.plan, self._loaded_state.config
-        self.gradients = Gradients(self.run.model, plan, self.seed, self.ranks)
+        plan, config, seed = self.plan, self.session.state.config, self.session.seed
+        self.gradients = Gradients(self.run.model, plan, seed, self.ranks)
         mixture = self.run.folder.read_mixture(config, self.back_translation)
-        self.batches = Batches(mixture, plan, self.seed, position, bool(self.gradients.kernels))
+        self.batches = Batches(mixture, plan, seed, position, self.gradients.needs_padding)
         self.sampler = None
         if plan.samples_output:
             counts = mixture.target_counts(config.architecture.vocabulary)
             self.sampler = OutputSampler(counts, plan.output_sampling)
 
-    def train(self, signals: Signals) -> None:
+    def train(self) -> None:
+        signals = self.signals
         if self.ranks.is_leader:
             self.best.score_kept_weights(self.spent)
         if self.schedule.origin is None:
@@ -97,46 +87,40 @@ class Loop:
                 # torchrun kills the rest once one rank has ended, so wait for the leader's save.
                 self.ranks.wait_for_all()
                 raise Interrupted(int(stop))
-            if (
-                self.state.awaits_back_translation
-                and done >= self.schedule.turn
-                and self.spent.steps
-            ):
-                self._back_translate_and_switch(done, signals)
+            is_at_turn = self.spent.steps and done >= self.schedule.turn
+            if is_at_turn and self.state.awaits_back_translation:
+                self._back_translate_and_switch(done)
             else:
                 self._update(done if self.spent.steps else 0.0)
         if self.ranks.is_leader:
             self._finish()
 
-    def _back_translate_and_switch(self, done: float, signals: Signals) -> None:
+    def _back_translate_and_switch(self, done: float) -> None:
         """Back-translate, and go on with the synthetic pairs. If stopped, do it again next time."""
         if self.ranks.is_leader:
             if self.best.history.validated_step < self.spent.steps:
                 self._validate(done)
             self._save(done)
-            self._back_translate(signals)
-        self.ranks.wait_for_all()
-        state = read_state(self.run.folder.state)
+            self._back_translate()
+        state = self.session.read_saved_state()
         self.ranks.wait_for_all()  # before the leader saves again
         self.back_translation, self.schedule = state.back_translation, state.schedule
-        self.plan, optimiser = state.plan, self.run.optimiser
-        optimiser.weight_decay = self.plan.weight_decay
-        optimiser.embedding_decay = self.plan.embedding_decay
+        self.plan = self.run.optimiser.plan = state.plan
         self._prepare_updates(self.batches.position)
 
-    def _back_translate(self, signals: Signals) -> None:
+    def _back_translate(self) -> None:
         assert self.back_translation
         budget, start = self.schedule.budget, self.clock.read()
         allowed = _MOST_TRANSLATING * budget.amount if budget.unit == "seconds" else math.inf
 
         def should_stop(share: float) -> bool:
-            return self.clock.read() > start + share * allowed or bool(signals.stop)
+            return self.clock.read() > start + share * allowed or bool(self.signals.stop)
 
         with self.workers.paused():
             made = back_translate(self.run.model, self.state, self.run.folder, should_stop)
-        if not signals.stop:
+        if not self.signals.stop:
             self.back_translation = replace(self.back_translation, made=made)
-            if not any(made) and not self.plan.adapter_rank:
+            if not any(made) and not self.state.method.uses_adapters:
                 # The validations are counted over the whole schedule, so their number stays.
                 plain = self.back_translation.plain_plan
                 self.plan = replace(plain, validations=self.plan.validations)
@@ -165,9 +149,8 @@ class Loop:
         plan, workers, steps, start = self.plan, self.workers, self.spent.steps, self.clock.seconds
         update, turn = self.batches.take(), self.schedule.turn
         # The rate rises and falls once before the turn, and once after it.
-        done = (
-            done / turn if self.state.awaits_back_translation else max(done - turn, 0) / (1 - turn)
-        )
+        before_turn = self.state.awaits_back_translation
+        done = done / turn if before_turn else max(done - turn, 0) / (1 - turn)
         sampler = self.sampler if done < EXACT_FROM else None
         loss, gradients = self.gradients.compute(update, steps, workers, sampler)
         factor = rate_factor(done, steps - self.schedule.first_step, plan.warmup_steps)

@@ -85,9 +85,13 @@ def train(
     options.corpus.require_files()
     options.dev.require_files()
     # Only now, so that a wrong option is refused at once, and `time` covers importing torch.
-    from nmt.training.session import run_session
+    from nmt.training.loop import Loop
+    from nmt.training.start.session import open_session
 
-    state = run_session(options, device, threads, clock, progress)
+    with open_session(options, device, threads, clock) as session:
+        if not session.state.schedule.finished:
+            Loop(session, progress).train()
+        state = session.read_saved_state()
     done = state.summary
     return TrainingResult(
         options.output,

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from support import random_model
@@ -6,7 +8,8 @@ from torch.testing import assert_close
 
 from nmt.model.transformer import Transformer
 from nmt.training.plan.budget import Budget
-from nmt.training.plan.planner import Machine, Workload, choose_architecture
+from nmt.training.plan.planner import SMALLEST, choose_shape
+from nmt.training.plan.workload import Machine, Workload
 
 SOURCE = torch.tensor([[4, 7, 9, 2, 5], [8, 3, 6, 0, 0]])
 MASK = torch.tensor([[True] * 5, [True] * 3 + [False] * 2])
@@ -79,8 +82,8 @@ def test_cached_steps_equal_the_full_pass(sinusoids):
     [("base", (6, 6, 512, 2048, 8), 63), ("big", (6, 6, 1024, 4096, 16), 214)],
 )
 def test_base_and_big_have_the_papers_shape(size, shape, millions):
-    work = Workload(1000, 2e4, Budget("steps", 1), Machine("cpu", 2, 2, False))
-    found = choose_architecture(work, size, {"vocabulary": 37000})
+    work = Workload(SMALLEST, 1000, 2e4, Budget("steps", 1), Machine("cpu", 2, 2, False))
+    found = choose_shape(replace(work, overrides={"vocabulary": 37000}), size).shape
     assert (
         found.encoder_layers,
         found.decoder_layers,

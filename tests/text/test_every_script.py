@@ -45,7 +45,7 @@ def test_a_long_run_of_marks_is_composed_in_pieces_and_none_is_lost():
 def test_augmentation_never_cuts_a_word(sentence):
     pair = "He is at home.", sentence
     for seed in range(20):
-        _, target = PairAugmenter([pair], ["⟦0⟧"], seed).with_copies(pair)
+        _, target = PairAugmenter([pair], ["⟦0⟧"], seed).add_made_up_names(pair)
         assert {*sentence.rstrip("।.").split()} <= {*target.rstrip("।.").split()}
 
 

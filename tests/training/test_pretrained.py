@@ -76,12 +76,12 @@ def test_new_letters_and_a_new_language_are_learned_and_load_in_transformers(
 @pytest.mark.parametrize("share", [1.0, 0.5])
 def test_adapters_compute_what_their_merged_weights_do(pretrained, family, share, either_library):
     folder = open_model(pretrained(family)).for_languages("en", "de")
-    model = AdaptedModel(folder.load_pretrained(), 4, torch.tensor([5, 9])).blended(share)
+    model = AdaptedModel(folder.load_in_torch(), 4, torch.tensor([5, 9])).blended(share)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     generator = torch.Generator().manual_seed(0)
     for parameter in trained:
         parameter.data[:-1].normal_(std=0.1, generator=generator)
-    merged = folder.load_pretrained()
+    merged = folder.load_in_torch()
     for name, parameter in merged.network.named_parameters():
         parameter.data = parameter.data.clone()
         model.merge_into(name, parameter.data)

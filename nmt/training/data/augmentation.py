@@ -60,12 +60,12 @@ class PoolAugmenter:
         tokenizer, plan = self._tokenizer, self._plan
         masking = plan.placeholders if tokenizer.placeholders else 0.0
         shares = {
-            PairAugmenter.with_copies: plan.copying,
-            PairAugmenter.as_fragment: min(plan.copying, 0.03),
-            PairAugmenter.with_placeholders: masking / 2,
-            PairAugmenter.with_names_masked: 4 * masking,  # only pairs with a name will change
+            PairAugmenter.add_made_up_names: plan.copying,
+            PairAugmenter.make_fragment: min(plan.copying, 0.03),
+            PairAugmenter.add_placeholders: masking / 2,
+            PairAugmenter.mask_names: 4 * masking,  # only pairs with a name will change
         }
-        edits = [*shares, PairAugmenter.with_spans_masked]
+        edits = [*shares, PairAugmenter.mask_spans]
         kinds = np.searchsorted(np.cumsum([*shares.values()]), rng.random(len(pairs)), "right")
         wanted = kinds < len(shares)
         if masking:
@@ -119,7 +119,7 @@ class PairAugmenter:
         words = dict.fromkeys(word.lower() for line in lines for word in _WORD.findall(line))
         self._words = [word for word in words if sum(c in letters for c in word) > len(word) / 2]
 
-    def with_copies(self, pair: Pair) -> Pair:
+    def add_made_up_names(self, pair: Pair) -> Pair:
         """Return the pair with made-up names or numbers, which only copying can translate."""
         shared = _shared_names_and_numbers(pair)
         for word in shared[:2]:
@@ -128,12 +128,12 @@ class PairAugmenter:
             return pair
         return self._insert(pair, self._number() if self._random.random() < 0.25 else self._name())
 
-    def with_placeholders(self, pair: Pair) -> Pair:
+    def add_placeholders(self, pair: Pair) -> Pair:
         """Return the pair with placeholders for its names and numbers, or with one inserted."""
-        edited = self.with_names_masked(pair)
+        edited = self.mask_names(pair)
         return edited if edited != pair else self._insert(pair, self._random.choice(self._symbols))
 
-    def with_names_masked(self, pair: Pair) -> Pair:
+    def mask_names(self, pair: Pair) -> Pair:
         """Return the pair with placeholders for the names and numbers that its sides share.
 
         Such pairs teach that a placeholder is a part of the sentence, and where it goes.
@@ -144,7 +144,7 @@ class PairAugmenter:
             pair = _replace(pair, word, symbol)
         return pair
 
-    def as_fragment(self, pair: Pair) -> Pair:
+    def make_fragment(self, pair: Pair) -> Pair:
         """Return the pair like a heading or label: with no closing punctuation, or just a name."""
         if self._random.random() < 0.1:
             name = self._name()
@@ -152,7 +152,7 @@ class PairAugmenter:
         source, target = (_STOP.sub("", side) for side in pair)
         return (source, target) if source and target and source != pair[0] else pair
 
-    def with_spans_masked(self, pair: Pair) -> Pair:
+    def mask_spans(self, pair: Pair) -> Pair:
         """Return the pair as `translate` shows it: symbols for placeholders and links, no tags."""
         source, target = map(protect, pair)
         words = Counter(span.text for span in source.spans if not span.hidden)

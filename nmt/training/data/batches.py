@@ -58,16 +58,11 @@ class Batches:
     """An endless supply of updates, each a list of micro-batches. `take` advances `position`."""
 
     def __init__(
-        self,
-        mixture: Mixture,
-        plan: Plan,
-        seed: int,
-        position: Position,
-        mixes_lengths: bool = False,
+        self, mixture: Mixture, plan: Plan, seed: int, position: Position, pads: bool = True
     ) -> None:
-        """`mixes_lengths` is for the compiled kernels, which need no padding."""
+        """A step that `pads` its sentences gets pairs of like length together, to waste less."""
         self._mixture, self._plan, self._seed, self.position = mixture, plan, seed, position
-        self._group = group_in_order if mixes_lengths else group_by_length
+        self._group = group_by_length if pads else group_in_order
         self._augmenters = [PoolAugmenter(part.tokenizer, plan) for part in mixture.parts]
         self._pools = math.ceil(len(mixture) / POOL)  # in an epoch
         self._loaded: int | None = None

@@ -48,7 +48,7 @@ class DirectionCorpus:
 
     def __iter__(self) -> Iterator[Pair]:
         turned = ((target, source) for source, target in chain(*self.backwards))
-        return map(with_plain_source, chain(*self.forwards, turned))
+        return map(normalise_source_spaces, chain(*self.forwards, turned))
 
     def reversed(self) -> "DirectionCorpus":
         reverse = reverse_of(self.direction)
@@ -75,7 +75,7 @@ def _are_alike(one: Direction, other: Direction) -> bool:
     return all(left and right and same_variety(left, right) for left, right in sides)
 
 
-def with_plain_source(pair: Pair) -> Pair:
+def normalise_source_spaces(pair: Pair) -> Pair:
     """A target keeps its no-break spaces, and the same text may serve as a source and a target."""
     source = with_plain_spaces(pair[0])
     return pair if source is pair[0] else (tidy(source), pair[1])

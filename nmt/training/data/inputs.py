@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from nmt.errors import NmtError, explained
+from nmt.errors import NmtError, UsageError, explained
 from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
 from nmt.store.config import RESTORE, TOKENIZER
+from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.finding import open_model
+from nmt.store.folder import ModelFolder
 from nmt.system.files import file_signature
 from nmt.system.lines import read_lines
 from nmt.text.normalisation import as_target, tidy
@@ -22,7 +24,9 @@ from nmt.tokenization.joint import JointTokenizer
 from nmt.training.data.monolingual import MonoFile, sampled_lines
 from nmt.training.data.presentation import message_pairs
 from nmt.training.plan.budget import Clock, duration
+from nmt.training.plan.methods import ADAPTERS, FINE_TUNING, FROM_SCRATCH, Method
 from nmt.training.plan.options import TrainingOptions
+from nmt.training.plan.settings import Overrides, Plan
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +66,9 @@ class TrainingInputs:
     def __init__(self, options: TrainingOptions, clock: Clock) -> None:
         self.options, self._clock = options, clock
         self.base = open_model(options.base) if options.base else None
-        self.is_pretrained = bool(self.base and not self.base.IS_OUR_TRANSFORMER)
+        self.method = _choose_method(self.base, options.overrides)
+        longest = int(options.overrides.get("max_length", Plan.max_length))
+        self.max_length = self.base.limit_length(longest) if self.base else longest
         self.tokenizer = self._given_tokenizer()
         self.mono_files = [MonoFile.of(given) for given in options.mono]
         for file in self.mono_files:
@@ -78,7 +84,7 @@ class TrainingInputs:
             "--size": options.size,
             "--seed": options.seed,
             "--set": options.overrides,
-            "--both-ways": options.both_ways or None,  # to match runs saved without this key
+            "--both-ways": options.both_ways or None,
             "-m": self._base_digest(),
             "--tokenizer": self.tokenizer and hashlib.sha256(self.tokenizer.serialised).hexdigest(),
         }
@@ -133,7 +139,7 @@ class TrainingInputs:
         for source, target in self.timed(pairs):
             pair = tidy(source), tidy(target)
             add_to_digest(f"{pair[0]}\t{pair[1]}\n".encode())
-            # The digest is of the text before this, so that it matches older runs' digests.
+            # The digest is stored with the run, so it must not depend on how we normalise.
             yield (tidy(as_target(pair[0])), tidy(as_target(pair[1]))), target
 
     def _mono(self, file: MonoFile, add_to_digest: Callable[[bytes], None]) -> list[str]:
@@ -186,3 +192,17 @@ class TrainingInputs:
                 "Leave out --tokenizer to keep them."
             )
         return tokenizer
+
+
+def _choose_method(base: ModelFolder | None, overrides: Overrides) -> Method:
+    """Return how this base is trained, and refuse any setting that does not suit that."""
+    if not (base and base.in_transformers):
+        if overrides.get("adapter_rank"):
+            raise UsageError("--set adapter_rank is only for fine-tuning a pretrained model.")
+        return FINE_TUNING if base else FROM_SCRATCH
+    if overrides.get("adapter_rank") == 0:
+        raise UsageError("--set adapter_rank=0: a pretrained model needs a rank of 1 or more.")
+    if overrides.get("storage") == "fp16":
+        raise UsageError("--set storage=fp16 is not for a pretrained model, which stays in fp32.")
+    require_libraries("transformers", "psutil")
+    return ADAPTERS

@@ -44,7 +44,7 @@ def message_pairs(message: Message) -> Iterator[Pair]:
         yield masked_pair(source, target, PLACEHOLDERS)
 
 
-def with_stand_ins(pair: Pair, knows: Callable[[str], bool] | None = None) -> Pair:
+def insert_stand_ins(pair: Pair, knows: Callable[[str], bool] | None = None) -> Pair:
     """Return the pair for a model that has no placeholder symbols, and is shown XY and YZ.
 
     With `knows`, text that the model lacks is hidden too, if both sides have it.

@@ -31,10 +31,10 @@ class TrainingOptions:
     seed: int
 
     @property
-    def corpus_arguments(self) -> list[str]:
-        """The options that name the corpus, as `train` and `check` take them."""
+    def check_arguments(self) -> list[str]:
+        """The options with which `nmt check` reads the corpus. It takes only one target."""
         words = ["--from", self.source_language] if self.source_language else []
-        words += [word for code in self.target_languages for word in ("--to", code)]
+        words += ["--to", self.target_languages[0]] if self.target_languages else []
         for source, target in self.corpus.aligned:
             words += ["--src", str(source), "--tgt", str(target)]
         words += [word for path in self.corpus.corpora for word in ("--corpus", str(path))]

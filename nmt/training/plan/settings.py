@@ -10,53 +10,62 @@ from nmt.model.architecture import ACTIVATIONS, Architecture
 Overrides = dict[str, Any]
 
 
-def _number(default: float, low: float, high: float = 1e9) -> Any:
+def _public_number(default: float, low: float, high: float = 1e9) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
 
-def _choice(*choices: str) -> Any:
+def _public_choice(*choices: str) -> Any:
     """Return a field that takes one of `choices`. The first is the default."""
     return field(default=choices[0], metadata={"choices": choices})
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How the model is trained. docs/training.md explains each value.
+    """How the model is trained. A run that was saved without a field gets its default.
 
-    A new setting is one field here, made by `_number` or `_choice`. That gives it `--set`, a place
-    in the saved run, and a line in `nmt info`. Runs that were saved without it get the default.
+    A plain field is only saved with the run. One made by `_public_number` or `_public_choice` is
+    also a key of `--set`, which `nmt info` shows, docs/training.md explains, and no release drops.
     """
 
-    max_length: int = _number(256, 4, 4096)
-    batch_tokens: int = _number(2048, 1, 2**22)
-    micro_batches: int = _number(2, 1, 4096)
-    learning_rate: float = _number(0.007, 0)
-    warmup_steps: int = _number(100, 0)
-    weight_decay: float = _number(0.0, 0, 1)
-    dropout: float = _number(0.0, 0, 0.9)
-    label_smoothing: float = _number(0.1, 0, 0.9)
-    output_sampling: float = _number(1.0, 0.01, 1)
-    copying: float = _number(0.03, 0, 1)
-    placeholders: float = _number(0.03, 0, 1)
-    joining: float = _number(0.02, 0, 1)
-    precision: str = _choice("auto", "fp32", "bf16")
-    storage: str = _choice("fp32", "fp16")
-    validations: int = _number(8, 1)
-    dev_sentences: int = _number(2000, 1)
-    patience: int = _number(0, 0)
-    save_seconds: float = _number(600, 0)
-    momentum: float = _number(0.95, 0, 0.999)
-    blending: str = _choice("on", "off")
-    rehearsal: float = _number(0.0, 0, 4)
-    adapter_rank: int = _number(0, 0, 1024)  # 0 for our own Transformer, which is trained whole
-    reverse_share: float = _number(0.0, 0, 0.9)  # of the budget, spent before back-translating
-    embedding_decay: float = _number(0.0, 0, 10)
-    repeat_margin: float = _number(0.0, 0, 10)
-    splitting: float = _number(0.0, 0, 1)
+    max_length: int = _public_number(256, 4, 4096)
+    batch_tokens: int = _public_number(2048, 1, 2**22)
+    micro_batches: int = _public_number(2, 1, 4096)
+    learning_rate: float = _public_number(0.007, 0)
+    warmup_steps: int = _public_number(100, 0)
+    weight_decay: float = _public_number(0.0, 0, 1)
+    dropout: float = _public_number(0.0, 0, 0.9)
+    label_smoothing: float = _public_number(0.1, 0, 0.9)
+    output_sampling: float = _public_number(1.0, 0.01, 1)
+    copying: float = _public_number(0.03, 0, 1)
+    placeholders: float = _public_number(0.03, 0, 1)
+    joining: float = _public_number(0.02, 0, 1)
+    precision: str = _public_choice("auto", "fp32", "bf16")
+    storage: str = _public_choice("fp32", "fp16")
+    validations: int = _public_number(8, 1)
+    dev_sentences: int = _public_number(2000, 1)
+    patience: int = _public_number(0, 0)
+    save_seconds: float = _public_number(600, 0)
+    momentum: float = _public_number(0.95, 0, 0.999)
+    blending: str = _public_choice("on", "off")
+    rehearsal: float = _public_number(0.0, 0, 4)
+    adapter_rank: int = _public_number(0, 0, 1024)  # 0 if the model is trained whole
+    reverse_share: float = _public_number(0.0, 0, 0.9)  # of the budget, before back-translating
+    embedding_decay: float = _public_number(0.0, 0, 10)
+    repeat_margin: float = _public_number(0.0, 0, 10)
+    splitting: float = _public_number(0.0, 0, 1)
 
     @property
     def samples_output(self) -> bool:
-        return self.output_sampling < 1 and not self.adapter_rank  # which picks its own pieces
+        """An adapted model needs no random sample, since it picks the likeliest pieces itself."""
+        return self.output_sampling < 1 and not self.adapter_rank
+
+    @property
+    def public_settings(self) -> Overrides:
+        return {key: getattr(self, key) for key in _public_limits(type(self))}
+
+
+def _public_limits(plan: type[Plan]) -> dict[str, Mapping[str, Any]]:
+    return {entry.name: entry.metadata for entry in fields(plan) if entry.metadata}
 
 
 # These shape what a run stores when it starts, or its loss, so a larger budget keeps them.
@@ -81,7 +90,7 @@ _SHAPE_LIMITS: dict[str, Mapping[str, Any]] = {
 }
 SHAPE_KEYS = tuple(_SHAPE_LIMITS)
 
-_LIMITS = _SHAPE_LIMITS | {entry.name: entry.metadata for entry in fields(Plan)}
+_LIMITS = _SHAPE_LIMITS | _public_limits(Plan)
 _TYPES = {entry.name: entry.type for entry in (*fields(Architecture), *fields(Plan))}
 
 
@@ -116,13 +125,8 @@ def _parse_value(key: str, text: str) -> object:
     return value
 
 
-def overridden_shape(shape: Architecture, overrides: Overrides) -> Architecture:
+def override_shape(shape: Architecture, overrides: Overrides) -> Architecture:
     try:
         return replace(shape, **{key: overrides[key] for key in SHAPE_KEYS if key in overrides})
     except ValueError as error:
         raise UsageError(f"--set: {error}.") from error
-
-
-def overridden_plan(values: dict[str, Any], overrides: Overrides) -> Plan:
-    """Return a plan with the user's `overrides`, else the planner's `values`, else the defaults."""
-    return Plan(**values | {key: overrides[key] for key in overrides if key not in SHAPE_KEYS})

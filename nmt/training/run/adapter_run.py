@@ -28,14 +28,12 @@ _PIECES = "trained_pieces"
 
 
 class AdapterRun(Run[AdaptedModel]):
-    TUNES_LENGTH_PENALTY = False
-
     @staticmethod
     def _model_for(
         folder: RunFolder, state: RunState, saved: dict[str, Tensor], device: torch.device
     ) -> AdaptedModel:
         try:
-            base = PretrainedFolder(folder.frozen, state.config).load_pretrained()
+            base = PretrainedFolder(folder.frozen, state.config).load_in_torch()
         except NmtError as error:
             raise damaged_run(folder.frozen) from error
         model = AdaptedModel(base, state.plan.adapter_rank, saved[f"model.{_PIECES}"].clone())
@@ -81,12 +79,8 @@ class AdapterRun(Run[AdaptedModel]):
         return self.folder.path / WEIGHTS
 
     def kept_model(self) -> PretrainedModel:
-        model = PretrainedFolder(self.folder.path, self._config).load_pretrained()
+        model = PretrainedFolder(self.folder.path, self._config).load_in_torch()
         return model.to(self.model.device)
-
-    @property
-    def can_blend(self) -> bool:
-        return True
 
     def blended(self, share: float) -> AdaptedModel:
         return self.model.blended(share)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from nmt.engines.pytorch.engine import Searchable
 from nmt.store.config import Decoding, Direction
+from nmt.store.folder import TorchModel
 from nmt.system.threads import Workers
 from nmt.training.plan.budget import Clock
 from nmt.training.run import messages
@@ -14,7 +14,6 @@ from nmt.training.run.blending import Blender
 from nmt.training.run.run import Run
 from nmt.training.run.state import Best, RunState, Spent
 from nmt.training.run.validation import DevResult, Validator
-from nmt.training.step.gradients import Trainable
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +50,7 @@ class BestCheckpoint:
         general, first = folder.read_general(), self._directions[0]
         self._general = Validator(general, dev_sets[0][1], plan, first) if general else None
         self._trained_on_dev = state.trained_on_dev
+        self._tunes_penalty = state.method.tunes_length_penalty
         self._kept_results: list[DevResult] = []
         self._validation_seconds = self._blending_seconds = 0.0
 
@@ -61,7 +61,7 @@ class BestCheckpoint:
     @property
     def closing_seconds(self) -> float:
         """What a last validation and `conclude` will take; 0 while that is unknown."""
-        validations = 1 + _ASSESSING_COST + (_TUNING_COST if self._run.TUNES_LENGTH_PENALTY else 0)
+        validations = 1 + _ASSESSING_COST + (_TUNING_COST if self._tunes_penalty else 0)
         if self._general:
             validations += 1
         blending = (self._blending_seconds or self._validation_seconds) if self._blender else 0
@@ -116,8 +116,8 @@ class BestCheckpoint:
         has_time = self._clock.read() + _TUNING_COST * self._validation_seconds < deadline
         if best.step == 0:
             log.warning("No checkpoint beat the base model on dev, so the base is kept.")
-        elif self._run.TUNES_LENGTH_PENALTY and has_time:
-            results, decodings = self._with_length_penalties(decodings)
+        elif self._tunes_penalty and has_time:
+            results, decodings = self._tune_length_penalties(decodings)
             messages.final_scores(results, self._directions)
         decodings = [
             replace(decoding, confidence=self._confidence(index, results[index], decoding))
@@ -135,7 +135,7 @@ class BestCheckpoint:
             return None
         return self._validators[index].calibrate_confidence(result, decoding)
 
-    def _with_length_penalties(
+    def _tune_length_penalties(
         self, decodings: list[Decoding]
     ) -> tuple[list[DevResult], list[Decoding]]:
         model, results, tuned = self._run.kept_model(), [], []
@@ -158,7 +158,7 @@ class BestCheckpoint:
             [replace(own, trained_on=i in self._trained_on_dev) for i, own in enumerate(scores)],
         )
 
-    def _candidate(self) -> Trainable:
+    def _candidate(self) -> TorchModel:
         """The model to validate: in fine-tuning, a blend of the trained one and its base."""
         if not self._blender:
             return self._run.model
@@ -168,7 +168,7 @@ class BestCheckpoint:
         self._blending_seconds = self._clock.read() - start
         return model
 
-    def _score(self, model: Searchable, directions: list[Direction]) -> list[DevResult]:
+    def _score(self, model: TorchModel, directions: list[Direction]) -> list[DevResult]:
         start = self._clock.read()
         with self._workers.paused():
             results = [

@@ -11,7 +11,7 @@ from nmt.text.normalisation import tidy
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.batches import Batch, fixed_batches
 from nmt.training.plan.settings import Plan
-from nmt.training.step.gradients import Trainable, set_for
+from nmt.training.step.trainable import Trainable
 
 SHARES = (2 / 3, 5 / 6, 1.0)  # the tuned layers' share in each blend with the base model's
 _TOLERANCE = 1.01  # a blend that forgets less may have up to this multiple of the lowest loss
@@ -55,5 +55,6 @@ def _loss(model: Trainable, batch: Batch) -> float:
         tensor.to(model.device)
         for tensor in (batch.source, batch.source_mask, batch.target, batch.target_mask)
     )
-    predicted = model.linear_and_softmax(set_for(model, batch)(source, source_mask, target)[real])
+    states = model.with_forced(batch.forced)(source, source_mask, target)
+    predicted = model.linear_and_softmax(states[real])
     return F.nll_loss(predicted, target[real], reduction="sum").item()

@@ -12,11 +12,10 @@ from typing import Any
 from nmt.errors import counted
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import DevScores, Direction
-from nmt.training.data.cleaning import Corpus
 from nmt.training.data.directions import DirectionCorpus
 from nmt.training.plan.budget import duration
 from nmt.training.plan.options import TrainingOptions
-from nmt.training.plan.planner import Machine, Workload
+from nmt.training.plan.workload import Machine, Workload
 from nmt.training.run.state import RunState
 from nmt.training.run.validation import DevResult
 
@@ -25,12 +24,12 @@ log = logging.getLogger(__name__)
 _INDENT = 12
 
 
-def corpus(text: DirectionCorpus, kept: int, too_long: str, seed: int) -> None:
+def corpus(text: DirectionCorpus, kept: int, max_length: int, seed: int) -> None:
     total = sum(each.total for each in text.corpora)
     languages = direction(*([code] if code else [] for code in (text.source, text.target)))
     _row("Corpus", f"{kept:,} of {total:,} pairs, {languages}; {len(text.dev):,} for dev")
     for given in text.forwards:
-        dropped = given.dropped + Counter({too_long: len(text) - kept})
+        dropped = given.dropped + Counter({f"longer than {max_length} tokens": len(text) - kept})
         if reasons := [f"{count:,} {reason}" for reason, count in dropped.items()]:
             _row("Left out", ", ".join(reasons))
         sample = given.sample(12 * given.bytes_per_side / len(given), seed)
@@ -38,14 +37,8 @@ def corpus(text: DirectionCorpus, kept: int, too_long: str, seed: int) -> None:
             _pair("" if index else "Samples", *pair)
 
 
-def wrong_pairs(
-    counts: Sequence[tuple[int, int]], corpora: Sequence[Corpus], options: TrainingOptions
-) -> None:
-    """`counts` has, for each corpus, the wrong pairs in a sample of it and that sample's size."""
-    checked, total = sum(size for _, size in counts), sum(map(len, corpora))
-    wrong = sum(
-        round(found * len(each) / size) for (found, size), each in zip(counts, corpora, strict=True)
-    )
+def wrong_pairs(wrong: int, checked: int, total: int, options: TrainingOptions) -> None:
+    """`wrong` is an estimate for all the pairs, if only a sample of them was checked."""
     if not wrong:
         sample = "" if checked == total else f" in a sample of {checked:,}"
         _row("Check", f"no pair{sample} looks wrong")
@@ -54,10 +47,7 @@ def wrong_pairs(
     share = f"{wrong / total:.1%}" if 1000 * wrong >= total else "under 0.1%"
     verb = "looks" if wrong == 1 else "look"
     _row("Check", f"{about} of the pairs ({share}) {verb} wrong. To list them:")
-    words = options.corpus_arguments
-    if len(options.target_languages) > 1:  # `check` takes one
-        words = replace(options, target_languages=options.target_languages[:1]).corpus_arguments
-    log.info(f"{' ' * _INDENT}nmt check {shlex.join(words)}")
+    log.info(f"{' ' * _INDENT}nmt check {shlex.join(options.check_arguments)}")
 
 
 def monolingual(sentences: int, language: str | None) -> None:
@@ -97,12 +87,11 @@ def plan(state: RunState, work: Workload, options: TrainingOptions) -> None:
     _row("Model", f"{architecture.parameters:,} parameters, {origin}")
     if state.config.licence:
         _row("Licence", f"{state.config.licence}, which applies to your model too")
-    batch = {"batch_tokens": state.plan.batch_tokens}
+    work = replace(work, overrides={"batch_tokens": state.plan.batch_tokens})
     if budget.unit == "seconds":
-        epochs = work.epochs(architecture, batch)
-        time = f"{budget}, for roughly {epochs:,.1f} epochs (passes over the corpus)"
+        time = f"{budget}, for roughly {work.epochs:,.1f} epochs (passes over the corpus)"
     else:
-        time = f"roughly {duration(max(1, work.seconds(architecture, batch)))}, for {budget}"
+        time = f"roughly {duration(max(1, work.tokens_seen / work.expected_speed))}, for {budget}"
     _row("Time", f"{time}, on {_hardware(work.machine)}")
     _row("Settings", f"shown by: nmt info {shlex.quote(str(options.output))}")
     relation = "is scored on" if state.trained_on_dev else "does not train on"
@@ -132,8 +121,8 @@ def resumption(state: RunState) -> None:
 def differences(keys: list[str], identity: dict[str, Any]) -> str:
     """Which options a saved run had otherwise, with their values where a user can repeat them."""
     values = {key: identity[key] for key in ("--size", "--seed")}
-    values["--both-ways"] = "given" if identity.get("--both-ways") else "not given"
-    values["--set"] = _settings(identity["--set"])
+    values["--both-ways"] = "given" if identity["--both-ways"] else "not given"
+    values["--set"] = " ".join(f"{key}={value}" for key, value in identity["--set"].items())
     return " and ".join(
         f"a different {key}" + (f" ({values[key] or 'none'})" if key in values else "")
         for key in keys
@@ -174,10 +163,6 @@ def forgetting(result: DevResult, sentences: int) -> None:
         f"On {sentences} general sentences, its translations match the base model's with chrF "
         f"{result.chrf:.0f}. 100 is no change; much under 70, keep the base for general text.",
     )
-
-
-def _settings(values: dict[str, Any]) -> str:
-    return " ".join(f"{key}={value}" for key, value in values.items())
 
 
 def _pair(label: str, source: str, target: str) -> None:

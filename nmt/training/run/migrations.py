@@ -32,11 +32,16 @@ def _from_version_2(stored: Stored) -> Stored:
 
 
 def _from_version_3(stored: Stored) -> Stored:
-    """Version 4 has a list, with an entry for each direction, where there was one value."""
-    history = stored["history"]
+    """Version 4 has a list, with an entry for each direction, where there was one value.
+
+    It also records two more options, which no earlier run can have been given.
+    """
+    inputs, history = stored["inputs"], stored["history"]
+    identity = {"--both-ways": None, "--mono": None} | inputs["identity"]
     penalty = history.get("length_penalty")
     tuned = [] if penalty is None else [stored["config"]["decoding"] | {"length_penalty": penalty}]
     return stored | {
+        "inputs": inputs | {"identity": identity},
         "direction_pairs": [stored["pairs"]],
         "history": history | {"decodings": tuned},
     }

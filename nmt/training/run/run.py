@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -13,32 +13,24 @@ from nmt.errors import NmtError
 from nmt.model.transformer import Transformer
 from nmt.store.config import WEIGHTS, write_config
 from nmt.store.families.own import OwnFolder
-from nmt.store.weights import build_model, save_weights, serialise
+from nmt.store.folder import TorchModel
+from nmt.store.weights import save_weights, serialise
 from nmt.system.devices import is_out_of_memory
 from nmt.system.files import write_whole
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, damaged_run, read_state_tensors, write_state
 from nmt.training.step.optimiser import Optimiser
+from nmt.training.step.trainable import Trainable, WholeModel
 
-if TYPE_CHECKING:
-    from nmt.store.families.pretrained.model import PretrainedModel
-    from nmt.training.step.gradients import Trainable
-
-Model = TypeVar("Model", bound="Trainable")
+Model = TypeVar("Model", bound=Trainable)
 
 
 class Run(ABC, Generic[Model]):
     """`TransformerRun` trains all of our own Transformer, and `AdapterRun` a pretrained model."""
 
-    # Whether the dev set chooses a length penalty. A pretrained model's lengths need none.
-    TUNES_LENGTH_PENALTY: ClassVar[bool]
-
     def __init__(self, folder: RunFolder, state: RunState, model: Model) -> None:
         self.folder, self.model, self._config = folder, model, state.config
-        plan = state.plan
-        self.optimiser = Optimiser(
-            model, plan.weight_decay, bool(state.base), plan.momentum, plan.embedding_decay
-        )
+        self.optimiser = Optimiser(model, state.plan, state.method.has_base)
         self._storage = torch.float16 if state.plan.storage == "fp16" else torch.float32
 
     @classmethod
@@ -95,26 +87,24 @@ class Run(ABC, Generic[Model]):
         """Make these weights the folder's model."""
 
     @abstractmethod
-    def kept_model(self) -> "Transformer | PretrainedModel":
+    def kept_model(self) -> TorchModel:
         """Load the folder's model."""
 
     @property
-    @abstractmethod
-    def can_blend(self) -> bool: ...
+    def can_blend(self) -> bool:
+        return True
 
     @abstractmethod
     def blended(self, share: float) -> Model:
         """Return the model with its layers only `share` of the way from the base model's."""
 
 
-class TransformerRun(Run[Transformer]):
-    TUNES_LENGTH_PENALTY = True
-
+class TransformerRun(Run[WholeModel]):
     @staticmethod
     def _model_for(
         folder: RunFolder, state: RunState, saved: dict[str, Tensor], device: torch.device
-    ) -> Transformer:
-        return Transformer(state.config.architecture).to(device)
+    ) -> WholeModel:
+        return WholeModel.blank(state.config.architecture).to_empty(device=device)
 
     def _model_tensors(self) -> dict[str, Tensor]:
         return self.model.state_dict()
@@ -131,26 +121,27 @@ class TransformerRun(Run[Transformer]):
     def kept_model(self) -> Transformer:
         return OwnFolder(self.folder.path, self._config).load_model().to(self.model.device)
 
-    def write_base_layers(self) -> None:
-        """Store the layers as they are now, before fine-tuning, for `blended`."""
-        weights = self.model.state_dict()
-        layers = {
-            name: weights[name] for name in weights if name.startswith(("encoder.", "decoder."))
-        }
-        write_whole(self.folder.base, serialise(layers, {}))
-
     @property
     def can_blend(self) -> bool:
         return self.folder.base.exists()
 
     @torch.no_grad()
-    def blended(self, share: float) -> Transformer:
+    def blended(self, share: float) -> WholeModel:
         path, weights = self.folder.base, self.model.state_dict()
         try:
             base = load_file(path, str(self.model.device))
-        except (SafetensorError, OSError) as error:
+            if not all(tensor.isfinite().all() for tensor in base.values()):
+                raise ValueError("a weight is not finite")
+        except (SafetensorError, OSError, ValueError) as error:
             raise NmtError(
                 f"{path} is damaged. Delete it, and the run goes on without blending."
             ) from error
         layers = {name: base[name].lerp(weights[name], share) for name in base}
-        return build_model(weights | layers, self.model.architecture, path)
+        return WholeModel.holding(weights | layers, self.model.architecture)
+
+
+def write_base_layers(folder: RunFolder, base: Transformer) -> None:
+    """Store the layers as they are before fine-tuning, for `TransformerRun.blended`."""
+    weights = base.state_dict()
+    layers = {name: weights[name] for name in weights if name.startswith(("encoder.", "decoder."))}
+    write_whole(folder.base, serialise(layers, {}))

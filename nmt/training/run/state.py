@@ -26,7 +26,9 @@ from nmt.system.files import write_whole
 from nmt.training.data.batches import Position
 from nmt.training.data.inputs import InputsRecord
 from nmt.training.plan.budget import Budget
+from nmt.training.plan.methods import ADAPTERS, FINE_TUNING, FROM_SCRATCH, Method
 from nmt.training.plan.settings import Plan
+from nmt.training.plan.workload import Workload
 from nmt.training.run.migrations import migrate
 
 
@@ -87,7 +89,7 @@ class DevHistory:
 class BackTranslation:
     directions: list[int]  # the indices of those whose target language has monolingual text
     epoch_pairs: int  # the same before and after, so that epochs can be counted on
-    plain_plan: Plan  # for the pairs alone, in case no synthetic ones are made
+    plain_plan: Plan = field(default_factory=Plan)  # in case no synthetic pairs are made
     made: list[int] | None = None  # the number of synthetic pairs for each, once that is done
 
 
@@ -98,17 +100,21 @@ class Speed:
     tokens_per_second: float
     hardware: str
 
+    @classmethod
+    def of(cls, work: Workload) -> "Speed | None":
+        machine = work.machine
+        return cls(round(work.expected_speed), machine.hardware) if machine.speed_factor else None
+
 
 @dataclass(frozen=True)
 class RunState:
-    # Settled before training, by `start` or `resume`.
+    # Settled before training, by `start_run` or `resume_run`.
     inputs: InputsRecord
     config: ModelConfig
     plan: Plan
     schedule: Schedule  # `Loop` owns this and `spent`
-    pairs: int = 0
     base: ModelConfig | None = None  # of the model being fine-tuned
-    direction_pairs: list[int] = field(default_factory=list)  # they add up to `pairs`
+    direction_pairs: list[int] = field(default_factory=list)  # the number for each direction
     trained_on_dev: list[int] = field(default_factory=list)  # the indices of such directions
     speed: Speed | None = None
     back_translation: BackTranslation | None = None  # `Loop` owns it
@@ -117,6 +123,12 @@ class RunState:
     position: Position = field(default_factory=Position)  # `Batches` owns it
     history: DevHistory = field(default_factory=DevHistory)  # `BestCheckpoint` owns it
     log_bytes: int = 0  # the size of the log, which `Run.save` notes
+
+    @property
+    def method(self) -> Method:
+        if self.plan.adapter_rank:
+            return ADAPTERS
+        return FINE_TUNING if self.base else FROM_SCRATCH
 
     @property
     def awaits_back_translation(self) -> bool:
@@ -129,10 +141,7 @@ class RunState:
         if self.base and best and best.step == 0:
             config = self.base
         elif decodings := self.history.decodings:
-            tuned = zip(config.each_direction, decodings, strict=True)
-            directions = [replace(direction, decoding=chosen) for direction, chosen in tuned]
-            config = replace(config, decoding=decodings[0])
-            config = config.with_directions(directions) if config.directions else config
+            config = set_decodings(config, decodings)
         return replace(config, training=self.summary)
 
     @property
@@ -142,18 +151,25 @@ class RunState:
             steps=self.spent.steps,
             epochs=round(self.spent.epochs, 3),
             seconds=round(self.spent.seconds, 1),
-            pairs=self.pairs,
+            pairs=sum(self.direction_pairs),
             finished=self.schedule.finished,
             best_step=best.step if best else None,
             dev_bleu=best.bleu if best else None,
             dev_chrf=best.chrf if best else None,
-            plan=asdict(self.plan),
+            plan=self.plan.public_settings,
             scores=best.scores if best else [],
             fine_tuned=self.base is not None,
             synthetic_pairs=sum((self.back_translation and self.back_translation.made) or []),
-            given_mono=bool(self.inputs.identity.get("--mono")),
+            given_mono=bool(self.inputs.identity["--mono"]),
             tokens_per_second=self.speed.tokens_per_second if self.speed else None,
         )
+
+
+def set_decodings(config: ModelConfig, decodings: list[Decoding]) -> ModelConfig:
+    """Return the config with these, one for each direction. Its lists of languages stay."""
+    tuned = zip(config.directions, decodings, strict=False)  # a model of one direction lists none
+    directions = [replace(direction, decoding=chosen) for direction, chosen in tuned]
+    return replace(config, decoding=decodings[0], directions=directions)
 
 
 def write_state(path: Path, state: RunState, tensors: dict[str, Tensor]) -> None:

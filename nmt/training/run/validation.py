@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nmt.engines.engine import engine_for
-from nmt.engines.pytorch.engine import Searchable
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.store.config import Decoding, DevScores, Direction
+from nmt.store.folder import TorchModel
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.plan.settings import Plan
 from nmt.training.run.calibration import calibrate
@@ -49,7 +49,7 @@ class Validator:
     def __len__(self) -> int:
         return len(self._pairs)
 
-    def validate(self, model: Searchable, decoding: Decoding) -> DevResult:
+    def validate(self, model: TorchModel, decoding: Decoding) -> DevResult:
         """Score greedy search, which ranks checkpoints as a beam does in a third of the time."""
         settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
         engine = engine_for(model, self._tokenizer)
@@ -57,7 +57,7 @@ class Validator:
         return self._result([hypotheses[0] for hypotheses in found])
 
     def choose_length_penalty(
-        self, model: Searchable, decoding: Decoding
+        self, model: TorchModel, decoding: Decoding
     ) -> tuple[float, DevResult]:
         """Return the penalty that scores best, with its result.
 

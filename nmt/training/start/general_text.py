@@ -3,10 +3,10 @@
 They need no references: what counts is the base model's own translation of each.
 """
 
+import logging
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,18 +15,17 @@ from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import SearchSettings
 from nmt.search.loops import is_loop
 from nmt.store.config import DEV, RUN
+from nmt.store.folder import ModelFolder
 from nmt.system.lines import read_lines
 from nmt.text.languages import same_language
 from nmt.tokenization.tokenizer import SPACE, Tokenizer, encode_for_search, output_text
+from nmt.training.plan.workload import Workload
+from nmt.training.start.origins import Origin
+
+log = logging.getLogger(__name__)
 
 _MEASURED = 40  # sentences that are held out of training, to measure on
 _MOST_REPEATS = 3
-
-
-@dataclass(frozen=True)
-class GeneralText:
-    rehearsed: list[Pair]  # to be added to the corpus
-    measured: list[Pair]
 
 
 def general_sentences(base: Path, language: str | None) -> list[str]:
@@ -39,28 +38,32 @@ def general_sentences(base: Path, language: str | None) -> list[str]:
     return random.Random(0).sample(sentences, len(sentences))
 
 
-def general_text(
-    base: Path,
-    language: str | None,
-    engine: Engine,
-    from_english: Engine | None,
-    rehearsed: int,
-    most_translated: int,
-) -> GeneralText:
-    """Return about `rehearsed` pairs to train on, made of at most `most_translated` sentences.
+def choose_general_text(
+    base: ModelFolder | None, origin: Origin, work: Workload, corpus_pairs: int
+) -> tuple[list[Pair], list[Pair]]:
+    """Return the pairs to add to the corpus, and those to measure on.
 
-    If there are no sentences in `language`, `from_english` makes some.
+    There are none unless a base model has the run's first direction.
     """
-    count = _MEASURED + min(rehearsed, most_translated)
-    sentences = general_sentences(base, language)[:count]
-    if not sentences and from_english:
+    if not (base and origin.engine):
+        return [], []
+    # Adapters forget little until they have seen the corpus a few times.
+    forgets = not work.method.uses_adapters or work.epochs >= 2
+    wanted = round(work.overrides.get("rehearsal", 1.0 if forgets else 0.0) * corpus_pairs)
+    affordable = round(work.tokens_seen / 20 / work.method.rehearsal_cost)  # in 5% of the budget
+    count = _MEASURED + min(wanted, affordable)
+    sentences = general_sentences(base.path, origin.config.source_language)[:count]
+    if not sentences and origin.engine_from_english:
         count = _MEASURED + (count - _MEASURED) // 2  # since each is translated twice
-        english = general_sentences(base, "en")[:count]
-        sentences = [text for _, text in _translated(from_english, english)]
+        english = general_sentences(base.path, "en")[:count]
+        sentences = [text for _, text in _translated(origin.engine_from_english, english)]
     if len(sentences) > 2 * _MEASURED:
-        sentences += _variations(sentences[_MEASURED:], engine.tokenizer, count - len(sentences))
-    pairs = _translated(engine, sentences)
-    return GeneralText((pairs[_MEASURED:] * _MOST_REPEATS)[:rehearsed], pairs[:_MEASURED])
+        missing = count - len(sentences)
+        sentences += _variations(sentences[_MEASURED:], origin.engine.tokenizer, missing)
+    pairs = _translated(origin.engine, sentences)
+    if not pairs:
+        log.info("With no general text to check on, what the model forgets will not be measured.")
+    return (pairs[_MEASURED:] * _MOST_REPEATS)[:wanted], pairs[:_MEASURED]
 
 
 def _variations(sentences: Sequence[str], tokenizer: Tokenizer, count: int) -> list[str]:

@@ -21,7 +21,7 @@ from nmt.store.weights import write_tensors
 from nmt.system.devices import memory_of
 from nmt.system.files import write_whole
 from nmt.text.languages import is_code
-from nmt.tokenization.pretrained import Direction, PretrainedTokenizer
+from nmt.tokenization.pretrained import PretrainedTokenizer, Prompt
 from nmt.tokenization.tokenizer import PLACEHOLDERS, lost_in_normalisation
 from nmt.training.run import messages
 
@@ -73,7 +73,7 @@ def write_grown_base(
     if lost_in_normalisation("".join(letters), old.subwords.normalise):
         # The normalisation goes, so other characters that it used to replace may be needed too.
         without = old.subwords.extended(letters, [])
-        letters += _missing(characters, PretrainedTokenizer(without, 0, Direction(), ()))
+        letters += _missing(characters, PretrainedTokenizer(without, 0, Prompt(), ()))
     stored, tags, new_directions = base.stored, [], []
     for direction in directions:
         before, (stored, more) = stored, family.additions(stored, old.subwords.pieces, *direction)
@@ -82,10 +82,10 @@ def write_grown_base(
             new_directions.append(direction)
     subwords = old.subwords.extended(letters, tags)
     stored = stored | {"vocab_size": max(old.size, len(subwords.pieces))}
-    new = PretrainedTokenizer(subwords, stored["vocab_size"], Direction(), ())
+    new = PretrainedTokenizer(subwords, stored["vocab_size"], Prompt(), ())
     messages.additions(letters, tags or ["{} to {}".format(*each) for each in new_directions])
 
-    weights = stored_weights(base.load_pretrained().network, stored)
+    weights = stored_weights(base.load_in_torch().network, stored)
     if new.pieces != old.pieces:
         old_ids = torch.tensor([old.ids.get(piece, -1) for piece in new.pieces])
         for name in weights.keys() & {embeddings_name(stored), OUTPUT}:
@@ -128,7 +128,11 @@ def characters_to_learn(pairs: Iterable[Pair]) -> list[str]:
 
 
 def _missing(characters: list[str], tokenizer: PretrainedTokenizer) -> list[str]:
-    """A sign such as ², which only the normalisation destroys, is not worth giving that up for."""
+    """Return those to add to the vocabulary.
+
+    Adding a character that normalisation destroys turns the normalisation off. That is worth it
+    for a letter, but not for a sign such as ².
+    """
     return [
         character
         for character in characters

@@ -9,17 +9,17 @@ from nmt.errors import NmtError
 from nmt.text.languages import same_language
 from nmt.training.data.inputs import TrainingInputs
 from nmt.training.plan.budget import Budget
-from nmt.training.plan.planner import Machine, Workload, choose_plan
+from nmt.training.plan.planner import choose_plan
 from nmt.training.plan.settings import FIXED_KEYS
+from nmt.training.plan.workload import Machine, Workload
 from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, Schedule, read_state
-from nmt.training.start.speed import with_speed
 
 log = logging.getLogger(__name__)
 
 
-def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunState | None:
+def resume_run(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunState | None:
     """Return the state to go on from; or None if new options replace a run that made no step."""
     state, options = read_state(folder.state), inputs.options
     if not state.spent.steps and _changed_keys(inputs.option_identity, state):
@@ -29,22 +29,21 @@ def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunSt
     state = replace(state, inputs=replace(state.inputs, signature=inputs.signature))
     budget = options.budget or state.schedule.budget
     mixture = folder.read_mixture(state.config, state.back_translation)
-    work = Workload(len(mixture), mixture.tokens_per_side, budget, machine)
-    measured, speed = machine, state.speed
+    shape, method, speed = state.config.architecture, inputs.method, state.speed
     if speed and speed.hardware == machine.hardware:
-        factor = speed.tokens_per_second / machine.tokens_per_second(state.config.architecture)
-        measured = replace(machine, speed_factor=factor)
+        factor = speed.tokens_per_second / machine.usual_speed(shape, method)
+        machine = replace(machine, speed_factor=factor)
+    overrides = options.overrides | {key: getattr(state.plan, key) for key in FIXED_KEYS}
+    work = Workload(
+        shape, len(mixture), mixture.tokens_per_side, budget, machine, method, overrides
+    )
     if _extends(budget, state):
         if options.mono and not (state.awaits_back_translation or state.summary.synthetic_pairs):
             log.warning("This run does not use --mono. To try it with this budget, give a new -o.")
-        fixed = {key: getattr(state.plan, key) for key in FIXED_KEYS}
-        overrides, shape = options.overrides | fixed, state.config.architecture
         turn = state.plan.reverse_share if state.awaits_back_translation else 0.0
         state = replace(
             state,
-            plan=choose_plan(
-                with_speed(work, measured), shape, overrides, fine_tuning=bool(options.base)
-            ),
+            plan=choose_plan(work),
             schedule=Schedule(budget, first_step=state.spent.steps, turn=turn),
             history=state.history.for_new_schedule(),
         )
@@ -53,12 +52,12 @@ def resume(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> RunSt
         state = replace(state, schedule=replace(state.schedule, budget=budget, origin=0.0))
     messages.resumption(state)
     if not state.schedule.finished:
-        messages.plan(state, replace(work, machine=measured), options)
+        messages.plan(state, work, options)
     return state
 
 
 def _changed_keys(identity: dict[str, Any], state: RunState) -> list[str]:
-    return [key for key, value in identity.items() if value != state.inputs.identity.get(key)]
+    return [key for key, value in identity.items() if value != state.inputs.identity[key]]
 
 
 def _require_same_inputs(inputs: TrainingInputs, state: RunState) -> None:

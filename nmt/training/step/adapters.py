@@ -18,7 +18,10 @@ from torch import Tensor, nn
 
 from nmt.model.layers import Dropout
 from nmt.store.families.pretrained.model import OUTPUT, Cache, PretrainedModel
+from nmt.training.plan.settings import Plan
+from nmt.training.step.loss import Sample
 from nmt.training.step.onednn import padded, product
+from nmt.training.step.trainable import OutputLayer, Trainable
 
 # In transformers' models, the linear layers whose output is added to the residual stream.
 _SUBLAYER_OUTPUTS = "o", "wo", "out_proj", "fc2"
@@ -126,7 +129,7 @@ class RowChanges(nn.Module):
         return output + getattr(embed, "embed_scale", 1.0) * self(inputs[0])
 
 
-class AdaptedModel(PretrainedModel):
+class AdaptedModel(PretrainedModel, Trainable):
     """A pretrained model with an adapter on each linear layer, and trainable rows for `pieces`."""
 
     def __init__(self, base: PretrainedModel, rank: int, pieces: Tensor) -> None:
@@ -193,7 +196,7 @@ class AdaptedModel(PretrainedModel):
         return super().logits(states).index_add_(-1, pieces, changes)
 
     @torch.no_grad()
-    def likely_pieces(self, states: Tensor, targets: Tensor, count: int) -> Tensor:
+    def _likely_pieces(self, states: Tensor, targets: Tensor, count: int) -> Tensor:
         """Return, in order, the targets and the pieces that come nearest to winning at any state.
 
         The others have next to no probability, so the loss and its gradient can leave them out.
@@ -207,11 +210,15 @@ class AdaptedModel(PretrainedModel):
         count = min(max(count, 2 * len(targets)), len(nearness))
         return nearness.topk(count, sorted=False).indices.sort().values
 
-    def output_layer(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the output layer's weight and bias for these pieces."""
+    def output_layer(
+        self, states: Tensor, targets: Tensor, sample: Sample | None, plan: Plan
+    ) -> OutputLayer:
+        count = round(plan.output_sampling * self.architecture.vocabulary)
+        pieces = self._likely_pieces(states, targets, count)
         weight = self.network.lm_head.weight[pieces] + self.output_embeddings(pieces)
-        bias = self.output_bias
-        return weight, weight.new_zeros(len(pieces)) if bias is None else bias[pieces]
+        every_bias = self.output_bias
+        bias = weight.new_zeros(len(pieces)) if every_bias is None else every_bias[pieces]
+        return OutputLayer(weight, bias, torch.searchsorted(pieces, targets))
 
     @torch.no_grad()
     def merge_into(self, name: str, tensor: Tensor) -> None:

@@ -1,9 +1,8 @@
 """One update's gradients, summed over its micro-batches, the workers and the ranks."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
 
 import torch
 import torch.distributed as dist
@@ -11,27 +10,16 @@ from torch import Tensor
 
 from nmt.errors import NmtError
 from nmt.model.layers import Dropout
-from nmt.model.transformer import Transformer
-from nmt.system.devices import is_out_of_memory, uses_bfloat16
+from nmt.system.devices import is_out_of_memory
 from nmt.system.threads import Workers
 from nmt.training.data.batches import Batch
 from nmt.training.plan.settings import Plan
 from nmt.training.step.dropout import MaskPool
 from nmt.training.step.loss import OutputSampler, Repeats, Sample, output_loss
-from nmt.training.step.native.choice import choose_kernels
 from nmt.training.step.ranks import Ranks
-
-if TYPE_CHECKING:
-    from nmt.training.step.adapters import AdaptedModel
+from nmt.training.step.trainable import Trainable
 
 log = logging.getLogger(__name__)
-
-Trainable: TypeAlias = "Transformer | AdaptedModel"
-
-
-def set_for(model: Trainable, batch: Batch) -> Trainable:
-    """Return the model, set to write the batch's language."""
-    return model if isinstance(model, Transformer) else model.with_forced(batch.forced)
 
 
 @dataclass(frozen=True)
@@ -46,11 +34,8 @@ class _Autograd:
     """Finds the loss and its gradients with torch, for any model on any device."""
 
     def __init__(self, model: Trainable, plan: Plan) -> None:
-        self.model, self.smoothing, self.margin = model, plan.label_smoothing, plan.repeat_margin
+        self.model, self._plan, self._bf16 = model, plan, model.autocasts(plan)
         self._parameters = [each for each in model.parameters() if each.requires_grad]
-        self.scored_pieces = round(plan.output_sampling * model.architecture.vocabulary)
-        # An adapted model chooses the number type of its products itself.
-        self.bf16 = isinstance(model, Transformer) and uses_bfloat16(plan.precision, model.device)
 
     def __call__(
         self, batch: Batch, weight: float, dropout: Dropout | None, sample: Sample | None
@@ -60,49 +45,34 @@ class _Autograd:
         return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
 
     def _loss(self, batch: Batch, dropout: Dropout | None, sample: Sample | None) -> Tensor:
-        model, send = set_for(self.model, batch), self._to_device
-        with torch.autocast(model.device.type, torch.bfloat16, enabled=self.bf16):
+        model, plan, send = self.model.with_forced(batch.forced), self._plan, self._to_device
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=self._bf16):
             inputs = map(send, (batch.source, batch.source_mask, batch.target))
             states = model(*inputs, dropout)
         # Find the real tokens on the host: indexing by a mask on a GPU would wait for the device.
         real = batch.target_mask.flatten().nonzero()[:, 0]
         states = states.flatten(0, 1).index_select(0, send(real)).float()
-        targets = batch.target.flatten()[real]
-        if not isinstance(model, Transformer):
-            pieces = model.likely_pieces(states, send(targets), self.scored_pieces)
-            weight, bias = model.output_layer(pieces)
-            targets = torch.searchsorted(pieces, send(targets))
-        elif sample:
-            pieces, targets = send(sample.pieces), send(sample.targets)
-            weight = model.embeddings.weight.index_select(0, pieces)
-            bias = model.output_bias.index_select(0, pieces) + send(sample.offsets)
-        else:
-            weight, bias, targets = model.embeddings.weight, model.output_bias, send(targets)
-        dtype = torch.bfloat16 if self.bf16 else torch.float32
-        repeats = Repeats.of(targets, send(real % batch.target.shape[1]), self.margin)
-        return output_loss(states, weight, bias, targets, self.smoothing, dtype, repeats)
+        if sample:
+            sample = Sample(*map(send, sample))
+        targets = send(batch.target.flatten()[real])
+        weight, bias, targets = model.output_layer(states, targets, sample, plan)
+        dtype = torch.bfloat16 if self._bf16 else torch.float32
+        repeats = Repeats.of(targets, send(real % batch.target.shape[1]), plan.repeat_margin)
+        return output_loss(states, weight, bias, targets, plan.label_smoothing, dtype, repeats)
 
     def _to_device(self, tensor: Tensor) -> Tensor:
-        device = self.model.device
-        return (
-            tensor.pin_memory().to(device, non_blocking=True)
-            if device.type == "cuda"
-            else tensor.to(device)
-        )
+        if self.model.device.type == "cuda":
+            return tensor.pin_memory().to(self.model.device, non_blocking=True)
+        return tensor.to(self.model.device)
 
 
 class Gradients:
     def __init__(self, model: Trainable, plan: Plan, seed: int, ranks: Ranks) -> None:
         self._seed, self._ranks = seed, ranks
         self._too_large = float("inf")  # the smallest batch that has run out of memory
-        self.kernels = choose_kernels(model.architecture, model.device, plan.precision)
-        self._differentiate: Callable[[Batch, float, Dropout | None, Sample | None], list[Tensor]]
-        if self.kernels and isinstance(model, Transformer):
-            from nmt.training.step.native.backpropagation import Backpropagation
-
-            self._differentiate = Backpropagation(model, self.kernels, plan)
-        else:
-            self._differentiate = _Autograd(model, plan)
+        compiled = model.compiled_step(plan)
+        self._differentiate = compiled or _Autograd(model, plan)
+        self.needs_padding = compiled is None
         # One side can fill a micro-batch alone, and augmentation can exceed `max_length`.
         tokens = 2 * plan.batch_tokens // plan.micro_batches + 4 * plan.max_length + 256
         largest = tokens * model.architecture.width

@@ -3,7 +3,7 @@
 import math
 import random
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -118,8 +118,7 @@ class _OutputLoss(torch.autograd.Function):
         return *(gradient * scale for gradient in context.saved_tensors), None, None, None, None
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """The part of the vocabulary over which one micro-batch's softmax is computed."""
 
     pieces: Tensor

@@ -1,7 +1,8 @@
-"""Matrix products for adapters and for the loss, through oneDNN where that doubles their speed.
+"""Matrix products for adapters and for the loss, through oneDNN on AMD's AVX-512.
 
-torch's default, MKL, leaves AMD's AVX-512 unused. oneDNN compiles and keeps a kernel for each
-shape, so the sizes that vary from batch to batch are padded to a few.
+torch's default there, MKL, is held to leave AVX-512 unused. The gain on a training step has not
+been measured: `benchmarks/kernels.py` does so, on such a processor. oneDNN compiles and keeps a
+kernel for each shape, so the sizes that vary from batch to batch are padded to a few.
 """
 
 from functools import cache
@@ -17,7 +18,7 @@ _LARGE = 1 << 22  # values; a temporary this large would cost page faults on eve
 
 
 @cache
-def _is_faster() -> bool:
+def _is_amd_avx512() -> bool:
     amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
     wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
     return amd and wide
@@ -31,7 +32,7 @@ def _is_available() -> bool:
 
 def suits_onednn(x: Tensor) -> bool:
     fp32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return x.is_cpu and fp32 and _is_faster() and _is_available()
+    return x.is_cpu and fp32 and _is_amd_avx512() and _is_available()
 
 
 def padded(x: Tensor, value: float = 0.0) -> Tensor:

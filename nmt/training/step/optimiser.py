@@ -82,19 +82,11 @@ class Optimiser:
     slower on a processor without bf16.
     """
 
-    def __init__(
-        self,
-        model: nn.Module,
-        weight_decay: float,
-        fine_tuning: bool = False,
-        momentum: float = Plan.momentum,
-        embedding_decay: float = 0.0,
-    ) -> None:
+    def __init__(self, model: nn.Module, plan: Plan, fine_tuning: bool = False) -> None:
+        self.plan = plan  # for its decays and its momentum
         on_cpu = all(parameter.is_cpu for parameter in model.parameters())
         # In bf16, rounding gives XX^T negative eigenvalues, from which the iteration diverges.
         self._kernels = next((name for name in usable_kernels() if on_cpu and name != BF16), None)
-        self.weight_decay, self._momentum = weight_decay, momentum
-        self.embedding_decay = embedding_decay
         self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
         # Not an adapter's changes to the embeddings: those start at zero, and are scaled already.
         self._tuned_embeddings = [
@@ -152,12 +144,12 @@ class Optimiser:
         taken = applied.float()
         gradients = torch.stack([named[name] for name in names]).div_(clipping)
         gradients.nan_to_num_(0.0, 0.0, 0.0)
-        share = (1 - self._momentum) * taken
+        share = (1 - self.plan.momentum) * taken
         for name, gradient in zip(names, gradients, strict=True):
             momentum = self.state[f"{name}.momentum"].lerp_(gradient, share)
-            gradient.lerp_(momentum, self._momentum)  # Nesterov's look-ahead
+            gradient.lerp_(momentum, self.plan.momentum)  # Nesterov's look-ahead
         size = -rate * _gain(gradients[0]) * taken
-        kept = 1 - rate * self.weight_decay * taken
+        kept = 1 - rate * self.plan.weight_decay * taken
         for name, update in zip(names, orthogonalise(gradients), strict=True):
             self.parameters[name].mul_(kept).addcmul_(update, size)
 
@@ -178,16 +170,16 @@ class Optimiser:
         for name in names:
             weight, momentum = self.parameters[name].detach(), self.state[f"{name}.momentum"]
             arrays = weight.numpy(), named[name].contiguous().numpy(), momentum.numpy()
-            kept, size = 1 - rate * self.weight_decay, -rate * _gain(weight)
-            muon(kernels, *arrays, polynomials, scale, self._momentum, kept, size)
+            kept, size = 1 - rate * self.plan.weight_decay, -rate * _gain(weight)
+            muon(kernels, *arrays, polynomials, scale, self.plan.momentum, kept, size)
 
     @torch.no_grad()
     def _adamw(
         self, named: dict[str, Tensor], rate: float, clipping: Tensor, applied: Tensor
     ) -> None:
-        for name in self._others if self.embedding_decay else ():
+        for name in self._others if self.plan.embedding_decay else ():
             if "embeddings." in name:
-                self.parameters[name].mul_(1 - rate * self.embedding_decay * applied.float())
+                self.parameters[name].mul_(1 - rate * self.plan.embedding_decay * applied.float())
         for name in self._tuned_embeddings:
             weight = self.parameters[name]
             size = torch.linalg.vector_norm(weight) / math.sqrt(weight.numel())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -45,7 +45,6 @@ def _own_gpu() -> torch.device:
         raise NmtError(
             f"There are more ranks than GPUs here. Give torchrun --nproc-per-node {count}."
         )
-    torch.cuda.set_device(index)
     return torch.device("cuda", index)
 
 
@@ -55,6 +54,12 @@ def join_ranks(device: torch.device) -> Iterator[Ranks]:
         yield Ranks(device)
         return
     device = _own_gpu() if device.type == "cuda" else torch.device("cpu")
+    # NCCL uses the current GPU. The caller's own choice is put back afterwards.
+    with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+        yield from _meet(device)
+
+
+def _meet(device: torch.device) -> Iterator[Ranks]:
     try:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     except (ValueError, RuntimeError) as error:

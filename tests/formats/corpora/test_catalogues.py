@@ -8,7 +8,7 @@ import nmt
 from nmt.errors import NmtError
 from nmt.formats.corpora.corpus import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions
-from nmt.training.data.presentation import message_pairs, with_stand_ins
+from nmt.training.data.presentation import message_pairs, insert_stand_ins
 
 RUSSIAN = "nplurals=3; plural=(n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 ? 1 : 2);"
 
@@ -186,7 +186,7 @@ def test_a_pretrained_model_is_trained_on_the_very_text_that_it_is_later_shown(
 ):
     sources = ["_Red %s sees {name}. Old dog", "big <b>f_ish</b>%d\n"]
     done = catalogue(tmp_path / "de.po", [(text, text) for text in sources])
-    trained = {with_stand_ins(pair)[0] for pair in pairs(done, pairs_of=message_pairs)}
+    trained = {insert_stand_ins(pair)[0] for pair in pairs(done, pairs_of=message_pairs)}
     translator, shown = nmt.Translator.load(pretrained("T5"), target_language="de"), []
     tokenizer = translator.engine.tokenizer
     encode = tokenizer.encode_sources

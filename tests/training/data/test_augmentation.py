@@ -7,7 +7,7 @@ from nmt.training.data.augmentation import PairAugmenter
 
 
 def masked(*pair):
-    return PairAugmenter([pair], PLACEHOLDERS, seed=0).with_spans_masked(pair)
+    return PairAugmenter([pair], PLACEHOLDERS, seed=0).mask_spans(pair)
 
 
 def test_a_span_becomes_the_same_symbol_on_both_sides_and_tags_go():
@@ -19,7 +19,7 @@ def test_a_span_becomes_the_same_symbol_on_both_sides_and_tags_go():
 
 def test_a_fragment_loses_its_stop_on_both_sides_or_is_a_name():
     pair = "Open the door.", "Öffne die Tür!"
-    edits = {PairAugmenter([pair], (), seed).as_fragment(pair) for seed in range(40)}
+    edits = {PairAugmenter([pair], (), seed).make_fragment(pair) for seed in range(40)}
     assert {edit for edit in edits if edit[0] != edit[1]} == {("Open the door", "Öffne die Tür")}
 
 

@@ -36,7 +36,7 @@ def batches(tiny, tmp_path, monkeypatch, request):
             replace(plan, **changes),
             1,
             position or Position(),
-            mixes_lengths=request.param,
+            pads=not request.param,
         )
         made.tokenizer = tokenizer
         return made
@@ -147,7 +147,7 @@ NAMED = [
 def test_an_edit_adds_the_same_text_to_both_sides(seed):
     editor = PairAugmenter(NAMED, PLACEHOLDERS, seed)
     for pair in NAMED:
-        for edited in editor.with_copies(pair), editor.with_placeholders(pair):
+        for edited in editor.add_made_up_names(pair), editor.add_placeholders(pair):
             before, after = (
                 [Counter(re.findall(r"⟦\d⟧|\w+", side)) for side in p] for p in (pair, edited)
             )
@@ -157,7 +157,7 @@ def test_an_edit_adds_the_same_text_to_both_sides(seed):
 
 def test_a_placeholder_takes_the_place_of_a_shared_name():
     edits = {
-        PairAugmenter([], PLACEHOLDERS, seed).with_placeholders(("I see Tom.", "Tom sehe ich."))
+        PairAugmenter([], PLACEHOLDERS, seed).add_placeholders(("I see Tom.", "Tom sehe ich."))
         for seed in range(99)
     }
     assert ("I see ⟦3⟧.", "⟦3⟧ sehe ich.") in edits
@@ -165,4 +165,4 @@ def test_a_placeholder_takes_the_place_of_a_shared_name():
 
 def test_names_are_not_copied_into_another_script():
     editor = PairAugmenter([("Анна видит кошку", "Anna sees the cat")], PLACEHOLDERS, 0)
-    assert all(editor.with_copies(("да", "yes"))[1].isascii() for _ in range(30))
+    assert all(editor.add_made_up_names(("да", "yes"))[1].isascii() for _ in range(30))

@@ -1,31 +1,49 @@
+from dataclasses import dataclass
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nmt.errors import UsageError
 from nmt.training.plan.budget import Budget, Clock, duration, parse_duration
-from nmt.training.plan.planner import (
-    Machine,
-    Workload,
-    choose_architecture,
-    choose_plan,
-    default_budget,
-)
-from nmt.training.plan.settings import parse_overrides
+from nmt.training.plan.planner import SMALLEST, choose_plan, choose_shape, default_budget
+from nmt.training.plan.settings import Plan, parse_overrides
+from nmt.training.plan.workload import Machine, Workload
 
 CPU, GPU = Machine("cpu", 2, 2, False), Machine("cuda", 8, 1, True, ranks=4)
 BUDGETS = st.builds(Budget, st.sampled_from(["seconds", "epochs", "steps"]), st.floats(0.5, 1e6))
 
 
 def planned(pairs, budget, machine=CPU):
-    work = Workload(pairs, 15 * pairs, budget, machine)
-    architecture = choose_architecture(work, "auto", {})
-    return architecture, choose_plan(work, architecture, {}, fine_tuning=False)
+    work = choose_shape(Workload(SMALLEST, pairs, 15 * pairs, budget, machine), "auto")
+    return work.shape, choose_plan(work)
 
 
 @given(st.integers(1, 10**9), BUDGETS, st.sampled_from([CPU, GPU]))
 def test_every_plan_is_one_that_a_user_could_set(pairs, budget, machine):
     _, plan = planned(pairs, budget, machine)
-    assert parse_overrides(vars(plan)) == vars(plan)
+    assert parse_overrides(plan.public_settings) == plan.public_settings
+
+
+def test_the_keys_of_set_are_the_released_ones():
+    """A key is a promise. Add one here only together with its line in docs/training.md."""
+    released = (
+        "vocabulary, encoder_layers, decoder_layers, width, feed_forward, heads, activation, "
+        "max_length, batch_tokens, micro_batches, learning_rate, warmup_steps, weight_decay, "
+        "dropout, label_smoothing, output_sampling, copying, placeholders, joining, precision, "
+        "storage, validations, dev_sentences, patience, save_seconds, momentum, blending, "
+        "rehearsal, adapter_rank, reverse_share, embedding_decay, repeat_margin, splitting"
+    )
+    with pytest.raises(UsageError, match=rf"The keys are {released}\.$"):
+        parse_overrides(["unheard_of=1"])
+
+
+def test_a_plain_field_of_the_plan_is_not_public():
+    @dataclass(frozen=True)
+    class Extended(Plan):
+        inner_knob: float = 0.5
+
+    assert Extended().public_settings == Plan().public_settings != {}
 
 
 @given(st.integers(1, 10**8), st.floats(5, 1e6))

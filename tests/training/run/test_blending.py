@@ -9,7 +9,7 @@ from nmt.errors import NmtError
 from nmt.store.finding import open_model, starter_folder
 from nmt.training.run.blending import SHARES, Blender
 from nmt.training.run.folder import RunFolder
-from nmt.training.run.run import TransformerRun
+from nmt.training.run.run import TransformerRun, write_base_layers
 from nmt.training.run.state import read_state
 from nmt.training.start.general_text import general_sentences
 
@@ -24,7 +24,7 @@ def test_the_blend_leans_away_from_the_worse_model(tiny, tmp_path, state, spoile
     good, folder = open_model(tiny).load(), RunFolder(tmp_path)
     models = {"base": copy.deepcopy(good.model), "tuned": good.model}
     models[spoiled].decoder[-1].after_feed_forward.norm.weight.data *= -3
-    TransformerRun(folder, state, models["base"]).write_base_layers()
+    write_base_layers(folder, models["base"])
     run = TransformerRun(folder, state, models["tuned"])
     share = Blender([(toy_pairs(40), good.tokenizer)], state.plan).best_share(run.blended)
     assert share == (1.0 if spoiled == "base" else min(SHARES))
@@ -57,5 +57,5 @@ def test_general_text_is_rehearsed_and_measured_only_in_the_bases_own_direction(
     general = set(general_sentences(starter_folder(), "en"))
     measured = dict(folder.read_general())
     assert (bool(sources & general), bool(measured)) == (rehearses, rehearses)
-    assert len(dataset) - saved.pairs >= len(sources & general)
+    assert len(dataset) - saved.summary.pairs >= len(sources & general)
     assert not sources & measured.keys()

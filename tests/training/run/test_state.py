@@ -26,7 +26,8 @@ def test_the_migration_of_version_2_loses_no_value():
     path = FIXTURES / "format-2/finished/run/state.safetensors"
     old, new = stored_json(path), read_state(path)
     assert asdict(new.spent) == {unit: old[unit] for unit in ("steps", "epochs", "seconds")}
-    assert (new.inputs.identity, new.inputs.signature) == (old["identity"], old["stamp"])
+    assert new.inputs.identity == old["identity"] | {"--both-ways": None, "--mono": None}
+    assert new.inputs.signature == old["stamp"]
     assert list(asdict(new.history.best).values())[:4] == list(old["best"].values())
     assert new.history.validated_step == old["validated_step"]
     assert new.history.schedule_best_score == old["schedule"]["peak"]

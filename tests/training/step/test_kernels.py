@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from nmt.model.architecture import Architecture
-from nmt.model.transformer import Transformer
 from nmt.system.threads import Workers
 from nmt.training.data.batches import fixed_batches
 from nmt.training.plan.settings import Plan
@@ -19,6 +18,7 @@ from nmt.training.step.loss import Sample
 from nmt.training.step.native.choice import BF16, KERNELS_VARIABLE, choose_kernels, usable_kernels
 from nmt.training.step.optimiser import Optimiser
 from nmt.training.step.ranks import Ranks
+from nmt.training.step.trainable import WholeModel
 
 if not usable_kernels():
     pytest.skip("not an x86 processor with AVX2", allow_module_level=True)
@@ -38,7 +38,7 @@ SHAPES = [
 
 
 def random_model(shape):
-    model, generator = Transformer(shape).initialise(1), torch.Generator().manual_seed(2)
+    model, generator = WholeModel.new(shape, 1), torch.Generator().manual_seed(2)
     for tensor in model.state_dict().values():
         tensor += 0.1 * torch.randn(tensor.shape, generator=generator)
     return model
@@ -122,7 +122,10 @@ def test_the_optimiser_moves_weights_as_it_does_in_torch(kernels, monkeypatch):
     for name in kernels, "torch":
         monkeypatch.setenv(KERNELS_VARIABLE, name)
         models.append(model := random_model(SHAPES[1]))
-        optimiser, generator = Optimiser(model, 0.1), torch.Generator().manual_seed(0)
+        optimiser, generator = (
+            Optimiser(model, Plan(weight_decay=0.1)),
+            torch.Generator().manual_seed(0),
+        )
         for step in range(4):
             gradients = [torch.randn(p.shape, generator=generator) for p in model.parameters()]
             gradients[3][0] = torch.nan if step == 2 else 1

@@ -15,7 +15,7 @@ def test_a_product_equals_torchs(rows):
 
 
 def test_without_the_private_operator_the_public_one_does_the_work(monkeypatch):
-    monkeypatch.setattr("nmt.training.step.onednn._is_faster", lambda: True)
+    monkeypatch.setattr("nmt.training.step.onednn._is_amd_avx512", lambda: True)
     monkeypatch.setattr("nmt.training.step.onednn._is_available", lambda: False)
     monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
     x, weight = torch.randn(7, 24), torch.randn(24, 40)

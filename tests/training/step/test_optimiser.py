@@ -6,6 +6,7 @@ from support import random_model
 from torch.testing import assert_close
 
 from nmt.system.threads import Workers
+from nmt.training.plan.settings import Plan
 from nmt.training.step import optimiser
 from nmt.training.step.optimiser import Optimiser, orthogonalise, rate_factor
 
@@ -46,7 +47,7 @@ def test_steps_equal_plain_muon_and_torchs_adamw():
     }
     others = [p for p in plain.parameters() if p not in matrices]
     adamw = torch.optim.AdamW(others, 0.01 * optimiser.ADAM_SHARE, optimiser.ADAM_BETAS, 1e-9, 0)
-    ours, beta = Optimiser(model, weight_decay=0.5), optimiser.Plan.momentum
+    ours, beta = Optimiser(model, Plan(weight_decay=0.5)), Plan.momentum
     torch.manual_seed(0)
     for scale in 1, 0.001, 0.1:
         for parameter in plain.parameters():
@@ -67,7 +68,7 @@ def test_steps_equal_plain_muon_and_torchs_adamw():
 )
 def test_a_bad_update_changes_nothing(value, sound):
     model = random_model()
-    ours = Optimiser(model, weight_decay=0.1)
+    ours = Optimiser(model, Plan(weight_decay=0.1))
     ours.step([torch.randn_like(p) for p in model.parameters()], 0.01, YES, Workers(1))
     before = copy.deepcopy((model.state_dict(), ours.state))
     gradients = [torch.randn_like(p) for p in model.parameters()]
@@ -88,7 +89,7 @@ def test_the_schedule_fits_any_budget(steps):
 
 def test_embeddings_decay_at_their_own_rate_and_not_in_a_skipped_update():
     model = random_model()
-    before, optimiser = model.embeddings.weight.clone(), Optimiser(model, 0.0, embedding_decay=2)
+    before, optimiser = model.embeddings.weight.clone(), Optimiser(model, Plan(embedding_decay=2))
     bias, zeros = model.output_bias.clone(), [torch.zeros_like(p) for p in model.parameters()]
     for is_sane in True, False:
         optimiser.step(zeros, 0.1, torch.tensor(is_sane), Workers(1))
@@ -105,6 +106,6 @@ def test_fine_tuning_gives_small_embeddings_a_larger_epsilon(size, epsilon):
     gradients = [
         expected.grad.clone() if p is weight else torch.zeros_like(p) for p in model.parameters()
     ]
-    Optimiser(model, 0.0, fine_tuning=True).step(gradients, 0.1, torch.tensor(True), Workers(1))
+    Optimiser(model, Plan(), fine_tuning=True).step(gradients, 0.1, torch.tensor(True), Workers(1))
     torch.optim.Adam([expected], 0.1 * optimiser.ADAM_SHARE, eps=epsilon).step()
     assert_close(weight, expected)

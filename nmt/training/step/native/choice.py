@@ -31,7 +31,7 @@ def usable_kernels() -> list[str]:
 
 def choose_kernels(shape: Architecture, device: torch.device, precision: str) -> str | None:
     """Return None where torch is to do the work."""
-    if device.type != "cpu" or shape.stated_parameters or shape.activation == "gelu":
+    if device.type != "cpu" or shape.activation == "gelu":
         return None
     suitable = [name for name in usable_kernels() if precision == "auto" or _has(name, precision)]
     return next(iter(suitable), None)

@@ -16,19 +16,19 @@ from nmt.tokenization.marian import FILES, MarianTokenizer
 from nmt.tokenization.tags import TAG
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.directions import UNNAMED
-from nmt.training.data.presentation import with_stand_ins
+from nmt.training.data.presentation import insert_stand_ins
 from nmt.training.run import messages
 
 
-def with_grown_vocabulary(
+def grow_vocabulary(
     base: Checkpoint, directions: Sequence[Iterable[Pair]], tagged: Sequence[str]
 ) -> Checkpoint:
     """Return the base model with the pieces that these pairs need, and tags for these languages."""
     old, config = base.tokenizer, base.config
     new: Tokenizer
     if isinstance(old, MarianTokenizer):
-        sources = (with_stand_ins(pair)[0] for pairs in directions for pair in pairs)
-        targets = (with_stand_ins(pair)[1] for pairs in directions for pair in pairs)
+        sources = (insert_stand_ins(pair)[0] for pairs in directions for pair in pairs)
+        targets = (insert_stand_ins(pair)[1] for pairs in directions for pair in pairs)
         new = old.grown(sources, targets, tagged)
         names = TokenizerFiles(new.kind, {role: FILES[role] for role in new.files})
         config = replace(config, tokenizer=names)
@@ -47,7 +47,7 @@ def with_grown_vocabulary(
         ("source_embeddings.weight", new.source_pieces),
     ):
         if name in weights:
-            weights[name] = _with_rows_for_new_pieces(weights[name], pieces)
+            weights[name] = _add_rows(weights[name], pieces)
     shape = replace(
         base.config.architecture, vocabulary=new.size, source_vocabulary=new.source_size
     )
@@ -55,7 +55,7 @@ def with_grown_vocabulary(
     return Checkpoint(replace(config, architecture=shape), new, model)
 
 
-def _with_rows_for_new_pieces(rows: Tensor, pieces: list[str]) -> Tensor:
+def _add_rows(rows: Tensor, pieces: list[str]) -> Tensor:
     """Return `rows` with a row added for each new piece.
 
     A new row is the mean row of its kind (letters, or language tags), with enough noise to tell it
