@@ -5,16 +5,12 @@ import os
 import shutil
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
-from nmt.store.folder import ModelFolder
+from nmt.store.folder import ModelFolder, TorchModel
 from nmt.store.tensors import StoredTensor
 from nmt.tokenization.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from nmt.engines.pytorch.engine import Searchable
 
 log = logging.getLogger(__name__)
 
@@ -60,23 +56,24 @@ def open_engine(name: str, folder: ModelFolder, device: str, threads: int | None
     return ENGINES[name](folder, device, threads)
 
 
-def engine_for(model: "Searchable", tokenizer: Tokenizer) -> Engine:
+def engine_for(model: TorchModel, tokenizer: Tokenizer) -> Engine:
     """Return the fastest engine for a model in memory. After training changes it, get another."""
     import torch
 
     from nmt.engines.pytorch.engine import TorchEngine
-    from nmt.model.transformer import Transformer
 
-    if not isinstance(model, Transformer):
+    is_native = model.architecture.follows_paper and model.device.type == "cpu"
+    # Only torch takes the weights of a run that has diverged. They then score 0.
+    if not (is_native and has_native_engine() and _is_finite(model)):
         return TorchEngine(model.with_forced(tokenizer.forced), tokenizer)
-    if not (model.device.type == "cpu" and has_native_engine()):
-        return TorchEngine(model, tokenizer)
-    if not all(parameter.sum().isfinite() for parameter in model.parameters()):
-        return TorchEngine(model, tokenizer)  # which takes a run that has diverged, and scores it 0
     from nmt.engines.native.engine import NativeEngine
 
     tensors = {name: StoredTensor.of(t.numpy()) for name, t in model.state_dict().items()}
     return NativeEngine(model.architecture, tensors, tokenizer, torch.get_num_threads())
+
+
+def _is_finite(model: TorchModel) -> bool:
+    return all(parameter.sum().isfinite() for parameter in model.parameters())
 
 
 def has_native_engine() -> bool:
@@ -88,7 +85,7 @@ def has_native_engine() -> bool:
 
 
 def _best_engine(folder: ModelFolder, device: str) -> str:
-    if not folder.IS_OUR_TRANSFORMER:
+    if not folder.config.architecture.follows_paper:
         return "torch" if device == "mps" else "ctranslate2"  # only torch has Apple's GPU
     if device != "cpu" and (device != "auto" or _has_gpu()):
         return "torch"

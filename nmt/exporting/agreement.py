@@ -4,24 +4,20 @@ import random
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 
 from nmt.errors import NmtError
-from nmt.model.transformer import Transformer
+from nmt.store.folder import TorchModel
 from nmt.system.lines import read_lines
 from nmt.tokenization.tokenizer import SPACE, Tokenizer, encode_for_search
-
-if TYPE_CHECKING:
-    from nmt.store.families.pretrained.model import PretrainedModel
 
 _SENTENCES, _STEPS = 8, 24
 _TIE = 0.01  # nats; rounding may decide between two pieces that are this close
 
 
 def check_agreement(
-    model: "Transformer | PretrainedModel",
+    model: TorchModel,
     tokenizer: Tokenizer,
     dev: Path,
     library: str,
@@ -33,7 +29,9 @@ def check_agreement(
     """
     texts = _test_sentences(tokenizer, dev)
     ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
-    for text, pieces in zip(texts, greedy(texts, _STEPS), strict=True):
+    with torch.random.fork_rng(devices=[]):  # transformers draws on the process's random numbers
+        translations = greedy(texts, _STEPS)
+    for text, pieces in zip(texts, translations, strict=True):
         tokens = [*(ids.get(piece, tokenizer.end) for piece in pieces), tokenizer.end][:_STEPS]
         if _largest_score_gap(model, tokenizer, text, tokens) > _TIE:
             raise NmtError(
@@ -46,7 +44,7 @@ def check_agreement(
 
 @torch.inference_mode()
 def _largest_score_gap(
-    model: "Transformer | PretrainedModel", tokenizer: Tokenizer, text: str, tokens: list[int]
+    model: TorchModel, tokenizer: Tokenizer, text: str, tokens: list[int]
 ) -> float:
     """Return the most nats by which our model prefers another token to one of `tokens`."""
     source = torch.tensor(encode_for_search(tokenizer, [text]))

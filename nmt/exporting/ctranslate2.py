@@ -6,7 +6,6 @@ from pathlib import Path
 from sentencepiece import SentencePieceProcessor
 
 from nmt.engines.ctranslate2.conversion import convert
-from nmt.store.folder import ModelFolder
 from nmt.tokenization.marian import FILES
 from nmt.tokenization.tokenizer import END
 
@@ -22,8 +21,7 @@ pieces = [{tag}*source.encode("A sentence.", out_type=str), "</s>"]
 print(target.decode(result.hypotheses[0]).replace("▁", " "))"""
 
 
-def write(model: ModelFolder, folder: Path) -> None:
-    convert(model, folder)
+write = convert
 
 
 def greedy(folder: Path, tag: str, texts: Sequence[str], steps: int) -> list[list[str]]:

@@ -46,8 +46,8 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
         output.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL, ".", output.resolve().parent) as name:
             staging = Path(name)
-            if isinstance(folder, PretrainedFolder):
-                checked = _write_pretrained(folder, target.LIBRARY, staging)
+            if folder.in_transformers:
+                checked = _write_pretrained(folder.in_transformers, target.LIBRARY, staging)
             else:
                 checked = _write_transformer(folder, target, staging, check=installed)
             files = sorted(path.name for path in staging.iterdir())
@@ -102,7 +102,7 @@ def _write_pretrained(folder: PretrainedFolder, library: str, staging: Path) -> 
     tokenizer = example.load_tokenizer()
     greedy = partial(pretrained.greedy, library, staging, tokenizer)
     dev = folder.path / RUN / DEV[0]
-    return check_agreement(example.load_pretrained(), tokenizer, dev, library, greedy)
+    return check_agreement(example.load_in_torch(), tokenizer, dev, library, greedy)
 
 
 def _earlier_export(output: Path, model: Path) -> list[Path]:

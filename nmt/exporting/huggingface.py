@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.store.config import CONFIG, WEIGHTS
 from nmt.store.families.marian_weights import MarianLayout, marian_weights
-from nmt.store.folder import POSITIONS, ModelFolder
+from nmt.store.folder import ModelFolder
 from nmt.store.weights import serialise
 from nmt.tokenization.marian import FILES, PAD, vocabulary_file
 from nmt.tokenization.subwords import TOKENIZER_CONFIG
@@ -54,7 +52,7 @@ def write(model: ModelFolder, folder: Path) -> None:
             **dict.fromkeys(("encoder_attention_heads", "decoder_attention_heads"), shape.heads),
             "activation_function": shape.activation,
             "scale_embedding": True,
-            "max_position_embeddings": POSITIONS,
+            "max_position_embeddings": shape.table_positions,
             "dropout": 0.1,
             **dict.fromkeys(("attention_dropout", "activation_dropout"), 0.0),
             **dict.fromkeys(("encoder_layerdrop", "decoder_layerdrop"), 0.0),
@@ -65,7 +63,7 @@ def write(model: ModelFolder, folder: Path) -> None:
         },
         "generation_config.json": {
             "num_beams": DEFAULT_BEAM,
-            "max_length": POSITIONS // 2,
+            "max_length": shape.table_positions // 2,
             "suppress_tokens": sorted(ids[piece] for piece in banned & ids.keys()),
             "begin_suppress_tokens": [ids[END]],
             "renormalize_logits": False,
@@ -76,7 +74,7 @@ def write(model: ModelFolder, folder: Path) -> None:
             "source_lang": "+".join(config.source_languages) or None,
             "target_lang": "+".join(config.target_languages) or None,
             "separate_vocabs": separate,
-            "model_max_length": POSITIONS,
+            "model_max_length": shape.table_positions,
             "clean_up_tokenization_spaces": False,
         },
     }
@@ -93,11 +91,11 @@ def write(model: ModelFolder, folder: Path) -> None:
 def greedy(folder: Path, tag: str, texts: Sequence[str], steps: int) -> list[list[str]]:
     """Return the pieces of transformers' greedy translation of each text."""
     from transformers import MarianMTModel, MarianTokenizer
-    from transformers.utils import logging
 
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    with warnings.catch_warnings(action="ignore"), torch.inference_mode():  # "install sacremoses"
+    from nmt.store.families.pretrained.model import quiet_transformers
+
+    # Its tokenizer warns that it would like sacremoses.
+    with warnings.catch_warnings(action="ignore"), quiet_transformers():
         tokenizer: Any = MarianTokenizer.from_pretrained(folder)
         model: Any = MarianMTModel.from_pretrained(folder)
         batch = tokenizer([tag + text for text in texts], return_tensors="pt", padding=True)

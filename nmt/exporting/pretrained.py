@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from nmt.engines.ctranslate2.conversion import convert
 from nmt.store.config import CONFIG, WEIGHTS
 from nmt.store.families.pretrained.folder import GENERATION_CONFIG, PretrainedFolder
+from nmt.store.weights import write_tensors
 from nmt.tokenization.pretrained import PretrainedTokenizer
 from nmt.tokenization.tokenizer import encode_for_search
 
@@ -36,9 +39,8 @@ def write(model: PretrainedFolder, library: str, folder: Path) -> None:
         convert(model, folder)
         files = {name: files[name] for name in files.keys() - {CONFIG, GENERATION_CONFIG}}
     else:
-        network = model.load_pretrained().network
+        network = model.load_in_torch().network
         from nmt.store.families.pretrained.model import stored_weights
-        from nmt.store.weights import write_tensors
 
         write_tensors(folder / WEIGHTS, stored_weights(network, model.stored))
     for name, content in files.items():
@@ -82,7 +84,6 @@ def greedy(
         )
         return [result.hypotheses[0][len(forced) :] for result in results]
 
-    import torch
     from transformers import AutoModelForSeq2SeqLM
 
     from nmt.store.families.pretrained.model import quiet_transformers

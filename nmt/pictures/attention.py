@@ -86,7 +86,7 @@ def attention_panels(
         ("Decoder-to-encoder attention", "decoder", "cross_attention", written, sources),
     ):
         number = min(layer or depths[stack], depths[stack])
-        heads = recorded[f"{stack}.{number - 1}.{module}"].weights.cpu().numpy()
+        heads = recorded[f"{stack}.{number - 1}.{module}"].cpu().numpy()
         weights = heads.mean(0) if head is None else heads[head - 1]
         if keys is read:
             weights[np.triu_indices(len(read), 1)] = np.nan

@@ -1,7 +1,6 @@
 """Record the attention weights of a forward pass, which the fused kernel never keeps."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -9,12 +8,6 @@ from torch import Tensor
 
 from nmt.model.attention import KeysValues, MultiHeadAttention
 from nmt.model.transformer import Transformer
-
-
-@dataclass(frozen=True)
-class Attended:
-    weights: Tensor  # (heads, queries, keys)
-    values: Tensor  # (heads, keys, head width)
 
 
 def attention_weights(query: Tensor, key: Tensor, causal: bool) -> Tensor:
@@ -26,19 +19,14 @@ def attention_weights(query: Tensor, key: Tensor, causal: bool) -> Tensor:
 
 
 @torch.no_grad()
-def record_attention(
-    model: Transformer, source: list[int], target: list[int]
-) -> dict[str, Attended]:
-    """Return each attention module's weights and values, keyed by its name.
-
-    An example of a name is `decoder.0.cross_attention`.
-    """
+def record_attention(model: Transformer, source: list[int], target: list[int]) -> dict[str, Tensor]:
+    """Return each attention module's (heads, queries, keys) weights, by the module's name."""
     recorded = {}
 
     def attend(
         name: str, query: Tensor, keys: KeysValues, mask: Tensor | None = None, causal: bool = False
     ) -> Tensor:
-        recorded[name] = Attended(attention_weights(query, keys[0], causal)[0], keys[1][0])
+        recorded[name] = attention_weights(query, keys[0], causal)[0]
         return MultiHeadAttention.attend(modules[name], query, keys, mask, causal)
 
     modules = {n: each for n, each in model.named_modules() if isinstance(each, MultiHeadAttention)}

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -238,16 +237,6 @@ def _report_match(option: str, asked: str | None, known: list[str]) -> None:
         log.warning(f"{option} {asked}: the model has only {match}, which is in another script.")
     elif len(known) > 1:
         log.info(f"{option} {asked}: using the model's {match}.")
-
-
-def read_licence(folder: Path) -> str | None:
-    """Return the licence that the front matter of a folder's model card states."""
-    if not (folder / CARD).is_file():
-        return None
-    card = (folder / CARD).read_text(encoding="utf-8-sig", errors="replace")
-    front_matter = re.match(r"(?s)\s*---\n(.*?\n)---", card)
-    found = front_matter and re.search(r"""(?m)^license:[\s\["'-]*([\w.-]+)""", front_matter[1])
-    return found[1] if found else None
 
 
 def read_json(path: Path, optional: bool = False) -> dict[str, Any]:

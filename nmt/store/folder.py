@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-POSITIONS = 1024
 # A model in torch. Both kinds have the methods that search and training use.
 TorchModel: TypeAlias = "Transformer | PretrainedModel"
 

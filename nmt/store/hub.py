@@ -43,7 +43,7 @@ def download(name: str, folder: Path, files: Iterable[str]) -> None:
 
 def _download(name: str, revision: str | None, files: Iterable[str]) -> Path:
     from huggingface_hub import snapshot_download
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
     class Bar(tqdm):  # type: ignore[type-arg]
         """Shows bytes on a terminal, if our own notes are shown. The library's own always would."""

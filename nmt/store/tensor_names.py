@@ -1,9 +1,12 @@
 """The table of our Transformer's tensors: their names and shapes, and other libraries' names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
+from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
+from nmt.store.config import CONFIG, RESTORE
 
 
 class Module(NamedTuple):
@@ -69,6 +72,16 @@ def tensor_shapes(architecture: Architecture) -> Iterator[tuple[str, tuple[int, 
     for module in modules(architecture):
         yield f"{module.name}.weight", module.shape
         yield f"{module.name}.bias", module.shape[:1]
+
+
+def require_shapes(
+    shapes: Mapping[str, Sequence[int]], architecture: Architecture, file: object
+) -> None:
+    """Refuse a file's tensors, unless they are exactly those of this architecture."""
+    # No more than could match: a damaged config may ask for any number of layers.
+    expected = dict(islice(tensor_shapes(architecture), len(shapes) + 1))
+    if expected != {name: tuple(shape) for name, shape in shapes.items()}:
+        raise NmtError(f"{file} does not hold the tensors that {CONFIG} describes. {RESTORE}")
 
 
 def marian_names(architecture: Architecture) -> Iterator[tuple[str, list[str]]]:

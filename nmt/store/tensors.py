@@ -1,16 +1,12 @@
-"""A model's tensors as plain bytes, which can be read and checked without torch."""
+"""A model's tensors as plain bytes, which can be read without torch."""
 
-from collections.abc import Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from safetensors import SafetensorError, deserialize
 
 from nmt.errors import NmtError, explained
-from nmt.model.architecture import Architecture
-from nmt.store.config import CONFIG, RESTORE
-from nmt.store.tensor_names import tensor_shapes
+from nmt.store.config import RESTORE
 
 
 class StoredTensor(NamedTuple):
@@ -31,11 +27,3 @@ def read_stored_tensors(path: Path) -> dict[str, StoredTensor]:
     except SafetensorError as error:
         raise NmtError(f"{path} is damaged or cut short. {RESTORE}") from error
     return {name: StoredTensor(t["dtype"], tuple(t["shape"]), t["data"]) for name, t in tensors}
-
-
-def require_shapes(tensors: Mapping[str, StoredTensor], shape: Architecture, name: object) -> None:
-    """Refuse tensors that are not exactly those of our Transformer with this architecture."""
-    # No more than could match: a damaged config may ask for any number of layers.
-    expected = dict(islice(tensor_shapes(shape), len(tensors) + 1))
-    if expected != {key: tensor.shape for key, tensor in tensors.items()}:
-        raise NmtError(f"{name} does not hold the tensors that {CONFIG} describes. {RESTORE}")

@@ -3,18 +3,18 @@
 import pickle
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import Tensor
 
 from nmt.errors import WRITABLE, NmtError, explained
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
-from nmt.store.config import CONFIG, RESTORE, WEIGHTS
+from nmt.store.config import RESTORE, WEIGHTS
+from nmt.store.tensor_names import require_shapes
 from nmt.system.files import replacing_by_name, write_whole
 
 Weights = dict[str, Tensor]
@@ -41,11 +41,7 @@ def read_tensors(path: Path) -> Weights:
         raise NmtError(f"{path} is damaged, or holds more than tensors. {RESTORE}") from error
 
 
-def from_arrays(arrays: Mapping[str, NDArray[np.float32]]) -> Weights:
-    return {name: torch.from_numpy(array) for name, array in arrays.items()}
-
-
-def require_sound(weights: Weights, path: Path) -> None:
+def require_intact(weights: Weights, path: Path) -> None:
     """Refuse weights that are not numbers, or have the zeros that a failed copy leaves."""
     for name, tensor in weights.items():
         if not tensor.sum(dtype=torch.float32).isfinite():
@@ -55,20 +51,14 @@ def require_sound(weights: Weights, path: Path) -> None:
             raise NmtError(f"{path} is damaged: part of {name} is only zeros. {RESTORE}")
 
 
-def build_model(
-    weights: dict[str, torch.Tensor], architecture: Architecture, path: Path
-) -> Transformer:
-    """Return a model that holds `weights`. `path` is where they came from, for errors."""
-    require_sound(weights, path)
-    # With no storage, so that a stranger's config cannot make us allocate more than its weights.
-    with torch.device("meta"):
+def build_model(arrays: Mapping[str, Any], architecture: Architecture, path: Path) -> Transformer:
+    """Return a model that holds these tensors or NumPy arrays. `path` names them in errors."""
+    weights = {name: torch.as_tensor(array) for name, array in arrays.items()}
+    require_shapes({name: tensor.shape for name, tensor in weights.items()}, architecture, path)
+    require_intact(weights, path)
+    with torch.device("meta"):  # with no storage, since it is given the weights' own
         model = Transformer(architecture)
-    try:
-        model.load_state_dict({name: t.float() for name, t in weights.items()}, assign=True)
-    except RuntimeError as error:
-        raise NmtError(
-            f"{path} does not hold the tensors that {CONFIG} describes. {RESTORE}"
-        ) from error
+    model.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
     return model
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from nmt.errors import NmtError, explained
-from nmt.tokenization.tags import CONTROL, tag_languages, tag_of, tag_prefix, with_pieces
+from nmt.tokenization.tags import CONTROL, add_pieces, tag_languages, tag_of, tag_prefix
 from nmt.tokenization.tokenizer import END, PLACEHOLDERS, SPACE, UNKNOWN, Alphabet
 
 # The trainer skips lines of over 4,192 bytes in silence, and a character has up to four.
@@ -65,7 +65,7 @@ class JointTokenizer:
     def with_tags(self, languages: Iterable[str]) -> "JointTokenizer":
         """Return a tokenizer with a tag for each of these languages too. No id changes."""
         tags = [tag for tag in map(tag_of, languages) if tag not in self.pieces]
-        return JointTokenizer(with_pieces(self.serialised, tags, CONTROL)) if tags else self
+        return JointTokenizer(add_pieces(self.serialised, tags, CONTROL)) if tags else self
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
         encoded = self.encode_targets(texts)

@@ -7,7 +7,7 @@ from copy import copy
 
 from sentencepiece import SentencePieceProcessor
 
-from nmt.tokenization.tags import TAG, USER_DEFINED, tag_languages, tag_of, tag_prefix, with_pieces
+from nmt.tokenization.tags import TAG, USER_DEFINED, add_pieces, tag_languages, tag_of, tag_prefix
 from nmt.tokenization.tokenizer import (
     END,
     PLACEHOLDERS,
@@ -122,8 +122,8 @@ class MarianTokenizer:
         letters = source_letters | target_letters  # for both sides, so that they can be copied
         source_pieces.update(map(tag_of, languages))
         files = self.files | {
-            "source": with_letters(self.source.model, letters),
-            "target": with_letters(self.target.model, letters),
+            "source": add_letters(self.source.model, letters),
+            "target": add_letters(self.target.model, letters),
         }
         if self.source_size:
             files["target_vocabulary"] = vocabulary_file(self.pieces, target_pieces | letters)
@@ -157,7 +157,7 @@ def _missing_pieces(side: Side, texts: Iterable[str]) -> tuple[set[str], set[str
     return ((pieces - unknown_pieces) | added | {SPACE}) - side.ids.keys(), added
 
 
-def with_letters(model: SentencePieceProcessor, letters: set[str]) -> bytes:
+def add_letters(model: SentencePieceProcessor, letters: set[str]) -> bytes:
     """Return the serialised model, with each letter that it lacks added as a piece."""
     lacking = sorted(letter for letter in letters if model.is_unknown(model[letter]))
-    return with_pieces(model.serialized_model_proto(), lacking, USER_DEFINED)
+    return add_pieces(model.serialized_model_proto(), lacking, USER_DEFINED)

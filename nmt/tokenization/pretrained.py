@@ -74,7 +74,7 @@ class PretrainedTokenizer:
         text = self.subwords.decode(ids)
         if self.unknown not in ids:
             return text
-        return _UNWRITTEN_INITIAL.sub(self._with_capital, _UNKNOWN_TEXT.sub(UNWRITTEN, text))
+        return _UNWRITTEN_INITIAL.sub(self._guess_capital, _UNKNOWN_TEXT.sub(UNWRITTEN, text))
 
     def decode_source(self, ids: Sequence[int]) -> str:
         return self.decode(ids[len(self.prefix) :])
@@ -84,7 +84,7 @@ class PretrainedTokenizer:
             return False
         return self._not_text.isdisjoint(*self.encode_targets([text]))
 
-    def _with_capital(self, word: "regex.Match[str]") -> str:
+    def _guess_capital(self, word: "regex.Match[str]") -> str:
         """Return the word with its unknown first letter guessed, if the vocabulary suggests one.
 
         T5 has ö but not Ö, so it writes "<unk>ffnen". Of the letters that it has only in lower

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from nmt.tokenization.marian import Side, vocabulary_file, with_letters
+from nmt.tokenization.marian import Side, add_letters, vocabulary_file
 from nmt.tokenization.tokenizer import END, UNKNOWN, lost_in_normalisation
 
 TOKENIZER_JSON, TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
@@ -85,7 +85,8 @@ class M2M100Subwords:
 
     def __init__(self, files: dict[str, bytes], tags: Sequence[str]) -> None:
         self.files, self._tags = files, tags
-        self._own = list(_by_id(json.loads(files[M2M100_VOCABULARY])))
+        ids = json.loads(files[M2M100_VOCABULARY])
+        self._own = sorted(ids, key=ids.__getitem__)
         self._side = Side(files[M2M100_MODEL], vocabulary_file([*self._own, *tags]))
         self.pieces = self._side.pieces
         self.special = {"<s>", "<pad>", END, UNKNOWN, *tags}
@@ -110,12 +111,8 @@ class M2M100Subwords:
             if token["content"] in ids
         }
         files = {
-            M2M100_MODEL: with_letters(self._side.model, set(letters)),
+            M2M100_MODEL: add_letters(self._side.model, set(letters)),
             M2M100_VOCABULARY: vocabulary_file(own),
             TOKENIZER_CONFIG: json.dumps(settings, indent=2).encode(),
         }
         return M2M100Subwords(self.files | files, self._tags)
-
-
-def _by_id(vocabulary: dict[str, int]) -> list[str]:
-    return sorted(vocabulary, key=vocabulary.__getitem__)

@@ -24,7 +24,7 @@ def tag_prefix(language: str | None, tagged: Sequence[str], pieces: Sequence[str
     return [pieces.index(f">>{closest}<<")] if closest else []
 
 
-def with_pieces(serialised: bytes, pieces: Iterable[str], kind: int) -> bytes:
+def add_pieces(serialised: bytes, pieces: Iterable[str], kind: int) -> bytes:
     """Return a SentencePiece model with these pieces added.
 
     More entries of a protocol buffer's repeated field may be appended to the end of the file. Each

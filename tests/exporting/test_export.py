@@ -44,7 +44,7 @@ def test_the_lines_in_the_model_card_work(tmp_path, monkeypatch, capsys, kind):
 
 def test_an_export_that_disagrees_is_not_written(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "nmt.store.families.marian_weights._reordered", lambda name, tensor, order: tensor
+        "nmt.store.families.marian_weights._permute_features", lambda name, tensor, order: tensor
     )
     with pytest.raises(nmt.NmtError, match="transformers translates"):
         nmt.export(output=tmp_path / "out", format="huggingface")

@@ -12,17 +12,21 @@ from nmt.store.finding import open_model
 
 def test_the_weights_reproduce_each_modules_own_output():
     model, source, target, outputs = random_model(), [4, 5, 6, 0], [7, 8, 0], {}
-    recorded = record_attention(model, source, target)
+    recorded, values = record_attention(model, source, target), {}
     modules = {n: m for n, m in model.named_modules() if isinstance(m, MultiHeadAttention)}
     for name, module in modules.items():
         assert "attend" not in vars(module)
         module.output.register_forward_pre_hook(
             lambda _, x, name=name: outputs.update({name: x[0]})
         )
+        projection = getattr(module, "key_value", None) or module.query_key_value
+        projection.register_forward_hook(
+            lambda _, __, y, name=name: values.update({name: modules[name].split_heads(y)[-1][0]})
+        )
     model(torch.tensor([source]), torch.ones(1, 4, dtype=torch.bool), torch.tensor([target]))
     assert recorded.keys() == outputs.keys()
-    for name, attended in recorded.items():
-        heads = (attended.weights @ attended.values).transpose(0, 1).flatten(1)
+    for name, weights in recorded.items():
+        heads = (weights @ values[name]).transpose(0, 1).flatten(1)
         torch.testing.assert_close(heads, outputs[name][0])
 
 

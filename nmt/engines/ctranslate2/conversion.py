@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -11,38 +10,23 @@ from nmt.model.embeddings import sinusoidal_positions
 from nmt.store.config import CONFIG
 from nmt.store.families.marian_weights import MarianLayout
 from nmt.store.families.pretrained.folder import PretrainedFolder
-from nmt.store.folder import POSITIONS, Checkpoint, ModelFolder
+from nmt.store.folder import Checkpoint, ModelFolder
+from nmt.store.tensor_names import modules
 from nmt.tokenization.marian import PAD
 from nmt.tokenization.tokenizer import END, UNKNOWN
-
-# The attributes of one of their layers, for each of our modules.
-_ENCODER: dict[str, Callable[[Any], Any]] = {
-    "self_attention.query_key_value": lambda layer: layer.self_attention.linear[0],
-    "self_attention.output": lambda layer: layer.self_attention.linear[1],
-    "after_self_attention.norm": lambda layer: layer.self_attention.layer_norm,
-    "feed_forward.inner": lambda layer: layer.ffn.linear_0,
-    "feed_forward.output": lambda layer: layer.ffn.linear_1,
-    "after_feed_forward.norm": lambda layer: layer.ffn.layer_norm,
-}
-_DECODER = _ENCODER | {
-    "cross_attention.query": lambda layer: layer.attention.linear[0],
-    "cross_attention.key_value": lambda layer: layer.attention.linear[1],
-    "cross_attention.output": lambda layer: layer.attention.linear[2],
-    "after_cross_attention.norm": lambda layer: layer.attention.layer_norm,
-}
 
 
 def convert(model: ModelFolder, folder: Path, quantization: str | None = None) -> None:
     """Write the model into `folder`, which is empty."""
-    if isinstance(model, PretrainedFolder):
-        _convert_pretrained(model, folder, quantization)
+    if model.in_transformers:
+        _convert_pretrained(model.in_transformers, folder, quantization)
     else:
         _convert_transformer(model.load(), folder, quantization)
 
 
 def _convert_pretrained(model: PretrainedFolder, folder: Path, quantization: str | None) -> None:
     """Use CTranslate2's converter, but on weights and pieces that we have loaded and checked."""
-    loaded, pieces = model.load_pretrained(), model.load_tokenizer().pieces
+    loaded, pieces = model.load_in_torch(), model.load_tokenizer().pieces
     from ctranslate2.converters import TransformersConverter
 
     network, config = loaded.network, loaded.network.config
@@ -73,6 +57,7 @@ def _convert_pretrained(model: PretrainedFolder, folder: Path, quantization: str
 
 def _convert_transformer(checkpoint: Checkpoint, folder: Path, quantization: str | None) -> None:
     from ctranslate2.specs import Activation, TransformerSpec
+    from ctranslate2.specs.model_spec import index_spec
 
     shape, padded = checkpoint.config.architecture, MarianLayout.of(checkpoint)
     weights = {name: tensor.numpy() for name, tensor in padded.weights.items()}
@@ -82,38 +67,29 @@ def _convert_transformer(checkpoint: Checkpoint, folder: Path, quantization: str
         pre_norm=False,
         activation=Activation[shape.activation.upper()],
     )
-    for name, stack, modules in (
-        ("encoder", spec.encoder, _ENCODER),
-        ("decoder", spec.decoder, _DECODER),
-    ):
+    # Its own sinusoids are neither the paper's nor Marian's.
+    positions = sinusoidal_positions(shape.table_positions, shape.width, shape.sinusoids)
+    for stack in spec.encoder, spec.decoder:
         stack.scale_embeddings = math.sqrt(shape.width)
-        # Its own sinusoids are neither the paper's nor Marian's.
-        table = sinusoidal_positions(POSITIONS, shape.width, shape.sinusoids)
-        stack.position_encodings.encodings = table.numpy()
-        for index, layer in enumerate(stack.layer):
-            for module, find in modules.items():
-                _fill(
-                    find(layer),
-                    *(weights[f"{name}.{index}.{module}.{k}"] for k in ("weight", "bias")),
-                )
+        stack.position_encodings.encodings = positions.numpy()
+    for module in modules(shape):
+        part = index_spec(spec, module.in_ctranslate2)
+        weight, bias = weights[f"{module.name}.weight"], weights[f"{module.name}.bias"]
+        if weight.ndim == 1:
+            part.gamma, part.beta = weight, bias
+        else:
+            part.weight, part.bias = weight, bias
     matrix = weights["embeddings.weight"]
     spec.encoder.embeddings[0].weight = weights.get("source_embeddings.weight", matrix)
-    spec.decoder.embeddings.weight = matrix
-    _fill(spec.decoder.projection, matrix, weights["output_bias"])
+    spec.decoder.embeddings.weight = spec.decoder.projection.weight = matrix
+    spec.decoder.projection.bias = weights["output_bias"]
     spec.register_source_vocabulary(padded.source_pieces)
     spec.register_target_vocabulary(padded.pieces)
     spec.config.eos_token = END
     spec.config.decoder_start_token = PAD
-    spec.config.layer_norm_epsilon = 1e-5
+    spec.config.layer_norm_epsilon = shape.variant.norm_epsilon
     spec.validate()
     spec.optimize(quantization)
     spec.save(str(folder))
     for name, content in padded.segmenters.items():
         (folder / name).write_bytes(content)
-
-
-def _fill(part: Any, weight: object, bias: object) -> None:
-    if hasattr(part, "gamma"):
-        part.gamma, part.beta = weight, bias
-    else:
-        part.weight, part.bias = weight, bias

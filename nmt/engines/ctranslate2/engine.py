@@ -20,7 +20,6 @@ from nmt.search.hypotheses import (
 from nmt.search.steps import Found
 from nmt.store.cache import cached
 from nmt.store.config import NOTES
-from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.folder import ModelFolder
 from nmt.system.cores import usable_cores
@@ -36,7 +35,7 @@ _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in small
 
 class CTranslate2Engine(Engine):
     def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
-        if isinstance(folder, PretrainedFolder):
+        if folder.in_transformers:
             require_libraries("ctranslate2", "transformers")
         try:
             import ctranslate2
@@ -50,9 +49,9 @@ class CTranslate2Engine(Engine):
         self.tokenizer = tokenizer = folder.load_tokenizer()
         self._ids = {piece: index for index, piece in enumerate(tokenizer.pieces)}
         self._banned = [[tokenizer.pieces[token]] for token in tokenizer.banned]
-        if not isinstance(folder, PretrainedFolder):
+        if not folder.in_transformers:
             self._banned.append([PAD])  # which the conversion adds
-        self._positions = folder.positions
+        self._positions = folder.config.architecture.table_positions
         path = converted(folder, ctranslate2.__version__)
         self._translator: Any = self._on_gpu(path, insist=device == "cuda") if on_gpu else None
         self._batch = _GPU_BATCH if self._translator else _CPU_BATCH

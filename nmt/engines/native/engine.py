@@ -24,7 +24,8 @@ from nmt.search.hypotheses import (
 from nmt.search.steps import Found
 from nmt.store.config import RESTORE
 from nmt.store.folder import ModelFolder
-from nmt.store.tensors import StoredTensor, require_shapes
+from nmt.store.tensor_names import require_shapes
+from nmt.store.tensors import StoredTensor
 from nmt.system.cores import usable_cores
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 
@@ -247,7 +248,7 @@ def _chosen_kernels() -> str:
 def _load(
     shape: Architecture, tensors: Mapping[str, StoredTensor], kernels: str, name: object
 ) -> "_core.Model":
-    require_shapes(tensors, shape, name)
+    require_shapes({key: each.shape for key, each in tensors.items()}, shape, name)
     fields = (
         shape.vocabulary,
         shape.source_vocabulary,

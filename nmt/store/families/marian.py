@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.store.config import (
     CONFIG,
@@ -18,8 +17,8 @@ from nmt.store.config import (
     TokenizerFiles,
     Training,
     read_json,
-    read_licence,
 )
+from nmt.store.families.huggingface import explained_config, read_licence, usual_decoding
 from nmt.store.folder import ModelFolder
 from nmt.store.tensors import StoredTensor
 from nmt.text.languages import is_code
@@ -29,10 +28,6 @@ from nmt.tokenization.tags import tag_languages
 
 if TYPE_CHECKING:
     from nmt.model.transformer import Transformer
-
-
-_LONGEST = 200  # tokens; OPUS-MT was trained on single sentences
-_LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
 
 
 class MarianFolder(ModelFolder):
@@ -45,14 +40,32 @@ class MarianFolder(ModelFolder):
 
     @staticmethod
     def describe(path: Path) -> ModelConfig:
-        return _read_config(path)
-
-    def load_model(self) -> "Transformer":
-        from nmt.store.families.marian_reading import read_marian_weights
-        from nmt.store.weights import build_model, from_arrays
-
-        path, shape = self.weights_file(), self.config.architecture
-        return build_model(from_arrays(read_marian_weights(path, shape)), shape, path)
+        stored = read_json(path / CONFIG)
+        settings = read_json(path / TOKENIZER_CONFIG, optional=True)
+        notes = read_json(path / NOTES, optional=True)
+        separate = not stored.get("share_encoder_decoder_embeddings", True)
+        files = dict(FILES)
+        if not separate:
+            del files["target_vocabulary"]
+        elif not (settings.get("separate_vocabs") or (path / FILES["target_vocabulary"]).exists()):
+            files["target_vocabulary"] = files["vocabulary"]  # two matrices, with the same pieces
+        tags = tag_languages(read_json(path / FILES["vocabulary"]))
+        sources = notes.get("source_languages") or _languages(settings.get("source_lang"))
+        # A fine-tuned model keeps every tag, but is meant for the language that it names.
+        targets = notes.get("target_languages", tags or _languages(settings.get("target_lang")))
+        with explained_config(path):
+            positions = stored.get("max_position_embeddings", 1024) - 1
+            return ModelConfig(
+                _architecture(stored, separate),
+                list(map(str, sources)),
+                list(map(str, targets)),
+                TokenizerFiles(MarianTokenizer.kind, files),
+                Decoding(**notes["decoding"]) if "decoding" in notes else usual_decoding(positions),
+                Training(finished=True),
+                family="OPUS-MT",
+                licence=read_licence(path),
+                directions=msgspec.convert(notes.get("directions", []), list[Direction]),
+            )
 
     def load_tensors(self) -> dict[str, StoredTensor]:
         from nmt.store.families.marian_reading import read_marian_weights  # and NumPy with it
@@ -60,38 +73,11 @@ class MarianFolder(ModelFolder):
         arrays = read_marian_weights(self.weights_file(), self.config.architecture)
         return {name: StoredTensor.of(array) for name, array in arrays.items()}
 
+    def load_model(self) -> "Transformer":
+        from nmt.store.weights import build_model
 
-def _read_config(folder: Path) -> ModelConfig:
-    stored = read_json(folder / CONFIG)
-    settings = read_json(folder / TOKENIZER_CONFIG, optional=True)
-    notes = read_json(folder / NOTES, optional=True)
-    separate = not stored.get("share_encoder_decoder_embeddings", True)
-    files = dict(list(FILES.items())[: 3 + separate])
-    if separate and not (
-        settings.get("separate_vocabs") or (folder / files["target_vocabulary"]).exists()
-    ):
-        files["target_vocabulary"] = files["vocabulary"]  # two matrices, with the same pieces
-    tags = tag_languages(read_json(folder / FILES["vocabulary"]))
-    sources = notes.get("source_languages") or _languages(settings.get("source_lang"))
-    # A fine-tuned model keeps every tag, but is meant for the language that it names.
-    targets = notes.get("target_languages", tags or _languages(settings.get("target_lang")))
-    try:
-        longest = max(8, min(_LONGEST, stored.get("max_position_embeddings", _LONGEST) - 1))
-        decoding = {"max_source_length": longest, "length_ratio": _LENGTH_RATIO}
-        return ModelConfig(
-            _architecture(stored, separate),
-            list(map(str, sources)),
-            list(map(str, targets)),
-            TokenizerFiles(MarianTokenizer.kind, files),
-            Decoding(**notes.get("decoding", decoding)),
-            Training(finished=True),
-            family="OPUS-MT",
-            licence=read_licence(folder),
-            directions=msgspec.convert(notes.get("directions", []), list[Direction]),
-        )
-    except (KeyError, TypeError, ValueError, msgspec.ValidationError) as error:
-        fault = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise NmtError(f"{folder / CONFIG} is not a model that nmt can run: {fault}.") from error
+        arrays = {name: tensor.data for name, tensor in self.load_tensors().items()}
+        return build_model(arrays, self.config.architecture, self.weights_file())
 
 
 def _architecture(stored: dict[str, Any], separate: bool) -> Architecture:

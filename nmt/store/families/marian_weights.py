@@ -20,7 +20,7 @@ def marian_weights(ours: Weights, shape: Architecture) -> Weights:
     """Return our weights under MarianMTModel's names. They must already have a row for `<pad>`."""
     if shape.sinusoids == "interleaved":
         order = torch.arange(shape.width).view(-1, 2).T.flatten()
-        ours = {name: _reordered(name, tensor, order) for name, tensor in ours.items()}
+        ours = {name: _permute_features(name, tensor, order) for name, tensor in ours.items()}
     theirs = {"final_logits_bias": ours["output_bias"][None]}
     if shape.source_vocabulary:
         theirs |= {SOURCE: ours["source_embeddings.weight"], TARGET: ours["embeddings.weight"]}
@@ -31,7 +31,7 @@ def marian_weights(ours: Weights, shape: Architecture) -> Weights:
     return {name: tensor.contiguous().clone() for name, tensor in theirs.items()}
 
 
-def _reordered(name: str, tensor: Tensor, order: Tensor) -> Tensor:
+def _permute_features(name: str, tensor: Tensor, order: Tensor) -> Tensor:
     """Return `tensor` with the features of the residual stream permuted by `order`.
 
     This turns a model with interleaved sinusoids into one with Marian's layout of them.

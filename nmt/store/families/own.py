@@ -1,14 +1,14 @@
 """Folders that `nmt train` wrote: a config, a tokenizer and weights, with nothing pickled."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError, safe_open
 
 from nmt.errors import NmtError, explained
-from nmt.store.config import CONFIG, RESTORE, WEIGHTS, ModelConfig, read_config
+from nmt.store.config import RESTORE, WEIGHTS, ModelConfig, read_config
 from nmt.store.folder import ModelFolder
+from nmt.store.tensor_names import require_shapes
 from nmt.store.tokenizer_files import TOKENIZER_NAMES
 
 if TYPE_CHECKING:
@@ -35,17 +35,12 @@ class OwnFolder(ModelFolder):
         return build_model(read_tensors(path), self.config.architecture, path)
 
     def check_weights(self) -> None:
-        """The file's header shows whether it is whole, and of the size that the config gives."""
-        path, architecture = self.weights_file(), self.config.architecture
+        """The file's header shows whether it is whole, and has the tensors that it should."""
+        path = self.weights_file()
         try:
             with explained(f"read {path}", RESTORE), safe_open(path, framework="numpy") as file:
                 names = file.keys()
-                count = sum(math.prod(file.get_slice(name).get_shape()) for name in names)
-                count -= architecture.width * architecture.start_vector
+                shapes = {name: file.get_slice(name).get_shape() for name in names}
         except SafetensorError as error:
             raise NmtError(f"{path} is damaged or cut short. {RESTORE}") from error
-        if count != architecture.parameters:
-            raise NmtError(
-                f"{path} holds {count:,} parameters, but {CONFIG} describes "
-                f"{architecture.parameters:,}. {RESTORE}"
-            )
+        require_shapes(shapes, self.config.architecture, path)

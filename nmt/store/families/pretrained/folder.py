@@ -18,15 +18,14 @@ from nmt.store.config import (
     NOTES,
     RESTORE,
     WEIGHTS,
-    Decoding,
     ModelConfig,
     TokenizerFiles,
     Training,
     listed,
     read_json,
-    read_licence,
     require_known_version,
 )
+from nmt.store.families.huggingface import explained_config, read_licence, usual_decoding
 from nmt.store.families.pretrained.architectures import read_architecture
 from nmt.store.families.pretrained.families import CLASSES, Family, Stored, family_of
 from nmt.store.families.pretrained.vocabulary import (
@@ -52,8 +51,6 @@ _IN_NOTES = *LANGUAGES_AND_DECODING, "training", "licence"
 
 _LOADING_BYTES = 5  # for each parameter: in fp32, and in int8 while it is converted
 _TAGS = 8  # positions to leave for an instruction or tags, and the end token
-_LONGEST = 200  # tokens; these models were trained on single sentences
-_LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
 
 
 class PretrainedFolder(ModelFolder):
@@ -70,21 +67,17 @@ class PretrainedFolder(ModelFolder):
     def describe(path: Path) -> ModelConfig:
         stored, notes = read_json(path / CONFIG), read_json(path / NOTES, optional=True)
         family, subwords = _family_and_subwords(path)
-        try:
+        with explained_config(path):
             architecture = read_architecture(stored)
-            longest = max(8, min(_LONGEST, architecture.table_positions - _TAGS))
             published = ModelConfig(
                 architecture,
                 *family.languages(stored, subwords.pieces),
                 TokenizerFiles(PretrainedTokenizer.kind, {}),
-                Decoding(longest, _LENGTH_RATIO),
+                usual_decoding(architecture.table_positions - _TAGS),
                 Training(finished=True),
                 family.name,
                 read_licence(path) or family.licence,
             )
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            fault = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise NmtError(f"{path / CONFIG} is not a model that nmt can run: {fault}.") from error
         if len(subwords.pieces) > stored["vocab_size"]:
             raise NmtError(
                 f"The tokenizer in {path} has {len(subwords.pieces):,} pieces, but {CONFIG} says "

@@ -1,6 +1,7 @@
 """Load one of transformers' models safely, and give it the methods of our own Transformer."""
 
 import copy
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,12 +16,14 @@ from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.store.config import RESTORE
 from nmt.store.families.pretrained.families import CLASSES, Stored
-from nmt.store.weights import Weights, read_tensors, require_sound
+from nmt.store.weights import Weights, read_tensors, require_intact
 
 OUTPUT = "lm_head.weight"
 # Of config.json, only a class's own fields and these are passed on. Other keys can make
 # transformers download and run code, such as an attention kernel.
 _EXTRA_KEYS = "tie_word_embeddings", "decoder_start_token_id"
+
+_CHANGING_SETTINGS = threading.Lock()
 
 
 def read_network(
@@ -30,7 +33,7 @@ def read_network(
     weights: Weights = {}
     for path in files:
         part = read_tensors(path)
-        require_sound(part, path)
+        require_intact(part, path)
         weights |= part
     mismatch = NmtError(
         f"{files[0]} does not hold the tensors that {config_path} describes. {RESTORE}"
@@ -39,7 +42,7 @@ def read_network(
         # Before anything is built, so that a config cannot make us allocate more than its weights.
         if sum(t.numel() for t in weights.values()) < architecture.parameters // 2:
             raise mismatch
-        output = _settle_embeddings(weights, stored)
+        output = _keep_one_embedding_matrix(weights, stored)
         network, report = _from_tensors(stored, architecture, weights)
     except (AttributeError, KeyError, RuntimeError, StopIteration, TypeError, ValueError) as error:
         raise mismatch from error
@@ -56,7 +59,7 @@ def embeddings_name(stored: Stored) -> str:
     return "shared.weight" if stored["model_type"] == "t5" else "model.shared.weight"
 
 
-def _settle_embeddings(weights: Weights, stored: Stored) -> Tensor | None:
+def _keep_one_embedding_matrix(weights: Weights, stored: Stored) -> Tensor | None:
     """Leave one copy of the embeddings in `weights`. Remove and return any output layer.
 
     Published files hold the embeddings under any of their names, or under all of them.
@@ -88,17 +91,18 @@ def _from_tensors(
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Hold back transformers' progress bars and advice, which are not meant for our users."""
+    """Hold back transformers' progress bars and advice, and then put its settings back."""
     logging = transformers.utils.logging
-    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if has_bars:
-            logging.enable_progress_bar()
+    with _CHANGING_SETTINGS:
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()
+        # `disable_progress_bar` would also reset the choices of bars in huggingface_hub.
+        hook = logging.set_tqdm_hook(lambda _, items, __: logging.EmptyTqdm(*items))
+        try:
+            yield
+        finally:
+            logging.set_verbosity(verbosity)
+            logging.set_tqdm_hook(hook)
 
 
 def stored_weights(network: Any, stored: Stored) -> Weights:
