@@ -1,13 +1,33 @@
 """The exceptions that nmt raises on purpose, and helpers for their messages."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 WRITABLE = "Check the path, its permissions and the free disk space."
 
 
+class Option(NamedTuple):
+    """An option that a message names. The server spells it as a field of its requests."""
+
+    name: str
+    value: str
+
+    def __str__(self) -> str:
+        return f"--{self.name} {self.value}"
+
+
 class NmtError(Exception):
-    """Something that the user can put right. The message says what is wrong and what to do."""
+    """Something that the user can put right. The message says what is wrong and what to do.
+
+    The message may be given in parts, some of them `Option`s.
+    """
+
+    def __str__(self) -> str:
+        return self.message(str)
+
+    def message(self, spell: Callable[[Option], str]) -> str:
+        return "".join(spell(part) if isinstance(part, Option) else str(part) for part in self.args)
 
 
 class UsageError(NmtError):

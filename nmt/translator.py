@@ -9,7 +9,7 @@ from nmt.engines.interface import Engine
 from nmt.errors import UsageError
 from nmt.files.jobs import plan_jobs
 from nmt.files.translation import FileOptions, FileReport, FileTranslator
-from nmt.formats.core.messages import Match
+from nmt.formats.core.matches import Match
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.formats.kinds import format_named
 from nmt.search.hypotheses import DEFAULT_BEAM
@@ -17,8 +17,8 @@ from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, as_paths
-from nmt.system.lines import DEFAULT_ENCODING
 from nmt.translating.assembly import Result
 from nmt.translating.glossary import Glossary, read_glossary
 from nmt.translating.memory import TranslationMemory
@@ -134,14 +134,14 @@ class Translator:
         `progress` is called with the share of the work done since its last call; for a pipe, whose
         length is unknown, with the number of lines instead.
         """
-        format, language = format and format_named(format), self.config.source_language
-        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, format, update)
+        chosen, language = format_named(format) if format else None, self.config.source_language
+        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, chosen, update)
         if update and options.as_json:
             raise UsageError("--update writes catalogues, so it cannot go with --json or --n-best.")
         paths, protected, memory = as_paths(source), self._loaded_from, self._pipeline.memory
         if update and memory:  # an output may be its own memory
             protected = list({*protected} - {*_files_in(memory.paths)})
-        jobs = plan_jobs(paths, os.fspath(output), protected, format, language, update)
+        jobs = plan_jobs(paths, os.fspath(output), protected, chosen, language, update)
         return FileTranslator(self._pipeline, options, progress).run(jobs)
 
 

@@ -14,11 +14,11 @@ from typer.testing import CliRunner
 import nmt
 from nmt.commands.app import build_app
 from nmt.files import documents
-from nmt.formats.core.edits import Source
+from nmt.formats.core.source import Source
 from nmt.formats.kinds import format_of
 from nmt.model.architecture import Architecture
 from nmt.model.transformer import Transformer
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.system.encodings import DEFAULT_ENCODING
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -118,5 +118,5 @@ def free_port():
 
 
 def read_document(path, language=None, target_language=None):
-    blank = Source("", str(path), language, target_language, format_of(path))
+    blank = Source("", str(path), format_of(path), language, target_language)
     return documents.read_document(path, blank, DEFAULT_ENCODING)

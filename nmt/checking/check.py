@@ -15,8 +15,8 @@ from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, PlacedPair
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, write_whole
-from nmt.system.lines import DEFAULT_ENCODING
 from nmt.text.normalisation import tidy
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,8 @@ from nmt.commands.options import (
     file_option,
 )
 from nmt.errors import counted
-from nmt.system.lines import DEFAULT_ENCODING, json_line
+from nmt.system.encodings import DEFAULT_ENCODING
+from nmt.system.lines import json_line
 from nmt.text.normalisation import tidy
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import nmt
 from nmt.commands.console import Bar
 from nmt.commands.options import Device, Encoding, From, Json, Quiet, Threads, To, file_option
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.system.encodings import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from nmt.evaluation.evaluate import Evaluation

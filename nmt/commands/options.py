@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.system.encodings import DEFAULT_ENCODING
 
 
 def file_option(*names: str, help: str, metavar: str = "FILE") -> object:

@@ -19,7 +19,7 @@ from nmt.commands.options import (
 )
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.server.serve import DEFAULT_HOST, DEFAULT_PORT
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.system.encodings import DEFAULT_ENCODING
 
 # How long a thread may keep Python's lock from another. A short request needs the lock a dozen
 # times, and with the default of 5 ms would wait that long for a document each time.

@@ -25,7 +25,7 @@ from nmt.commands.options import (
 from nmt.commands.verdict import verdict_rows
 from nmt.errors import Interrupted
 from nmt.store.verdict import Advice
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.training.plan.budget import duration
 from nmt.training.plan.options import DEFAULT_SEED
 

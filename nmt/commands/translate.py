@@ -26,10 +26,10 @@ from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, counted
 from nmt.files.jobs import Action, plan_jobs
 from nmt.files.translation import FileReport
-from nmt.formats.kinds import FORMATS, TEXT, format_named
+from nmt.formats.kinds import format_named
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.published import MissingLanguage, recommendation
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.system.encodings import DEFAULT_ENCODING
 
 _MOST_UNSURE = 0.5  # of the texts; with more, a published model is recommended
 
@@ -85,7 +85,9 @@ def translate(
     ] = None,
     format: Annotated[
         str | None,
-        Option(metavar="NAME", help=f"Read as {TEXT}, {', '.join(FORMATS)}, whatever the name."),
+        Option(
+            metavar="NAME", help="Read as text, po, markdown or another format, whatever the name."
+        ),
     ] = None,
     update: Annotated[
         bool,
@@ -103,7 +105,8 @@ def translate(
     """Translate text, line for line, or an app's strings, office files, subtitles and web pages."""
     sources, destination = paths or [Path("-")], output or "-"
     # Before the model is loaded, so that a mistyped name is refused at once.
-    planned = plan_jobs(sources, destination, [], format and format_named(format), update=update)
+    chosen = format_named(format) if format else None
+    planned = plan_jobs(sources, destination, [], chosen, update=update)
     jobs = [job for job in planned if job.action is not Action.PASS_OVER]
     command = shlex.join(given_words(context, ["model", "source_language", "target_language"]))
     try:

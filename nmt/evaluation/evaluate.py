@@ -24,8 +24,8 @@ from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, as_paths, write_whole
-from nmt.system.lines import DEFAULT_ENCODING
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from nmt.errors import NmtError, UsageError
 from nmt.formats.catalogues.names import is_keyed
-from nmt.formats.core.messages import Message, Status
 from nmt.formats.corpora.aligned import are_keyed, require_aligned
 from nmt.formats.corpora.catalogues import is_catalogue, read_messages
 from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.folders import catalogues_among, files_in
 from nmt.formats.corpora.keyed import matching_files, paired_messages
-from nmt.formats.corpora.pairs import CorpusOptions, Pair
+from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, Pair
 from nmt.spans.marked import Marked, Role
 from nmt.system.files import PathLike, as_paths
 from nmt.system.lines import read_lines
@@ -30,7 +29,9 @@ class TestSet:
     name: str
     language: str | None
     source_language: str | None = None
-    messages: list[Message] = field(default_factory=list)  # one for each line, if from catalogues
+    messages: list[MarkedPair] = field(
+        default_factory=list
+    )  # one for each line, if from catalogues
     originals: Path | None = None  # the file or folder of an app's messages, if it was given
 
 
@@ -48,7 +49,7 @@ def read_files(source: PathLike | None, paths: list[Path], reading: CorpusOption
 def read_corpora(corpora: CorpusFiles, reading: CorpusOptions) -> TestSet:
     messages = []
 
-    def noted(message: Message) -> list[Pair]:
+    def noted(message: MarkedPair) -> list[Pair]:
         messages.append(message)
         return [(plain_text(message.source), plain_text(message.target))]
 
@@ -76,7 +77,7 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
     reading = CorpusOptions(None, None, encoding, test.source_language, test.language)
     by_key, by_source = {}, {}
     for message in _messages_in(path, test, reading):
-        if message.status is not Status.UNTRANSLATED:
+        if message.target.text.strip():
             source, text = plain_text(message.source), plain_text(message.target)
             by_key[message.key, source] = by_source[source] = text
     lines = [
@@ -90,7 +91,7 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
     return lines
 
 
-def _messages_in(path: Path, test: TestSet, reading: CorpusOptions) -> Iterator[Message]:
+def _messages_in(path: Path, test: TestSet, reading: CorpusOptions) -> Iterator[MarkedPair]:
     if test.originals and are_keyed(test.originals, path):
         return paired_messages(matching_files(test.originals, path, files_in(path)), reading)
     if is_keyed(path):

@@ -7,7 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from nmt.errors import WRITABLE, NmtError, explained
-from nmt.formats.catalogues.names import is_keyed, language_and_family
+from nmt.files.reading import parse_document
+from nmt.formats.catalogues.names import language_and_family
+from nmt.formats.catalogues.updating import loses_translations, updated
 from nmt.formats.core.document import (
     MAX_DOCUMENT_BYTES,
     Document,
@@ -15,11 +17,11 @@ from nmt.formats.core.document import (
     read_content,
     read_source,
 )
-from nmt.formats.core.edits import Source
-from nmt.formats.kinds import KEYED, PACKAGES
-from nmt.formats.office.package import MAX_PACKAGE_BYTES, Package, read_package
+from nmt.formats.core.format import Holds
+from nmt.formats.core.source import Source
+from nmt.formats.office.package import MAX_PACKAGE_BYTES, Package
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import replacing_by_name
-from nmt.system.lines import DEFAULT_ENCODING
 from nmt.text.languages import same_language
 
 
@@ -29,31 +31,22 @@ def read_document(
     """`blank` has the name, format and languages. `earlier` is a catalogue to bring up to date."""
     if earlier:
         return _updated(path, blank, encoding, earlier)
-    limit = MAX_PACKAGE_BYTES if blank.format in PACKAGES else MAX_DOCUMENT_BYTES
+    limit = MAX_PACKAGE_BYTES if blank.format.parts else MAX_DOCUMENT_BYTES
     return parse_document(read_content(path, limit), blank, encoding)
 
 
-def parse_document(content: bytes, blank: Source, encoding: str) -> Document | Package:
-    if blank.format in PACKAGES:
-        return read_package(content, blank)
-    return open_document(content, blank, encoding).read()
-
-
 def _updated(path: Path | None, blank: Source, encoding: str, earlier: Path) -> Document:
-    from nmt.formats.catalogues.updating import updated
-
-    if path and blank.format in KEYED:
+    if path and blank.format.holds is Holds.ONE_LANGUAGE:
         _require_target_language(path, earlier, blank)
     original = open_document(read_content(path), blank, encoding)
     # `--encoding` is for the input, and outputs are in UTF-8. But Java's are in ASCII if the input
     # was not, so they can be read like the input, as a person's own in Latin-1 must be.
-    if not (blank.format == "properties" or (path and path.samefile(earlier))):
+    if not (blank.format.escape_to_ascii or (path and path.samefile(earlier))):
         encoding = DEFAULT_ENCODING
     output = replace(blank, name=str(earlier), is_output=True)
-    beside = []
-    if blank.format == "android" and earlier.absolute().parent.name.startswith("values"):
-        others = (each for each in earlier.parent.glob("*.xml") if not each.samefile(earlier))
-        beside = [read_source(each, "android", encoding) for each in others if is_keyed(each)]
+    beside = [
+        read_source(f, blank.format, encoding) for f in blank.format.shares_keys_with(earlier)
+    ]
     return updated(open_document(read_content(earlier), output, encoding), original, beside)
 
 
@@ -76,8 +69,6 @@ def variety_of(output: Path | None, language: str | None) -> str | None:
 
 def loses_translations_of(target: Path, content: bytes, blank: Source) -> bool:
     """Return whether the catalogue at `target` may have translations that `content` lacks."""
-    from nmt.formats.catalogues.updating import loses_translations
-
     try:
         old, new = (
             open_document(c, blank, DEFAULT_ENCODING) for c in (read_content(target), content)

@@ -10,9 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError, explained
+from nmt.formats.core.format import Format, Holds
 from nmt.formats.kinds import (
-    CATALOGUES,
-    KEYED,
     format_of,
     is_asset,
     is_named_as_text,
@@ -53,7 +52,7 @@ def plan_jobs(
     paths: Sequence[Path],
     destination: str,
     protected: Sequence[Path],
-    format: str | None = None,
+    format: Format | None = None,
     language: str | None = None,
     update: bool = False,
 ) -> list[Job]:
@@ -89,15 +88,16 @@ def plan_jobs(
     return jobs
 
 
-def _needs_own_output(job: Job, format: str | None) -> bool:
+def _needs_own_output(job: Job, format: Format | None) -> bool:
     """A template must stay empty, and a file of one language has no room for another."""
     if job.source is None or job.action is Action.COPY:
         return job.source is None
-    return job.source.suffix == ".pot" or (format or format_of(job.source)) not in CATALOGUES
+    format = format or format_of(job.source)
+    return job.source.suffix == ".pot" or not (format and format.holds is Holds.BOTH_LANGUAGES)
 
 
 def _jobs_into_folder(
-    paths: Sequence[Path], output: Path | None, format: str | None, language: str | None
+    paths: Sequence[Path], output: Path | None, format: Format | None, language: str | None
 ) -> list[Job]:
     if output is None or output.is_file():
         raise UsageError("With several files or a folder, give -o a folder to write them into.")
@@ -130,12 +130,12 @@ def _is_into_android_language(source: Path, target: Path) -> bool:
     return folders[0] == "values" and folders[1].startswith("values-")
 
 
-def _is_translatable(path: Path, format: str | None, language: str | None) -> bool:
+def _is_translatable(path: Path, format: Format | None, language: str | None) -> bool:
     named = format_of(path, language)
-    if named in KEYED and not format:
+    if named and named.holds is Holds.ONE_LANGUAGE and not format:
         from nmt.formats.catalogues.names import holds_messages  # slow to import
 
-        return holds_messages(path, language)
+        return holds_messages(path, named, language)
     if named or (format and not is_asset(path)):
         return True
     if not is_named_as_text(path, language):

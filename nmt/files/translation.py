@@ -16,32 +16,20 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 from nmt.errors import NmtError, UsageError, counted, explained
 from nmt.files.jobs import Action, Job
+from nmt.files.reading import plain_text_only
 from nmt.files.warnings import Warnings
-from nmt.formats.kinds import (
-    CATALOGUES,
-    KEYED,
-    TEXT,
-    format_of,
-    is_asset,
-    refuse_by_content,
-    refuse_by_name,
-)
+from nmt.formats.core.format import TEXT, Format, Holds
+from nmt.formats.kinds import format_of, holds, is_asset
 from nmt.search.hypotheses import DEFAULT_BEAM
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import replacing
-from nmt.system.lines import (
-    COMPRESSION,
-    DEFAULT_ENCODING,
-    json_line,
-    plain_name,
-    read_blocks,
-    stream_blocks,
-)
+from nmt.system.lines import COMPRESSION, json_line, plain_name, read_blocks, stream_blocks
 from nmt.translating.pipeline import OnLinesDone, Pipeline, to_translation
 from nmt.translating.results import Translation
 
 if TYPE_CHECKING:
     from nmt.formats.core.document import Document
-    from nmt.formats.core.edits import Source
+    from nmt.formats.core.source import Source
     from nmt.formats.office.package import Package
 
 log = logging.getLogger(__name__)
@@ -61,7 +49,7 @@ class FileOptions:
     n_best: int | None = None
     as_json: bool = False
     encoding: str = DEFAULT_ENCODING
-    format: str | None = None  # overrules each file's extension
+    format: Format | None = None  # overrules each file's extension
     update: bool = False  # fill only what an existing output lacks
 
 
@@ -123,12 +111,12 @@ class FileTranslator:
         if job.action is Action.PASS_OVER:
             self._warnings.add(job.name, "a link to a folder, or to nothing, is not followed")
         elif self._is_update(job) and (
-            job.action is Action.COPY or format not in KEYED + CATALOGUES
+            job.action is Action.COPY or not (format and format.is_catalogue)
         ):
             self._keep_output(job)
         elif path and job.action is Action.COPY:
             self._copy(job, path)
-        elif format and format != TEXT:
+        elif format and format is not TEXT:
             self._read_document(job, format)
         elif path is None or job.size is None:
             self._stream(job, self._blocks(job))
@@ -139,15 +127,17 @@ class FileTranslator:
             lines = sum(map(len, self._blocks(job)))
             self._stream(job, self._blocks(job), lines)
 
-    def _blank_source(self, job: Job, format: str) -> "Source":
+    def _blank_source(self, job: Job, format: Format) -> "Source":
         from nmt.files.documents import variety_of
-        from nmt.formats.core.edits import Source
+        from nmt.formats.core.source import Source
 
         config = self._pipeline.config
-        target = variety_of(job.target if format in KEYED else None, config.target_language)
-        return Source("", job.name, config.source_language, target, format, self._linked)
+        target = variety_of(
+            job.target if format.holds is Holds.ONE_LANGUAGE else None, config.target_language
+        )
+        return Source("", job.name, format, config.source_language, target, self._linked)
 
-    def _read_document(self, job: Job, format: str) -> None:
+    def _read_document(self, job: Job, format: Format) -> None:
         from nmt.files.documents import read_document  # seldom needed
 
         blank = self._blank_source(job, format)
@@ -156,7 +146,7 @@ class FileTranslator:
             (job, read_document(job.source, blank, self._options.encoding, earlier))
         )
 
-    def _format_of(self, job: Job) -> str | None:
+    def _format_of(self, job: Job) -> Format | None:
         language = self._pipeline.config.source_language
         return self._options.format or (format_of(job.source, language) if job.source else None)
 
@@ -181,17 +171,12 @@ class FileTranslator:
 
     def _blocks(self, job: Job) -> Iterator[list[str]]:
         """Yield the lines of plain text. Unless the user has said so, make sure that it is that."""
-        encoding, is_sure = self._options.encoding, self._options.format == TEXT
+        encoding, format = self._options.encoding, self._options.format
         if job.source is None:
             blocks = stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), job.name, encoding)
         else:
             blocks = read_blocks(job.source, encoding)
-            if not is_sure:
-                refuse_by_name(job.source, self._pipeline.config.source_language)
-        for index, block in enumerate(blocks):
-            if not (index or is_sure):
-                refuse_by_content(block, job.name)
-            yield block
+        return plain_text_only(blocks, job.name, format, self._pipeline.config.source_language)
 
     def _copy(self, job: Job, path: Path) -> None:
         with explained(f"read {path}", "Check its permissions."):
@@ -207,7 +192,7 @@ class FileTranslator:
         self._report.copied.append(job.name)
         if not is_asset(path):
             reason = "it is no format that nmt translates"
-            if format_of(path) in KEYED:
+            if holds(path) is Holds.ONE_LANGUAGE:
                 reason = "it seems to hold no messages in the source language. If it does, name it"
             self._warnings.add(job.name, f"copied untranslated, since {reason}")
 
@@ -264,8 +249,8 @@ class FileTranslator:
         from nmt.files.documents import loses_translations_of
         from nmt.formats.core.document import read_content
 
-        format, target, is_update = str(self._format_of(job)), job.target, self._is_update(job)
-        if target and format in KEYED + CATALOGUES and os.path.isfile(target):
+        format, target, is_update = self._format_of(job), job.target, self._is_update(job)
+        if target and format and format.is_catalogue and os.path.isfile(target):
             if is_update and content == read_content(target):
                 self._report.unchanged.append(job.name)
                 return
@@ -288,7 +273,7 @@ class FileTranslator:
         if target and os.path.isfile(target) and (format := format_of(target)):
             from nmt.formats.catalogues.names import is_keyed
 
-            if format in CATALOGUES or is_keyed(target):
+            if format.holds is Holds.BOTH_LANGUAGES or is_keyed(target):
                 self._back_up(target)
 
     def _search_arguments(self, jobs: Sequence[Job], lines: int) -> tuple[int, int, OnLinesDone]:

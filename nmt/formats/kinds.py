@@ -3,50 +3,18 @@
 import os
 import re
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
-from nmt.errors import NmtError, UsageError
+from nmt.errors import NmtError, Option, UsageError
+from nmt.formats.core.format import IF_TEXT, TEXT, Format, Holds
 from nmt.system.lines import open_bytes, plain_name
 from nmt.text.languages import is_code, same_language
 
-TEXT = "text"
-
-# By the name that `--format` takes: the module that reads it, and its extensions. A module has
-# `edits` and `facts`, but for those listed in KEYED and PACKAGES.
-FORMATS = {
-    "srt": ("subtitles.subrip", "srt"),
-    "vtt": ("subtitles.subrip", "vtt"),
-    "ass": ("subtitles.substation", "ass ssa"),
-    "po": ("catalogues.po", "po pot"),
-    "xliff": ("catalogues.xliff", "xlf xliff sdlxliff mqxliff mxliff"),
-    "qt": ("catalogues.qt", "ts"),
-    "xcstrings": ("catalogues.xcstrings", "xcstrings"),
-    "json": ("catalogues.json_messages", "json jsonc arb"),
-    "yaml": ("catalogues.yaml_messages", "yaml yml"),
-    "android": ("catalogues.android", "xml"),
-    "strings": ("catalogues.apple_strings", "strings"),
-    "properties": ("catalogues.properties", "properties"),
-    "markdown": ("markup.markdown", "md markdown mdown mkd"),
-    "mdx": ("markup.markdown", "mdx"),
-    "html": ("markup.html", "html htm xhtml"),
-    "docx": ("office.ooxml", "docx"),
-    "pptx": ("office.ooxml", "pptx"),
-    "odt": ("office.opendocument", "odt odp"),
-    "epub": ("office.epub", "epub"),
-}
-KEYED = "json", "yaml", "android", "strings", "properties"  # of one language; each has `tree`
-CATALOGUES = "po", "xliff", "qt", "xcstrings"  # of both; each has `tree` and `catalogues` too
-PACKAGES = "docx", "pptx", "odt", "epub"  # zip files; each has `parts`
-# The formats of a package's parts, and their modules.
-PARTS = {
-    "ooxml": "office.ooxml",
-    "odf": "office.opendocument",
-    "xhtml": "markup.html",
-    "opf": "office.epub",
-}
-
-# These extensions have other uses, such as TypeScript, or text in Tsonga or Standard Arabic.
-_MARKS = {"ts": r"<TS\b", "xml": r"<resources\b", "arb": r"\A\W*?\{\s*[\"}]"}
+_FOLDERS = "subtitles", "catalogues", "markup", "office"
+_DECLARATION = re.compile(r'\n(\w+) = Format\(\s*"(\w+)",\s*"([\w ]+)"')
 _HEAD_BYTES = 8192
 _HEAD_LINES = 50  # enough to tell a structured file from plain text
 _SETTINGS = re.compile(
@@ -55,9 +23,6 @@ _SETTINGS = re.compile(
     r"|l10n|gradle|local|log4j2?|.*[.-](?:config|schema|lock))(?:[.-](?!nls)[\w.-]+)?"
     r"\.(?:jsonc?|ya?ml|properties)"
 )
-_BY_EXTENSION = {
-    each: name for name, (_, extensions) in FORMATS.items() for each in extensions.split()
-}
 
 # These hold nothing to translate.
 _ASSETS = """
@@ -109,17 +74,47 @@ _BEGINNINGS = {
 }
 
 
-def format_named(name: str) -> str:
+class Declared(NamedTuple):
+    """Where a `Format` is declared, with its name and extensions."""
+
+    name: str
+    extensions: list[str]
+    module: str
+    variable: str
+
+    def load(self) -> Format:
+        return getattr(import_module(self.module), self.variable)
+
+
+@cache
+def declared_formats() -> list[Declared]:
+    """Find each `NAME = Format("name", "extensions", ...)` in this package's modules.
+
+    Their text is searched, since importing them all would take longer than translating a page.
+    """
+    return [
+        Declared(name, extensions.split(), f"{package}.{module.stem}", variable)
+        for package in (f"{__package__}.{folder}" for folder in _FOLDERS)
+        for folder in import_module(package).__path__
+        for module in sorted(Path(folder).glob("*.py"))
+        for variable, name, extensions in _DECLARATION.findall(module.read_text("utf-8"))
+    ]
+
+
+def format_named(name: str) -> Format:
     """Return the format that `--format` means. An extension will do for a name."""
     name = name.lower().removeprefix(".")
-    if name in (TEXT, "txt"):
+    if name in (TEXT.name, TEXT.extensions):
         return TEXT
-    if name not in FORMATS and name not in _BY_EXTENSION:
-        raise UsageError(f"Unknown --format {name!r}. Choose {TEXT}, {', '.join(FORMATS)}.")
-    return _BY_EXTENSION.get(name, name)
+    for declared in declared_formats():
+        if name == declared.name or name in declared.extensions:
+            return declared.load()
+    raise UsageError("Unknown ", Option("format", repr(name)), f". Choose text, {_names()}.")
 
 
-def format_of(path: Path, language: str | None = None, content: bytes | None = None) -> str | None:
+def format_of(
+    path: Path, language: str | None = None, content: bytes | None = None
+) -> Format | None:
     """An extension that is the code of `language`, such as `.yml` for Iamalele, names no format.
 
     If the file's `content` is given, `path` is only a name, and is not opened.
@@ -127,11 +122,20 @@ def format_of(path: Path, language: str | None = None, content: bytes | None = N
     extension = _extension(path)
     if _SETTINGS.fullmatch(path.name) or _is_language(extension, language):
         return None
-    if extension in _MARKS:
+    format = next((f.load() for f in declared_formats() if extension in f.extensions), None)
+    if format and (signature := format.signatures.get(extension)):
         head = head_of(path) if content is None else _ascii(content[:_HEAD_BYTES])
-        if not re.search(_MARKS[extension], head):
-            return None
-    return _BY_EXTENSION.get(extension)
+        return format if re.search(signature, head) else None
+    return format
+
+
+def holds(path: Path) -> Holds | None:
+    format = format_of(path)
+    return format.holds if format else None
+
+
+def _names() -> str:
+    return ", ".join(declared.name for declared in declared_formats())
 
 
 def head_of(path: Path) -> str:
@@ -168,9 +172,8 @@ def refuse_by_name(path: Path, language: str | None) -> None:
     """Refuse a file whose extension shows that it is not plain text. `.pl` may be Polish."""
     extension = _extension(path)
     if _SETTINGS.fullmatch(path.name):
-        raise _refusal(
-            str(path), "a program's settings, and not its messages", _BY_EXTENSION[extension]
-        )
+        kind = "a program's settings, and not its messages"
+        raise _refusal(str(path), kind, format_named(extension).name)
     if extension in (_ASSETS + _STRUCTURED).split() and not _is_language(extension, language):
         advice = (
             "Translate the .po file that it was made from." if extension in ("mo", "gmo") else ""
@@ -191,11 +194,11 @@ def refuse_by_content(lines: list[str], name: str) -> None:
 
 def _refusal(name: str, kind: str, format: str | None, advice: str = "") -> NmtError:
     if format:
-        problem, advice = f"{name} looks like {kind}.", f"Give --format {format} to read it so."
-    else:
-        problem = f"{name} is {kind}, which nmt cannot translate without damage."
-        advice = advice or f"Convert it to one of: {', '.join(FORMATS)}."
-    return NmtError(f"{problem} {advice} If it is plain text, give --format text.")
+        choice = Option("format", format)
+        return NmtError(f"{name} looks like {kind}. Give ", choice, " to read it so. ", *IF_TEXT)
+    advice = advice or f"Convert it to one of: {_names()}."
+    problem = f"{name} is {kind}, which nmt cannot translate without damage."
+    return NmtError(f"{problem} {advice} ", *IF_TEXT)
 
 
 def _is_language(extension: str, language: str | None) -> bool:

@@ -197,7 +197,7 @@ def _error_response(error: Exception) -> Response:
         status, message = error.status, str(error)
         headers = {"retry-after": "1"} if status in (429, 503) else {}
     elif isinstance(error, NmtError):
-        status, message = 400, str(error)
+        status, message = 400, error.message(lambda option: f"{option.name}={option.value}")
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, {**(error.headers or {})}
     elif isinstance(error, ClientDisconnect):

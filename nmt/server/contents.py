@@ -11,22 +11,18 @@ from typing import Any, Protocol
 import webencodings
 
 from nmt.errors import NmtError
-from nmt.files.documents import parse_document
+from nmt.files.reading import parse_document, plain_text_only
 from nmt.formats.core.document import Document
-from nmt.formats.core.edits import Source
-from nmt.formats.kinds import (
-    TEXT,
-    format_named,
-    format_of,
-    refuse_by_content,
-    refuse_by_name,
-)
+from nmt.formats.core.format import TEXT, Languages
+from nmt.formats.core.source import Source
+from nmt.formats.kinds import format_named, format_of
 from nmt.formats.office.package import Package
 from nmt.server.batching import Task
 from nmt.server.bodies import Upload
 from nmt.server.limits import Limits
 from nmt.spans.marked import Marked
-from nmt.system.lines import DEFAULT_ENCODING, stream_blocks
+from nmt.system.encodings import DEFAULT_ENCODING
+from nmt.system.lines import stream_blocks
 from nmt.translating.assembly import Result
 from nmt.translating.pipeline import OnLinesDone
 from nmt.translating.results import Translation
@@ -143,13 +139,12 @@ def _placed_warnings(
     return [(place, warning) for place, outcome in placed for warning in outcome.warnings]
 
 
-Languages = tuple[str | None, str | None]
-
-
 def read_text(text: str, format: str, languages: Languages) -> Content:
-    if format == TEXT:
+    if format == TEXT.name:
         return PlainText.of(text)
-    return _document_text(text.encode(), Source("", "html", *languages, format), "utf-8")
+    return _document_text(
+        text.encode(), Source("", format, format_named(format), *languages), "utf-8"
+    )
 
 
 def read_file(
@@ -159,18 +154,12 @@ def read_file(
     name, content, encoding = file_name(upload), upload.content, encoding or DEFAULT_ENCODING
     if not webencodings.lookup(encoding):  # Python has codecs too that give no valid text
         raise NmtError(f"Unknown encoding {encoding!r}. Use a name such as cp1252 or utf-16le.")
-    try:
-        chosen = format_named(format) if format else format_of(Path(name), languages[0], content)
-        if chosen and chosen != TEXT:
-            return _document_text(content, Source("", name, *languages, chosen), encoding)
-        if not chosen:
-            refuse_by_name(Path(name), languages[0])
-        every_line = chain.from_iterable(stream_blocks(BytesIO(content), name, encoding))
-        lines = list(islice(every_line, limits.lines + 1))  # enough to be refused for
-        if not chosen:
-            refuse_by_content(lines, name)
-    except NmtError as error:  # its advice names options, which are fields here
-        raise NmtError(re.sub(r"--(format|encoding) ", r"\1=", str(error))) from error
+    chosen = format_named(format) if format else format_of(Path(name), languages[0], content)
+    if chosen and chosen is not TEXT:
+        return _document_text(content, Source("", name, chosen, *languages), encoding)
+    blocks = stream_blocks(BytesIO(content), name, encoding)
+    every_line = chain.from_iterable(plain_text_only(blocks, name, chosen, languages[0]))
+    lines = list(islice(every_line, limits.lines + 1))  # enough to be refused for
     return PlainText(lines, ["\n"] * len(lines))
 
 

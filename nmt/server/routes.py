@@ -8,11 +8,11 @@ from msgspec import UNSET
 from starlette.requests import Request
 from starlette.responses import Response
 
-from nmt.formats.kinds import FORMATS
+from nmt.formats.core.format import Languages
+from nmt.formats.kinds import declared_formats
 from nmt.server.bodies import Upload
 from nmt.server.contents import (
     Content,
-    Languages,
     file_name,
     read_file,
     read_text,
@@ -116,11 +116,11 @@ class Routes:
     async def settings(self, _: Request) -> Settings:
         """Give the limits and the defaults that a page needs."""
         first = (NamedLanguage(code, name_of(code)) for code in self._models.directions[0])
-        extensions = " ".join(["txt", *(extensions for _, extensions in FORMATS.values())])
+        extensions = ["txt", *(each for format in declared_formats() for each in format.extensions)]
         return Settings(
             language=DefaultDirection(*first),
             right_to_left=list(filter(is_right_to_left, self._models.targets)),
-            supported_files_format=[f".{extension}" for extension in extensions.split()],
+            supported_files_format=[f".{extension}" for extension in extensions],
             api_keys=self._needs_key,
             key_required=self._needs_key,
             char_limit=self._limits.text_bytes,

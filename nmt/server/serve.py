@@ -7,8 +7,8 @@ from os import PathLike
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError
 from nmt.server.limits import Limits
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import Paths, as_paths
-from nmt.system.lines import DEFAULT_ENCODING
 
 log = logging.getLogger(__name__)
 

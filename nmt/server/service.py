@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from nmt.errors import NmtError
 from nmt.files.warnings import Warnings
+from nmt.formats.core.format import Languages
 from nmt.server.batching import SHORT_CHARACTERS, Scheduler
-from nmt.server.contents import Content, Languages, Output, language_sample
+from nmt.server.contents import Content, Output, language_sample
 from nmt.server.detection import SAMPLE_CHARACTERS, Detector
 from nmt.server.limits import Limits
 from nmt.server.messages import Detection

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.store.config import DevScores
 from nmt.store.verdict import Verdict, verdict_on
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, as_paths
-from nmt.system.lines import DEFAULT_ENCODING
 from nmt.training.plan.budget import Clock, parse_budget
 from nmt.training.plan.options import DEFAULT_SEED, TrainingOptions
 from nmt.training.plan.settings import parse_overrides

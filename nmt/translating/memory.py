@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.formats.core.messages import Match
+from nmt.formats.core.matches import Match
 from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
 from nmt.spans.marked import Marked, Role, partners
 from nmt.spans.protection import protect

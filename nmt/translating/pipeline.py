@@ -10,7 +10,7 @@ import regex
 
 from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
-from nmt.formats.core.messages import Match
+from nmt.formats.core.matches import Match
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.search.steps import Search, Steps

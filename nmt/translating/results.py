@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from nmt.formats.core.messages import Match
+from nmt.formats.core.matches import Match
 
 
 @dataclass(frozen=True)

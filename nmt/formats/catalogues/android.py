@@ -4,15 +4,20 @@ import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from xml.sax.saxutils import escape
 
-from nmt.formats.catalogues.tree import Node, PluralForm
-from nmt.formats.catalogues.values import Value, escaped, unescaped
-from nmt.formats.core.edits import Source
+from nmt.formats.catalogues import keyed
+from nmt.formats.catalogues.names import is_keyed
+from nmt.formats.core.format import Format, Holds
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node, PluralForm
+from nmt.formats.core.values import Value, escaped, unescaped
 from nmt.formats.core.xml_tree import Element, parse_as
 from nmt.spans.marked import PLACEHOLDER, Marked, Role, Span, TextOrSpan
 from nmt.spans.protection import BLOCK_TAGS, protect
+from nmt.system.encodings import XML_DECLARATION
 
 _CDATA = re.compile(r"(?s)(\s*+<!\[CDATA\[)((?:(?!\]\]>).)*+)(\]\]>\s*+)")
 _QUOTED = re.compile(r'(?s)\s*+"(?:[^"\\]|\\.)*+"\s*+')
@@ -37,13 +42,13 @@ class _StyledValue(Value):
         return self.encode(translation.render(lambda text: escape(escaped(text, "'\""))))
 
 
-def tree(source: Source) -> Node:
+def read(source: Source) -> Reading:
     if not source.text.strip():
-        return Node.file(source.text, [])
+        return keyed.reading(source, Node.file(source.text, []))
     root = parse_as(source, "resources", "Android's resources")
     is_kept = PurePath(source.name).name.startswith("donottranslate") or _is_kept(root)
     children = [_resource(source.text, each, is_kept or _is_kept(each)) for each in root.children()]
-    return Node("", root.start, root.end, children, root.inner_start)
+    return keyed.reading(source, Node("", root.start, root.end, children, root.inner_start))
 
 
 def _is_kept(element: Element) -> bool:
@@ -127,3 +132,21 @@ def _encoded(written: str, content: str, text: str) -> str:
 def _with_edges_escaped(written: str) -> str:
     """Android drops outer and repeated spaces, and takes a leading @ or ? for a reference."""
     return re.sub(r"\A[@?]", r"\\\g<0>", re.sub(r"\A | \Z|(?<= ) (?![^<]*>)", r"\\u0020", written))
+
+
+def _files_beside(path: Path) -> Iterator[Path]:
+    """Android joins the files of one `values` folder, so a string may be in any of them."""
+    if path.absolute().parent.name.startswith("values"):
+        others = (each for each in path.parent.glob("*.xml") if not each.samefile(path))
+        yield from filter(is_keyed, others)
+
+
+ANDROID = Format(
+    "android",
+    "xml",
+    read,
+    Holds.ONE_LANGUAGE,
+    signatures={"xml": r"<resources\b"},
+    shares_keys_with=_files_beside,
+    declaration=XML_DECLARATION,
+)

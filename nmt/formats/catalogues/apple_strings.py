@@ -2,9 +2,12 @@
 
 import re
 
-from nmt.formats.catalogues.tree import Node
-from nmt.formats.catalogues.values import Value, escaped, unescaped
-from nmt.formats.core.edits import Source
+from nmt.formats.catalogues import keyed
+from nmt.formats.core.format import Format, Holds
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
+from nmt.formats.core.values import Value, escaped, unescaped
 
 _SKIPPED = r"(?:\s++|//.*+|/\*(?s:.*?)\*/)*+"
 _STRING = r'"(?:[^"\\]|\\(?s:.))*+"|[\w.$:/-]++'
@@ -14,11 +17,11 @@ _ENTRY = re.compile(
 )
 
 
-def tree(source: Source) -> Node:
+def read(source: Source) -> Reading:
     nodes = []
     for entry in _ENTRY.finditer(source.text):
         if entry["other"]:
-            raise source.fault(
+            raise source.error(
                 entry.start("other"), 'not "key" = "value"; Check its quotes and its semicolon.'
             )
         if entry["value"]:
@@ -29,7 +32,7 @@ def tree(source: Source) -> Node:
         else:
             continue
         nodes.append(Node.message(_decoded(entry["key"]), entry.start("key"), entry.end(), value))
-    return Node.file(source.text, nodes)
+    return keyed.reading(source, Node.file(source.text, nodes))
 
 
 def _decoded(written: str) -> str:
@@ -38,3 +41,6 @@ def _decoded(written: str) -> str:
 
 def _encoded(text: str) -> str:
     return '"' + re.sub(r"(\\\\)|\\u", lambda m: m[1] or "\\U", escaped(text, '"')) + '"'
+
+
+STRINGS = Format("strings", "strings", read, Holds.ONE_LANGUAGE)

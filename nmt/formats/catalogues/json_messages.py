@@ -3,12 +3,15 @@
 import re
 from dataclasses import replace
 
+from nmt.formats.catalogues import keyed
 from nmt.formats.catalogues.json_tree import members, parse
 from nmt.formats.catalogues.keyed import LANGUAGE_KEY, UNTRANSLATABLE
 from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms
-from nmt.formats.catalogues.tree import Node
-from nmt.formats.core.edits import Source
+from nmt.formats.core.format import Format, Holds
 from nmt.formats.core.plurals import forms_of
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
 from nmt.spans.marked import Syntax
 
 _CHROME = Syntax(r"(?P<named>\$[\w@]++\$|\$[1-9])|(?P<literal>\$\$++)")
@@ -18,7 +21,7 @@ _DESCRIBED_SHARE = 0.8  # of the entries. A few odd ones must not get every desc
 _NOTE = re.compile(r"\$schema|\$comment|//.*|_+comments?_*\d*|_.+\.comment")
 
 
-def tree(source: Source) -> Node:
+def read(source: Source) -> Reading:
     root = parse(source)
     nodes = members(root)
     for key, node in nodes.items():
@@ -43,11 +46,11 @@ def tree(source: Source) -> Node:
                 source.warn(node.start, "`_plural` keys give two forms. Use `_one` and `_other`")
     mark_language(source, root)
     mark_plural_forms(source, root)
-    return root
+    return keyed.reading(source, root)
 
 
 def _keep(node: Node) -> None:
-    node.children = node.value = node.translation = None
+    node.children = node.value = None
 
 
 def _mark_locale(source: Source, node: Node) -> None:
@@ -59,7 +62,7 @@ def _mark_locale(source: Source, node: Node) -> None:
 
 
 def _forbids_translation(description: Node) -> bool:
-    about = {key: node.translation or "" for key, node in members(description).items()}
+    about = {key: node.value.text for key, node in members(description).items() if node.value}
     return about.get("type") in ("image", "css") or any(
         UNTRANSLATABLE.fullmatch(text) for key, text in about.items() if key not in _TEXT_KEYS
     )
@@ -79,3 +82,13 @@ def _keep_all_but_text(group: Node) -> None:
             node.is_optional = node.key == "description"
         elif node.value and "$" in node.value.text:
             node.value = replace(node.value, syntax=_CHROME)
+
+
+JSON = Format(
+    "json",
+    "json jsonc arb",
+    read,
+    Holds.ONE_LANGUAGE,
+    signatures={"arb": r'\A\W*?\{\s*["}]'},  # arb is also the code of Standard Arabic
+    may_hold_settings=True,
+)

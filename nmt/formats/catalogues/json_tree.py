@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from functools import partial
 
 from nmt.errors import NmtError
-from nmt.formats.catalogues.tree import Node
-from nmt.formats.catalogues.values import Value
-from nmt.formats.core.edits import Source
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
+from nmt.formats.core.values import Value
 from nmt.formats.core.xml_tree import MAX_DEPTH
 
 _TOKEN = re.compile(r'(?:\s++|//.*+|/\*(?s:.*?)\*/)*+("(?:[^"\\\n]|\\.)*+"|[-+.\w]++|(?s:.)|\Z)')
@@ -38,7 +38,7 @@ class _Parser:
     def expected(self, what: str) -> NmtError:
         found = repr(self.token[1][:20]) if self.token[1] else "the end of the file"
         message = f"not valid JSON: expected {what}, but found {found}. Mend it there."
-        return self._source.fault(self.token.start(1), message)
+        return self._source.error(self.token.start(1), message)
 
     def _take(self) -> re.Match[str]:
         taken, self.token = self.token, next(self._tokens, self.token)
@@ -54,14 +54,15 @@ class _Parser:
         if self.token[1] in _CLOSING:
             return self._group(key, start, depth)
         scalar, token = self._scalar("a value"), self._take()
+        scalar = "" if scalar is None else scalar  # null is a message that is still empty
         if not isinstance(scalar, str):
-            return Node(key, start, token.end(), translation="" if scalar is None else None)
+            return Node(key, start, token.end())
         encode = partial(_encoded, self._escapes_all, "\\/" in token[1])
         return Node.message(key, start, token.end(), Value(*token.span(1), scalar, encode))
 
     def _group(self, key: Hashable, start: int, depth: int) -> Node:
         if depth > MAX_DEPTH:
-            raise self._source.fault(
+            raise self._source.error(
                 start, f"values are nested over {MAX_DEPTH} deep. Flatten them."
             )
         opening, children = self._take(), list[Node]()

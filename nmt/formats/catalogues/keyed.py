@@ -1,23 +1,24 @@
-"""What all files of keyed messages in one language share. Each format only reads its `tree`."""
+"""What all files of keyed messages in one language share. Each format reads only its tree."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 
-from nmt.formats.catalogues.tree import KeyPath, Node, Siblings
-from nmt.formats.catalogues.values import Value
 from nmt.formats.core.access_keys import AccessKeys
-from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.edits import Edit
 from nmt.formats.core.plurals import (
+    adapt_branches,
     example_count,
     forms_of,
     sources_of_forms,
-    with_example,
-    with_examples_in_branches,
-    with_target_branches,
 )
-from nmt.spans.marked import Marked
-from nmt.spans.protection import placeholders
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node, Siblings
+from nmt.formats.core.units import State, Text, Unit, UnitId, filling_edit
 from nmt.text.scripts import has_letters
 
 LANGUAGE_KEY = ("language",)  # of a node that names the file's language, so that all files match
@@ -30,7 +31,31 @@ UNTRANSLATABLE = re.compile(
 _SETTING = re.compile(r"ltr|rtl|true|false|(?=.*(?:yy|MM|dd|HH|mm))[yMdEHhmsaz\W]++|:\w++")
 
 
-def target_shape(source: Source, root: Node) -> Iterator[Edit]:
+def reading(source: Source, root: Node) -> Reading:
+    """Return the reading of a file whose messages are the nodes that have a `value`."""
+    state = State.TRANSLATED if source.is_output else State.UNTRANSLATED
+    for _, node in root.walk():
+        if value := node.value:
+            text = Text("", value, value, state, _example(node, source.target_language))
+            write = partial(_edits, source.target_language)
+            node.unit = Unit(node.start, value.text, value.text, write, [text])
+    return Reading(_units(source, root), tree=root, reshaping=_target_shape(source, root))
+
+
+def _example(node: Node, language: str | None) -> str:
+    if not node.form or node.form.is_ordinal:
+        return ""
+    forms = forms_of(language)
+    return example_count(forms.get(node.form.category, ()), forms.values())
+
+
+def _edits(language: str | None, texts: Sequence[Text]) -> Iterator[Edit]:
+    value = texts[0].source
+    edit = filling_edit(value.start, value.end, texts, itemgetter(""), AccessKeys(), language)
+    yield replace(edit, adds=False)
+
+
+def _target_shape(source: Source, root: Node) -> Iterator[Edit]:
     """Yield the edits that give the file the target's language and plural forms, untranslated."""
     target = source.target_language
     for _, node in root.walk():
@@ -38,7 +63,7 @@ def target_shape(source: Source, root: Node) -> Iterator[Edit]:
             end = node.inner_start if node.children else node.end
             yield Edit.fixed(node.start, end, node.rename(target))
         elif value := node.value:
-            text = with_target_branches(value.text, source.language, target)
+            text = adapt_branches(value.text, source.language, target)
             if text != value.text:
                 yield Edit.fixed(value.start, value.end, value.encode(text))
         groups: defaultdict[Hashable, dict[str, int]] = defaultdict(dict)
@@ -54,7 +79,7 @@ def _plural_edits(source: Source, siblings: Siblings, indices: dict[str, int]) -
     other = nodes.get("other")
     if not (other and other.form):
         return
-    texts = {category: node.translation or "" for category, node in nodes.items()}
+    texts = {category: node.value.text for category, node in nodes.items() if node.value}
     wanted = sources_of_forms(texts, source.language, source.target_language, other.form.is_ordinal)
     if not wanted:
         source.warn(
@@ -72,9 +97,7 @@ def _plural_edits(source: Source, siblings: Siblings, indices: dict[str, int]) -
             yield Edit.fixed(nodes[category].start, nodes[category].end, rename(category))
 
 
-def messages(
-    source: Source, group: Node, path: KeyPath = ()
-) -> Iterator[tuple[KeyPath, Node, Value]]:
+def _units(source: Source, group: Node, path: UnitId = ()) -> Iterator[Unit]:
     """Yield each message that has words, unless a comment says not to translate it."""
     siblings = Siblings(source.text, group)
     for index, node in enumerate(siblings.nodes):
@@ -83,44 +106,9 @@ def messages(
         if UNTRANSLATABLE.fullmatch(above) or (beside and UNTRANSLATABLE.fullmatch(beside[0])):
             continue
         if node.children:
-            yield from messages(source, node, (*path, node.key))
+            yield from _units(source, node, (*path, node.key))
         elif (
-            (value := node.value) and has_letters(value.text) and not _SETTING.fullmatch(value.text)
+            (unit := node.unit) and has_letters(unit.source) and not _SETTING.fullmatch(unit.source)
         ):
-            yield (*path, node.key), node, value
-
-
-def edits(source: Source, root: Node, only: Collection[KeyPath] | None) -> Iterator[Edit]:
-    """`only` has the paths of the messages to translate, or of groups that hold them."""
-    for path, node, value in messages(source, root):
-        if only is None or any(path[:depth] in only for depth in range(len(path) + 1)):
-            text = with_examples_in_branches(value.marked, source.target_language)
-            if node.form and not node.form.is_ordinal:
-                forms = forms_of(source.target_language)
-                counts = forms.get(node.form.category, ())
-                text = with_example(text, example_count(counts, forms.values()))
-            yield _edit(value, text)
-
-
-def _edit(value: Value, text: Marked) -> Edit:
-    plain, key = AccessKeys().split(text)
-    return Edit(
-        value.start,
-        value.end,
-        [plain],
-        lambda translation: value.written(key.put_into(translation) if key else translation),
-    )
-
-
-def facts(
-    tree: Callable[[Source], Node], originals: Mapping[KeyPath, Value], source: Source
-) -> Iterator[Fact]:
-    """Yield each node's keys; with a message's placeholders, or else the whole of a leaf."""
-    for path, node in tree(source).walk():
-        if value := node.value:
-            original = originals.get(path, value)
-            found = placeholders(value.text, original.text, original.syntax)
-            yield Fact(value.start, value.end, (path, found))
-        else:
-            whole = source.text[node.start : node.end] if node.children is None else None
-            yield Fact(node.start, node.start, (path, whole))
+            unit.id = (*path, node.key)
+            yield unit

@@ -4,9 +4,9 @@ import re
 from functools import partial
 
 from nmt.formats.catalogues.keyed import LANGUAGE_KEY
-from nmt.formats.catalogues.tree import Node, PluralForm
-from nmt.formats.core.edits import Source
 from nmt.formats.core.plurals import CATEGORIES, forms_of
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node, PluralForm
 from nmt.spans.protection import protect
 from nmt.text.languages import is_code, same_language
 
@@ -22,14 +22,14 @@ def mark_language(source: Source, root: Node) -> None:
     if len(nodes) == 1:
         (node,) = nodes
         known = filter(None, (source.language, source.target_language))
-        if source.format == "json" and not any(same_language(str(node.key), k) for k in known):
+        if source.format.name == "json" and not any(same_language(str(node.key), k) for k in known):
             return  # JSON seldom has such a key, so `hr` is more likely a department
         source.expect_language(node.start, str(node.key))
         opening = source.text[node.start : node.inner_start or node.end]
         node.rename = partial(_with_language, opening, str(node.key))
         node.key = LANGUAGE_KEY
     elif not all(source.is_foreign(str(node.key)) for node in nodes):
-        raise source.fault(
+        raise source.error(
             nodes[1].start, "the file holds several languages. Give each a file of its own."
         )
 
@@ -71,7 +71,7 @@ def mark_plural_forms(source: Source, root: Node) -> None:
 
 def _are_forms(source: Source, nodes: dict[str, Node]) -> bool:
     """Without a count, `gender_other` alone is no plural; nor is `step_two`, in English."""
-    texts = [str(node.translation) for node in nodes.values()]
+    texts = [node.value.text for node in nodes.values() if node.value]
     if any("count" in text for text in texts):
         return True
     language = source.target_language if source.is_output else source.language

@@ -8,9 +8,12 @@ import regex
 
 from nmt.errors import NmtError
 from nmt.formats.catalogues import keyed
-from nmt.formats.core.document import read_source, reader_of
-from nmt.formats.kinds import KEYED, format_of, head_of
-from nmt.system.lines import DEFAULT_ENCODING, plain_name
+from nmt.formats.core.document import read_source
+from nmt.formats.core.format import Format, Holds
+from nmt.formats.core.reading import read_units
+from nmt.formats.kinds import format_of, head_of
+from nmt.system.encodings import DEFAULT_ENCODING
+from nmt.system.lines import plain_name
 from nmt.text.languages import is_code, language_of, same_language
 
 _CODE = r"(?P<code>[a-z]{2,3}(?:[-_][A-Z][a-z]{3})?(?:[-_](?:[A-Z]{2}|\d{3}))?)"
@@ -27,9 +30,10 @@ _FEWEST_MESSAGES = 3  # in a file whose path says nothing
 
 def is_keyed(path: Path) -> bool:
     """A .json file may also be a corpus in JSON lines, whose first line is a whole record."""
-    if format_of(path) != "json" or not path.is_file():
-        return format_of(path) in KEYED and path.is_file()
-    return not re.match(r'\W*?(?:\[|\{.*\}\s*\n\s*\{")', head_of(path))
+    format = format_of(path)
+    if not (format and format.holds is Holds.ONE_LANGUAGE and path.is_file()):
+        return False
+    return format.name != "json" or not re.match(r'\W*?(?:\[|\{.*\}\s*\n\s*\{")', head_of(path))
 
 
 def language_and_family(path: Path, *known: str | None) -> tuple[str | None, Path]:
@@ -72,18 +76,16 @@ def language_of_side(path: Path) -> str | None:
     return language_and_family(path)[0] if is_keyed(path) else language_of(path)
 
 
-def holds_messages(path: Path, language: str | None) -> bool:
+def holds_messages(path: Path, format: Format, language: str | None) -> bool:
     """Return whether a keyed file that was found in a folder holds messages in `language`."""
-    format = str(format_of(path))
     named, _ = language_and_family(path, language)
     if named and language and not same_language(named, language):
         return False
-    is_meant = bool(named or format in ("android", "strings") or path.suffix == ".arb")
+    is_meant = bool(named or not format.may_hold_settings or path.suffix == ".arb")
     is_meant |= any(map(_LOCALE_NAME.search, path.absolute().parts[-3:]))
     with suppress(NmtError):  # if it is meant for translation, its fault is reported in its turn
-        source = read_source(path, format, DEFAULT_ENCODING)
-        root = reader_of(format).tree(source)
-        texts = [value.text for _, _, value in keyed.messages(source, root)]
+        reading = read_units(read_source(path, format, DEFAULT_ENCODING))
+        root, texts = reading.root, [unit.source for unit in reading.units()]
         if is_meant or any(node.key == keyed.LANGUAGE_KEY for node in root.children or ()):
             return bool(texts)
         leaves = [at for at, node in root.walk() if node.children is None and not node.is_optional]

@@ -2,27 +2,29 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property, partial
 
 from nmt.errors import NmtError
 from nmt.formats.catalogues.po_entries import Entry, read_entries, written
-from nmt.formats.catalogues.po_header import (
-    NumberedForms,
-    header_fields,
-    plural_forms,
-    settle_header,
-)
-from nmt.formats.catalogues.po_strings import PoString, unescaped
-from nmt.formats.catalogues.tree import Node
+from nmt.formats.catalogues.po_header import NumberedForms, header_fields, settle_header
 from nmt.formats.core.access_keys import AccessKeys
-from nmt.formats.core.edits import Edit, Fact, Source
-from nmt.formats.core.messages import Catalogue, Match, Message
-from nmt.formats.core.plurals import example_count, with_example
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.format import Format, Holds, Languages
+from nmt.formats.core.matches import Match
+from nmt.formats.core.plurals import example_count
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.strings import WrappedString, unescaped
+from nmt.formats.core.tree import Node
+from nmt.formats.core.units import State, Text, Unit, filling_edit
+from nmt.formats.core.values import Value
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.protection import placeholders
 from nmt.spans.syntaxes import BY_FORMAT_FLAG
+from nmt.system.encodings import GETTEXT_DECLARATION
 
 _FORMAT_FLAG = re.compile(r"[,\s](?:possible-)?([\w+-]+)-format\b")
 # Entries that ask the translator for a name or a setting, and not for a translation.
@@ -30,113 +32,103 @@ _SETTING = re.compile(r"translator[-_]credits|(?:default|calendar|year measureme
 _CREDITS = re.compile(r"(?:_: )?(?:NAME|EMAIL|ROLES|CREDIT.FOR).(?:OF )?TRANSLATORS")
 
 
-def edits(source: Source) -> Iterator[Edit]:
+class _String(Value):
+    """Its `text` is as it stands between the quotes, with its escapes."""
+
+    @cached_property
+    def _string(self) -> WrappedString:
+        return WrappedString.of(self.text, self.syntax)
+
+    def written(self, translation: Marked) -> str:
+        return self._string.value_of(translation)
+
+    def placeholders(self, original: Value) -> Hashable:
+        """Return what `msgfmt --check` looks at."""
+        text = unescaped(self.text)
+        found = placeholders(text, unescaped(original.text), self.syntax)
+        return found, text.startswith("\n"), text.endswith("\n")
+
+
+def read(source: Source) -> Reading:
     entries = list(read_entries(source))
     forms, header = settle_header(source, entries)
-    yield from header
     keys = AccessKeys(entry.fields["msgid"].value for entry in entries)
-    for entry in filter(_is_message, entries):
-        wanted = _originals_by_key(entry, forms)
-        empty = [key for key in wanted if not (key in entry.fields and entry.fields[key].value)]
-        if empty:
-            yield from _mark_fuzzy(source, entry)
-            examples = {f"msgstr[{n}]": example_count(each, forms) for n, each in enumerate(forms)}
-            to_fill = {key: (wanted[key], examples.get(key, "")) for key in empty}
-            yield _filled(source, entry, list(wanted), to_fill, keys)
-
-
-def facts(source: Source) -> Iterator[Fact]:
-    """Yield each entry whole; but of a fuzzy msgstr, only what `msgfmt --check` looks at."""
-    forms = plural_forms(_header(source))
-    for entry in read_entries(source):
-        fields: dict[str, object] = {key: f.value for key, f in entry.fields.items() if f.value}
-        if "fuzzy" in entry.flags and _is_message(entry):
-            for key, original in _originals_by_key(entry, forms).items():
-                text, original = unescaped(str(fields.get(key) or original)), unescaped(original)
-                found = placeholders(text, original, _syntax(entry))
-                fields[key] = found, text.startswith("\n"), text.endswith("\n")
-        comments = (comment.value for comment in entry.comments)
-        end = max(field.end for field in entry.fields.values())
-        yield Fact(entry.start, end, (*comments, *sorted(fields.items())))
-
-
-def catalogues(source: Source) -> Iterator[Catalogue]:
-    stated = _header(source)
-    forms = plural_forms(stated)
-    yield Catalogue(
-        stated.get("x-source-language"), stated.get("language"), _messages(source, forms)
-    )
-
-
-def offers(source: Source, matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:
-    """Yield a translator's comment for each match, above the entry at its place."""
-    starts = [_first_line(entry) for entry in read_entries(source)]
-    for start, match in dict.fromkeys(
-        (starts[bisect_right(starts, at) - 1], m) for at, m in matches
-    ):
-        comment = f'# {match.percent}% match: "{match.source}" = "{match.translation}"'
-        yield Edit.fixed(start, start, re.sub(r"[\x00-\x1f]", " ", comment) + "\n")
-
-
-def tree(source: Source) -> Node:
-    nodes = [_node(source, entry) for entry in read_entries(source)]
+    nodes = [_node(source, entry, forms, keys) for entry in entries]
     # gettext refuses a message that is both in use and obsolete, so one that returns is revived.
     for block in re.finditer(r"(?m)^#~.*(?:\n#~.*)*+", source.text):
-        revived = replace(
-            source, text=re.sub(r"(?m)^#~\|.*\n|^#~ ?", "", block[0]), line_numbers=()
-        )
+        text = re.sub(r"(?m)^#~\|.*\n|^#~ ?", "", block[0])
         with suppress(NmtError):
-            for node in [_node(revived, entry) for entry in read_entries(revived)][:1]:
-                node.start, node.end = block.span()
-                nodes.append(replace(node, renewed=revived.text, is_optional=True))
-    return Node.file(source.text, sorted(nodes, key=lambda node: node.start))
+            for entry in list(read_entries(replace(source, text=text, line_numbers=())))[:1]:
+                unit = Unit(block.start(), *_sides(entry), lambda _: ())
+                node = Node(_key(entry), *block.span(), unit=unit, revived=text, is_optional=True)
+                nodes.append(node)
+    root = Node.file(source.text, sorted(nodes, key=lambda node: node.start))
+    return Reading.of_tree(root, header, offers=partial(_offers, entries))
 
 
-def _first_line(entry: Entry) -> int:
-    return entry.comments[0].start if entry.comments else entry.start
-
-
-def _node(source: Source, entry: Entry) -> Node:
-    values = {key: field.value for key, field in entry.fields.items()}
-    marks = [each for each in entry.comments if each.value.startswith(("#,", "#|"))]
-    start, end = marks[0].start if marks else entry.start, max(f.end for f in entry.fields.values())
-    node = Node((values.get("msgctxt"), values["msgid"]), start, end)
-    if entry.is_header:
-        return node
-    node.original = " / ".join(values[key] for key in ("msgid", "msgid_plural") if key in values)
-    node.translation = " / ".join(filter(None, (values[key] for key in entry.targets)))
-    # msgmerge gives a changed message its old translation, and notes the old source after #|.
-    noted = "".join(each.value[2:] for each in marks if each.value.startswith("#|"))
-    earlier = re.search(r'msgid\s*+((?:"(?:[^"\\]|\\.)*+"\s*+)++)', noted)
-    original = earlier and re.sub(r'"((?:[^"\\]|\\.)*+)"\s*+', r"\1", earlier[1])
-    if original and original != values["msgid"] and "fuzzy" in entry.flags and node.translation:
-        head = source.text[start : next(iter(entry.targets.values())).start]
-        blanks = "\n".join(f'{key} ""' for key in entry.targets)
-        node.renewed = re.sub(r"(?m)^#\|.*\n", "", head) + blanks
-    node.earlier_original = original
-    return node
-
-
-def _header(source: Source) -> dict[str, str]:
+def _languages(source: Source) -> Iterator[Languages]:
     first = next(read_entries(source), None)
     header = first.fields.get("msgstr") if first and first.is_header else None
-    return header_fields(header.value if header else "")
+    stated = header_fields(header.value if header else "")
+    yield stated.get("x-source-language"), stated.get("language")
 
 
-def _messages(source: Source, forms: NumberedForms) -> Iterator[Message]:
-    """Yield a message for each entry, or for each plural form with the original that suits it."""
-    entries = list(filter(_is_message, read_entries(source)))
-    keys = AccessKeys(entry.fields["msgid"].value for entry in entries)
-    # A person writes "Un livre" for French's first form, though that is also for 0.
-    forms = [counts - {0} if 1 in counts else counts for counts in forms]
-    for entry in entries:
-        context, fuzzy, syntax = entry.fields.get("msgctxt"), "fuzzy" in entry.flags, _syntax(entry)
-        for form, original in _originals_by_key(entry, forms).items():
-            value = entry.fields[form].value if form in entry.fields else ""
-            key = context and context.value, entry.fields["msgid"].value, form
-            sides = (PoString.of(side, syntax).text for side in (original, value))
-            pair = keys.pair_without_keys(*sides)
-            yield Message.of(key, *pair, fuzzy, source.name, source.line(entry.start))
+def _node(source: Source, entry: Entry, forms: NumberedForms, keys: AccessKeys) -> Node:
+    marks = [each for each in entry.comments if each.value.startswith(("#,", "#|"))]
+    start, end = marks[0].start if marks else entry.start, max(f.end for f in entry.fields.values())
+    if entry.is_header:
+        return Node(_key(entry), start, end)
+    texts = _texts(entry, forms)
+    write = partial(_edits, source, entry, [str(text.name) for text in texts], keys)
+    unit = Unit(entry.start, *_sides(entry), write, texts, access_keys=keys)
+    # msgmerge gives a changed message its old translation, and notes the old source after #|.
+    noted = "".join(each.value[2:] for each in marks if each.value.startswith("#|"))
+    if earlier := noted and re.search(r'msgid\s*+((?:"(?:[^"\\]|\\.)*+"\s*+)++)', noted):
+        original = re.sub(r'"((?:[^"\\]|\\.)*+)"\s*+', r"\1", earlier[1])
+        unit.earlier_source = None if original == entry.fields["msgid"].value else original
+    return Node(_key(entry), start, end, unit=unit)
+
+
+def _key(entry: Entry) -> tuple[str | None, str]:
+    context = entry.fields.get("msgctxt")
+    return context.value if context else None, entry.fields["msgid"].value
+
+
+def _sides(entry: Entry) -> tuple[str, str]:
+    sources = (entry.fields[key].value for key in ("msgid", "msgid_plural") if key in entry.fields)
+    targets = (target.value for target in entry.targets.values() if target.value)
+    return " / ".join(sources), " / ".join(targets)
+
+
+def _texts(entry: Entry, forms: NumberedForms) -> list[Text]:
+    """Return a text for each msgstr that the entry should have."""
+    syntax, state = _syntax(entry), State.of_target("fuzzy" in entry.flags)
+    strings = {
+        key: _String(field.start, field.end, field.value, syntax=syntax)
+        for key, field in entry.fields.items()
+        if field.value or key.startswith("msgid")
+    }
+
+    def text(key: str, original: Value, example: str = "", usual: Value | None = None) -> Text:
+        own_state = state if key in strings else State.UNTRANSLATED
+        own_state = own_state if _is_message(entry) else State.KEPT
+        return Text(key, original, strings.get(key), own_state, example, usual)
+
+    singular, plural = strings["msgid"], strings.get("msgid_plural")
+    if plural is None:
+        return [text("msgstr", singular)]
+    # Russian's first form is also for 21, and French's for 0. So "One file" will not do for them,
+    # though "%d file" will. A person writes "Un livre" for French's all the same.
+    same_placeholders = len(forms) > 1 and singular.marked.spans == plural.marked.spans
+    return [
+        text(
+            f"msgstr[{form}]",
+            singular if counts == {1} or (1 in counts and same_placeholders) else plural,
+            example_count(counts, forms),
+            singular if counts == {0, 1} else None,
+        )
+        for form, counts in enumerate(forms)
+    ]
 
 
 def _is_message(entry: Entry) -> bool:
@@ -150,28 +142,30 @@ def _syntax(entry: Entry) -> Syntax | None:
     return next(filter(None, map(BY_FORMAT_FLAG.get, _FORMAT_FLAG.findall(entry.flags))), None)
 
 
-def _originals_by_key(entry: Entry, forms: NumberedForms) -> dict[str, str]:
-    """Return, for each msgstr that the entry should have, the text that it translates."""
-    singular = entry.fields["msgid"].value
-    if "msgid_plural" not in entry.fields:
-        return {"msgstr": singular}
-    plural = entry.fields["msgid_plural"].value
-    # Russian's first form is also for 21, and French's for 0. So "One file" will not do for them,
-    # though "%d file" will.
-    spans = (PoString.of(each, _syntax(entry)).text.spans for each in (singular, plural))
-    same_placeholders = len(forms) > 1 and next(spans) == next(spans)
-    return {
-        f"msgstr[{form}]": singular
-        if counts == {1} or (1 in counts and same_placeholders)
-        else plural
-        for form, counts in enumerate(forms)
+def _edits(
+    source: Source, entry: Entry, order: list[str], keys: AccessKeys, texts: Sequence[Text]
+) -> Iterator[Edit]:
+    """`order` has the keyword of each msgstr that the entry should have."""
+    targets, replaced = entry.targets, {text.name for text in texts}
+    kept = {
+        key: source.text[target.start : target.end]
+        for key, target in targets.items()
+        if target.value and key not in replaced
     }
 
+    def assemble(new: dict[Hashable, str]) -> str:
+        lines = {key: kept.get(key) or written(key, new[key]) for key in order}
+        return "\n".join((lines | kept).values())
 
-def _mark_fuzzy(source: Source, entry: Entry) -> Iterator[Edit]:
+    yield from _mark_fuzzy(source, entry, keeps_note=bool(kept) or not source.is_output)
+    first, last = next(iter(targets.values())), next(reversed(targets.values()))
+    yield filling_edit(first.start, last.end, texts, assemble, keys)
+
+
+def _mark_fuzzy(source: Source, entry: Entry, keeps_note: bool) -> Iterator[Edit]:
     flags = [comment for comment in entry.comments if comment.value.startswith("#,")]
     earlier = [comment for comment in entry.comments if comment.value.startswith("#|")]
-    if source.is_output and not any(target.value for target in entry.targets.values()):
+    if not keeps_note:
         # To the next update, the note of an earlier source would mark the translation as outdated.
         yield from (Edit.fixed(comment.start, comment.end + 1, "") for comment in earlier)
         earlier = []
@@ -184,30 +178,21 @@ def _mark_fuzzy(source: Source, entry: Entry) -> Iterator[Edit]:
         yield Edit.fixed(flags[-1].start, flags[-1].start + 1, "#, fuzzy")
 
 
-def _filled(
-    source: Source,
-    entry: Entry,
-    wanted: list[str],
-    empty: dict[str, tuple[str, str]],
-    keys: AccessKeys,
-) -> Edit:
-    """`empty` has, for each msgstr to fill, its original and an example of its count."""
-    targets = entry.targets
-    originals = list(dict.fromkeys(empty.values()))
-    strings = [PoString.of(original, _syntax(entry)) for original, _ in originals]
-    shown = (with_example(s.text, count) for s, (_, count) in zip(strings, originals, strict=True))
-    texts, access_keys = zip(*map(keys.split, shown), strict=True)
+def _offers(entries: list[Entry], matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:
+    """Yield a translator's comment for each match, above the entry at its place."""
+    starts = [entry.comments[0].start if entry.comments else entry.start for entry in entries]
+    placed = ((starts[bisect_right(starts, place) - 1], match) for place, match in matches)
+    for start, match in dict.fromkeys(placed):
+        comment = f'# {match.percent}% match: "{match.source}" = "{match.translation}"'
+        yield Edit.fixed(start, start, re.sub(r"[\x00-\x1f]", " ", comment) + "\n")
 
-    def write(*translations: Marked) -> str:
-        new = {}
-        for original, string, text, key, translation in zip(
-            originals, strings, texts, access_keys, translations, strict=True
-        ):
-            with_key = key.put_into(translation) if key else translation
-            new[original] = original[0] if translation == text else string.value_of(with_key)
-        kept = {key: source.text[t.start : t.end] for key, t in targets.items() if t.value}
-        lines = {key: kept.get(key) or written(key, new[empty[key]]) for key in wanted}
-        return "\n".join((lines | kept).values())
 
-    first, last = next(iter(targets.values())), next(reversed(targets.values()))
-    return Edit(first.start, last.end, texts, write, adds=True)
+PO = Format(
+    "po",
+    "po pot",
+    read,
+    Holds.BOTH_LANGUAGES,
+    languages=_languages,
+    declaration=GETTEXT_DECLARATION,
+    allows_byte_order_mark=False,  # gettext refuses one
+)

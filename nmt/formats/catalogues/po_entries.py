@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nmt.formats.core.edits import Source
+from nmt.formats.core.source import Source
 
 _STRING = r'"((?:[^"\\\n]|\\.)*+)"'
 _TOKEN = re.compile(
@@ -49,7 +49,7 @@ def read_entries(source: Source) -> Iterator[Entry]:
         kind, key = str(token.lastgroup), token["key"] or ""
         start, end = token.span(kind)
         if kind == "other":
-            raise source.fault(
+            raise source.error(
                 start, "not a comment, a keyword or a quoted string. Check its quotation marks."
             )
         if entry.targets and not key.startswith("msgstr"):
@@ -60,13 +60,13 @@ def read_entries(source: Source) -> Iterator[Entry]:
         elif kind == "comment":
             entry.comments.append(Field(start, end, token[kind]))
         elif key in entry.fields or ("msgid" in entry.fields) == (key in ("msgctxt", "msgid")):
-            raise source.fault(start, f"{key} is out of place. An entry is a msgid, then a msgstr.")
+            raise source.error(start, f"{key} is out of place. An entry is a msgid, then a msgstr.")
         else:
             entry.fields[key] = Field(start, end, "".join(re.findall(_STRING, token[kind])))
     if entry.targets:
         yield entry
     elif entry.fields:
-        raise source.fault(entry.start, 'the entry has no msgstr. Add msgstr "".')
+        raise source.error(entry.start, 'the entry has no msgstr. Add msgstr "".')
 
 
 def written(key: str, value: str) -> str:

@@ -7,8 +7,9 @@ from collections import defaultdict
 from babel.messages.plurals import PLURALS
 
 from nmt.formats.catalogues.po_entries import Entry, written
-from nmt.formats.core.edits import Edit, Source
+from nmt.formats.core.edits import Edit
 from nmt.formats.core.plurals import COUNTS
+from nmt.formats.core.source import Source
 from nmt.text.languages import base_language
 
 _RULE = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")

@@ -1,21 +1,25 @@
 """Qt Linguist's .ts files: fill each empty translation, and leave it marked as unfinished."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 from xml.sax.saxutils import escape
 
 from nmt.formats.catalogues.keyed import UNTRANSLATABLE
 from nmt.formats.catalogues.po_header import NumberedForms, plural_forms
-from nmt.formats.catalogues.tree import Node
-from nmt.formats.catalogues.values import Value
 from nmt.formats.core.access_keys import AccessKeys
-from nmt.formats.core.edits import Edit, Fact, Source
-from nmt.formats.core.messages import Catalogue, Message
-from nmt.formats.core.plurals import example_count, with_example
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.format import Format, Holds, Languages
+from nmt.formats.core.plurals import example_count
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
+from nmt.formats.core.units import State, Text, Unit, filling_edit
+from nmt.formats.core.values import Value
 from nmt.formats.core.xml_tree import Element, attribute_edit, parse_as
-from nmt.spans.marked import Marked
-from nmt.spans.protection import placeholders
 from nmt.spans.syntaxes import BY_FORMAT_FLAG
+from nmt.system.encodings import XML_DECLARATION
 from nmt.text.languages import base_language, same_language
 
 _SYNTAX = BY_FORMAT_FLAG["qt"]
@@ -39,97 +43,86 @@ _RULES = {
 }
 
 
-def as_template(source: Source) -> Iterator[Edit]:
-    """A file for the source language serves as a template, so its translations are taken out."""
+def read(source: Source) -> Reading:
     root = _root(source)
-    language = root.attributes.get("language", "")
-    if source.target_language and same_language(language or "und", source.language or ""):
-        for _, message in _messages(root):
-            if old := message.child("translation"):
-                yield Edit.fixed(old.start, old.end, '<translation type="unfinished"/>')
-
-
-def edits(source: Source) -> Iterator[Edit]:
-    root = _root(source)
-    language = root.attributes.get("language", "")
-    source.expect_source(root.start, root.attributes.get("sourcelanguage", ""))
-    if source.target_language and (not language or same_language(language, source.language or "")):
-        language = source.target_language.replace("-", "_")
-        yield attribute_edit(root, {"language": language})
-    else:
-        source.expect_target(root.start, language)
-    forms, keys = _forms(language), AccessKeys()
-    for _, message in _messages(root):
-        texts = [text.strip() for text in _translations(message)]
-        is_lacking = not any(texts) or (len(texts) == len(forms) and not all(texts))
-        if is_lacking and not UNTRANSLATABLE.fullmatch(_text(message.child("extracomment"))):
-            yield _filled(source, message, forms, keys)
-            # It would mark the new translation as outdated.
-            yield from (
-                Edit.fixed(each.start, each.end, "") for each in message.children("oldsource")
-            )
-
-
-def facts(source: Source) -> Iterator[Fact]:
-    for key, message in _messages(_root(source)):
-        original = _text(message.child("source"))
-        texts = [text or original for text in _translations(message)] or [original]
-        found = frozenset(placeholders(text, original, _SYNTAX) for text in texts)
-        yield Fact(message.start, message.end - 1, (key, original, found))
-
-
-def catalogues(source: Source) -> Iterator[Catalogue]:
-    root = _root(source)
-
-    def messages() -> Iterator[Message]:
-        for key, message in _messages(root):
-            original = _value(_text(message.child("source"))).marked
-            is_fuzzy, line = _type(message) == "unfinished", source.line(message.start)
-            for form, text in enumerate(_translations(message) or [""]):
-                pair = AccessKeys().pair_without_keys(original, _value(text).marked)
-                yield Message.of((key, form), *pair, is_fuzzy, source.name, line)
-
-    yield Catalogue(
-        root.attributes.get("sourcelanguage"), root.attributes.get("language"), messages()
+    stated = root.attributes.get("language", "")
+    # A file for the source language serves as a template, so its translations are taken out.
+    is_template = bool(source.target_language) and same_language(
+        stated or "und", source.language or ""
     )
-
-
-def tree(source: Source) -> Node:
-    root, contexts = _root(source), []
+    is_new = bool(source.target_language) and (is_template or not stated)
+    language = source.target_tag.replace("-", "_") if is_new else stated
+    forms, contexts = _forms(language), []
     for context in root.children("context"):
         name = context.child("name")
-        nodes = [_node(source.text, message) for message in context.children("message")]
+        nodes = [_node(source, message, forms) for message in context.children("message")]
         inner_start = name.end if name else context.inner_start
         contexts.append(Node(_text(name), context.start, context.end, nodes, inner_start))
-    return Node("", root.start, root.end, contexts, root.inner_start)
+
+    def edits() -> Iterator[Edit]:
+        source.expect_source(root.start, root.attributes.get("sourcelanguage", ""))
+        if is_new:
+            yield attribute_edit(root, {"language": language})
+        else:
+            source.expect_target(root.start, language)
+
+    emptied = (
+        Edit.fixed(old.start, old.end, '<translation type="unfinished"/>')
+        for message in (root.descendants("message") if is_template else ())
+        if _is_in_use(message)
+        for old in message.children("translation")
+    )
+    tree = Node("", root.start, root.end, contexts, root.inner_start)
+    return Reading.of_tree(tree, edits(), reshaping=emptied)
 
 
-def _node(text: str, message: Element) -> Node:
-    node = Node(_key(message), message.start, message.end)
-    node.original = _text(message.child("source"))
-    node.translation = " ".join(_translations(message))
-    written, earlier = text[message.start : message.end], message.child("oldsource")
-    if _type(message) in ("vanished", "obsolete"):
-        node.is_optional = True
-        node.renewed = re.sub(
-            r"""type=["'](?:vanished|obsolete)["']""", 'type="unfinished"', written
-        )
-    elif earlier and _type(message) == "unfinished" and _text(earlier) != node.original:
-        node.earlier_original = _text(earlier)
-        node.renewed = re.sub(r"(?s)\s*<(oldsource|translation)\b[^>]*(?<!/)>.*?</\1>", "", written)
-    return node
+def _languages(source: Source) -> Iterator[Languages]:
+    stated = _root(source).attributes
+    yield stated.get("sourcelanguage"), stated.get("language")
 
 
 def _root(source: Source) -> Element:
     return parse_as(source, "TS", "a Qt Linguist file")
 
 
-def _messages(root: Element) -> Iterator[tuple[tuple[str, ...], Element]]:
-    for context in root.children("context"):
-        name = _text(context.child("name"))
-        for message in context.children("message"):
-            if _text(message.child("source")) and _type(message) not in ("vanished", "obsolete"):
-                yield (name, *_key(message)), message
+def _node(source: Source, message: Element, forms: NumberedForms) -> Node:
+    original, translations = _text(message.child("source")), _translations(message)
+    unit = Unit(message.start, original, " ".join(translations), lambda _: ())
+    node = Node(_key(message), message.start, message.end, unit=unit)
+    if _is_in_use(message):
+        unit.texts, unit.access_keys = _texts(message, _value(original), forms), AccessKeys()
+        unit.write = partial(_edits, source, message, unit.texts)
+        earlier = _text(message.child("oldsource"))
+        unit.earlier_source = earlier if earlier not in ("", original) else None
+    elif original:
+        written = source.text[message.start : message.end]
+        node.revived = re.sub(
+            r"""type=["'](?:vanished|obsolete)["']""", 'type="unfinished"', written
+        )
+        node.is_optional = True
+    return node
+
+
+def _is_in_use(message: Element) -> bool:
+    return bool(_text(message.child("source"))) and _type(message) not in ("vanished", "obsolete")
+
+
+def _texts(message: Element, original: Value, forms: NumberedForms) -> list[Text]:
+    is_plural = message.attributes.get("numerus") == "yes"
+    examples = [example_count(counts, forms) for counts in forms] if is_plural else [""]
+    targets = [_value(text) if text.strip() else None for text in _translations(message)]
+    if not any(targets):
+        targets = [None] * len(examples)
+    is_forbidden = bool(UNTRANSLATABLE.fullmatch(_text(message.child("extracomment"))))
+    # With other forms than we know for the language, we cannot tell what a blank one is for.
+    if len(targets) != len(examples):
+        examples, is_forbidden = [""] * len(targets), True
+    blank = State.KEPT if is_forbidden else State.UNTRANSLATED
+    state = State.of_target(_type(message) == "unfinished")
+    return [
+        Text(form, original, target, state if target else blank, example)
+        for form, (target, example) in enumerate(zip(targets, examples, strict=True))
+    ]
 
 
 def _key(message: Element) -> tuple[str, ...]:
@@ -172,30 +165,34 @@ def _forms(language: str) -> NumberedForms:
     return plural_forms({"language": language} | stated)
 
 
-def _filled(source: Source, message: Element, forms: NumberedForms, keys: AccessKeys) -> Edit:
-    original, old = message.child("source"), message.child("translation")
-    assert original, "`_messages` yields only those that have one"
-    value, is_plural = _value(_text(original)), message.attributes.get("numerus") == "yes"
-    text, key = keys.split(value.marked)
-    examples = [example_count(counts, forms) for counts in forms] if is_plural else [""]
-    before = source.text[message.inner_start : message.inner_end]
-    space = before.removesuffix(before.lstrip())
+def _edits(
+    source: Source, message: Element, all_texts: Sequence[Text], texts: Sequence[Text]
+) -> Iterator[Edit]:
+    old, is_plural = message.child("translation"), message.attributes.get("numerus") == "yes"
+    inner = source.text[message.inner_start : message.inner_end]
+    space = inner.removesuffix(inner.lstrip())
 
-    def write(*translations: Marked) -> str:
-        texts = [
-            value.encode(value.text)
-            if each == plain
-            else value.written(key.put_into(each) if key else each)
-            for each, plain in zip(translations, shown, strict=True)
-        ]
-        for form, kept in enumerate(_translations(message)):
-            if kept.strip():
-                texts[form] = value.encode(kept)
+    def assemble(new: dict[Hashable, str]) -> str:
+        kept = {t.name: t.target.encode(t.target.text) for t in all_texts if t.target}
+        written = [(kept | new).get(text.name, "") for text in all_texts]
         deeper = space + "    " if space else ""
-        forms = "".join(f"{deeper}<numerusform>{each}</numerusform>" for each in texts) + space
-        inner = forms if is_plural else texts[0]
-        return f'{"" if old else space}<translation type="unfinished">{inner}</translation>'
+        forms = "".join(f"{deeper}<numerusform>{each}</numerusform>" for each in written) + space
+        content = forms if is_plural else written[0]
+        return f'{"" if old else space}<translation type="unfinished">{content}</translation>'
 
-    shown = [with_example(text, example) for example in examples]
     start, end = (old.start, old.end) if old else (list(message.children())[-1].end,) * 2
-    return Edit(start, end, shown, write, adds=True)
+    yield filling_edit(start, end, texts, assemble, AccessKeys())
+    for before, note in pairwise(message.children()):
+        if note.name == "oldsource":  # it would mark the new translation as outdated
+            yield Edit.fixed(before.end, note.end, "")
+
+
+QT = Format(
+    "qt",
+    "ts",
+    read,
+    Holds.BOTH_LANGUAGES,
+    signatures={"ts": r"<TS\b"},  # and not TypeScript, or text in Tsonga
+    languages=_languages,
+    declaration=XML_DECLARATION,
+)

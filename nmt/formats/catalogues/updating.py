@@ -12,11 +12,15 @@ from dataclasses import replace
 from rapidfuzz.fuzz import ratio
 
 from nmt.errors import NmtError
-from nmt.formats.catalogues.tree import KeyPath, Node, Siblings
-from nmt.formats.catalogues.values import Value
-from nmt.formats.core.document import Document, failing_cleanly, reader_of
-from nmt.formats.core.edits import Edit, Source
-from nmt.formats.core.messages import Match
+from nmt.formats.core.document import Document
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.format import Holds
+from nmt.formats.core.matches import Match
+from nmt.formats.core.reading import failing_cleanly, read_units
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node, Siblings
+from nmt.formats.core.units import State, Unit, UnitId
+from nmt.formats.core.values import Value
 from nmt.spans.protection import placeholders
 
 _NAMESPACE = re.compile(r"""xmlns:([\w.-]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
@@ -29,7 +33,7 @@ def updated(output: Document, original: Document, beside: Sequence[Source] = ())
     """
     if not output.source.text.strip():
         return original.read()
-    original = original.in_target_shape()
+    original, _ = original.in_target_shape()
     elsewhere = {path for other in beside for path, _ in _tree(other).walk()}
     merge = _Merge(output.source, original.source, elsewhere)
     merged = output.changed(list(merge.edits()), keeps_line_numbers=False)
@@ -43,7 +47,8 @@ def updated(output: Document, original: Document, beside: Sequence[Source] = ())
             f"{output.source.name}, which is left as it was. Lay the two out alike."
         )
     earlier = [(nodes[path].start, match) for path, match in merge.earlier.items()]
-    return replace(merged.read(only=merge.fresh), offers=earlier)
+    is_copied = output.source.format.holds is Holds.ONE_LANGUAGE  # and so must be translated
+    return replace(merged.read(merge.fresh if is_copied else merge.outdated), earlier=earlier)
 
 
 def loses_translations(old: Source, new: Source) -> bool:
@@ -51,9 +56,10 @@ def loses_translations(old: Source, new: Source) -> bool:
 
     def translations(source: Source) -> set[tuple[Hashable, str | None]]:
         return {
-            (node.original or path, text)
+            (_original(node) or path, text)
             for path, node in _tree(source).walk()
-            for text in (None if node.is_blank else node.translation, *node.other_languages)
+            if node.unit
+            for text in (None if node.is_blank else node.unit.target, *node.unit.other_targets)
             if text
         }
 
@@ -65,25 +71,31 @@ def loses_translations(old: Source, new: Source) -> bool:
 
 def _tree(source: Source) -> Node:
     with failing_cleanly(source.name):
-        return reader_of(source.format).tree(replace(source, warnings=[]))
+        return read_units(replace(source, warnings=[])).root
+
+
+def _original(node: Node) -> str | None:
+    """Return a message's source, if its file has that beside its translation."""
+    return node.unit.source if node.unit and not node.value else None
 
 
 class _Merge:
-    def __init__(self, old: Source, new: Source, elsewhere: set[KeyPath]) -> None:
+    def __init__(self, old: Source, new: Source, elsewhere: set[UnitId]) -> None:
         self._old, self._new, self._elsewhere = old, new, elsewhere
-        self.fresh: set[KeyPath] = set()  # the nodes that come from the source
-        self.earlier: dict[KeyPath, Match] = {}  # translations of what a message used to say
+        self.fresh: set[UnitId] = set()  # the nodes that come from the source
+        self.outdated: set[UnitId] = set()  # those that the file says are of another source
+        self.earlier: dict[UnitId, Match] = {}  # translations of what a message used to say
 
     def edits(self) -> Iterator[Edit]:
         old, new = _tree(self._old), _tree(self._new)
         self._is_indented = new.is_indented
-        current = {(path, node.original) for path, node in new.walk()}
+        current = {(path, _original(node)) for path, node in new.walk()}
         # Some tools number their units, so that a new one changes the keys of all after it.
         self._moved = {
-            node.original: node
+            _original(node): node
             for path, node in old.walk()
-            if node.original and node.rename and not node.is_blank
-            if (path, node.original) not in current
+            if _original(node) and node.rename and not node.is_blank
+            if (path, _original(node)) not in current
         }
         if old.is_blank and old.start == len(self._old.text) and not self._old.text.endswith("\n"):
             yield Edit.fixed(old.start, old.start, "\n")
@@ -98,17 +110,18 @@ class _Merge:
             if old.children and f"{declared[1]}:" in added and f"xmlns:{declared[1]}" not in tag:
                 yield Edit.fixed(old.inner_start - 1, old.inner_start - 1, f" {declared[0]}")
 
-    def _merged(self, old: Node, new: Node, path: KeyPath) -> Iterator[Edit]:
+    def _merged(self, old: Node, new: Node, path: UnitId) -> Iterator[Edit]:
         if old.children and new.children:
             yield from self._children(old, new, path)
-        elif old.original != new.original or (old.is_blank and not new.is_blank):
-            if old.original and old.translation and new.original not in self._moved:
-                self._offer(path, old.original, old.translation, new.original or "")
+        elif _original(old) != _original(new) or (old.is_blank and not new.is_blank):
+            if _original(new) not in self._moved:
+                self._offer(path, _original(old), old, new)
             yield Edit.fixed(old.start, old.end, self._copied(new, path, old))
-        elif old.renewed and not _has_templates_note(old, new):
-            if old.earlier_original and old.translation:
-                self._offer(path, old.earlier_original, old.translation, new.original or "")
-            yield Edit.fixed(old.start, old.end, old.renewed)
+        elif old.revived:
+            yield Edit.fixed(old.start, old.end, old.revived)
+        elif old.unit and new.unit and _is_outdated(old.unit, new.unit):
+            self._offer(path, old.unit.earlier_source, old, new)
+            self.outdated.add(path)
         elif (old.children is None) != (new.children is None) and not new.is_blank:
             self._old.warn(old.start, "the source has another kind of value here, so this is kept")
         elif old.value and new.value and not (old.form or _same_placeholders(old.value, new.value)):
@@ -116,7 +129,7 @@ class _Merge:
                 old.start, "the source has other placeholders, so it may have changed. This is kept"
             )
 
-    def _children(self, old: Node, new: Node, path: KeyPath) -> Iterator[Edit]:
+    def _children(self, old: Node, new: Node, path: UnitId) -> Iterator[Edit]:
         have, want = Siblings(self._old.text, old), Siblings(self._new.text, new)
         # Where a key is both obsolete and in use, the one in use counts.
         by_need = sorted(enumerate(have.nodes), key=lambda each: not each[1].is_optional)
@@ -152,9 +165,9 @@ class _Merge:
         for index, texts in added.items():
             yield from have.inserted_after(index, texts)
 
-    def _copied(self, node: Node, path: KeyPath, beside: Node) -> str:
+    def _copied(self, node: Node, path: UnitId, beside: Node) -> str:
         """Return the source's node, as it should be written at the place of `beside`."""
-        moved = self._moved.get(node.original or "")
+        moved = self._moved.get(_original(node) or "")
         if moved and moved.rename and node.is_blank:
             return moved.rename(str(node.key))
         self.fresh.add(path)
@@ -164,15 +177,18 @@ class _Merge:
             return _reindented(written, *indents)
         return written
 
-    def _offer(self, path: KeyPath, original: str, translation: str, now: str) -> None:
-        if translation.strip():
-            self.earlier[path] = Match(original, translation, min(int(ratio(original, now)), 99))
+    def _offer(self, path: UnitId, original: str | None, old: Node, new: Node) -> None:
+        """Offer the old node's translation of `original` beside the new one's."""
+        if original and old.unit and not old.is_blank:
+            percent = min(int(ratio(original, _original(new) or "")), 99)
+            self.earlier[path] = Match(original, old.unit.target, percent)
 
 
-def _has_templates_note(old: Node, new: Node) -> bool:
+def _is_outdated(old: Unit, new: Unit) -> bool:
     """A note of an earlier source that came from the template says nothing of the translation."""
-    is_same = old.earlier_original is not None and old.earlier_original == new.earlier_original
-    return is_same and new.is_blank
+    is_templates_note = old.earlier_source == new.earlier_source and not new.target.strip()
+    is_fuzzy = any(text.state is State.FUZZY for text in old.texts)
+    return bool(old.earlier_source) and is_fuzzy and not is_templates_note
 
 
 def _same_placeholders(old: Value, new: Value) -> bool:

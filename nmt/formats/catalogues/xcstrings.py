@@ -1,18 +1,20 @@
 """Xcode's string catalogues: add the target language to each string, marked for review."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from nmt.formats.catalogues.json_tree import members, parse
-from nmt.formats.catalogues.tree import Node
-from nmt.formats.catalogues.values import Value
-from nmt.formats.core.edits import Edit, Fact, Source
-from nmt.formats.core.messages import Catalogue, Message
-from nmt.formats.core.plurals import example_count, forms_of, sources_of_forms, with_example
-from nmt.spans.marked import NOTHING, Marked
-from nmt.spans.protection import placeholders
+from nmt.formats.core.edits import Edit, Fact
+from nmt.formats.core.format import Format, Holds, Languages
+from nmt.formats.core.plurals import example_count, forms_of, sources_of_forms
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
+from nmt.formats.core.units import State, Text, Unit, filling_edit
+from nmt.formats.core.values import Value
 from nmt.text.languages import same_language, same_variety
 
 Localisation = dict[str, Any]  # a string in one language, with any variations and substitutions
@@ -26,67 +28,73 @@ class _String:
     original: Localisation
 
 
-def edits(source: Source) -> Iterator[Edit]:
+def read(source: Source) -> Reading:
     root = parse(source)
-    source.expect_source(root.start, _source_language(source, root))
-    if not source.target_language:
-        raise source.fault(0, "the model names no target language to add. Give one with --to.")
-    language = _target(source, root)
-    for string in _strings(source, root):
-        wanted = _in_target_forms(string.original, _source_language(source, root), language)
-        lacks_some = _texts(string.localisations.get(language, {})).keys() < _texts(wanted).keys()
-        if str(string.node.key).strip() and lacks_some:
-            yield _added(source, string, language, wanted)
+    original, language = _source_language(source, root), _target(source, root)
+    strings = list(_strings(source, root))
+    units = {string.node.start: _unit(source, string, original, language) for string in strings}
+    groups = [
+        Node(node.key, node.start, node.end)
+        if node.key != "strings"
+        else replace(node, children=[_leaf(each, units) for each in node.children or ()])
+        for node in root.children or ()
+    ]
+
+    source.expect_source(root.start, original)
+    return Reading.of_tree(replace(root, children=groups), facts=_facts(strings, language))
 
 
-def facts(source: Source) -> Iterator[Fact]:
-    root = parse(source)
-    language = _target(source, root)
-    for string in _strings(source, root):
-        wanted = _in_target_forms(string.original, _source_language(source, root), language)
+def _leaf(node: Node, units: dict[int, Unit]) -> Node:
+    return Node(node.key, node.start, node.end, unit=units.get(node.start))
+
+
+def _facts(strings: list[_String], language: str) -> Iterator[Fact]:
+    """Adding one language must change no other."""
+    for string in strings:
         others = {code: each for code, each in string.localisations.items() if code != language}
-        written = _texts(string.localisations.get(language, {}))
-        found = (placeholders(written.get(at, text), text) for at, text in _texts(wanted).items())
-        yield Fact(string.node.start, string.node.end - 1, (string.node.key, str(others), *found))
+        yield Fact(string.node.start, string.node.end - 1, str(others))
 
 
-def catalogues(source: Source) -> Iterator[Catalogue]:
+def _languages(source: Source) -> Iterator[Languages]:
     root = parse(source)
-    original, strings = _source_language(source, root), list(_strings(source, root))
-
-    def messages(language: str) -> Iterator[Message]:
-        for string in strings:
-            units = _units(string.localisations.get(language, {}))
-            for at, text in _texts(_in_target_forms(string.original, original, language)).items():
-                unit = units.get(at, {})
-                target = _value(unit["value"]).marked if unit.get("value") else NOTHING
-                place = source.name, source.line(string.node.start)
-                is_fuzzy = unit.get("state") != "translated"
-                yield Message.of(
-                    (string.node.key, at), _value(text).marked, target, is_fuzzy, *place
-                )
-
-    for language in sorted({code for each in strings for code in each.localisations} - {original}):
-        yield Catalogue(original, language, messages(language))
+    original = _source_language(source, root)
+    codes = {code for string in _strings(source, root) for code in string.localisations}
+    return ((original, language) for language in sorted(codes - {original}))
 
 
-def tree(source: Source) -> Node:
-    root = parse(source)
-    language, original = _target(source, root), _source_language(source, root)
-    for string in list(_strings(source, root)):
-        string.node.children = None
-        string.node.original = " ".join(_texts(string.original).values())
-        string.node.translation = " ".join(_texts(string.localisations.get(language, {})).values())
-        others = (each for code, each in string.localisations.items() if code != original)
-        string.node.other_languages = tuple(text for e in others for text in _texts(e).values())
-    return root
+def _unit(source: Source, string: _String, original: str, language: str) -> Unit:
+    wanted = _in_target_forms(string.original, original, language)
+    old, forms = string.localisations.get(language, {}), forms_of(language)
+    sources, targets, fields = _texts(wanted), _texts(old), _units(old)
+    # A person may have given the language other variations than the source has.
+    is_fillable = str(string.node.key).strip() and targets.keys() <= sources.keys()
+    blank = State.UNTRANSLATED if is_fillable else State.KEPT
+    texts = [
+        Text(
+            at,
+            _value(text),
+            _value(targets[at]) if at in targets else None,
+            State.of_target(fields[at].get("state") != "translated") if at in targets else blank,
+            example_count(forms.get(at[-1], ()) if at else (), forms.values()),
+        )
+        for at, text in sources.items()
+    ]
+    others = (each for code, each in string.localisations.items() if code != original)
+    return Unit(
+        string.node.start,
+        " ".join(_texts(string.original).values()),
+        " ".join(targets.values()),
+        partial(_edits, source, string, language, wanted),
+        texts,
+        other_targets=[text for each in others for text in _texts(each).values()],
+    )
 
 
 def _source_language(source: Source, root: Node) -> str:
     stated = members(root).get("sourceLanguage")
-    if not (stated and stated.translation):
-        raise source.fault(0, "no sourceLanguage, so this is not a string catalogue of Xcode's.")
-    return stated.translation
+    if not (stated and stated.value and stated.value.text):
+        raise source.error(0, "no sourceLanguage, so this is not a string catalogue of Xcode's.")
+    return stated.value.text
 
 
 def _target(source: Source, root: Node) -> str:
@@ -94,6 +102,8 @@ def _target(source: Source, root: Node) -> str:
     wanted = source.target_tag
     strings = members(members(root).get("strings")).values()
     codes = {str(code) for each in strings for code in members(members(each).get("localizations"))}
+    if wanted in codes:
+        return wanted
     alike = (c for c in codes if same_variety(c, wanted) or (c.isalpha() and wanted.isalpha()))
     return next((code for code in sorted(alike) if same_language(code, wanted)), wanted)
 
@@ -111,7 +121,7 @@ def _strings(source: Source, root: Node) -> Iterator[_String]:
             for each in localisations.values():
                 _texts(each)
         except (AttributeError, TypeError, ValueError) as error:
-            raise source.fault(node.start, "not a string as Xcode writes it. Mend it.") from error
+            raise source.error(node.start, "not a string as Xcode writes it. Mend it.") from error
         if fields.get("shouldTranslate") is not False:
             yield _String(node, localisations, original)
 
@@ -155,31 +165,26 @@ def _in_target_forms(original: Localisation, language: str, target: str) -> Loca
 
 
 def _value(text: str) -> Value:
-    return Value(0, 0, text, str)
+    return Value(0, 0, text)
 
 
-def _added(source: Source, string: _String, language: str, wanted: Localisation) -> Edit:
-    old, forms = string.localisations.get(language, {}), forms_of(language)
-    kept = {at: _units(old)[at] for at in _texts(old)}
-    values = {at: _value(text) for at, text in _texts(wanted).items() if at not in kept}
-    texts = [
-        with_example(
-            value.marked, example_count(forms.get(at[-1], ()) if at else (), forms.values())
-        )
-        for at, value in values.items()
-    ]
+def _edits(
+    source: Source, string: _String, language: str, wanted: Localisation, texts: Sequence[Text]
+) -> Iterator[Edit]:
+    if not texts:  # the string is blank
+        return
+    if not language:
+        raise source.error(0, "the model names no target language to add. Give one with --to.")
+    old = _units(string.localisations.get(language, {}))
     # The member goes into "localizations", or with that key into the string itself.
     group = members(string.node).get("localizations")
     key = language if group else "localizations"
     start, end, before, after, indent = _place(source.text, group or string.node, key)
 
-    def write(*translations: Marked) -> str:
-        units = _units(wanted)
-        for (at, value), text, translation in zip(values.items(), texts, translations, strict=True):
-            written = value.text if translation == text else value.written(translation)
-            units[at].update(state="needs_review", value=written)
-        for at, unit in kept.items():
-            units[at].update(unit)
+    def assemble(new: dict[Hashable, str]) -> str:
+        for at, unit in _units(wanted).items():
+            drafted = {"state": "needs_review", "value": new[at]} if at in new else None
+            unit.update(drafted or old.get(at, {}))
         whole = wanted
         if "stringSet" in wanted:
             whole = {"stringSet": {"state": "needs_review", "values": [*_texts(wanted).values()]}}
@@ -187,7 +192,7 @@ def _added(source: Source, string: _String, language: str, wanted: Localisation)
         member = f'"{key}" : {_as_xcode_writes(content)}'
         return before + member.replace("\n", "\n" + indent) + after
 
-    return Edit(start, end, texts, write, adds=True)
+    yield filling_edit(start, end, texts, assemble, access_keys=None)
 
 
 def _as_xcode_writes(fields: Localisation) -> str:
@@ -207,3 +212,6 @@ def _place(text: str, group: Node, key: str) -> tuple[int, int, str, str, str]:
     if following := next((node for node in nodes if str(node.key) > key), None):  # as Xcode sorts
         return following.start, following.start, "", f",\n{indent}", indent
     return nodes[-1].end, nodes[-1].end, f",\n{indent}", "", indent
+
+
+XCSTRINGS = Format("xcstrings", "xcstrings", read, Holds.BOTH_LANGUAGES, languages=_languages)

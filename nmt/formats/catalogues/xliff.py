@@ -3,19 +3,26 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from xml.sax.saxutils import escape, quoteattr
 
-from nmt.formats.catalogues.tree import Node
+from nmt.errors import NmtError
 from nmt.formats.catalogues.xliff_inline import Content, is_protected
 from nmt.formats.core.access_keys import AccessKeys
-from nmt.formats.core.edits import Edit, Fact, Source
-from nmt.formats.core.messages import Catalogue, Match, Message
+from nmt.formats.core.edits import Edit, Fact
+from nmt.formats.core.format import Format, Holds, Languages
+from nmt.formats.core.matches import Match
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
+from nmt.formats.core.units import State, Text, Unit, filling_edit
+from nmt.formats.core.values import Value
 from nmt.formats.core.xml_tree import Element, attribute_edit, parse_as, with_attributes
-from nmt.spans.marked import HOLE, NOTHING, Marked
+from nmt.spans.marked import HOLE, Marked
 from nmt.spans.protection import placeholders
+from nmt.system.encodings import XML_DECLARATION
 from nmt.text.normalisation import tidy
 
 _REVIEW_1 = {"state": "needs-review-translation"}
@@ -27,23 +34,24 @@ _CONTAINERS = "file", "body", "group", "unit", "trans-unit", "segment"
 
 
 @dataclass(frozen=True)
-class _Unit:
+class _Segment:
     """A trans-unit of version 1, or a segment of version 2."""
 
     source: Source
     element: Element
     attributes: dict[str, str]  # with those that it inherits
-    path: tuple[str, ...]  # its id, after those of the elements around it
     original_data: dict[str, str]
 
     @cached_property
     def original(self) -> Element:
         found = self.element.child("seg-source") or self.element.child("source")
         if found is None:
-            raise self.source.fault(
-                self.element.start, f"the {self.element.name} has no source. Add one."
-            )
+            raise self.missing_source()
         return found
+
+    def missing_source(self) -> NmtError:
+        name = self.element.name
+        return self.source.error(self.element.start, f"the {name} has no source. Add one.")
 
     @cached_property
     def target(self) -> Element | None:
@@ -76,6 +84,11 @@ class _Unit:
             self.source.text, space == "preserve", self.original_data, frozenset(locked), translate
         )
 
+    def value(self, element: Element) -> Value:
+        start, end = element.inner_start, element.inner_end
+        text = self.source.text[start:end]
+        return _Inline(start, end, text, content=self.content, element=element)
+
     def sentences(self) -> dict[str, tuple[Element, Element | None]]:
         """Return each segment by its id, with its target if it has one; or else the whole unit."""
         targets = _segments(self.target) if self.target else {}
@@ -84,52 +97,82 @@ class _Unit:
         return pairs if pairs and not whole_target else {"": (self.original, self.target)}
 
 
-def edits(source: Source) -> Iterator[Edit]:
+@dataclass(frozen=True)
+class _Inline(Value):
+    """A source or a target, or a sentence of one. Its `text` is its content as written."""
+
+    content: Content = field(kw_only=True)
+    element: Element = field(kw_only=True)
+
+    @cached_property
+    def marked(self) -> Marked:
+        return self.content.marked(self.element)
+
+    @cached_property
+    def codes_marked(self) -> Marked:
+        """The text with a span for each inline code, and for nothing else."""
+        return Marked.of(self.content.pieces(self.element))
+
+    def written(self, translation: Marked) -> str:
+        return translation.render(lambda plain: escape(plain, {"\r": "&#13;"}))
+
+    def placeholders(self, original: Value) -> Hashable:
+        assert isinstance(original, _Inline)
+        message, source = (side.codes_marked.text.replace(HOLE, " ") for side in (self, original))
+        codes = self.codes_marked.spans
+        in_order = [span.text for span in codes if span.ordered]
+        return *sorted(span.text for span in codes), *in_order, placeholders(message, source)
+
+
+def read(source: Source) -> Reading:
     if not source.text.strip():
-        return
+        return Reading.of_tree(Node.file("", []))
     root = _root(source)
+    reader = _Reader(source)
+    tree = reader.node(root, "", {}, AccessKeys())
+    edits, offers = _language_edits(source, root, tree), partial(_offers, root, reader.segments)
+    return Reading.of_tree(tree, edits, facts=_facts(source, reader.segments), offers=offers)
+
+
+def _languages(source: Source) -> Iterator[Languages]:
+    if source.text.strip():
+        root = _root(source)
+        yield from (_stated(root.attributes | file.attributes) for file in root.children("file"))
+
+
+def _stated(attributes: dict[str, str]) -> Languages:
+    get = attributes.get
+    return get("srcLang", get("source-language")), get("trgLang", get("target-language"))
+
+
+def _language_edits(source: Source, root: Element, tree: Node) -> Iterator[Edit]:
+    """Name the target language in each file that gets a translation."""
     is_version_2 = root.attributes.get("version", "").startswith("2")
-    keys = ("srcLang", "trgLang") if is_version_2 else ("source-language", "target-language")
-    for file in [root] if is_version_2 else root.children("file"):
-        units = list(_units(source, file, root.attributes))
-        access_keys = AccessKeys("".join(unit.original.texts()) for unit in units)
-        found = [edit for unit in units for edit in _edits(unit, access_keys)]
-        yield from found
-        if not found:
+    files = zip(root.children(*_CONTAINERS), tree.children or (), strict=True)
+    for file, group in [(root, tree)] if is_version_2 else files:
+        texts = (text for _, node in group.walk() if node.unit for text in node.unit.texts)
+        if not any(text.state is State.UNTRANSLATED for text in texts):
             continue
-        source.expect_source(file.start, file.attributes.get(keys[0], ""))
-        if file.attributes.get(keys[1]):
-            source.expect_target(file.start, file.attributes[keys[1]])
+        language, target = _stated(file.attributes)
+        source.expect_source(file.start, language or "")
+        if target:
+            source.expect_target(file.start, target)
         elif source.target_language or is_version_2:  # version 2 insists on one
-            language = source.target_tag or "und"
-            yield attribute_edit(file, {keys[1]: language})
+            name = "trgLang" if is_version_2 else "target-language"
+            yield attribute_edit(file, {name: source.target_tag or "und"})
 
 
-def facts(source: Source) -> Iterator[Fact]:
-    """Yield each unit's parts, and the codes and placeholders of its target, or else source."""
-    if not source.text.strip():
-        return
-    for unit in _units(source, _root(source), {}):
-        element, text = unit.element, source.text
-        parts = (text[e.start : e.end] for e in element.children() if e.name != "target")
-        codes = (_codes(unit, *pair) for pair in unit.sentences().values())
-        yield Fact(element.start, element.end - 1, (unit.path, *parts, *codes))
+def _facts(source: Source, segments: list[_Segment]) -> Iterator[Fact]:
+    for element in (segment.element for segment in segments):
+        parts = (source.text[e.start : e.end] for e in element.children() if e.name != "target")
+        yield Fact(element.start, element.end - 1, (*parts,))
 
 
-def catalogues(source: Source) -> Iterator[Catalogue]:
-    if not source.text.strip():
-        return
-    root = _root(source)
-    for file in root.children("file"):
-        get = (root.attributes | file.attributes).get
-        languages = get("srcLang", get("source-language")), get("trgLang", get("target-language"))
-        yield Catalogue(*languages, _messages(source, _units(source, file, root.attributes)))
-
-
-def offers(source: Source, matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:
+def _offers(
+    root: Element, segments: list[_Segment], matches: Iterable[tuple[int, Match]]
+) -> Iterator[Edit]:
     """Yield the matches as `alt-trans`, or in version 2 as translation candidates."""
-    root = _root(source)
-    units = [unit.element for unit in _units(source, root, {})]
+    units = [segment.element for segment in segments]
     by_unit: defaultdict[int, dict[Match, None]] = defaultdict(dict)
     for place, match in matches:
         by_unit[bisect_left(units, place, key=lambda unit: unit.end - 1)][match] = None
@@ -166,35 +209,56 @@ def _alternatives(name: str, attributes: str, unit: Element, matches: Iterable[M
     )
 
 
-def tree(source: Source) -> Node:
-    return _node(source.text, _root(source), "") if source.text.strip() else Node.file("", [])
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.segments: list[_Segment] = []
 
+    def node(
+        self, element: Element, key: Hashable, inherited: dict[str, str], keys: AccessKeys
+    ) -> Node:
+        node, attributes = Node(key, element.start, element.end), inherited | element.attributes
+        if element.name in ("unit", "trans-unit"):
+            node.unit = self._unit(element, attributes, keys)
+            rest = self._source.text[element.inner_start : element.end]
+            node.rename = lambda name: with_attributes(element.tag, {"id": name}) + rest
+            return node
+        if element.name == "file":
+            keys = AccessKeys("".join(each.texts()) for each in element.descendants("source"))
+        inner, node.children = list(element.children(*_CONTAINERS)), []
+        for child in inner:
+            get = child.attributes.get
+            name = get("id") or get("original") or get("resname", child.name)
+            # A lone file is the same file, whatever path the export has given it.
+            is_lone_file = len(inner) == 1 and child.name == "file"
+            node.children.append(self.node(child, "" if is_lone_file else name, attributes, keys))
+        before = (each.end for each in element.children() if inner and each.end <= inner[0].start)
+        node.inner_start = max(before, default=element.inner_start)
+        return node
 
-def _node(text: str, element: Element, key: Hashable) -> Node:
-    node = Node(key, element.start, element.end)
-    if element.name in ("unit", "trans-unit"):
-        segments = list(element.children("segment")) or [element]
-        node.original, node.translation = (
-            " ".join(_outline(side) for each in segments for side in each.children(name))
+    def _unit(self, element: Element, attributes: dict[str, str], keys: AccessKeys) -> Unit:
+        stored = (data for each in element.children("originalData") for data in each.children())
+        data = {each.attributes.get("id", ""): "".join(each.texts()) for each in stored}
+        parts = list(element.children("segment")) if element.name == "unit" else [element]
+        segments = [_Segment(self._source, p, attributes | p.attributes, data) for p in parts]
+        self.segments += segments
+        texts = [_texts(segment, number) for number, segment in enumerate(segments)]
+
+        def write(wanted: Sequence[Text]) -> Iterator[Edit]:
+            names = {text.name for text in wanted}
+            for segment, own in zip(segments, texts, strict=True):
+                if not own:
+                    raise segment.missing_source()
+                if chosen := {name: text for name, text in own.items() if text.name in names}:
+                    yield from _edits(segment, chosen, keys)
+
+        source, target = (
+            " ".join(_outline(side) for each in parts for side in each.children(name))
             for name in ("source", "target")
         )
-        rest = text[element.inner_start : element.end]
-        node.rename = lambda name: with_attributes(element.tag, {"id": name}) + rest
-        return node
-    inner = list(element.children(*_CONTAINERS))
-    # A lone file is the same file, whatever path the export has given it.
-    keys = [
-        ""
-        if len(inner) == 1 and each.name == "file"
-        else each.attributes.get("id")
-        or each.attributes.get("original")
-        or each.attributes.get("resname", each.name)
-        for each in inner
-    ]
-    node.children = [_node(text, each, name) for each, name in zip(inner, keys, strict=True)]
-    before = (each.end for each in element.children() if inner and each.end <= inner[0].start)
-    node.inner_start = max(before, default=element.inner_start)
-    return node
+        every_text = [text for own in texts for text in own.values()]
+        languages = _stated(attributes)
+        return Unit(element.start, source, target, write, every_text, (), keys, languages=languages)
 
 
 def _outline(element: Element) -> str:
@@ -214,91 +278,58 @@ def _root(source: Source) -> Element:
     return parse_as(source, "xliff", "XLIFF")
 
 
-def _units(
-    source: Source, element: Element, inherited: dict[str, str], path: tuple[str, ...] = ()
-) -> Iterator[_Unit]:
-    attributes, stored = inherited | element.attributes, element.child("originalData")
-    data = (
-        {e.attributes.get("id", ""): "".join(e.texts()) for e in stored.children()}
-        if stored
-        else {}
-    )
-    for number, child in enumerate(element.children(*_CONTAINERS)):
-        inner = (*path, child.attributes.get("id", str(number)))
-        if child.name in ("trans-unit", "segment"):
-            yield _Unit(source, child, attributes | child.attributes, inner, data)
-        else:
-            yield from _units(source, child, attributes, inner)
+def _texts(segment: _Segment, number: int) -> dict[str, Text]:
+    """Return a text for each of the segment's sentences, by its id."""
+    if not segment.element.child("source"):  # a corpus passes over it, and `write` refuses it
+        return {}
+    is_ours = segment.attributes.get("subState") == _REVIEW_2["subState"]
+    state = State.of_target(is_ours or segment.state.startswith(_UNFINISHED))
+    lacking, texts = _lacking(segment), {}
+    for name, (original, target) in segment.sentences().items():
+        value = segment.value(target) if target and not _is_blank(target) else None
+        is_kept = not (value and segment.content.translate) or _is_blank(original)
+        own_state = State.UNTRANSLATED if name in lacking else State.KEPT if is_kept else state
+        # A target without the sentences' marks translates the source that has none.
+        plain = None if name else segment.element.child("source")
+        usual = segment.value(plain) if plain and plain is not original else None
+        texts[name] = Text((number, name), segment.value(original), value, own_state, "", usual)
+    return texts
 
 
-def _messages(source: Source, units: Iterator[_Unit]) -> Iterator[Message]:
-    usable = [
-        u for u in units if u.element.child("source") and u.attributes.get("translate") != "no"
-    ]
-    keys = AccessKeys("".join(unit.original.texts()) for unit in usable)
-    for unit in (unit for unit in usable if not _is_blank(unit.original)):
-        marked_by_nmt = unit.attributes.get("subState") == _REVIEW_2["subState"]
-        fuzzy = unit.state.startswith(_UNFINISHED) or marked_by_nmt
-        for name, pair in unit.sentences().items():
-            if not name:  # without the segments' marks, which the target lacks
-                pair = unit.element.child("source") or pair[0], pair[1]
-            sides = (unit.content.marked(side) if side else NOTHING for side in pair)
-            place = source.name, source.line(unit.element.start)
-            yield Message.of((*unit.path, name), *keys.pair_without_keys(*sides), fuzzy, *place)
-
-
-def _codes(unit: _Unit, original: Element, target: Element | None) -> Hashable:
-    translated = target if target and not _is_blank(target) else original
-    sides = [Marked.of(unit.content.pieces(side)) for side in (translated, original)]
-    message, source = (side.text.replace(HOLE, " ") for side in sides)
-    codes = sorted(span.text for span in sides[0].spans)
-    return (
-        *codes,
-        *(span.text for span in sides[0].spans if span.ordered),
-        placeholders(message, source),
-    )
-
-
-def _edits(unit: _Unit, keys: AccessKeys) -> Iterator[Edit]:
-    element, original, target, locked = (
-        unit.element,
-        unit.original,
-        unit.target,
-        unit.content.locked,
-    )
-    wanted = unit.content.translate or any(
+def _lacking(segment: _Segment) -> set[str]:
+    """Return the ids of the sentences to translate."""
+    original, target, locked = segment.original, segment.target, segment.content.locked
+    is_wanted = segment.content.translate or any(
         mark.attributes.get("translate") == "yes" for mark in original.descendants("mrk")
     )
-    all_locked = _is_locked(element) or (locked and locked >= _segments(original).keys())
-    if not wanted or all_locked or _is_blank(original):
-        return
-    marks = {} if element.name == "segment" else _REVIEW_1
+    all_locked = _is_locked(segment.element) or (locked and locked >= _segments(original).keys())
+    if not is_wanted or all_locked or _is_blank(original):
+        return set()
     # Some tools begin every target as a copy of its source.
-    is_copy = target and not unit.is_begun and _words(target) == _words(original)
-    if not target or (not locked and (is_copy or _is_blank(target))) or not target.content:
-        yield _target_edit(unit, original, target, marks, keys)
-    else:
-        gaps = [
-            (sentence, place)
-            for name, (sentence, place) in unit.sentences().items()
-            if place
-            and name not in locked
-            and (is_copy or _is_blank(place))
-            and not _is_blank(sentence)
-        ]
-        if unit.state in _NOT_BEGUN and not gaps:
-            unit.source.warn(
-                target.start, "a target that needs translation has text, so it is kept"
-            )
-        # In a finished unit, a blank segment is deliberate: its neighbour translates both.
-        if (
-            not gaps
-            or unit.state in ("final", "signed-off")
-            or element.attributes.get("approved") == "yes"
-        ):
-            return
+    is_copy = target and not segment.is_begun and _words(target) == _words(original)
+    if not (target and target.content) or (not locked and (is_copy or _is_blank(target))):
+        return set(segment.sentences())
+    gaps = {
+        name
+        for name, (sentence, place) in segment.sentences().items()
+        if place and name not in locked and (is_copy or _is_blank(place))
+        if not _is_blank(sentence)
+    }
+    if segment.state in _NOT_BEGUN and not gaps:
+        segment.source.warn(target.start, "a target that needs translation has text, so it is kept")
+    # In a finished unit, a blank sentence is deliberate: its neighbour translates both.
+    is_approved = segment.element.attributes.get("approved") == "yes"
+    return set() if is_approved or segment.state in ("final", "signed-off") else gaps
+
+
+def _edits(segment: _Segment, texts: dict[str, Text], keys: AccessKeys) -> Iterator[Edit]:
+    element, target, sentences = segment.element, segment.target, segment.sentences()
+    marks = {} if element.name == "segment" else _REVIEW_1
+    if target and texts.keys() != sentences.keys():
         yield attribute_edit(target, marks)
-        yield from (_target_edit(unit, *gap, {}, keys) for gap in gaps)
+        yield from (_target_edit(segment, *sentences[name], {}, keys) for name in texts)
+    else:
+        yield _target_edit(segment, segment.original, target, marks, keys)
     if not marks:
         yield attribute_edit(element, _REVIEW_2)
     elif element.attributes.get("approved") == "yes":
@@ -332,9 +363,13 @@ def _words(element: Element) -> list[str]:
 
 
 def _target_edit(
-    unit: _Unit, original: Element, target: Element | None, marks: dict[str, str], keys: AccessKeys
+    segment: _Segment,
+    original: Element,
+    target: Element | None,
+    marks: dict[str, str],
+    keys: AccessKeys,
 ) -> Edit:
-    text, prefix = unit.source.text, original.prefix
+    text, prefix = segment.source.text, original.prefix
     name = prefix + (target.name if target else "target")
     if target:
         start, end, lead, tag = target.start, target.end, "", re.sub(r"/>$", ">", target.tag)
@@ -343,13 +378,16 @@ def _target_edit(
         before = text[max(original.start - 200, 0) : original.start]
         lead, tag = before[len(before.rstrip()) :], f"<{name}>"
         marks = marks | {k: v for k, v in original.attributes.items() if k == "xml:space"}
-    marked, key = keys.split(unit.content.marked(original))
+    opening = lead + with_attributes(tag, marks)
+    whole = Text("", segment.value(original), None, State.UNTRANSLATED)
+    return filling_edit(start, end, [whole], lambda new: f"{opening}{new['']}</{name}>", keys)
 
-    def write(translation: Marked) -> str:
-        inner = text[original.inner_start : original.inner_end]
-        if translation != marked:
-            translation = key.put_into(translation) if key else translation
-            inner = translation.render(lambda plain: escape(plain, {"\r": "&#13;"}))
-        return f"{lead}{with_attributes(tag, marks)}{inner}</{name}>"
 
-    return Edit(start, end, [marked], write, adds=True)
+XLIFF = Format(
+    "xliff",
+    "xlf xliff sdlxliff mqxliff mxliff",
+    read,
+    Holds.BOTH_LANGUAGES,
+    languages=_languages,
+    declaration=XML_DECLARATION,
+)

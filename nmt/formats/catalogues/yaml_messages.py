@@ -9,10 +9,13 @@ from functools import partial
 
 import yaml
 
+from nmt.formats.catalogues import keyed
 from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms
-from nmt.formats.catalogues.tree import Node
-from nmt.formats.catalogues.values import Value
-from nmt.formats.core.edits import Source
+from nmt.formats.core.format import IF_TEXT, Format, Holds
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
+from nmt.formats.core.values import Value
 from nmt.formats.core.xml_tree import MAX_DEPTH
 
 _PROPERTIES = re.compile(r"(?:[&!]\S*+\s++)*+")  # an anchor and a tag
@@ -20,33 +23,33 @@ _STRING_TAGS = None, "!", "tag:yaml.org,2002:str"
 _RESOLVER = yaml.resolver.Resolver()
 
 
-def tree(source: Source) -> Node:
+def read(source: Source) -> Reading:
     # Events, and not `compose`, which gives an alias the place of its anchor.
     events = yaml.parse(source.text, yaml.SafeLoader)
     root, anchors = None, dict[str, Node]()
     try:
         for event in events:
             if isinstance(event, yaml.NodeEvent) and root:
-                raise source.fault(_start(event), "a second YAML document. Give it its own file.")
+                raise source.error(_start(event), "a second YAML document. Give it its own file.")
             if isinstance(event, yaml.NodeEvent):
                 root = _node(source, "", _start(event), event, events, [], anchors)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "")
-        raise source.fault(
+        raise source.error(
             mark.index if mark else getattr(error, "position", 0),
             f"not valid YAML ({problem}). Mend it there.",
         ) from error
-    if not root or root.translation == "":
-        return Node.file(source.text, [])
+    if not root or (root.value and root.is_blank):
+        return keyed.reading(source, Node.file(source.text, []))
     if root.children is None:
-        raise source.fault(root.start, "no keys. If this is plain text, give --format text.")
+        raise source.error(root.start, "no keys. ", *IF_TEXT)
     for path, node in root.walk():
         if path[-2:] == ("date", "order") or node.key == "round_mode":  # Rails's settings
             node.children = node.value = None
     mark_language(source, root)
     mark_plural_forms(source, root)
-    return root
+    return keyed.reading(source, root)
 
 
 def _start(event: yaml.Event) -> int:
@@ -75,7 +78,7 @@ def _node(
         keys = anchored.inherited | {child.key for child in anchored.children or ()}
         return Node(key, start, _end(event), inherited=keys)
     else:
-        raise source.fault(start, "an alias has no anchor above it. Mend it there.")
+        raise source.error(start, "an alias has no anchor above it. Mend it there.")
     if event.anchor:
         anchors[event.anchor] = node
     return node
@@ -91,7 +94,7 @@ def _collection(
     anchors: dict[str, Node],
 ) -> Node:
     if len(flows) > MAX_DEPTH:
-        raise source.fault(start, f"values are nested over {MAX_DEPTH} deep. Flatten them.")
+        raise source.error(start, f"values are nested over {MAX_DEPTH} deep. Flatten them.")
     is_flow, children = bool(event.flow_style), list[Node]()
     inner = partial(_node, source, events=events, flows=[*flows, is_flow], anchors=anchors)
     while not isinstance(first := next(events), yaml.CollectionEndEvent):
@@ -119,7 +122,7 @@ def _scalar(text: str, key: Hashable, start: int, event: yaml.ScalarEvent, in_fl
     written = text[first : _end(event)].rstrip()
     end = first + len(written)
     if not event.value:
-        return Node(key, start, end, translation="")
+        return Node.message(key, start, end, Value(first, end, ""))
     tag = _RESOLVER.resolve(yaml.ScalarNode, event.value, (not event.style, False))  # type: ignore[no-untyped-call]
     if event.tag not in _STRING_TAGS or (tag not in _STRING_TAGS and not event.tag):
         return Node(key, start, end)
@@ -155,3 +158,6 @@ def _in_style(written: str, text: str) -> str:
         text = re.sub(r"\n+", r"\n\g<0>", text)
         text = "\n".join(map(fill, text.split("\n")))
     return f"{header}\n{textwrap.indent(text, indent)}"
+
+
+YAML = Format("yaml", "yaml yml", read, Holds.ONE_LANGUAGE, may_hold_settings=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import regex
 
@@ -55,10 +56,16 @@ class AccessKeys:
     """Finds the access keys of one catalogue's messages."""
 
     def __init__(self, originals: Iterable[str] = ()) -> None:
-        """`my_name` is a label only in a catalogue that plainly uses the underscore for keys."""
-        text = "\n".join(originals)
-        self._uses_underscore = bool(_PLAIN_UNDERSCORE.search(text))
-        self._words = {*regex.findall(r"\w+", text.lower())} if self._uses_underscore else set()
+        self._originals = originals
+
+    @cached_property
+    def _words(self) -> set[str]:
+        """The catalogue's words, if it plainly uses the underscore for keys; or else none.
+
+        Only in such a catalogue may `my_name` be a label.
+        """
+        text = "\n".join(self._originals)
+        return {*regex.findall(r"\w+", text.lower())} if _PLAIN_UNDERSCORE.search(text) else set()
 
     def split(self, text: Marked) -> tuple[Marked, AccessKey | None]:
         """Return the text without its access key, and the key."""
@@ -81,7 +88,7 @@ class AccessKeys:
         if text.count("_") != 1:
             return []
         is_label = not (_SENTENCE.search(text) or self._has_identifier(text))
-        pattern = _ANY_UNDERSCORE if self._uses_underscore and is_label else _PLAIN_UNDERSCORE
+        pattern = _ANY_UNDERSCORE if self._words and is_label else _PLAIN_UNDERSCORE
         return [*pattern.finditer(text)]
 
     def _has_identifier(self, text: str) -> bool:

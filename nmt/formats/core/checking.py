@@ -2,12 +2,16 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
 from nmt.errors import NmtError
-from nmt.formats.core.edits import Edit, Fact, Source, Spliced, spliced
+from nmt.formats.core.edits import Edit, Fact, Spliced, spliced
+from nmt.formats.core.reading import read_units
+from nmt.formats.core.source import Source
+from nmt.formats.core.units import UnitId
+from nmt.formats.core.values import Value
 from nmt.spans.marked import Marked
 
 Facts = Callable[[Source], Iterable[Fact]]
@@ -24,15 +28,15 @@ def checked(
 
     `edits` are in the order of their starts, and `translations` has the texts for each.
     """
-    translations, units = list(translations), _Units(edits)
+    translations, translating = list(translations), _Edits(edits)
     fixed = spliced(source.text, ((edit, ()) for edit in edits if not edit.texts))
-    expected = list(units.located(source, fixed, facts))
+    expected = list(translating.located(source, fixed, facts))
     for attempt in range(_ROUNDS + 2):
         output = spliced(source.text, zip(edits, translations, strict=True))
         if output.text == fixed.text:
             return output
         try:
-            found = list(units.located(source, output, facts))
+            found = list(translating.located(source, output, facts))
         except NmtError:
             found = []
         added, lost = _surplus(found, expected), _surplus(expected, found)
@@ -41,7 +45,7 @@ def checked(
         changed = {
             index for index, edit in enumerate(edits) if [*translations[index]] != [*edit.texts]
         }
-        suspects = units.touching(added) & changed or units.touching(lost) & changed
+        suspects = translating.touching(added) & changed or translating.touching(lost) & changed
         for index in sorted(suspects if suspects and attempt < _ROUNDS else changed):
             translations[index] = edits[index].texts
             source.warn(
@@ -54,7 +58,28 @@ def checked(
     )
 
 
-class _Units:
+def facts_of(filled: Mapping[UnitId, Value | None], source: Source) -> Iterator[Fact]:
+    """Yield what translating must not change in a version of a document.
+
+    `filled` has the units that are translated; in a file of one language, with their originals.
+    """
+    reading = read_units(source)
+    yield from reading.facts
+    for path, node in reading.tree.walk() if reading.tree else ():
+        if node.unit and path in filled:
+            original = filled[path]
+            stated = None if original else node.unit.source
+            found = (
+                (text.name, (text.target or text.source).placeholders(original or text.source))
+                for text in node.unit.texts
+            )
+            yield Fact(node.start, node.end - 1, (path, stated, *found))
+        else:
+            whole = source.text[node.start : node.end] if node.children is None else None
+            yield Fact(node.start, node.start, (path, whole))
+
+
+class _Edits:
     """The edits that translate something, by their places in the source."""
 
     def __init__(self, edits: Sequence[Edit]) -> None:

@@ -1,72 +1,11 @@
 """A document is its own text and a list of edits, so whatever no edit covers stays as it was."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from nmt.errors import NmtError
 from nmt.spans.marked import Marked, Span
-from nmt.text.languages import is_code, same_language
-
-
-@dataclass(frozen=True)
-class Source:
-    """A document's text and languages, as each format's reader receives them."""
-
-    text: str  # with LF for line ends, and no byte order mark
-    name: str
-    language: str | None = None
-    target_language: str | None = None
-    format: str = ""
-    linked: frozenset[str] = frozenset()  # the fragments, as in #usage, that other files link to
-    warnings: list[tuple[int, str]] = field(default_factory=list)  # (line number, message)
-    is_output: bool = False  # it is an earlier translation, to be updated
-    line_numbers: Sequence[int] = ()  # in the user's file, if lines have been added or removed
-
-    @cached_property
-    def line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in re.finditer("\n", self.text))]
-
-    @property
-    def target_tag(self) -> str:
-        """The target language as XML and HTML write it, such as `pt-BR`; empty if unknown."""
-        return (self.target_language or "").replace("_", "-")
-
-    def line(self, place: int) -> int:
-        line = bisect_right(self.line_starts, place)
-        return self.line_numbers[line - 1] if self.line_numbers else line
-
-    def fault(self, place: int, message: str) -> NmtError:
-        return NmtError(f"{self.name}, line {self.line(place)}: {message}")
-
-    def warn(self, place: int, message: str) -> None:
-        self.warnings.append((self.line(place), message))
-
-    def is_foreign(self, code: str) -> bool:
-        """Return whether `code` names another language than the one that the model reads."""
-        return bool(self.language and is_code(code) and not same_language(code, self.language))
-
-    def expect_source(self, place: int, declared: str) -> None:
-        if self.is_foreign(declared):
-            self.warn(place, f"the file is in {declared}, but the model reads {self.language}")
-
-    def expect_target(self, place: int, declared: str) -> None:
-        target = self.target_language
-        if target and is_code(declared) and not same_language(declared, target):
-            problem = f"the file is meant for {declared}, but the model writes {target}"
-            if self.is_output:
-                raise self.fault(place, f"{problem}. Check -o, -m and --to.")
-            self.warn(place, problem)
-
-    def expect_language(self, place: int, declared: str) -> None:
-        """For a file that holds one language."""
-        if self.is_output:
-            self.expect_target(place, declared)
-        elif not same_language(declared, self.target_language or ""):
-            self.expect_source(place, declared)
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def example_count(counts: Collection[int], all_forms: Iterable[Collection[int]])
     return str(min({*counts} - {0} or {0})) if has_several and counts and 1 not in counts else ""
 
 
-def with_example(text: Marked, example: str) -> Marked:
+def add_example(text: Marked, example: str) -> Marked:
     """Return the text with `example` for the model to see in the place of its count."""
     found = [span for span in text.spans if span.name == PLACEHOLDER and span.role is Role.WORD]
     counts = [span for span in found if _COUNT.fullmatch(span.text)] or found
@@ -72,7 +72,7 @@ def with_example(text: Marked, example: str) -> Marked:
     return text.replaced(lambda span: replace(span, example=example) if span is counts[0] else span)
 
 
-def with_examples_in_branches(message: Marked, language: str | None) -> Marked:
+def add_examples_to_branches(message: Marked, language: str | None) -> Marked:
     """Return the message with a number to show for the count in each branch of an ICU plural."""
     forms, example = forms_of(language), ""
 
@@ -84,10 +84,10 @@ def with_examples_in_branches(message: Marked, language: str | None) -> Marked:
         return replace(span, example=example) if is_count else span
 
     is_plural = any((found := _PLURAL.match(span.text)) and found[1] for span in message.spans)
-    return message.replaced(changed) if is_plural else message
+    return message.replaced(changed) if is_plural and forms else message
 
 
-def with_target_branches(message: str, language: str | None, target: str | None) -> str:
+def adapt_branches(message: str, language: str | None, target: str | None) -> str:
     """Return an ICU message in which each plural has the categories of the target language."""
     stretches = icu.parse(message) if _PLURAL.search(message) and forms_of(target) else None
     if not stretches:

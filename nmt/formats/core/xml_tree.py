@@ -11,7 +11,8 @@ from xml.parsers import expat
 from xml.sax.saxutils import quoteattr
 
 from nmt.errors import NmtError
-from nmt.formats.core.edits import Edit, Source
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.source import Source
 
 MAX_DEPTH = 200
 
@@ -71,7 +72,7 @@ def attribute_edit(element: Element, attributes: dict[str, str]) -> Edit:
 def parse_as(source: Source, root_name: str, kind: str) -> Element:
     root = parse(source)
     if root.name != root_name:
-        raise source.fault(root.start, f"this is <{root.name}>, not {kind}. Export it as {kind}.")
+        raise source.error(root.start, f"this is <{root.name}>, not {kind}. Export it as {kind}.")
     return root
 
 
@@ -92,7 +93,7 @@ def parse(source: Source) -> Element:
     def begin(name: str, attributes: dict[str, str]) -> None:
         tag = _TAG.match(text, here())
         if not tag or len(stack) > MAX_DEPTH:
-            raise source.fault(place, f"elements are nested over {MAX_DEPTH} deep. Flatten them.")
+            raise source.error(place, f"elements are nested over {MAX_DEPTH} deep. Flatten them.")
         element = Element(name.rpartition(":")[2], attributes, tag[0], place, tag.end(), tag.end())
         stack[-1].content.append(element)
         stack.append(element)
@@ -103,7 +104,7 @@ def parse(source: Source) -> Element:
             element.inner_end, element.end = here(), text.index(">", place) + 1
 
     def refuse(name: str, *_: object) -> NoReturn:
-        raise source.fault(
+        raise source.error(
             here(), f"the entity {name} is not expanded. Write its text in its place."
         )
 

@@ -7,15 +7,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import langcodes
 
 from nmt.errors import NmtError
-from nmt.formats.core.document import failing_cleanly, read_content, read_source, reader_of
-from nmt.formats.core.edits import Source
-from nmt.formats.core.messages import Catalogue, Message, Status
-from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, placed
-from nmt.formats.kinds import CATALOGUES, format_of
+from nmt.formats.core.document import read_content, read_source
+from nmt.formats.core.format import Holds, Languages
+from nmt.formats.core.reading import failing_cleanly, read_units
+from nmt.formats.core.source import Source
+from nmt.formats.core.units import State
+from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, OtherLanguages, Pairs, placed
+from nmt.formats.kinds import format_named, format_of, holds
+from nmt.spans.marked import NOTHING
 from nmt.system.lines import plain_name
 from nmt.text.languages import (
     base_language,
@@ -34,8 +38,14 @@ _MO_MAGIC = b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"
 _SCRIPT_MODIFIERS = {"latin": "Latn", "cyrillic": "Cyrl"}  # as in gettext's sr@latin
 
 
+class _Catalogue(NamedTuple):
+    source_language: str | None
+    target_language: str | None
+    messages: Iterator[MarkedPair]  # parsed only when asked for, since most are not wanted
+
+
 def is_catalogue(path: Path) -> bool:
-    return _is_compiled(path) or format_of(path) in CATALOGUES
+    return _is_compiled(path) or holds(path) is Holds.BOTH_LANGUAGES
 
 
 def _is_compiled(path: Path) -> bool:
@@ -46,21 +56,21 @@ def read_catalogues(paths: Sequence[Path], options: CorpusOptions, name: str) ->
     yield from pairs_of_messages(read_messages(paths, options, name), options, name)
 
 
-def pairs_of_messages(messages: Iterable[Message], options: CorpusOptions, name: str) -> Pairs:
+def pairs_of_messages(messages: Iterable[MarkedPair], options: CorpusOptions, name: str) -> Pairs:
     """Yield the pairs of the messages that are translated and not fuzzy, and count the others."""
     left_out: Counter[str] = Counter()
     for message in messages:
-        if message.status is Status.TRANSLATED:
-            for pair in options.pairs_of(message):
-                yield placed(pair, message.file, message.line)
-        else:
-            left_out[message.status.value] += 1
+        if message.shortcoming:
+            left_out[message.shortcoming] += 1
+            continue
+        for pair in options.pairs_of(message):
+            yield placed(pair, message.file, message.line)
     if left_out:
         counts = " and ".join(f"{count:,} {status}" for status, count in sorted(left_out.items()))
         log.info(f"{name}: left out {counts} entries.")
 
 
-def read_messages(paths: Sequence[Path], options: CorpusOptions, name: str) -> Iterator[Message]:
+def read_messages(paths: Sequence[Path], options: CorpusOptions, name: str) -> Iterator[MarkedPair]:
     """Return every message in the wanted direction, whatever its status.
 
     That may be from the catalogues' original language, into it, or between two translations.
@@ -106,7 +116,7 @@ class _Catalogues:
                 # Its fault matters only if it is wanted, and it will be raised again then.
                 if not (language := _language_in_path(path)):
                     raise
-                found = [Catalogue(None, language, iter(()))]
+                found = [_Catalogue(None, language, iter(()))]
             self._targets[path] = {each.target_language for each in found}
             self._originals.update(filter(None, (each.source_language for each in found)))
         self._languages = sorted({code for each in self._targets.values() for code in each if code})
@@ -129,7 +139,7 @@ class _Catalogues:
             raise NmtError(f"{self._contents}. Choose with {option}.")
         return min(self._languages, key=len, default=None)
 
-    def messages(self, original: str, language: str | None) -> Iterator[Message]:
+    def messages(self, original: str, language: str | None) -> Iterator[MarkedPair]:
         wanted: set[str | None] = {*self._codes_for(language or "")}
         if len(wanted) == len(self._languages):
             wanted.add(None)  # with one language here, a catalogue that names none is in it
@@ -165,16 +175,14 @@ class _Catalogues:
         return f"{self._name} has translations into {', '.join(self._languages)}"
 
 
-def _joined(sources: Iterable[Message], targets: Iterable[Message]) -> Iterator[Message]:
+def _joined(sources: Iterable[MarkedPair], targets: Iterable[MarkedPair]) -> Iterator[MarkedPair]:
     """Pair the translations of the same messages into two languages."""
-    by_key = {
-        (each.key, each.source): each.target for each in sources if each.status is Status.TRANSLATED
-    }
+    by_key = {(each.key, each.source): each.target for each in sources if not each.shortcoming}
     for message in targets:
         if source := by_key.get((message.key, message.source)):
             yield replace(message, source=source)
         else:
-            yield replace(message, status=Status.UNTRANSLATED)
+            yield replace(message, target=NOTHING)
 
 
 def _variety(code: str) -> tuple[str | None, ...]:
@@ -189,14 +197,27 @@ def _variety(code: str) -> tuple[str | None, ...]:
     )
 
 
-def _read(path: Path, encoding: str) -> Iterator[Catalogue]:
-    format = format_of(path) or "po"
-    source = _decompiled(path) if _is_compiled(path) else read_source(path, format, encoding)
+def _read(path: Path, encoding: str) -> Iterator[_Catalogue]:
+    format = format_of(path)  # which a compiled catalogue lacks
+    source = read_source(path, format, encoding) if format else _decompiled(path)
     with failing_cleanly(source.name):
-        catalogues = list(reader_of(format).catalogues(source))
-    for catalogue in catalogues:
-        target = _code(catalogue.target_language) or _language_in_path(path)
-        yield Catalogue(_code(catalogue.source_language), target, catalogue.messages)
+        stated = dict.fromkeys(source.format.languages(source))
+    for languages in stated:
+        target = _code(languages[1]) or _language_in_path(path)
+        yield _Catalogue(_code(languages[0]), target, _messages(source, languages))
+
+
+def _messages(source: Source, languages: Languages) -> Iterator[MarkedPair]:
+    with failing_cleanly(source.name):
+        for unit in read_units(replace(source, target_language=languages[1])).units():
+            if unit.languages not in (None, languages):
+                continue
+            for text in (text for text in unit.texts if text.state is not State.KEPT):
+                original = text.usual_source or text.source
+                sides = original.marked, text.target.marked if text.target else NOTHING
+                pair = unit.access_keys.pair_without_keys(*sides) if unit.access_keys else sides
+                is_fuzzy, line = text.state is not State.TRANSLATED, source.line(unit.start)
+                yield MarkedPair((*unit.id, text.name), *pair, is_fuzzy, source.name, line)
 
 
 def _decompiled(path: Path) -> Source:
@@ -209,7 +230,7 @@ def _decompiled(path: Path) -> Source:
             raise ValueError("it does not begin as one does")
         if not content.endswith(b"\0"):
             raise ValueError("its last text is cut short")
-        return Source(str(polib.mofile(content, wrapwidth=0)), str(path))
+        return Source(str(polib.mofile(content, wrapwidth=0)), str(path), format_named("po"))
     except (OSError, LookupError, ValueError, struct.error) as error:
         raise NmtError(f"{path} is not a whole MO file ({error}). Use its PO file.") from error
 

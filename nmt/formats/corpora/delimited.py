@@ -12,7 +12,6 @@ from nmt.errors import NmtError
 from nmt.formats.corpora.columns import Row, find_header
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs
 from nmt.formats.corpora.table import SAMPLE_ROWS, NumberedRows, read_rows
-from nmt.system.lines import MAX_LINE_CHARACTERS
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +24,6 @@ def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_
     Tabs win if most lines have one. Commas, semicolons and bars count only in a .csv file, or if
     they give a header.
     """
-    # The module has no limit of its own for each reader, so its shared one is raised.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     sample = list(islice(lines, SAMPLE_ROWS))
     if sample and re.fullmatch(r'"?sep=."?[,;]*', sample[0]):  # Excel's delimiter declaration
         sample[0] = ""
@@ -104,6 +101,11 @@ def _csv_rows(lines: Iterable[str], delimiter: str, width: int, place: str) -> N
             yield start, row
             start = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):  # raising that limit would change it for the whole process
+            raise NmtError(
+                f"{place}, line {start}: a cell is over the limit of {csv.field_size_limit():,} "
+                "characters. Look for a quote that is never closed, or save the table as TSV."
+            ) from error
         raise NmtError(
             f"{place}, line {start}: a quote is out of place ({error}). {advice}"
         ) from error

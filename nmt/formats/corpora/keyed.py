@@ -7,19 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.catalogues import keyed
 from nmt.formats.catalogues.names import folder_language, is_keyed, language_and_family
 from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.document import (
     Document,
-    failing_cleanly,
     open_document,
     read_content,
-    reader_of,
 )
-from nmt.formats.core.edits import Source
-from nmt.formats.core.messages import Message
-from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
+from nmt.formats.core.reading import failing_cleanly, read_units
+from nmt.formats.core.source import Source
+from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, OtherLanguages
 from nmt.formats.kinds import format_of
 from nmt.spans.marked import NOTHING
 from nmt.text.languages import closest_language, same_language
@@ -27,14 +24,16 @@ from nmt.text.languages import closest_language, same_language
 FilePair = tuple[Path, Path]
 
 
-def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterator[Message]:
+def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterator[MarkedPair]:
     """Yield each message of the sources, in the target's plural forms, whatever its status."""
     for source, target in pairs:
-        original, translation = _opened(source, options).in_target_shape(), _opened(target, options)
-        with failing_cleanly(f"{source} or {target}"):
-            old, new = (reader_of(d.source.format).tree(d.source) for d in (original, translation))
-        wanted, found = dict(old.walk()), dict(new.walk())
-        for path, _, value in keyed.messages(original.source, old):
+        _, reading = _opened(source, options).in_target_shape()
+        translation = _opened(target, options)
+        with failing_cleanly(str(target)):
+            found = dict(read_units(translation.source).root.walk())
+        wanted = dict(reading.root.walk())
+        for unit in reading.units():
+            path = unit.id
             node = found.get(path)
             # In lists of unlike length, the same index may be another item.
             if node and isinstance(path[-1], int):
@@ -42,13 +41,15 @@ def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterat
                 node = node if len({*map(len, lists)}) == 1 else None
             text = node.value.marked if node and node.value else NOTHING
             line = translation.source.line(node.start) if node else 1
-            pair = AccessKeys().pair_without_keys(value.marked, text)
-            yield Message.of(path, *pair, False, str(target), line)
+            pair = AccessKeys().pair_without_keys(unit.texts[0].source.marked, text)
+            yield MarkedPair(path, *pair, False, str(target), line)
 
 
 def _opened(path: Path, options: CorpusOptions) -> Document:
     languages = options.source_language, options.target_language
-    blank = Source("", str(path), *languages, str(format_of(path)))
+    format = format_of(path)
+    assert format, "only the files of an app's messages are paired"
+    blank = Source("", str(path), format, *languages)
     return open_document(read_content(path), blank, options.encoding)
 
 

@@ -1,13 +1,13 @@
 """The options that every corpus reader takes, and the sentence pairs that it yields."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.core.messages import Message
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.spans.marked import Marked
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.text.languages import code_of
 
 Pair = tuple[str, str]
@@ -29,6 +29,25 @@ def placed(pair: Pair, file: str, line: int) -> PlacedPair:
     return located
 
 
+@dataclass(frozen=True)
+class MarkedPair:
+    """One text of a catalogue, as `translate` reads it: with its spans, and no access key."""
+
+    key: Hashable  # the same in the catalogue of every language
+    source: Marked
+    target: Marked  # empty if it is untranslated
+    is_fuzzy: bool
+    file: str
+    line: int
+
+    @property
+    def shortcoming(self) -> str | None:
+        """Why this is no pair to learn from."""
+        return (
+            "untranslated" if not self.target.text.strip() else "fuzzy" if self.is_fuzzy else None
+        )
+
+
 class OtherLanguages(NmtError):
     """A corpus file lacks a language that is wanted. In a folder, such a file is passed over."""
 
@@ -39,7 +58,7 @@ class Purpose(Enum):
     GLOSSARY = auto()  # may be a single column, of terms to keep as they are
 
 
-def as_written(message: Message) -> Iterable[Pair]:
+def as_written(message: MarkedPair) -> Iterable[Pair]:
     return [(message.source.render(), message.target.render())]
 
 
@@ -52,7 +71,7 @@ class CorpusOptions:
     encoding: str = DEFAULT_ENCODING
     source_language: str | None = None
     target_language: str | None = None
-    pairs_of: Callable[[Message], Iterable[Pair]] = as_written  # for a catalogue's messages
+    pairs_of: Callable[[MarkedPair], Iterable[Pair]] = as_written  # for a catalogue's messages
     purpose: Purpose = Purpose.CORPUS
     first_target: Path | None = None  # the first file of targets whose name gave a language
 

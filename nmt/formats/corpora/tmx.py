@@ -16,14 +16,14 @@ from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose
 from nmt.formats.corpora.records import Record, read_records
 from nmt.spans.marked import HOLE
 from nmt.spans.protection import protect
-from nmt.system.lines import DefaultEncoding, byte_chunks, decode, open_bytes, undecodable
+from nmt.system.encodings import XML_DECLARATION, decode
+from nmt.system.lines import byte_chunks, open_bytes
 
 log = logging.getLogger(__name__)
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _INLINE_CODES = "bpt", "ept", "it", "ph", "ut"  # these hold the original's markup, not its text
 _CONCEPTS = "termEntry", "conceptEntry"  # of TBX 2 and 3
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf-16)([\w-]+)""", re.IGNORECASE)
 # XML forbids these, but translation tools write them. lxml's `recover` would get past them,
 # and then drop every later `&amp;` in silence.
 _FORBIDDEN = re.compile(
@@ -172,19 +172,9 @@ def _text_with_codes(element: Any) -> str:
 
 def _texts(path: Path, encoding: str) -> Iterator[str]:
     with open_bytes(path) as stream:
-        chunks = byte_chunks(stream)
-        head = next(chunks, b"")
-        if isinstance(encoding, DefaultEncoding) and (declared := _DECLARED.match(head)):
-            encoding = declared[1].decode()
-        line = 1
-        try:
-            for index, text in enumerate(decode(chain([head], chunks), encoding)):
-                line += text.count("\n")
-                yield text if index else text.lstrip()  # XML allows nothing before its declaration
-        except UnicodeDecodeError as error:
-            raise undecodable(
-                str(path), line + error.object[: error.start].count(b"\n"), encoding, error
-            ) from error
+        texts = decode(byte_chunks(stream), str(path), encoding, XML_DECLARATION)
+        yield next(texts, "").lstrip()  # XML allows nothing before its declaration
+        yield from texts
 
 
 def _without_forbidden(texts: Iterable[str], path: Path) -> Iterator[str]:

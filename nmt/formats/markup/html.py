@@ -3,13 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.edits import Edit, Fact
+from nmt.formats.core.format import Format
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
 from nmt.formats.markup import html_text
 from nmt.formats.markup.html_tokens import Token, attribute_values, tokens
 from nmt.spans.marked import FOOTNOTE, Role, Span, TextOrSpan
 from nmt.spans.protection import protect
+from nmt.system.encodings import HTML_DECLARATION
 from nmt.text.languages import is_code, is_right_to_left
 from nmt.text.scripts import has_letters
 
@@ -57,10 +61,15 @@ _WORD = re.compile(r"[^\W\d_]{3}")
 _MARK_LENGTH = 300  # of a superscript with its tags, at most
 
 
-def edits(source: Source) -> list[Edit]:
+def read(source: Source) -> Reading:
     found = tokens(source.text)
-    declaration = _encoding_edit(source, found) if source.format == "html" else ()  # XML is UTF-8
-    return [*declaration, *_Reader(source, source.text, 0).read(found)]
+
+    def edits() -> Iterator[Edit]:
+        if source.format is HTML:  # a book's pages are XML, and so in UTF-8
+            yield from _encoding_edit(source, found)
+        yield from _Reader(source, source.text, 0).read(found)
+
+    return Reading.of_prose(edits(), _facts(source.text, found, 0))
 
 
 def edits_within(source: Source, text: str, offset: int) -> list[Edit]:
@@ -71,14 +80,14 @@ def edits_within(source: Source, text: str, offset: int) -> list[Edit]:
     return _Reader(source, text, offset).read(tokens(text))
 
 
-def facts(source: Source) -> Iterator[Fact]:
-    return facts_within(source.text, 0)
-
-
 def facts_within(text: str, offset: int) -> Iterator[Fact]:
+    return _facts(text, tokens(text), offset)
+
+
+def _facts(text: str, found: list[Token], offset: int) -> Iterator[Fact]:
     """Yield every tag with the inline element round it, every comment, and all template code."""
     inline = [""]
-    for token in tokens(text):
+    for token in found:
         start = offset + token.start
         if token.kind == "text":
             codes = html_text.CODE.finditer(text, token.start, token.end)
@@ -209,7 +218,7 @@ class _Reader:
             run, depth = _Run(), depth + 1
             if depth > _MAX_DEPTH:
                 message = f"kept and translated elements nest over {_MAX_DEPTH} deep. Flatten them."
-                raise self._source.fault(self._offset + tag.start, message)
+                raise self._source.error(self._offset + tag.start, message)
         kept = html_text.is_kept(tag, self._source)
         marks = html_text.is_note_reference(tag) or is_mark(self._text, tag.name, tag.end)
         if run and not (kept or marks):
@@ -282,7 +291,7 @@ class _Reader:
 
     def _warn_if_text_is_lost(self, tag: Token, end: int) -> None:
         # In Markdown, the end tag may be in a later block.
-        if self._source.format.endswith("html") and has_letters(self._text[tag.end : end]):
+        if self._source.format in (HTML, XHTML) and has_letters(self._text[tag.end : end]):
             self._warn(
                 tag.start,
                 f"an element is never closed, so text after it is left as it is: <{tag.name}>",
@@ -313,3 +322,7 @@ class _Reader:
         if has_letters(text.text):
             places = self._offset + start, self._offset + end
             self._edits.append(Edit(*places, [text], lambda new: new.render(html_text.escaped)))
+
+
+HTML = Format("html", "html htm xhtml", read, declaration=HTML_DECLARATION)
+XHTML = replace(HTML, name="xhtml", extensions="")  # a page inside a book

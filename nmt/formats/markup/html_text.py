@@ -4,7 +4,8 @@ import html
 import re
 from collections.abc import Iterator
 
-from nmt.formats.core.edits import Edit, Source
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.source import Source
 from nmt.formats.core.wrapping import unwrapped
 from nmt.formats.markup.html_tokens import Token, attribute_values
 from nmt.spans.marked import Marked, Role, Span, TextOrSpan

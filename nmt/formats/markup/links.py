@@ -19,7 +19,9 @@ _NOT_IN_ADDRESS = re.compile(r"\]\([^()]*+\)|<[^<>]*+>|[\W_]")
 def linked_fragments(paths: Iterable[Path]) -> frozenset[str]:
     """Return the fragments, such as `usage` for `guide.md#usage`, that these pages link to."""
     fragments: set[str] = set()
-    for path in (path for path in paths if format_of(path) in ("markdown", "mdx", "html")):
+    for path in paths:
+        if not ((format := format_of(path)) and format.name in ("markdown", "mdx", "html")):
+            continue
         with suppress(NmtError):  # it is reported when the file's turn comes
             fragments.update(_LINK.findall(read_content(path).decode(errors="replace")))
     return frozenset(fragments)

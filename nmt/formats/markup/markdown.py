@@ -9,7 +9,10 @@ from itertools import pairwise
 import regex
 from markdown_it.token import Token
 
-from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.edits import Edit, Fact
+from nmt.formats.core.format import Format
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
 from nmt.formats.markup import front_matter, html
 from nmt.formats.markup.html_text import is_kept
 from nmt.formats.markup.html_tokens import tokens
@@ -33,8 +36,12 @@ _ATTRIBUTES = regex.compile(rf"\\?{ATTRIBUTES}")
 _ANCHOR = re.compile(r"\{#[\w.-]++\}")  # which a heading may have gained
 
 
-def edits(source: Source) -> Iterator[Edit]:
+def read(source: Source) -> Reading:
     page = _Page(source)
+    return Reading.of_prose(_edits(source, page), _facts(source, page))
+
+
+def _edits(source: Source, page: "_Page") -> Iterator[Edit]:
     yield from front_matter.edits(source.text)
     found = sorted(page.edits(), key=lambda edit: edit.start)
     yield from found
@@ -52,9 +59,8 @@ def edits(source: Source) -> Iterator[Edit]:
             yield from Inline(source, title, start, page.references).edits()
 
 
-def facts(source: Source) -> Iterator[Fact]:
+def _facts(source: Source, page: "_Page") -> Iterator[Fact]:
     """Yield each block's kind and depth, the links, code and emphasis in it, and all extensions."""
-    page = _Page(source)
     yield from front_matter.facts(source.text)
     yield from (Fact(start, end, "title") for start, end in page.extensions.titles)
     for start, syntax in page.extensions.hidden:
@@ -77,9 +83,9 @@ def _without_quotes(label: Marked) -> str:
 
 class _Page:
     def __init__(self, source: Source) -> None:
-        self.source, self.is_mdx = source, source.format == "mdx"
+        self.source, self.is_mdx = source, source.format is MDX
         self.extensions = find_extensions(source.text, self.is_mdx)
-        self.plain = Source(self.extensions.plain, source.name)
+        self.plain = Source(self.extensions.plain, source.name, source.format)
         # Hugo leaves HTML out by default, and Docusaurus checks links only against {#id}.
         self._knows_ids = self.is_mdx or "{{<" in source.text or "{{%" in source.text
         self.references: dict[str, object] = {}
@@ -107,7 +113,7 @@ class _Page:
                 yield from found
             elif block.nesting > 0 and block.level >= markdown_parser().options["maxNesting"] - 1:
                 message = "lists or quotes nest too deep. Flatten them."
-                raise source.fault(self.range_of(block)[0], message)
+                raise source.error(self.range_of(block)[0], message)
 
     def range_of(self, block: Token) -> tuple[int, int]:
         """Return the start of the block's first line, and the end of its last."""
@@ -177,3 +183,7 @@ class _Page:
                 pieces += [blanked(plain[reached:at]), content]
                 reached = at + len(content)
         return "".join(pieces), start or 0
+
+
+MARKDOWN = Format("markdown", "md markdown mdown mkd", read)
+MDX = Format("mdx", "mdx", read)

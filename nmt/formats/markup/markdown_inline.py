@@ -10,7 +10,8 @@ from functools import cached_property
 import regex
 from markdown_it.token import Token
 
-from nmt.formats.core.edits import Edit, Source
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.source import Source
 from nmt.formats.core.wrapping import unwrapped, wrapped
 from nmt.formats.markup import html, html_text, html_tokens
 from nmt.formats.markup.markdown_extensions import ATTRIBUTES, MASK
@@ -233,7 +234,7 @@ class Inline:
 
     def _escaped(self, text: str) -> str:
         text = _SYNTAX.sub(r"\\\g<0>", text)
-        if self.source.format == "mdx":  # where these begin code, whatever follows them
+        if self.source.format.name == "mdx":  # where these begin code, whatever follows them
             text = re.sub(r"(?<!\\)[{}<]", r"\\\g<0>", text)
         return text.replace("|", "\\|") if self.in_table else text
 

@@ -6,23 +6,26 @@ from urllib.parse import unquote
 from xml.sax.saxutils import escape
 
 from nmt.errors import NmtError
-from nmt.formats.core.edits import Edit, Fact, Source
-from nmt.formats.core.xml_tree import attribute_edit, parse
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.format import Format
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
+from nmt.formats.core.xml_tree import Element, attribute_edit, parse
+from nmt.formats.markup.html import XHTML
 from nmt.formats.office import paragraphs
 from nmt.formats.office.package import Archive
 from nmt.spans.protection import protect
+from nmt.system.encodings import XML_DECLARATION
 
-_FORMATS = {"application/xhtml+xml": "xhtml", "application/x-dtbncx+xml": "opf"}
 
-
-def parts(archive: Archive) -> Iterator[tuple[str, str]]:
+def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
     locked = set()
     if "META-INF/encryption.xml" in archive.names:  # mostly of fonts alone
         references = archive.root("META-INF/encryption.xml").descendants("CipherReference")
         locked = {unquote(each.attributes.get("URI", "")) for each in references}
     for book in archive.root("META-INF/container.xml").descendants("rootfile"):
         path = book.attributes.get("full-path", "")
-        yield path, "opf"
+        yield path, _CONTENTS
         for item in archive.root(path).descendants("item"):
             link = unquote(item.attributes.get("href", ""))
             name = posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
@@ -35,8 +38,13 @@ def parts(archive: Archive) -> Iterator[tuple[str, str]]:
                 yield name, format
 
 
-def edits(source: Source) -> Iterator[Edit]:
-    root, target = parse(source), source.target_tag
+def read(source: Source) -> Reading:
+    root = parse(source)
+    return Reading.of_prose(_edits(source, root), paragraphs.facts(root, ()))
+
+
+def _edits(source: Source, root: Element) -> Iterator[Edit]:
+    target = source.target_tag
     authors = {text.start for each in root.descendants("docAuthor") for text in each.children()}
     for element in root.descendants("title", "description", "text"):
         text = protect(" ".join("".join(element.texts()).split()))
@@ -51,5 +59,6 @@ def edits(source: Source) -> Iterator[Edit]:
         yield Edit.fixed(language.inner_start, language.inner_end, target)
 
 
-def facts(source: Source) -> Iterator[Fact]:
-    return paragraphs.facts(parse(source), ())
+_CONTENTS = Format("opf", "", read, declaration=XML_DECLARATION)
+_FORMATS = {"application/xhtml+xml": XHTML, "application/x-dtbncx+xml": _CONTENTS}
+EPUB = Format("epub", "epub", parts=parts)

@@ -7,12 +7,16 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from nmt.errors import NmtError
-from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.format import Format
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse, with_attributes
 from nmt.formats.office import paragraphs
 from nmt.formats.office.package import Archive
 from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Style, Text, is_code_style
 from nmt.spans.marked import Role
+from nmt.system.encodings import XML_DECLARATION
 from nmt.text.languages import is_right_to_left, script_of
 
 _MAIN_PART = re.compile(r"(?:wordprocessingml|presentationml|ms-word|ms-powerpoint)\..*\.main\+xml")
@@ -41,7 +45,7 @@ _AFTER_LANGUAGE = re.compile(
 )
 
 
-def parts(archive: Archive) -> Iterator[tuple[str, str]]:
+def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
     names = {name.lower(): name for name in archive.names}
     listed = [each.attributes for each in archive.root("[Content_Types].xml").children("Override")]
     types = {each.get("PartName", ""): each.get("ContentType", "") for each in listed}
@@ -50,16 +54,13 @@ def parts(archive: Archive) -> Iterator[tuple[str, str]]:
     for part, kind in types.items():
         name = unquote(part).lstrip("/").lower()
         if _TEXT_PART.search(kind) and name in names:
-            yield names[name], "ooxml"
+            yield names[name], _PART
 
 
-def edits(source: Source) -> Iterator[Edit]:
+def read(source: Source) -> Reading:
     root = parse(source)
-    return _Reader(source, root).edits(root)
-
-
-def facts(source: Source) -> Iterator[Fact]:
-    return paragraphs.facts(parse(source), ("r", "rPr", "t", *_CHARACTERS, *_DROPPED))
+    facts = paragraphs.facts(root, ("r", "rPr", "t", *_CHARACTERS, *_DROPPED))
+    return Reading.of_prose(_Reader(source, root).edits(root), facts)
 
 
 @dataclass(frozen=True)
@@ -214,3 +215,8 @@ def _in_language(prefix: str, is_word: bool, properties: str, language: str) -> 
 
 def _value(element: Element, name: str = "val") -> str:
     return element.attributes.get(element.prefix + name, "")
+
+
+_PART = Format("ooxml", "", read, declaration=XML_DECLARATION)
+DOCX = Format("docx", "docx", parts=parts)
+PPTX = Format("pptx", "pptx", parts=parts)

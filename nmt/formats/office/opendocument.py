@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterator
 
 from nmt.errors import NmtError
-from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.format import Format
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse
 from nmt.formats.office import paragraphs
 from nmt.formats.office.package import Archive
 from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Style, Text, is_code_style
 from nmt.spans.marked import Role
+from nmt.system.encodings import XML_DECLARATION
 
 _ROLES = {"tab": Role.BREAK, "line-break": Role.BREAK, "note": Role.CLOSE}
 _MARKS = re.compile(r".*(?:mark|change|annotation)(?:-start|-end)?|soft-page-break")
@@ -17,21 +21,18 @@ _UNSEEN = re.compile(r".*:(?:rsid|(?:language|country)(?:-asian|-complex)?)")
 _PLAIN = Style(frozenset(), "", "")
 
 
-def parts(archive: Archive) -> Iterator[tuple[str, str]]:
+def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
     if any(archive.root("META-INF/manifest.xml").descendants("encryption-data")):
         raise NmtError(f"{archive.name} has a password. Save it without one.")
-    yield "content.xml", "odf"
+    yield "content.xml", _PART
     if "styles.xml" in archive.names:  # which has the headers and footers
-        yield "styles.xml", "odf"
+        yield "styles.xml", _PART
 
 
-def edits(source: Source) -> Iterator[Edit]:
+def read(source: Source) -> Reading:
     root = parse(source)
-    return _Reader(source.text, root).edits(root)
-
-
-def facts(source: Source) -> Iterator[Fact]:
-    return paragraphs.facts(parse(source), ("span", "s"))
+    facts = paragraphs.facts(root, ("span", "s"))
+    return Reading.of_prose(_Reader(source.text, root).edits(root), facts)
 
 
 class _Reader:
@@ -99,3 +100,7 @@ def _with_spaces(text: str) -> str:
 def _holds_value(cell: Element) -> bool:
     """The text of a cell with a number or a date is made from that."""
     return cell.attributes.get("office:value-type", "string") != "string"
+
+
+_PART = Format("odf", "", read, declaration=XML_DECLARATION)
+ODT = Format("odt", "odt odp", parts=parts)

@@ -11,18 +11,20 @@ from itertools import islice
 from zipfile import BadZipFile, ZipFile
 
 from nmt.errors import NmtError
-from nmt.formats.core.document import MAX_DOCUMENT_BYTES, Document, open_document, reader_of
-from nmt.formats.core.edits import Source
-from nmt.formats.core.messages import Match
+from nmt.formats.core.document import MAX_DOCUMENT_BYTES, Document, open_document
+from nmt.formats.core.format import Format
+from nmt.formats.core.matches import Match
+from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse
 from nmt.spans.marked import HOLE, Marked
-from nmt.system.lines import DEFAULT_ENCODING
+from nmt.system.encodings import DEFAULT_ENCODING, XML_DECLARATION
 from nmt.text.normalisation import tidy
 
 MAX_PACKAGE_BYTES = 250_000_000  # packed, and unpacked; its XML has a document's limit
 
 _OLE = b"\xd0\xcf\x11\xe0"
 _QUOTED_CHARACTERS = 40
+_XML = Format("xml", "", declaration=XML_DECLARATION)
 
 
 class Archive:
@@ -33,7 +35,7 @@ class Archive:
         if content.startswith(_OLE):
             raise NmtError(
                 f"{self.name} has a password, or is in Office's older format. Save it without a "
-                f"password, as .{blank.format}."
+                f"password, as .{blank.format.name}."
             )
         with self._reading():
             self._zip = ZipFile(BytesIO(content))
@@ -59,11 +61,11 @@ class Archive:
             zlib.error,
         ) as error:
             raise NmtError(
-                f"{self.name} is damaged, locked, or no .{self._blank.format} file ({error}). "
+                f"{self.name} is damaged, locked, or no .{self._blank.format.name} file ({error}). "
                 "Open it in its program, and save it again."
             ) from error
 
-    def opened(self, part: str, format: str) -> Document:
+    def opened(self, part: str, format: Format) -> Document:
         if part not in self.names:
             raise NmtError(
                 f"{self.name} lacks {part}, so it is not whole. Save it again, in its program."
@@ -81,7 +83,7 @@ class Archive:
         return open_document(content, blank, DEFAULT_ENCODING)
 
     def root(self, part: str) -> Element:
-        return parse(self.opened(part, "opf").source)
+        return parse(self.opened(part, _XML).source)
 
     def with_parts(self, contents: dict[str, bytes]) -> bytes:
         """Return the zip file, with the same order, dates and compression."""
@@ -132,6 +134,7 @@ class Package:
 
 def read_package(content: bytes, blank: Source) -> Package:
     archive = Archive(content, blank)
-    formats = dict(reader_of(blank.format).parts(archive))
+    assert blank.format.parts, "only a zip file has parts"
+    formats = dict(blank.format.parts(archive))
     opened = {name: archive.opened(name, format) for name, format in formats.items()}
     return Package(archive, {name: document.read() for name, document in opened.items()})

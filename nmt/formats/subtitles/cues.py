@@ -8,7 +8,8 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from nmt.formats.core.edits import Edit, Source
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.source import Source
 from nmt.formats.core.wrapping import outside_tags, shared, unwrapped, wrapped
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan, joined, partners
 from nmt.spans.protection import protect

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.edits import Fact
+from nmt.formats.core.format import IF_TEXT, Format
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
 from nmt.formats.subtitles import cues
 from nmt.formats.subtitles.cues import Cue, Line, Markup
 from nmt.spans.marked import FOOTNOTE, Role, Span, TextOrSpan
@@ -27,22 +30,20 @@ _TAG = re.compile(r"<(/?)([^\s<>.]*+)[^<>]*+>")
 _VTT_SPAN = re.compile(rf"(?P<reading><rt>[^<>]*+(?:</rt>)?)|{_TAG.pattern}")
 
 
-def edits(source: Source) -> Iterator[Edit]:
+def read(source: Source) -> Reading:
     lines = list(re.finditer("(?m)^.*", source.text))
     timed = any(_TIMING.match(line[0]) for line in lines)
     if not timed and source.text.strip() and not source.text.startswith("WEBVTT"):
-        raise source.fault(
-            0,
-            "no timing such as 00:00:01,000 --> 00:00:02,000. If this is plain text, give "
-            "--format text.",
-        )
+        raise source.error(0, "no timing such as 00:00:01,000 --> 00:00:02,000. ", *IF_TEXT)
     for line in lines:
         if _DAMAGED.match(line[0]) and not _TIMING.match(line[0]):
-            raise source.fault(
+            raise source.error(
                 line.start(), "a damaged timing. Write it as in 00:00:01,000 --> 00:00:02,000."
             )
-    markup = Markup(_vtt_pieces, _escaped) if source.format == "vtt" else Markup()
-    return cues.edits(source, (_cue(*each) for each in _cues(source, lines)), markup)
+    markup = Markup(_vtt_pieces, _escaped) if source.format is VTT else Markup()
+    found = list(_cues(source, lines))
+    edits = cues.edits(source, (_cue(*each) for each in found), markup)
+    return Reading.of_prose(edits, _facts(source, lines, [cue for _, cue in found]))
 
 
 def _cue(timing: Line, lines: list[Line]) -> Cue:
@@ -52,11 +53,10 @@ def _cue(timing: Line, lines: list[Line]) -> Cue:
     )
 
 
-def facts(source: Source) -> Iterator[Fact]:
+def _facts(source: Source, lines: list[Line], cue_texts: list[list[Line]]) -> Iterator[Fact]:
     """Yield the tags of each cue's text, and every other line whole."""
-    lines = list(re.finditer("(?m)^.*", source.text))
     spoken: set[int] = set()
-    for _, cue in _cues(source, lines):
+    for cue in cue_texts:
         spoken.update(line.start() for line in cue)
         start, end = cue[0].start(), cue[-1].end()
         text = source.text[start:end]
@@ -70,7 +70,7 @@ def facts(source: Source) -> Iterator[Fact]:
 
 def _cues(source: Source, lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
     """Yield the timing and the text lines of each cue."""
-    found = _vtt_text(lines) if source.format == "vtt" else _srt_text(lines)
+    found = _vtt_text(lines) if source.format is VTT else _srt_text(lines)
     for timing, cue in groupby(found, key=lambda pair: pair[0]):
         yield lines[timing], [line for _, line in cue]
 
@@ -123,3 +123,7 @@ def _vtt_pieces(text: str) -> Iterator[TextOrSpan]:
 
 def _escaped(text: str) -> str:
     return html.escape(text, quote=False)
+
+
+SRT = Format("srt", "srt", read)
+VTT = Format("vtt", "vtt", read)

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from nmt.formats.core.edits import Edit, Fact, Source
+from nmt.formats.core.edits import Fact
+from nmt.formats.core.format import IF_TEXT, Format
+from nmt.formats.core.reading import Reading
+from nmt.formats.core.source import Source
 from nmt.formats.subtitles import cues
 from nmt.formats.subtitles.cues import Cue, Line, Markup
 from nmt.spans.marked import Role, Span, TextOrSpan
 
-_FIELDS = [
+_FIELDS = (
     "layer",
     "start",
     "end",
@@ -19,7 +22,7 @@ _FIELDS = [
     "marginv",
     "effect",
     "text",
-]
+)
 _ROW = re.compile(r"(?!(?<=\\)[Nn])(?:\{[^{}]*+\}|[^\\]|\\(?![Nn]))++")
 # Override tags, or a comment. After \p1, the text up to \p0 is a drawing.
 _OVERRIDE = re.compile(
@@ -31,10 +34,14 @@ _LOOKING_ALIKE = str.maketrans(
     {"{": "(", "}": ")", "\\": "＼", "\xa0": "\\h"}
 )  # there is no escape
 
+# A line; if it is dialogue, its fields; and where its spoken text starts.
+_Event = tuple[Line, dict[str, str], int]
 
-def edits(source: Source) -> Iterator[Edit]:
+
+def read(source: Source) -> Reading:
     if source.text.strip() and not re.search(r"(?im)^\s*+\[(?:Events|Script Info)\]", source.text):
-        raise source.fault(0, "no [Events] section. If this is plain text, give --format text.")
+        raise source.error(0, "no [Events] section. ", *IF_TEXT)
+    lines = list(_lines(source))
     found = (
         Cue(
             cues.seconds(fields.get("start", "")),
@@ -42,23 +49,23 @@ def edits(source: Source) -> Iterator[Edit]:
             list(_ROW.finditer(source.text, start, line.end())),
             " ".join(fields.get(name, "") for name in ("layer", "style", "name")),
         )
-        for line, fields, start in _lines(source)
+        for line, fields, start in lines
         if fields
     )
-    return cues.edits(source, found, Markup(_pieces, _escaped))
+    edits = cues.edits(source, found, Markup(_pieces, _escaped))
+    return Reading.of_prose(edits, _facts(source, lines))
 
 
-def facts(source: Source) -> Iterator[Fact]:
+def _facts(source: Source, lines: list[_Event]) -> Iterator[Fact]:
     """Yield each line but for its spoken text, and that text's override tags."""
-    for line, _, start in _lines(source):
+    for line, _, start in lines:
         yield Fact(line.start(), line.start(), source.text[line.start() : start])
         tags = _OVERRIDE.findall(source.text, start, line.end())
         yield from (Fact(start, line.end(), tag, may_repeat=True) for tag in tags)
 
 
-def _lines(source: Source) -> Iterator[tuple[Line, dict[str, str], int]]:
-    """Yield each line; if it is dialogue, its fields; and where its spoken text starts."""
-    names, in_events = _FIELDS, False
+def _lines(source: Source) -> Iterator[_Event]:
+    names, in_events = [*_FIELDS], False
     for line in re.finditer("(?m)^.*", source.text):
         kind, _, rest = line[0].strip().lower().partition(":")
         if kind.startswith("[") and kind.endswith("]"):
@@ -70,7 +77,7 @@ def _lines(source: Source) -> Iterator[tuple[Line, dict[str, str], int]]:
             continue
         values = line[0].partition(":")[2].split(",", len(names) - 1)
         if len(values) < len(names) or names[-1] != "text":
-            raise source.fault(
+            raise source.error(
                 line.start(), f"the line needs the {len(names)} fields of Format, with Text last."
             )
         yield line, dict(zip(names, values, strict=True)), line.end() - len(values[-1])
@@ -92,3 +99,6 @@ def _pieces(text: str) -> Iterator[TextOrSpan]:
 
 def _escaped(text: str) -> str:
     return text.translate(_LOOKING_ALIKE)
+
+
+ASS = Format("ass", "ass ssa", read)

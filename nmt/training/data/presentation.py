@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from nmt.formats.core.messages import Message
-from nmt.formats.corpora.pairs import Pair
+from nmt.formats.corpora.pairs import MarkedPair, Pair
 from nmt.spans.foreign import with_foreign_protected
 from nmt.spans.marked import Marked, Role, Span
 from nmt.spans.masking import mask, stand_in_styles
@@ -23,7 +22,7 @@ _ARGUMENT_NUMBER = re.compile(r"%(\d+)\$")
 _SEGMENTERS = [Segmenter(None, split, sys.maxsize, lambda texts: []) for split in (True, False)]
 
 
-def message_pairs(message: Message) -> Iterator[Pair]:
+def message_pairs(message: MarkedPair) -> Iterator[Pair]:
     """Yield a catalogue's message sentence by sentence, with symbols for its placeholders."""
     if _is_plain_label(message.source) and _is_plain_label(message.target):
         yield message.source.text, message.target.text  # most messages, at a tenth of the cost

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nmt.errors import UsageError
 from nmt.formats.corpora.corpus import CorpusFiles
-from nmt.system.lines import DefaultEncoding
+from nmt.system.encodings import DefaultEncoding
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import SIZES
 from nmt.training.plan.settings import SHAPE_KEYS, Overrides

@@ -1,12 +1,13 @@
 """A string of an app's catalogue, as a text to translate and back again."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from nmt.formats.catalogues.po_strings import PoString
+from nmt.formats.core.strings import WrappedString
 from nmt.spans.marked import Marked, Syntax
+from nmt.spans.protection import placeholders
 
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
 
@@ -16,16 +17,18 @@ _ESCAPE = re.compile(r"(?s)((?:\\[uU][0-9a-fA-F]{4})++)|\\(.)")
 
 @dataclass(frozen=True)
 class Value:
+    """A string in a catalogue. A format with inline markup of its own makes a subclass."""
+
     start: int
     end: int
     text: str  # as the program gets it, without quotes or escapes
-    encode: Callable[[str], str]  # returns what stands for another text in the file
+    encode: Callable[[str], str] = str  # returns what stands for another text in the file
     syntax: Syntax | None = None
 
     @cached_property
-    def _string(self) -> PoString:
+    def _string(self) -> WrappedString:
         """A sentence that is wrapped over lines is the same problem here as in gettext."""
-        return PoString.of(self.text.translate(_TO_PO), self.syntax)
+        return WrappedString.of(self.text.translate(_TO_PO), self.syntax)
 
     @property
     def marked(self) -> Marked:
@@ -33,6 +36,10 @@ class Value:
 
     def written(self, translation: Marked) -> str:
         return self.encode(unescaped(self._string.value_of(translation)))
+
+    def placeholders(self, original: "Value") -> Hashable:
+        """Return what must be the same in `original` and in this translation of it."""
+        return placeholders(self.text, original.text, original.syntax)
 
 
 def unescaped(written: str) -> str:

@@ -1,4 +1,4 @@
-"""A catalogue's string as a text to translate, with its wrapped lines joined; and back again."""
+"""A string with C's escapes as a text to translate, with its wrapped lines joined; and back."""
 
 import math
 import re
@@ -28,12 +28,12 @@ class _Paragraph:
 
 
 @dataclass(frozen=True)
-class PoString:
+class WrappedString:
     text: Marked
     paragraphs: dict[int, _Paragraph]  # those that were wrapped, by the number of breaks before
 
     @classmethod
-    def of(cls, value: str, syntax: Syntax | None) -> "PoString":
+    def of(cls, value: str, syntax: Syntax | None) -> "WrappedString":
         """`value` is as it stands between the quotes, with its escapes."""
         if _KEYWORDS.fullmatch(value) and not {*value} & {*"\\&"}:
             words = re.split("(;)", value)

@@ -7,10 +7,9 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
-from nmt.formats.catalogues.values import Value
 from nmt.formats.core.edits import Edit
-
-KeyPath = tuple[Hashable, ...]
+from nmt.formats.core.units import Unit, UnitId
+from nmt.formats.core.values import Value
 
 _COMMENT_AFTER = re.compile(
     r"(?m)[ \t]*+(?P<comma>,?)[ \t]*+(?:#.*|//.*|/\*.*\*/|<!--.*-->)[ \t]*+$"
@@ -26,7 +25,7 @@ class PluralForm:
     is_ordinal: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Node:
     """A message or a group of them, from the start of its key to the end of its value."""
 
@@ -40,20 +39,16 @@ class Node:
     is_indented: bool = False  # a node's inner lines move with it, since no text holds their indent
     inherited: frozenset[Hashable] = frozenset()  # the keys that YAML's `<<` brings in
     # Of a message.
-    value: Value | None = None  # in a file of one language, the text to translate
+    value: Value | None = None  # in a file of one language; `keyed.py` makes a unit of it
+    unit: Unit | None = None
     form: PluralForm | None = None
     rename: Callable[[str], str] | None = None  # writes the node under another key or category
-    translation: str | None = None  # what the node holds, if the file is an output
-    other_languages: tuple[str, ...] = ()  # its translations into those, in a file of many
-    original: str | None = None  # what that translates, where the format has it
-    # What takes the node's place in an update, if it is obsolete or marked as outdated.
-    renewed: str | None = None
-    earlier_original: str | None = None  # what an outdated translation translates
+    revived: str | None = None  # how an obsolete message is written when it is needed again
     is_optional: bool = False  # an output that lacks the node does not need it
 
     @classmethod
     def message(cls, key: Hashable, start: int, end: int, value: Value) -> "Node":
-        return cls(key, start, end, value=value, translation=value.text)
+        return cls(key, start, end, value=value)
 
     @classmethod
     def file(cls, text: str, children: "list[Node]") -> "Node":
@@ -63,10 +58,11 @@ class Node:
     @property
     def is_blank(self) -> bool:
         """In an app's file, a lone space is the usual way to translate a message as nothing."""
-        is_space = self.value is None and (self.translation or "").isspace()
-        return self.children == [] or self.translation == "" or is_space
+        if self.value:
+            return not self.value.text
+        return not self.unit.target.strip() if self.unit else self.children == []
 
-    def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, "Node"]]:
+    def walk(self, path: UnitId = ()) -> Iterator[tuple[UnitId, "Node"]]:
         yield path, self
         for child in self.children or ():
             yield from child.walk((*path, child.key))

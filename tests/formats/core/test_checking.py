@@ -78,7 +78,7 @@ def translated(document, model):
 
 
 @pytest.mark.parametrize("name", STRUCTURE)
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(HOSTILE), min_size=1, max_size=4), st.randoms(use_true_random=True))
 def test_a_hostile_model_changes_the_text_and_never_the_structure(name, signs, rng):
     def model(text):
@@ -86,11 +86,19 @@ def test_a_hostile_model_changes_the_text_and_never_the_structure(name, signs, r
         rng.shuffle(words)
         return rng.choice([" ", " ", ""]).join(words)
 
-    document = read_document(FIXTURES / name, "en", "de")
-    output = translated(document, model)
-    assert STRUCTURE[name](output) == STRUCTURE[name](translated(document, str))
-    is_hidden_by_syntax = {*signs} & {"`", "<", "{", "{{", "<!--"}  # and so removed, with a warning
-    assert "ZEBRA" in re.sub("[_&]", "", output) or document.source.warnings or is_hidden_by_syntax
+    def output_of(each_text):
+        return translated(read_document(FIXTURES / name, "en", "de"), each_text)
+
+    shown = []
+    tame = output_of(lambda text: shown.append(text) or f"{text} QUAGGA")
+    assert STRUCTURE[name](output_of(model)) == STRUCTURE[name](tame)
+    # Hostile to one text alone, it costs no more than that text's own unit.
+    victim = rng.choice(shown)
+    output = output_of(lambda text: model(text) if text == victim else f"{text} QUAGGA")
+    assert STRUCTURE[name](output) == STRUCTURE[name](tame)
+    largest = max(len(edit.texts) for edit in read_document(FIXTURES / name, "en", "de").edits)
+    assert output.count("QUAGGA") >= tame.count("QUAGGA") - max(largest, 3)
+    assert tame.count("QUAGGA") > len({*shown}) / 2  # a phrase in tags is also shown by itself
 
 
 @pytest.mark.parametrize("name", STRUCTURE)

@@ -1,0 +1,94 @@
+"""A unit is one message or paragraph of a file: its source, any target, and how to write one."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from nmt.formats.core.access_keys import AccessKeys
+from nmt.formats.core.edits import Edit
+from nmt.formats.core.format import Languages
+from nmt.formats.core.plurals import add_example, add_examples_to_branches
+from nmt.formats.core.values import Value
+from nmt.spans.marked import Marked
+
+UnitId = tuple[Hashable, ...]
+
+
+class State(Enum):
+    UNTRANSLATED = "untranslated"
+    FUZZY = "fuzzy"  # translated, but marked for review
+    TRANSLATED = "translated"
+    KEPT = "kept"  # locked, marked as not for translation, or left blank on purpose
+
+    @classmethod
+    def of_target(cls, is_fuzzy: bool) -> "State":
+        return cls.FUZZY if is_fuzzy else cls.TRANSLATED
+
+
+@dataclass(slots=True)
+class Text:
+    """A catalogue's message, or one of its plural forms or segments."""
+
+    name: Hashable  # among the texts of its unit
+    source: Value
+    target: Value | None  # in a file of one language, the same as `source`
+    state: State
+    example: str = ""  # a number that takes this plural form
+    usual_source: Value | None = None  # what a person translates here, if that is not `source`
+
+
+@dataclass(slots=True)
+class Unit:
+    start: int
+    source: str  # plain enough to tell whether it has changed
+    target: str
+    write: Callable[[Sequence[Text]], Iterable[Edit]]  # the edits that translate these of `texts`
+    texts: Sequence[Text] = ()  # none for prose, whose edit has them
+    # It stays the same when other units come and go: a message's keys, or a paragraph's own text.
+    id: UnitId = ()
+    access_keys: AccessKeys | None = None
+    earlier_source: str | None = None  # what the file says that `target` was translated from
+    languages: Languages | None = None  # if the file has several pairs of them
+    other_targets: Sequence[str] = ()  # in a file that holds many languages
+
+    def edits(self, again: bool = False) -> Iterable[Edit]:
+        """Return the edits that fill what the unit lacks; or with `again`, that replace it all."""
+        wanted = [
+            text
+            for text in self.texts
+            if text.state is State.UNTRANSLATED or (again and text.state is not State.KEPT)
+        ]
+        return self.write(wanted) if wanted or not self.texts else ()
+
+
+def filling_edit(
+    start: int,
+    end: int,
+    texts: Sequence[Text],
+    assemble: Callable[[dict[Hashable, str]], str],
+    access_keys: AccessKeys | None,
+    language: str | None = None,
+) -> Edit:
+    """Return the edit that translates a message's texts, without their access keys.
+
+    `assemble` gets the translations by name, as the file writes them. With the target `language`,
+    each branch of an ICU plural is shown with a number that takes it.
+    """
+    marked = (add_examples_to_branches(text.source.marked, language) for text in texts)
+    with_counts = (add_example(each, t.example) for each, t in zip(marked, texts, strict=True))
+    shown = [access_keys.split(each) if access_keys else (each, None) for each in with_counts]
+    distinct = list(dict.fromkeys(plain for plain, _ in shown))
+
+    def write(*translations: Marked) -> str:
+        written = {}
+        for text, (plain, key) in zip(texts, shown, strict=True):
+            translation, source = translations[distinct.index(plain)], text.source
+            if translation == plain:
+                written[text.name] = source.encode(source.text)
+            else:
+                written[text.name] = source.written(
+                    key.put_into(translation) if key else translation
+                )
+        return assemble(written)
+
+    return Edit(start, end, distinct, write, adds=True)
