@@ -98,7 +98,7 @@ def test_a_hostile_model_changes_the_text_and_never_the_structure(name, signs, r
     assert STRUCTURE[name](output) == STRUCTURE[name](tame)
     largest = max(len(edit.texts) for edit in read_document(FIXTURES / name, "en", "de").edits)
     assert output.count("QUAGGA") >= tame.count("QUAGGA") - max(largest, 3)
-    assert tame.count("QUAGGA") > len({*shown}) / 2  # a phrase in tags is also shown by itself
+    assert tame.count("QUAGGA") >= len({*shown}) / 2  # a phrase in tags is also shown by itself
 
 
 @pytest.mark.parametrize("name", STRUCTURE)

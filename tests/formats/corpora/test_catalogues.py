@@ -8,7 +8,7 @@ import nmt
 from nmt.errors import NmtError
 from nmt.formats.corpora.corpus import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions
-from nmt.training.data.presentation import message_pairs, insert_stand_ins
+from nmt.training.data.presentation import insert_stand_ins, message_pairs
 
 RUSSIAN = "nplurals=3; plural=(n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 ? 1 : 2);"
 
