@@ -9,7 +9,6 @@ from nmt.engines.interface import Engine
 from nmt.errors import UsageError
 from nmt.files.jobs import plan_jobs
 from nmt.files.translation import FileOptions, FileReport, FileTranslator
-from nmt.formats.core.matches import Match
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.formats.kinds import format_named
 from nmt.search.hypotheses import DEFAULT_BEAM
@@ -19,7 +18,6 @@ from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, as_paths
-from nmt.translating.assembly import Result
 from nmt.translating.glossary import Glossary, read_glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.pipeline import OnLinesDone, Pipeline
@@ -95,22 +93,18 @@ class Translator:
         Without `matches`, the memory is not searched for close matches to offer.
         """
         results = self._pipeline.translate_lines(_as_list(lines), beam, n_best, progress)
-        return self._pipeline.with_matches(results) if matches else results
+        if matches:
+            self._pipeline.add_close_matches(results)
+        return results
 
     def translate_marked(
-        self,
-        texts: Sequence[Marked],
-        beam: int = DEFAULT_BEAM,
-        n_best: int = 1,
-        progress: OnLinesDone = None,
-        fragments: bool = True,
-    ) -> list[Result]:
+        self, texts: Sequence[Marked], progress: OnLinesDone = None, matches: bool = False
+    ) -> list[Translation]:
         """Translate a document's texts, whose spans have been found already."""
-        return self._pipeline.translate_texts(texts, beam, n_best, progress, fragments)
-
-    def close_matches(self, text: Marked, result: Result) -> list[Match]:
-        """Return what the memory can offer beside a result of `translate_marked`."""
-        return self._pipeline.close_matches(text, result.origin)
+        results = self._pipeline.translate_texts(texts, DEFAULT_BEAM, 1, progress)
+        if matches:
+            self._pipeline.add_close_matches(results, texts)
+        return results
 
     def translate_file(
         self,

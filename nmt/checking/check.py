@@ -5,11 +5,11 @@ import io
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 
-from nmt.checking.suspects import FEWEST_PAIRS, RANKS, Finding, find_suspects
+from nmt.checking.suspects import FEWEST_PAIRS, Finding, find_suspects
 from nmt.errors import UsageError
 from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.directions import DirectionReader
@@ -17,10 +17,23 @@ from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, PlacedPair
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, write_whole
+from nmt.text.faults import FaultKind
 from nmt.text.normalisation import tidy
 
 log = logging.getLogger(__name__)
 
+# Each kind's name, in the order in which they are listed: the most harmful first.
+_REASONS = {
+    FaultKind.SHIFTED: FaultKind.SHIFTED.value,
+    FaultKind.SWAPPED: FaultKind.SWAPPED.value,
+    FaultKind.COPY: "untranslated copy",
+    FaultKind.WRONG_LANGUAGE: FaultKind.WRONG_LANGUAGE.value,
+    FaultKind.NOT_A_TRANSLATION: FaultKind.NOT_A_TRANSLATION.value,
+    FaultKind.PLACEHOLDERS: "placeholders differ",
+    FaultKind.CHANGED: "numbers differ",
+    FaultKind.CONFLICT: FaultKind.CONFLICT.value,
+    FaultKind.EMPTY: "empty side",  # harmless, since training leaves these out
+}
 _DELIMITERS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
 _FORMULA_SIGNS = (*"=+-@＝＋－＠",)
 
@@ -38,11 +51,7 @@ class Suspect:
 class CorpusReport:
     pairs: int
     suspects: list[Suspect]  # worst first
-
-    @property
-    def counts(self) -> dict[str, int]:
-        """The number of suspects of each kind, the worst kind first."""
-        return dict(Counter(suspect.reason.partition(":")[0] for suspect in self.suspects))
+    counts: dict[str, int] = field(default_factory=dict)  # of each kind, the worst kind first
 
 
 def check(
@@ -72,16 +81,19 @@ def check(
     for index, pairs in reader.read(files):
         by_direction[index] += pairs
     total, done = sum(map(len, by_direction.values())), 0
-    ranked: list[tuple[tuple[int, float], Suspect]] = []
+    ranked: list[tuple[Finding, Suspect]] = []
     for index, read in by_direction.items():
         found = reader.directions[index]
         report = progress and partial(_report_share, progress, done, len(read), total)
         ranked += _suspects(read, (found.source_language, found.target_language), report)
         done += len(read)
-    suspects = [suspect for _, suspect in sorted(ranked, key=lambda item: item[0])]
+    kinds = list(_REASONS)
+    ranked.sort(key=lambda item: (kinds.index(item[0].fault.kind), item[0].score))
+    suspects = [suspect for _, suspect in ranked]
+    counts = Counter(_REASONS[finding.fault.kind] for finding, _ in ranked)
     if output is not None:
         write_whole(Path(output), _table(suspects, Path(output).suffix.lower()))
-    return CorpusReport(total, suspects)
+    return CorpusReport(total, suspects, dict(counts))
 
 
 def _report_share(
@@ -94,7 +106,7 @@ def _suspects(
     read: Sequence[PlacedPair],
     languages: tuple[str | None, str | None],
     progress: Callable[[float], object] | None,
-) -> Iterator[tuple[tuple[int, float], Suspect]]:
+) -> Iterator[tuple[Finding, Suspect]]:
     pairs = [(tidy(source), tidy(target)) for source, target in read]
     if len(set(pairs)) < FEWEST_PAIRS:
         log.warning(
@@ -103,18 +115,17 @@ def _suspects(
         )
     for finding in find_suspects(pairs, languages, progress):
         pair = read[finding.index]
-        suspect = Suspect(pair.file, pair.line, *pair, _reason(finding, read))
-        yield (RANKS[finding.fault], finding.score), suspect
+        yield finding, Suspect(pair.file, pair.line, *pair, _reason(finding, read))
 
 
 def _reason(finding: Finding, read: Sequence[PlacedPair]) -> str:
-    detail = finding.detail
+    reason = finding.fault.describe(_REASONS)
     if finding.other is not None:
         other = read[finding.other]
-        detail += f" {other.line}"
+        reason += f" {other.line}"
         if other.file != read[finding.index].file:
-            detail += f" of {other.file}"
-    return f"{finding.fault.value}: {detail}" if detail else finding.fault.value
+            reason += f" of {other.file}"
+    return reason
 
 
 def _require_table(output: Path, files: CorpusFiles) -> None:
@@ -131,7 +142,7 @@ def _require_table(output: Path, files: CorpusFiles) -> None:
 def _table(suspects: Sequence[Suspect], suffix: str) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=_DELIMITERS[suffix])
-    writer.writerow(field.name for field in fields(Suspect))
+    writer.writerow(column.name for column in fields(Suspect))
     for each in suspects:
         file = _as_text(each.file) if each.file.startswith(_FORMULA_SIGNS) else each.file
         writer.writerow([file, each.line, _cell(each.source), _cell(each.target), each.reason])

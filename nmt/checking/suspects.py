@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum
 
 import numpy as np
 import regex
@@ -16,6 +15,7 @@ from nmt.checking.letter_model import letters_of, spelling_scores
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.numbers import changed_numbers
 from nmt.spans.protection import protect, span_texts
+from nmt.text.faults import Fault, FaultKind
 from nmt.text.lengths import length_in_letters
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import UNSPACED, has_letters, is_prose
@@ -35,30 +35,12 @@ _LEAST_OVERLAP = 0.3  # of two translations' runs of three letters, if they do n
 _MOST_COMPARED = 20  # translations of one source
 
 
-class Fault(Enum):
-    """In the order in which they are listed, the most harmful first."""
-
-    SHIFTED = "shifted"
-    SWAPPED = "sides swapped"
-    COPY = "untranslated copy"
-    LANGUAGE = "wrong language"
-    NOT_A_TRANSLATION = "not a translation"
-    PLACEHOLDERS = "placeholders differ"
-    NUMBERS = "numbers differ"
-    CONFLICT = "conflicting targets"
-    EMPTY = "empty side"  # harmless, since training leaves these out
-
-
-RANKS = {fault: rank for rank, fault in enumerate(Fault)}
-
-
 @dataclass(frozen=True)
 class Finding:
     index: int  # of the pair
     fault: Fault
     score: float  # of the word model
-    detail: str = ""
-    other: int | None = None  # the index of the pair that `detail` ends by pointing to
+    other: int | None = None  # the index of the pair that the fault's detail ends by pointing to
 
 
 @dataclass(frozen=True)
@@ -77,7 +59,7 @@ def find_suspects(
     indices: dict[Pair, int] = {}  # a repeated pair would vouch for itself
     distinct_index = np.array([indices.setdefault(pair, len(indices)) for pair in pairs])
     distinct, words = list(indices), np.zeros(len(indices))
-    faults: dict[int, tuple[Fault, str]] = {}
+    faults: dict[int, Fault] = {}
     shifts: dict[int, int] = {}
     if len(distinct) >= FEWEST_PAIRS:
         scores = _score(distinct, progress)
@@ -89,13 +71,13 @@ def find_suspects(
     for index, (pair, same) in enumerate(zip(pairs, distinct_index.tolist(), strict=True)):
         score, shift = float(words[same]), shifts.get(index)
         if shift:
-            detail = "its source fits the target on line"
-            findings.append(Finding(index, Fault.SHIFTED, -math.inf, detail, index + shift))
+            fault = Fault(FaultKind.SHIFTED, "its source fits the target on line")
+            findings.append(Finding(index, fault, -math.inf, index + shift))
         elif found := _plain_fault(pair) or faults.get(same) or _differences(pair, languages):
-            findings.append(Finding(index, found[0], score, found[1]))
+            findings.append(Finding(index, found, score))
         elif same in conflicts:
-            detail, other = "the same source has another on line", first_index[conflicts[same]]
-            findings.append(Finding(index, Fault.CONFLICT, score, detail, int(other)))
+            fault = Fault(FaultKind.CONFLICT, "the same source has another on line")
+            findings.append(Finding(index, fault, score, int(first_index[conflicts[same]])))
     return findings
 
 
@@ -130,7 +112,7 @@ def _score(pairs: Sequence[Pair], progress: Callable[[float], object] | None) ->
     return _Scores(words, spelling, model)
 
 
-def _by_scores(pairs: Sequence[Pair], scores: _Scores) -> Iterator[tuple[int, tuple[Fault, str]]]:
+def _by_scores(pairs: Sequence[Pair], scores: _Scores) -> Iterator[tuple[int, Fault]]:
     usual = max(float(np.median(scores.words)), 1.0)
     own = np.stack([scores.spelling[side, side] for side in (0, 1)])
     like_other = np.stack([scores.spelling[1 - side, side] for side in (0, 1)]) - own
@@ -148,37 +130,38 @@ def _by_scores(pairs: Sequence[Pair], scores: _Scores) -> Iterator[tuple[int, tu
         is_short = max(map(length_in_letters, letters)) < _SHORT
         is_doubtful = scores.words[index] < (_CONTRADICTED if is_short else _DOUBTFUL * usual)
         if is_swapped[index] and (long_sides or is_doubtful):
-            yield index, (Fault.SWAPPED, "")
+            yield index, Fault(FaultKind.SWAPPED)
         elif foreign and (is_doubtful or len(letters[foreign[0]]) > 3 * _FEWEST_LETTERS):
             side, other = ("source", "target")[:: 1 - 2 * foreign[0]]
             is_other = like_other[foreign[0], index] > _FOREIGN_NATS
             language = f"the {other}'s language" if is_other else "a third language"
-            yield index, (Fault.LANGUAGE, f"the {side} looks like {language}")
+            yield index, Fault(FaultKind.WRONG_LANGUAGE, f"the {side} looks like {language}")
         elif is_doubtful:
-            yield index, (Fault.NOT_A_TRANSLATION, "")
+            yield index, Fault(FaultKind.NOT_A_TRANSLATION)
 
 
-def _plain_fault(pair: Pair) -> tuple[Fault, str] | None:
+def _plain_fault(pair: Pair) -> Fault | None:
     if any(pair) and not all(pair):
-        return Fault.EMPTY, ""
+        return Fault(FaultKind.EMPTY)
     if pair[0].casefold() != pair[1].casefold():
         return None
     words = [word for word in protect(pair[0]).text.split() if has_letters(word)]
     is_unspaced = sum(map(length_in_letters, words)) >= _SHORT and _UNSPACED.search(pair[0])
     if is_unspaced or is_prose(words):
-        return Fault.COPY, ""
+        return Fault(FaultKind.COPY)
     return None
 
 
-def _differences(pair: Pair, languages: tuple[str | None, str | None]) -> tuple[Fault, str] | None:
+def _differences(pair: Pair, languages: tuple[str | None, str | None]) -> Fault | None:
     source, target = map(protect, pair)
     if span_texts(source) != span_texts(target):
-        return Fault.PLACEHOLDERS, _against(*([s.text for s in x.spans] for x in (source, target)))
+        spans = ([span.text for span in side.spans] for side in (source, target))
+        return Fault(FaultKind.PLACEHOLDERS, _against(*spans))
     # A number on one side alone is mostly spelled out on the other.
     lost = changed_numbers(source.text, target.text, languages)
     gained = lost and changed_numbers(target.text, source.text, (languages[1], languages[0]))
     if gained or any(len(number) > 3 for number in lost):
-        return Fault.NUMBERS, _against(lost, gained)
+        return Fault(FaultKind.CHANGED, _against(lost, gained))
     return None
 
 

@@ -145,14 +145,12 @@ def _translate(
     )
     if test.messages:
         texts = [message.source for message in test.messages]
-        found = translator.translate_marked(texts, progress=progress)
-        results = [(plain_text(each.text), each.warnings) for each in found]
+        results = translator.translate_marked(texts, progress)
     else:
-        lines = translator.translate_in_detail(test.sources, progress=progress)
-        results = [(each.translation, each.warnings) for each in lines]
-    if flagged := sum(bool(warnings) for _, warnings in results):
+        results = translator.translate_in_detail(test.sources, progress=progress)
+    if flagged := sum(bool(result.faults) for result in results):
         log.info(f"{model}: warnings for {counted(flagged, 'line')}, which `nmt translate` shows.")
-    return [translation for translation, _ in results]
+    return [plain_text(each.marked) if test.messages else each.translation for each in results]
 
 
 def _warn_if_misleading(scores: SystemScores, lines: list[str], test: TestSet) -> None:

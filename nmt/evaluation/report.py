@@ -14,9 +14,10 @@ from string import Template
 import numpy as np
 
 from nmt.evaluation.comparison import RESAMPLES, Score, SystemScores
-from nmt.evaluation.faults import FAULTS, faults
+from nmt.evaluation.faults import RULES, find_faults
 from nmt.evaluation.references import TestSet
 from nmt.evaluation.scores import Counts, Scorer
+from nmt.text.faults import Fault, FaultKind
 
 _PAGE = Path(__file__).parent / "page"
 _BAND_STARTS = 0, 6, 11, 21, 41  # the shortest reference length of each band, in words
@@ -32,7 +33,7 @@ class System:
 def report_page(test: TestSet, systems: Sequence[System], scorer: Scorer) -> bytes:
     rows = list(zip(*test.references, strict=True))
     sources: Sequence[str | None] = test.sources or [None] * len(rows)
-    found = [list(map(faults, each.lines, map(list, rows), sources)) for each in systems]
+    found = [list(map(find_faults, each.lines, map(list, rows), sources)) for each in systems]
     data = {
         "language": (test.language or "").replace("_", "-"),
         "sources": test.sources,
@@ -42,7 +43,7 @@ def report_page(test: TestSet, systems: Sequence[System], scorer: Scorer) -> byt
                 "name": each.scores.name,
                 "lines": each.lines,
                 "scores": [round(scorer.value("chrf", row), 1) for row in each.counts["chrf"]],
-                "faults": [" ".join(line) for line in flagged],
+                "faults": [" ".join(RULES[f.kind][0] for f in line) for line in flagged],
             }
             for each, flagged in zip(systems, found, strict=True)
         ],
@@ -103,19 +104,19 @@ def _by_length(systems: Sequence[System], scorer: Scorer) -> str:
     return _table(["Words", "Lines", *(each.scores.name for each in systems)], rows)
 
 
-def _fault_counts(systems: Sequence[System], found: list[list[list[str]]], sourced: bool) -> str:
-    totals = [Counter(fault for line in flagged for fault in line) for flagged in found]
+def _fault_counts(systems: Sequence[System], found: list[list[list[Fault]]], sourced: bool) -> str:
+    totals = [Counter(fault.kind for line in flagged for fault in line) for flagged in found]
 
-    def cell(fault: str, system: int) -> str:
-        if not (count := totals[system][fault]):
-            return "0" if sourced or fault != "copied" else "<small>needs --src</small>"
-        return f'<button data-fault="{fault}" data-system="{system}">{count:,}</button>'
+    def cell(kind: FaultKind, system: int) -> str:
+        if not (count := totals[system][kind]):
+            return "0" if sourced or kind is not FaultKind.COPY else "<small>needs --src</small>"
+        return f'<button data-fault="{RULES[kind][0]}" data-system="{system}">{count:,}</button>'
 
     rows = (
         [
-            f"{fault.capitalize()} <small>{rule}</small>",
-            *(cell(fault, i) for i in range(len(systems))),
+            f"{name.capitalize()} <small>{rule}</small>",
+            *(cell(kind, i) for i in range(len(systems))),
         ]
-        for fault, rule in FAULTS.items()
+        for kind, (name, rule) in RULES.items()
     )
     return _table(["Fault", *(each.scores.name for each in systems)], rows)

@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from io import BufferedIOBase
 from itertools import chain, count, islice
@@ -17,14 +17,15 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from nmt.errors import NmtError, UsageError, counted, explained
 from nmt.files.jobs import Action, Job
 from nmt.files.reading import plain_text_only
-from nmt.files.warnings import Warnings
+from nmt.files.warnings import Warnings, document_faults
 from nmt.formats.core.format import TEXT, Format, Holds
 from nmt.formats.kinds import format_of, holds, is_asset
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import replacing
 from nmt.system.lines import COMPRESSION, json_line, plain_name, read_blocks, stream_blocks
-from nmt.translating.pipeline import OnLinesDone, Pipeline, to_translation
+from nmt.text.faults import Fault, FaultKind
+from nmt.translating.pipeline import OnLinesDone, Pipeline
 from nmt.translating.results import Translation
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class FileTranslator:
         if job.action is Action.FAIL:
             raise NmtError(f"Cannot read {path}. Check its permissions.")
         if job.action is Action.PASS_OVER:
-            self._warnings.add(job.name, "a link to a folder, or to nothing, is not followed")
+            self._warnings.add(Fault(FaultKind.LINK_NOT_FOLLOWED, place=job.name))
         elif self._is_update(job) and (
             job.action is Action.COPY or not (format and format.is_catalogue)
         ):
@@ -157,9 +158,7 @@ class FileTranslator:
         """Only a catalogue has keys, by which to tell what its translation lacks."""
         self._report.unchanged.append(job.name)
         if job.source and job.target and job.source.stat().st_mtime > job.target.stat().st_mtime:
-            self._warnings.add(
-                str(job.target), "kept, though its source is newer. Delete it to translate it again"
-            )
+            self._warnings.add(Fault(FaultKind.OUTPUT_OUTDATED, place=str(job.target)))
 
     @cached_property
     def _linked(self) -> frozenset[str]:
@@ -194,7 +193,7 @@ class FileTranslator:
             reason = "it is no format that nmt translates"
             if holds(path) is Holds.ONE_LANGUAGE:
                 reason = "it seems to hold no messages in the source language. If it does, name it"
-            self._warnings.add(job.name, f"copied untranslated, since {reason}")
+            self._warnings.add(Fault(FaultKind.NOT_TRANSLATED, reason, job.name))
 
     def _stream(self, job: Job, blocks: Iterable[list[str]], lines: int = 0) -> None:
         """Write each block as soon as it is translated. `lines` is their total, if known."""
@@ -213,7 +212,9 @@ class FileTranslator:
         self, lines: list[str], search: tuple[int, int, OnLinesDone]
     ) -> list[Translation]:
         results = self._pipeline.translate_lines(lines, *search)
-        return self._pipeline.with_matches(results) if self._options.as_json else results
+        if self._options.as_json:
+            self._pipeline.add_close_matches(results)
+        return results
 
     def _finish_texts(self) -> None:
         waiting, self._texts = self._texts, []
@@ -231,19 +232,18 @@ class FileTranslator:
         search = self._search_arguments([job for job, _ in waiting], len(texts))
         translations = iter(self._pipeline.translate_texts(texts, *search))
         for job, document in waiting:
-            pairs = [(text, next(translations)) for text in document.texts]
-            results = [to_translation(text.render(), result) for text, result in pairs]
+            results = [next(translations) for _ in document.texts]
             if self._options.as_json or document.takes_matches:
-                results = self._pipeline.with_matches(results, document.texts)
+                self._pipeline.add_close_matches(results, document.texts)
             self._report_on(document.places, results)
             with self._skipping_on_error(job):
                 if self._options.as_json:
                     self._write_lines(job, results)
                 else:
-                    texts, matches = [r.text for _, r in pairs], [r.matches for r in results]
+                    texts, matches = [r.marked for r in results], [r.matches for r in results]
                     self._write_document(job, document.translated(texts, matches), len(texts))
-            for place, warning in document.warnings:
-                self._warnings.add(place, warning)
+            for fault in document_faults(document.warnings):
+                self._warnings.add(fault)
 
     def _write_document(self, job: Job, content: bytes, texts: int) -> None:
         from nmt.files.documents import loses_translations_of
@@ -292,7 +292,10 @@ class FileTranslator:
         return "".join(f"{result.translation}\n" for result in results).encode()
 
     def _as_json(self, result: Translation) -> str:
-        fields = asdict(result)
+        fields = dict(vars(result))
+        del fields["sentences"], fields["faults"], fields["marked"]
+        for name in "alternatives", "matches":
+            fields[name] = list(map(vars, fields[name]))
         if self._options.n_best is None:
             del fields["alternatives"]
         if self._pipeline.memory is None:
@@ -307,8 +310,8 @@ class FileTranslator:
             if result.score is not None:
                 self._report.texts += 1
                 self._report.unsure += result.score < UNSURE_SCORE
-            for warning in result.warnings:
-                self._warnings.add(place, warning)
+            for fault in result.faults:
+                self._warnings.add(fault.at(place))
 
     def _write_lines(self, job: Job, results: list[Translation]) -> None:
         with self._skipping_on_error(job):

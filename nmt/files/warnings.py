@@ -2,7 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+
+from nmt.text.faults import Fault, FaultKind
 
 log = logging.getLogger(__name__)
 
@@ -12,19 +14,30 @@ MOST_SHOWN = 5  # of each kind
 class Warnings:
     def __init__(self, show: Callable[[str], object] = log.warning) -> None:
         self._show = show
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[Fault] = Counter()
 
     def __len__(self) -> int:
         return self._counts.total()
 
-    def add(self, place: str, warning: str) -> None:
-        """A warning's kind is its text up to any colon."""
-        kind = warning.partition(": ")[0]
-        self._counts[kind] += 1
-        if self._counts[kind] <= MOST_SHOWN:
-            self._show(f"{place}: {warning}." if place else f"{warning}.")
+    def add(self, fault: Fault) -> None:
+        # A detail in the middle of the wording is needed to word the count too.
+        group = Fault(fault.kind, fault.detail if "{}" in fault.kind else "")
+        self._counts[group] += 1
+        if self._counts[group] <= MOST_SHOWN:
+            words = fault.describe()
+            self._show(f"{fault.place}: {words}." if fault.place else f"{words}.")
 
     def count_the_rest(self) -> None:
-        for kind, count in self._counts.most_common():
+        for group, count in self._counts.most_common():
             if count > MOST_SHOWN:
-                self._show(f"and in {count - MOST_SHOWN:,} more, {kind}.")
+                self._show(f"and in {count - MOST_SHOWN:,} more, {group.describe()}.")
+
+
+def document_faults(warnings: Iterable[tuple[str, str]]) -> Iterator[Fault]:
+    """Yield a fault for each place and sentence that a format's reader gives."""
+    for place, text in warnings:
+        words, _, detail = text.partition(": ")
+        if words in (FaultKind.UNKNOWN_DIRECTIVE, FaultKind.UNCLOSED_ELEMENT):
+            yield Fault(FaultKind(words), detail, place)
+        else:
+            yield Fault(FaultKind.IN_DOCUMENT, text, place)

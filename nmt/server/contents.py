@@ -12,6 +12,7 @@ import webencodings
 
 from nmt.errors import NmtError
 from nmt.files.reading import parse_document, plain_text_only
+from nmt.files.warnings import document_faults
 from nmt.formats.core.document import Document
 from nmt.formats.core.format import TEXT, Languages
 from nmt.formats.core.source import Source
@@ -23,7 +24,7 @@ from nmt.server.limits import Limits
 from nmt.spans.marked import Marked
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.lines import stream_blocks
-from nmt.translating.assembly import Result
+from nmt.text.faults import Fault
 from nmt.translating.pipeline import OnLinesDone
 from nmt.translating.results import Translation
 from nmt.translator import Translator
@@ -49,18 +50,19 @@ class TranslateLines:
 @dataclass(frozen=True)
 class TranslateMarked:
     translator: Translator
+    matches: bool
 
     def size(self, text: Marked) -> int:
         return len(text.text)
 
-    def run(self, texts: list[Marked], progress: OnLinesDone) -> list[Result]:
-        return self.translator.translate_marked(texts, progress=progress)
+    def run(self, texts: list[Marked], progress: OnLinesDone) -> list[Translation]:
+        return self.translator.translate_marked(texts, progress, self.matches)
 
 
 @dataclass(frozen=True)
 class Output:
     content: bytes
-    warnings: list[tuple[str, str]] = field(default_factory=list)  # each with its place
+    faults: Sequence[Fault] = ()
     alternatives: list[str] = field(default_factory=list)
 
 
@@ -75,7 +77,7 @@ class Content(Protocol):
     def plain_texts(self) -> Iterator[str]:
         """Yield each of `texts` without its markup."""
 
-    def assemble(self, outcomes: list[Any], translator: Translator) -> Output: ...
+    def assemble(self, outcomes: list[Any]) -> Output: ...
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class PlainText:
     def plain_texts(self) -> Iterator[str]:
         return iter(self.texts)
 
-    def assemble(self, outcomes: list[Translation], translator: Translator) -> Output:
+    def assemble(self, outcomes: list[Translation]) -> Output:
         """The nth alternative has the nth of each line, or the best of a line that has no more."""
 
         def version(rank: int) -> str:
@@ -105,11 +107,11 @@ class PlainText:
         if len(outcomes) == 1 and not self.line_ends[0]:  # the fast path: most are a single line
             (only,) = outcomes
             others = [each.translation for each in only.alternatives[1:]]
-            return Output(only.translation.encode(), [("", w) for w in only.warnings], others)
+            return Output(only.translation.encode(), only.faults, others)
         ranks = max((len(each.alternatives) for each in outcomes), default=1)
         best, *others = dict.fromkeys(map(version, range(ranks)))
         places = (f"line {number}" for number in count(1))
-        return Output(best.encode(), _placed_warnings(places, outcomes), others)
+        return Output(best.encode(), _placed_faults(places, outcomes), others)
 
 
 @dataclass(frozen=True)
@@ -118,25 +120,21 @@ class DocumentText:
     texts: list[Marked]
 
     def task(self, translator: Translator, n_best: int) -> TranslateMarked:
-        return TranslateMarked(translator)
+        return TranslateMarked(translator, self.document.takes_matches)
 
     def plain_texts(self) -> Iterator[str]:
         return (text.text for text in self.texts)
 
-    def assemble(self, outcomes: list[Result], translator: Translator) -> Output:
-        matches = []
-        if self.document.takes_matches:
-            matches = list(map(translator.close_matches, self.texts, outcomes))
-        content = self.document.translated((result.text for result in outcomes), matches)
-        warnings = _placed_warnings(iter(self.document.places), outcomes)
-        return Output(content, warnings + self.document.warnings)
+    def assemble(self, outcomes: list[Translation]) -> Output:
+        matches = [result.matches for result in outcomes]
+        content = self.document.translated((result.marked for result in outcomes), matches)
+        faults = _placed_faults(iter(self.document.places), outcomes)
+        return Output(content, [*faults, *document_faults(self.document.warnings)])
 
 
-def _placed_warnings(
-    places: Iterator[str], outcomes: Sequence[Translation | Result]
-) -> list[tuple[str, str]]:
+def _placed_faults(places: Iterator[str], outcomes: Sequence[Translation]) -> list[Fault]:
     placed = zip(places, outcomes, strict=False)
-    return [(place, warning) for place, outcome in placed for warning in outcome.warnings]
+    return [fault.at(place) for place, outcome in placed for fault in outcome.faults]
 
 
 def read_text(text: str, format: str, languages: Languages) -> Content:

@@ -48,10 +48,10 @@ class Answer:
         shown: list[str] = []
         if self.detected and self.detected.confidence < 100 * _DOUBTFUL:
             shown.append(f"the text may not be in {name_of(self.source)}.")
-        if output.warnings:
+        if output.faults:
             warnings = Warnings(shown.append)
-            for place, warning in output.warnings:
-                warnings.add(place, warning)
+            for fault in output.faults:
+                warnings.add(fault)
             warnings.count_the_rest()
         return shown
 
@@ -93,7 +93,7 @@ class Service:
         outcomes = iter(await self._scheduler.run(contents[0].task(translator, n_best), texts))
 
         def assemble() -> list[Output]:
-            return [c.assemble(list(islice(outcomes, len(c.texts))), translator) for c in contents]
+            return [c.assemble(list(islice(outcomes, len(c.texts)))) for c in contents]
 
         return Answer(source, target, detected, await self._without_blocking(submission, assemble))
 

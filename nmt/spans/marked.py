@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import islice, pairwise
 
 HOLE = "\ufffc"  # marks the position of a span in the text
@@ -16,7 +16,7 @@ IDENTIFIER = "identifier"  # such as max_size
 FOOTNOTE = "footnote"  # a mark that belongs to the word before it
 
 
-class Role(Enum):
+class Role(IntEnum):
     WORD = auto()  # a part of the sentence; the model sees a stand-in, and says where it goes
     TERM = auto()  # a word from the glossary: `text` is the target term, and `name` the source's
     EMOJI = auto()  # treated as a word inside a sentence, but kept out of it at either end

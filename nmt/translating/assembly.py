@@ -1,114 +1,148 @@
-"""Join the translations of a line's parts into translations of the line."""
+"""Join the translations of a line's sentences into a `Translation` of the line."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import NamedTuple
 
 import regex
 
 from nmt.spans.marked import FOREIGN, HOLE, Marked, Role, joined
+from nmt.text.faults import Fault, FaultKind
 from nmt.text.scripts import has_letters, joins_closely
-from nmt.translating.attempts import Candidate
+from nmt.translating.results import Alternative, SentencePair, Translation
 from nmt.translating.segments import NO_GAPS, Segments
 
 _OPEN_ENDED = regex.compile(rf"(?r)[\w{HOLE},;:，；：、]$")
 _FULL_STOP = regex.compile(r"(?r)(?<![.。])[.。]$")
+_REPAIRS = {
+    FaultKind.LOOP: "the first translation looped, so repeats were blocked",
+    FaultKind.TOO_SHORT: "the first translation was too short, so it was made in parts",
+    FaultKind.CHANGED: "what the model changed or left out was copied",
+}
 
-
-class Result(NamedTuple):
-    alternatives: list[tuple[Marked, float | None]]  # distinct, with their scores, best first
-    warnings: list[str]
-    origin: str  # model, memory, mixed, or source for a copy
-    repairs: list[str]
-    confidence: float | None = None
-
-    @property
-    def text(self) -> Marked:
-        return self.alternatives[0][0]
+Ranked = list[SentencePair]  # one sentence's translations, best first
 
 
 def assemble(
-    segments: Segments, parts: Sequence[list[Candidate]], n_best: int, fragment: bool
-) -> Result:
-    """Return the `n_best` translations of a line, from the candidates for each of its parts.
+    line: str, text: Marked, segments: Segments, parts: list[Ranked], n_best: int, fragment: bool
+) -> Translation:
+    """Return the translation of `line`, which was marked as `text` and cut into `segments`.
 
     A `fragment`, such as a heading or a button's label, may end with no full stop.
     """
-    best = [candidates[0] for candidates in parts]
-    if segments.gaps == NO_GAPS and n_best == 1 and best[0].length and not fragment:
-        (only,) = best  # the fast path: most lines are a single sentence
-        scored = only.text, only.log_probability / only.length
-        return Result([scored], [*only.warnings], "model", [*only.repairs], only.confidence)
-    warnings = list(dict.fromkeys(warning for each in best for warning in each.warnings))
-    repairs = list(dict.fromkeys(repair for each in best for repair in each.repairs))
+    if segments.gaps == NO_GAPS and n_best == 1 and parts[0][0].length and not fragment:
+        (ranked,) = parts  # the fast path: most lines are a single sentence
+    else:
+        parts = _remove_added_stops(segments, parts, fragment)
+        ranked = _join(text, segments, parts, n_best)
+    if syntax := text.syntax:
+        ranked = [each._replace(target=syntax.escaped(each.target)) for each in ranked]
+    best = ranked[0]
+    # A line that is only copied keeps its exact spaces and control characters.
+    is_copy = best.origin == "source" and best.target == text
+    alternatives = [Alternative(line if is_copy else e.target.render(), e.score) for e in ranked]
+    return Translation(
+        line,
+        alternatives[0].translation,
+        alternatives[0].score,
+        [fault.describe() for fault in best.faults],
+        alternatives,
+        best.origin,
+        [fault.describe(_REPAIRS) for fault in best.repaired],
+        best.confidence and round(best.confidence, 3),
+        sentences=tuple([part[0] for part in parts]),
+        faults=best.faults,
+        marked=best.target,
+    )
+
+
+def join_pieces(sentence: Marked, cut: Segments, pieces: list[Ranked], n_best: int) -> Ranked:
+    """Return the translations of a sentence that came out too short, from those of its pieces."""
+    ranked = _join(sentence, cut, _remove_added_stops(cut, pieces, fragment=False), n_best)
+    length = ranked[0].length  # the weight of every alternative, in the score of its line
+    return [
+        each._replace(
+            origin="model" if length else each.origin,
+            log_probability=(each.score or 0) * length,
+            length=length,
+            repaired=(Fault(FaultKind.TOO_SHORT), *each.repaired),
+        )
+        for each in ranked
+    ]
+
+
+def _join(source: Marked, segments: Segments, parts: list[Ranked], n_best: int) -> Ranked:
+    """Return up to `n_best` distinct translations of the whole, with the faults of the best."""
+    best = [part[0] for part in parts]
+    faults = tuple(dict.fromkeys(fault for each in best for fault in each.faults))
+    repaired = tuple(dict.fromkeys(fault for each in best for fault in each.repaired))
     if segments.overlong and len(parts) > 1:
-        repairs.insert(0, f"too long for the model, so translated in parts: {len(parts)}")
+        repaired = Fault(FaultKind.OVERLONG, str(len(parts))), *repaired
     if any(s.name == FOREIGN and has_letters(s.text) for gap in segments.gaps for s in gap.spans):
-        warnings.append("a sentence is all in letters that the model lacks, so it is copied")
-    alternatives: dict[str, tuple[Marked, float | None]] = {}
-    for choice in _combinations(parts):
-        length = sum(each.length for each in choice)
-        score = sum(each.log_probability for each in choice) / length if length else None
-        text = _joined(segments, choice, fragment)
-        alternatives.setdefault(text.render(), (text, score))
-        if len(alternatives) == n_best:
-            break
-    origins = {
-        "memory" if each.remembered else "model" for each in best if each.remembered or each.length
-    }
+        faults += (Fault(FaultKind.FOREIGN),)
+    origins = {each.origin for each in best} - {"source"}
     origin = "mixed" if len(origins) > 1 else next(iter(origins), "source")
-    return Result(list(alternatives.values()), warnings, origin, repairs, _confidence(best))
+    sure = _confidence(best)
+    distinct: dict[str, SentencePair] = {}
+    for choice in _combinations(parts):
+        target = _fill_gaps(segments, [each.target for each in choice])
+        total = sum(each.log_probability for each in choice)
+        length = sum(each.length for each in choice)
+        found = SentencePair(source, target, origin, total, length, faults, repaired, sure)
+        distinct.setdefault(target.render(), found)
+        if len(distinct) == n_best:
+            break
+    return list(distinct.values())
 
 
-def _confidence(parts: Sequence[Candidate]) -> float | None:
+def _confidence(parts: Sequence[SentencePair]) -> float | None:
     """Return the mean over the parts that the model translated, weighted by their lengths."""
     known = [(each.confidence, each.length or 1) for each in parts if each.confidence is not None]
     return fmean(*zip(*known, strict=True)) if known else None
 
 
-def _combinations(parts: Sequence[list[Candidate]]) -> Iterator[list[Candidate]]:
-    """Yield every part's best candidate; then the same with one part's runner-up, and so on."""
-    best = [candidates[0] for candidates in parts]
+def _combinations(parts: list[Ranked]) -> Iterator[list[SentencePair]]:
+    """Yield every part's best translation; then the same with one part's runner-up, and so on."""
+    best = [part[0] for part in parts]
     yield best
     for rank in range(1, max(map(len, parts), default=0)):
-        for index, candidates in enumerate(parts):
-            if rank < len(candidates):
-                yield [*best[:index], candidates[rank], *best[index + 1 :]]
+        for index, part in enumerate(parts):
+            if rank < len(part):
+                yield [*best[:index], part[rank], *best[index + 1 :]]
 
 
-def _joined(segments: Segments, choice: list[Candidate], fragment: bool) -> Marked:
-    sources, texts = segments.parts, [segments.gaps[0]]
-    for index, (source, candidate) in enumerate(zip(sources, choice, strict=True)):
-        text, gap, last = candidate.text, segments.gaps[index + 1], index + 1 == len(sources)
-        if candidate.length and (fragment or not last):
-            text = _without_added_stop(source, text)
-        if not last:
-            was_close = joins_closely(
-                _without_outer_spans(source), _without_outer_spans(sources[index + 1])
-            )
-            is_close = joins_closely(
-                _without_outer_spans(text), _without_outer_spans(choice[index + 1].text)
-            )
-            gap = gap if was_close == is_close else _respaced(gap, is_close)
-        texts += [text, gap]
+def _fill_gaps(segments: Segments, targets: list[Marked]) -> Marked:
+    texts = [segments.gaps[0]]
+    for index, (target, gap) in enumerate(zip(targets, segments.gaps[1:], strict=True)):
+        if index + 1 < len(targets):
+            is_close = _meets_next_closely(targets, index)
+            if is_close != _meets_next_closely(segments.parts, index):
+                gap = _respaced(gap, is_close)
+        texts += [target, gap]
     return joined(texts)
 
 
-def _without_added_stop(source: Marked, text: Marked) -> Marked:
-    """Return `text` without a final full stop that its source does not have.
+def _meets_next_closely(texts: list[Marked], index: int) -> bool:
+    return joins_closely(texts[index].text.strip(HOLE), texts[index + 1].text.strip(HOLE))
+
+
+def _remove_added_stops(segments: Segments, parts: list[Ranked], fragment: bool) -> list[Ranked]:
+    """Remove each final full stop that its source lacks; from the last part, only in a `fragment`.
 
     A model that was trained only on whole sentences ends everything with one.
     """
-    ending, stop = _OPEN_ENDED.search(source.text), _FULL_STOP.search(text.text)
-    if not (ending and stop) or source.visible()[0][-1] != ending[0]:
-        return text
+    count = len(parts) if fragment else len(parts) - 1
+    pairs = zip(segments.parts[:count], parts, strict=False)
+    trimmed = [[_remove_added_stop(source, each) for each in part] for source, part in pairs]
+    return trimmed + parts[count:]
+
+
+def _remove_added_stop(source: Marked, pair: SentencePair) -> SentencePair:
+    ending, stop = _OPEN_ENDED.search(source.text), _FULL_STOP.search(pair.target.text)
+    if not (pair.length and ending and stop) or source.visible()[0][-1] != ending[0]:
+        return pair
     kept = ending[0] if ending[0] in ",;:" and stop[0] == "." else ""
-    return replace(text, text=text.text[:-1] + kept)
-
-
-def _without_outer_spans(text: Marked) -> str:
-    return text.text.strip(HOLE)
+    return pair._replace(target=replace(pair.target, text=pair.target.text[:-1] + kept))
 
 
 def _respaced(gap: Marked, close: bool) -> Marked:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from nmt.formats.core.matches import Match
 from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
-from nmt.spans.marked import Marked, Role, partners
+from nmt.spans.marked import Marked, Role, Span, partners
 from nmt.spans.protection import protect
+from nmt.text.faults import Fault, FaultKind
 from nmt.text.normalisation import as_source, tidy
 from nmt.text.scripts import has_letters
-from nmt.translating.attempts import Candidate
 from nmt.translating.near_matches import NearMatches
+from nmt.translating.results import SentencePair
 
 if TYPE_CHECKING:
     from nmt.translating.close_matches import SentenceIndex
@@ -48,12 +49,11 @@ class TranslationMemory:
             {text: self._targets[source] for (text, _), source in shapes}, languages
         )
 
-    def recall(self, text: Marked, is_common: Callable[[str], bool]) -> Candidate | None:
+    def recall(self, text: Marked, is_common: Callable[[str], bool]) -> SentencePair | None:
         """Return the stored translation of `text`, or None if there is no usable one.
 
         `is_common` says whether a word in lower case is an everyday word, and so no name.
         """
-        text = text.without_terms()
         source, shape = _key(text.render()), _shape(text)
         if source and source in self._targets:
             return _exact(text, source, self._targets[source])
@@ -65,9 +65,12 @@ class TranslationMemory:
             if not (source := self._sources_by_shape.get((outline, shape[1]), "")):
                 continue
             found = _with_own_spans(text, protect(source), protect(self._targets[source]))
-            if found and (changed := carry_over(found.text.text)):
-                note = f"adapted from the memory's translation of: {source}"
-                return found._replace(text=replace(found.text, text=changed), repairs=(note,))
+            if found and (changed := carry_over(found.target.text)):
+                target, note = (
+                    Marked(changed, found.target.spans),
+                    Fault(FaultKind.NEAR_MATCH, source),
+                )
+                return found._replace(target=target, repaired=(note,))
         return None
 
     def matches(self, text: Marked) -> list[Match]:
@@ -101,7 +104,7 @@ def _without_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
             yield plain[0].render(), plain[1].render()
 
 
-def _exact(text: Marked, source: str, target: str) -> Candidate | None:
+def _exact(text: Marked, source: str, target: str) -> SentencePair | None:
     found, own = (protect(side, syntax=text.syntax) for side in (target, source))
     alike = sorted(s.text for s in found.spans if s.text) == sorted(
         s.text for s in own.spans if s.text
@@ -112,11 +115,11 @@ def _exact(text: Marked, source: str, target: str) -> Candidate | None:
         kept = sum(span.markup for span in found.spans) == sum(s.markup for s in text.spans)
         if not (alike and kept and len(partners(found.spans)) == len(partners(text.spans))):
             return None
-    warning = "the memory's translation has other placeholders or links than its source"
-    return Candidate(found, warnings=() if alike else (warning,), remembered=True)
+    faults = () if alike else (Fault(FaultKind.PLACEHOLDERS),)
+    return _remembered(text, found.text, found.spans)._replace(faults=faults)
 
 
-def _with_own_spans(text: Marked, source: Marked, target: Marked) -> Candidate | None:
+def _with_own_spans(text: Marked, source: Marked, target: Marked) -> SentencePair | None:
     """Return `target` with the spans of `text`, which has the same shape as `source`."""
     if sorted(span.text for span in source.spans) != sorted(span.text for span in target.spans):
         return None
@@ -128,4 +131,8 @@ def _with_own_spans(text: Marked, source: Marked, target: Marked) -> Candidate |
     positional = [index for index in order if text.spans[index].ordered]
     if positional != sorted(positional) or len(partners(spans)) != len(partners(text.spans)):
         return None
-    return Candidate(Marked(target.text, spans), remembered=True)
+    return _remembered(text, target.text, spans)
+
+
+def _remembered(source: Marked, target: str, spans: tuple[Span, ...]) -> SentencePair:
+    return SentencePair(Marked(source.text, source.spans), Marked(target, spans), "memory")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
-from typing import Any, TypeVar
+from functools import cache, lru_cache, partial
+from typing import TypeVar
 
 import regex
 
@@ -26,16 +26,17 @@ from nmt.spans.syntaxes import MESSAGE_FORMATS
 from nmt.spans.touching import with_superscripts_protected
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
+from nmt.text.faults import FaultKind
 from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import as_source
 from nmt.text.scripts import has_letters
-from nmt.tokenization.tokenizer import encode_for_search, is_spelled_with, output_text
-from nmt.translating.assembly import Result, assemble
-from nmt.translating.attempts import INCOMPLETE, Candidate, Context, SentenceAttempts
+from nmt.tokenization.tokenizer import encode_for_search, is_one_token, is_spelled_with, output_text
+from nmt.translating.assembly import Ranked, assemble, join_pieces
+from nmt.translating.attempts import Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
-from nmt.translating.results import Alternative, Translation
+from nmt.translating.results import SentencePair, Translation
 from nmt.translating.segments import Segmenter, Segments
 
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
@@ -43,6 +44,7 @@ _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u
 _WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
 
 Item = TypeVar("Item")
+_Recall = Callable[[Marked], SentencePair | None]
 
 # Called after each batch, with roughly the number of lines in that batch.
 OnLinesDone = Callable[[float], object] | None
@@ -71,6 +73,8 @@ class Pipeline:
         self._context = Context(
             engine.tokenizer, source, target, comparison, styles, config.decoding
         )
+        # A vocabulary has a piece of its own for each everyday word.
+        self._is_common = partial(is_one_token, engine.tokenizer)
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
@@ -90,45 +94,34 @@ class Pipeline:
         return self.engine.run(*chunks)
 
     def translate_texts(
-        self,
-        texts: Sequence[Marked],
-        beam: int,
-        n_best: int,
-        progress: OnLinesDone,
-        fragments: bool = True,
-    ) -> list[Result]:
-        """Translate texts whose spans are already marked.
-
-        With `fragments`, a text may be a heading or a label, and no full stop is added to it.
-        """
+        self, texts: Sequence[Marked], beam: int, n_best: int, progress: OnLinesDone
+    ) -> list[Translation]:
+        """Translate a document's texts. One may be a heading or a label, and gets no full stop."""
         settings = self._settings(beam, n_best)
         chunks = (
-            self._texts(chunk, settings, progress, fragments) for chunk in self._chunks(texts)
+            self._texts([text.render() for text in chunk], chunk, settings, progress, True)
+            for chunk in self._chunks(texts)
         )
         return self.engine.run(*chunks)
 
-    def with_matches(
-        self, results: list[Translation], texts: Sequence[Marked] | None = None
-    ) -> list[Translation]:
+    def add_close_matches(
+        self, results: Sequence[Translation], texts: Sequence[Marked] | None = None
+    ) -> None:
+        """Fill in `matches` where the model was used. `texts` are a document's marked sources."""
         if not self.memory:
-            return results
-        pairs = zip(results, texts or [protect(each.source) for each in results], strict=True)
-        return [
-            replace(each, matches=self.close_matches(text, each.origin)) for each, text in pairs
-        ]
+            return
+        for index, result in enumerate(results):
+            if result.origin in ("model", "mixed"):
+                text = texts[index] if texts else protect(result.source)
+                result.matches.extend(self._close_matches(self.memory, text))
 
-    def close_matches(self, text: Marked, origin: str) -> list[Match]:
-        """Return close matches of the text or its sentences, if the model was used."""
-        if not (memory := self.memory) or origin in ("memory", "source"):
-            return []
+    def _close_matches(self, memory: TranslationMemory, text: Marked) -> list[Match]:
+        """Return those of the whole text, or else the best for each of its sentences."""
         if whole := memory.matches(text):
             return whole
-        found = (match for part in self._segment(text).parts for match in memory.matches(part)[:1])
+        parts = (part for part in self._segment(text).parts if part != text)
+        found = (match for part in parts for match in memory.matches(part)[:1])
         return [match for match in found if match.percent < 100]
-
-    def _is_common(self, word: str) -> bool:
-        """A vocabulary has a piece of its own for each everyday word."""
-        return self._count_tokens([word]) == self._count_tokens(["a"])
 
     def _settings(self, beam: int, n_best: int) -> SearchSettings:
         if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
@@ -148,41 +141,45 @@ class Pipeline:
         texts = [
             protect(_CONTROLS.sub(" ", line.replace("\ufeff", "")).rstrip(" ")) for line in lines
         ]
-        results = yield from self._texts(texts, settings, progress, fragments=False)
-        return [
-            # A line that is only copied keeps its exact spaces and control characters.
-            to_translation(
-                line, result, line if result.origin == "source" and result.text == text else None
-            )
-            for line, text, result in zip(lines, texts, results, strict=True)
-        ]
+        return (yield from self._texts(lines, texts, settings, progress, fragments=False))
 
     def _texts(
         self,
+        lines: Sequence[str],
         texts: Sequence[Marked],
         settings: SearchSettings,
         progress: OnLinesDone,
         fragments: bool,
-    ) -> Steps[list[Result]]:
-        lines = [self._segments(text) for text in texts]
-        parts = [part for line in lines for part in line.parts]
-        report = progress and (lambda count: progress(count * len(lines) / len(parts)))
-        found = iter((yield from self._translate(parts, settings, report)))
-        results = (
-            assemble(line, [next(found) for _ in line.parts], settings.n_best, fragments)
-            for line in lines
-        )
+    ) -> Steps[list[Translation]]:
+        recall = self._new_recall()
+        cuts = [self._segments(text, recall) for text in texts]
+        parts = [part for cut in cuts for part in cut.parts]
+        report = progress and (lambda count: progress(count * len(cuts) / len(parts)))
+        found = iter((yield from self._translate(parts, recall, settings, report)))
         return [
-            _in_syntax(text.syntax, result) for text, result in zip(texts, results, strict=True)
+            assemble(line, text, cut, [next(found) for _ in cut.parts], settings.n_best, fragments)
+            for line, text, cut in zip(lines, texts, cuts, strict=True)
         ]
 
-    def _segments(self, text: Marked) -> Segments:
+    def _new_recall(self) -> _Recall:
+        """Return a look-up in the memory that asks once for a text, as a line or as a sentence."""
+        if not (memory := self.memory):
+            return lambda _: None
+
+        @cache
+        def recall(text: Marked, _: Syntax | None) -> SentencePair | None:
+            return memory.recall(text, self._is_common)
+
+        # Texts that differ only in their syntax are equal, so that must be part of the key.
+        return lambda text: recall(text.without_terms(), text.syntax)
+
+    def _segments(self, text: Marked, recall: _Recall) -> Segments:
         if not text.text.isascii() and has_letters(text.text):
             # The margins are the line's layout, and stay as they are.
             text = replace(
                 text, text=_WITHOUT_MARGINS.sub(lambda core: as_source(core[0]), text.text)
             )
-        if self.memory and self.memory.recall(text, self._is_common):
+        if recall(text):
             return self._segment.whole(text)
         if syntax := text.syntax:
             text = replace(text, text=syntax.unescape(text.text))
@@ -193,50 +190,51 @@ class Pipeline:
         return self._segment(with_foreign_protected(text, self.engine.tokenizer.knows))
 
     def _translate(
-        self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
-    ) -> Steps[list[list[Candidate]]]:
-        """Return each part's candidates. A part that comes out too short is tried in pieces."""
-        found = yield from self._translate_whole(parts, settings, progress)
-        short = (index for index, (best, *_) in enumerate(found) if INCOMPLETE in best.warnings)
+        self,
+        parts: Sequence[Marked],
+        recall: _Recall,
+        settings: SearchSettings,
+        progress: OnBatchDone,
+    ) -> Steps[list[Ranked]]:
+        """Return each part's translations. A part that comes out too short is tried in pieces."""
+        found = yield from self._translate_whole(parts, recall, settings, progress)
+        short = (
+            index
+            for index, ranked in enumerate(found)
+            for fault in ranked[0].faults
+            if fault.kind is FaultKind.TOO_SHORT
+        )
         cuts = ((index, self._segment.at_pauses(parts[index])) for index in short)
         retried = {index: cut for index, cut in cuts if len(cut.parts) > 1}
-        if not retried:
-            return found
         pieces = [piece for cut in retried.values() for piece in cut.parts]
-        translations = iter((yield from self._translate_whole(pieces, settings, None)))
+        translated = iter((yield from self._translate_whole(pieces, recall, settings, None)))
         for index, cut in retried.items():
-            candidates = [next(translations) for _ in cut.parts]
-            result = assemble(cut, candidates, settings.n_best, fragment=False)
-            length = sum(best.length for best, *_ in candidates)
-            repairs = (
-                "the first translation was too short, so it was made in parts",
-                *result.repairs,
-            )
-            notes: dict[str, Any] = {"repairs": repairs, "confidence": result.confidence}
-            found[index] = [
-                Candidate(text, (score or 0) * length, length, (*result.warnings,), **notes)
-                for text, score in result.alternatives
-            ]
+            own = [next(translated) for _ in cut.parts]
+            found[index] = join_pieces(found[index][0].source, cut, own, settings.n_best)
         return found
 
     def _translate_whole(
-        self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
-    ) -> Steps[list[list[Candidate]]]:
-        recalled = [self.memory and self.memory.recall(part, self._is_common) for part in parts]
+        self,
+        parts: Sequence[Marked],
+        recall: _Recall,
+        settings: SearchSettings,
+        progress: OnBatchDone,
+    ) -> Steps[list[Ranked]]:
+        recalled = list(map(recall, parts))
         sentences = [
             SentenceAttempts(part, self._context)
             for part, known in zip(parts, recalled, strict=True)
             if not known
         ]
         asking = sentences
-        while asking := [sentence for sentence in asking if sentence.request]:
-            requests = self._requests([str(sentence.request) for sentence in asking], settings)
+        while asking := [sentence for sentence in asking if sentence.shown]:
+            requests = self._requests([str(sentence.shown) for sentence in asking], settings)
             found = yield from search_without_loops(requests, settings, progress)
             for sentence, request, hypotheses in zip(asking, requests, found, strict=True):
                 sentence.answer(request.tokens, hypotheses)
             progress = None
         phrases = yield from self._translate_tagged_phrases(sentences, settings)
-        translated = (sentence.candidates(settings.n_best, phrases) for sentence in sentences)
+        translated = (sentence.ranked(settings.n_best, phrases) for sentence in sentences)
         return [[known] if known else next(translated) for known in recalled]
 
     def _translate_tagged_phrases(
@@ -256,28 +254,3 @@ class Pipeline:
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
-
-
-def _in_syntax(syntax: Syntax | None, result: Result) -> Result:
-    if syntax is None:
-        return result
-    escaped = [(syntax.escaped(text), score) for text, score in result.alternatives]
-    return result._replace(alternatives=escaped)
-
-
-def to_translation(source: str, result: Result, copy: str | None = None) -> Translation:
-    """Return `result` as a `Translation`. If `copy` is given, it replaces the translated text."""
-    first, *_ = alternatives = [
-        Alternative(text.render() if copy is None else copy, score)
-        for text, score in result.alternatives
-    ]
-    return Translation(
-        source,
-        first.translation,
-        first.score,
-        result.warnings,
-        alternatives,
-        result.origin,
-        result.repairs,
-        result.confidence and round(result.confidence, 3),
-    )

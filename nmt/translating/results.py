@@ -1,8 +1,27 @@
-"""The result of translating one line."""
+"""The result of translating one line or message, and the sentence pairs that it is made of."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nmt.formats.core.matches import Match
+from nmt.spans.marked import NOTHING, Marked
+from nmt.text.faults import Fault
+
+
+# One is made for every sentence, and a tuple takes a fifth of a frozen dataclass's time to make.
+class SentencePair(NamedTuple):
+    source: Marked
+    target: Marked
+    origin: str = "source"  # as in `Translation`
+    log_probability: float = 0.0
+    length: int = 0  # in tokens; 0 if the target does not come from the model
+    faults: tuple[Fault, ...] = ()  # that the target still has
+    repaired: tuple[Fault, ...] = ()
+    confidence: float | None = None
+
+    @property
+    def score(self) -> float | None:
+        return self.log_probability / self.length if self.length else None
 
 
 @dataclass(frozen=True)
@@ -25,3 +44,7 @@ class Translation:
     # The chrF to expect, from 0 to 1. None if the model cannot tell, or did not translate the line.
     confidence: float | None = None
     matches: list[Match] = field(default_factory=list)  # close ones from the memory, best first
+
+    sentences: tuple[SentencePair, ...] = field(default=(), repr=False, compare=False)
+    faults: tuple[Fault, ...] = field(default=(), repr=False, compare=False)  # behind `warnings`
+    marked: Marked = field(default=NOTHING, repr=False, compare=False)  # `translation`, with spans

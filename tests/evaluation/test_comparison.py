@@ -9,7 +9,7 @@ from support import cli, toy_pairs, write
 
 import nmt
 from nmt.evaluation.comparison import interval, p_value, resampled_sums
-from nmt.evaluation.faults import faults
+from nmt.evaluation.faults import RULES, find_faults
 
 REFERENCES = [target for _, target in toy_pairs(100)]
 
@@ -77,7 +77,7 @@ def test_each_fault_is_told_from_the_others(output, expected):
         "Send %s the 1,200 boxes by tomorrow.",
         "Sende %s die 1200 Kisten bis morgen.",
     )
-    assert faults(output, [reference], source) == expected
+    assert [RULES[f.kind][0] for f in find_faults(output, [reference], source)] == expected
 
 
 def test_the_report_stands_alone_and_keeps_text_as_text(tmp_path):

@@ -74,7 +74,7 @@ STRUCTURE = {
 
 def translated(document, model):
     results = scripted(model).translate_marked(document.texts)
-    return document.translated(result.text for result in results).decode()
+    return document.translated(result.marked for result in results).decode()
 
 
 @pytest.mark.parametrize("name", STRUCTURE)

@@ -1,0 +1,62 @@
+"""What can be wrong with a translation, a pair of a corpus, or a file."""
+
+from collections.abc import Mapping
+from enum import StrEnum, unique
+from typing import NamedTuple
+
+
+@unique
+class FaultKind(StrEnum):
+    """Each value is the usual wording. A detail takes the place of any {}, or follows a colon."""
+
+    # Of a translation, whether the model's or a person's.
+    EMPTY = "the model gave nothing, so the source is copied"
+    COPY = "the translation is the same as the source"
+    LOOP = "the translation loops"
+    TOO_SHORT = "the translation is far shorter than its source, and may leave something out"
+    CHANGED = "a number, symbol or name is changed or missing"
+    PLACEHOLDERS = "the memory's translation has other placeholders or links than its source"
+
+    # Met while translating.
+    CUT_OFF = "the translation ran to its length limit"
+    OVERLONG = "too long for the model, so translated in parts"
+    FOREIGN = "a sentence is all in letters that the model lacks, so it is copied"
+    UNREADABLE = "the model cannot read a character of the source, and may leave it out"
+    UNWRITABLE = "the model cannot write a character that it needs here, so {}"
+    SPAN_LOST = "what the model left out was put back at a guessed place"
+    SPAN_INVENTED = "what the model made up or repeated was removed"
+    SPANS_REORDERED = "placeholders were put back in the source's order"
+    TERM_MISSING = "a term of the glossary is missing"
+    TERM_UNINFLECTED = "a term is in the glossary's form, and may need another"
+    NEAR_MATCH = "adapted from the memory's translation of"
+
+    # Of a pair in a corpus.
+    SHIFTED = "shifted"
+    SWAPPED = "sides swapped"
+    WRONG_LANGUAGE = "wrong language"
+    NOT_A_TRANSLATION = "not a translation"
+    CONFLICT = "conflicting targets"
+
+    # Of a file.
+    LINK_NOT_FOLLOWED = "a link to a folder, or to nothing, is not followed"
+    OUTPUT_OUTDATED = "kept, though its source is newer. Delete it to translate it again"
+    NOT_TRANSLATED = "copied untranslated, since {}"
+    UNKNOWN_DIRECTIVE = "a directive is not known to hold prose, so it is left as it is"
+    UNCLOSED_ELEMENT = "an element is never closed, so text after it is left as it is"
+    IN_DOCUMENT = "{}"
+
+
+class Fault(NamedTuple):
+    kind: FaultKind
+    detail: str = ""
+    place: str = ""  # such as "notes.txt, line 3"
+
+    def at(self, place: str) -> "Fault":
+        return Fault(self.kind, self.detail, place)
+
+    def describe(self, wording: Mapping[FaultKind, str] | None = None) -> str:
+        """Return the fault in words, without its place. `wording` replaces the usual words."""
+        words = wording.get(self.kind, self.kind.value) if wording else self.kind.value
+        if "{}" in words:
+            return words.format(self.detail)
+        return f"{words}: {self.detail}" if self.detail else words
