@@ -144,7 +144,7 @@ def _table(suspects: Sequence[Suspect], suffix: str) -> bytes:
     writer = csv.writer(text, delimiter=_DELIMITERS[suffix])
     writer.writerow(column.name for column in fields(Suspect))
     for each in suspects:
-        file = _as_text(each.file) if each.file.startswith(_FORMULA_SIGNS) else each.file
+        file = _mark_as_text(each.file) if each.file.startswith(_FORMULA_SIGNS) else each.file
         writer.writerow([file, each.line, _cell(each.source), _cell(each.target), each.reason])
     # Without the byte order mark, Excel takes the file for its locale's old encoding.
     return text.getvalue().encode("utf-8-sig", "replace")
@@ -155,9 +155,9 @@ def _cell(text: str) -> str:
     text = tidy(text)
     may_be_value = any(map(str.isdigit, text)) and len(text.split()) <= 3
     if may_be_value or text.upper() in ("TRUE", "FALSE") or text.startswith(_FORMULA_SIGNS):
-        return _as_text(text)
+        return _mark_as_text(text)
     return text
 
 
-def _as_text(text: str) -> str:
+def _mark_as_text(text: str) -> str:
     return f"'{text}"

@@ -99,7 +99,7 @@ def _lacks_an_end(source: str, translation: str) -> bool:
     )
 
 
-def with_protected(text: Marked, missing: list[str]) -> Marked:
+def protect_words(text: Marked, missing: list[str]) -> Marked:
     """Return `text` with a span for each piece that holds something that went missing."""
     pieces = _PIECE.finditer(text.text)
     return text.protecting(piece.span() for piece in pieces if _holds(piece[0], missing))

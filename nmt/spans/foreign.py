@@ -13,7 +13,7 @@ _UNIT = regex.compile(
 )
 
 
-def with_foreign_protected(text: Marked, knows: Callable[[str], bool]) -> Marked:
+def protect_foreign_words(text: Marked, knows: Callable[[str], bool]) -> Marked:
     """Return `text` with a protected span for each word or symbol that `knows` rejects."""
     if knows(text.text.replace(HOLE, " ")):
         return text

@@ -90,7 +90,7 @@ def parse(text: str) -> list[Stretch] | None:
     return None if enclosing else found
 
 
-def with_whole_branches(message: Marked) -> Marked:
+def move_sentence_into_branches(message: Marked) -> Marked:
     """Move the rest of the sentence into each branch, since a piece of one translates badly.
 
     `I have {n, plural, one {a dog} other {dogs}}.` becomes

@@ -13,7 +13,7 @@ _BARE = regex.compile(r"(?<!\d\s?)%[sd]\b")  # unlike the % of "5 %ige" or "%5",
 _SYNTAX_SIGNS = "{}", "<>", "`"
 
 
-def without_inventions(translation: str, source: Marked) -> tuple[str, list[str]]:
+def remove_invented_spans(translation: str, source: Marked) -> tuple[str, list[str]]:
     """Return the translation without what would pass for syntax, and all that was removed."""
     if not (MAY_HAVE_SPAN.search(translation.replace(HOLE, " ")) or ">" in translation):
         return translation, []

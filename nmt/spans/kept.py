@@ -16,7 +16,7 @@ class KeptText:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = list(map(_compiled, patterns))
 
-    def marked(self, text: Marked) -> Marked:
+    def mark_matches(self, text: Marked) -> Marked:
         """Return `text` with a span for each match, which may take in spans found before."""
         # One item for each character, and one for each span.
         items: list[TextOrSpan] = [

@@ -109,7 +109,7 @@ class Marked:
         """Return a copy in which each glossary term's translation is ordinary text."""
         return self.replaced(lambda span: span.text if span.role is Role.TERM else span)
 
-    def without_terms(self) -> "Marked":
+    def revert_terms(self) -> "Marked":
         """Return a copy with each glossary term turned back into the source's own words."""
         if not self.spans:
             return self

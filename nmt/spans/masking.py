@@ -56,7 +56,7 @@ def stand_in_styles(
     return [*([symbols] if symbols else []), letters, "7"]
 
 
-def mask(source: Marked, style: Sequence[str] | str, with_examples: bool = False) -> Masked:
+def mask(source: Marked, style: Sequence[str] | str, show_examples: bool = False) -> Masked:
     if not source.spans:
         return Masked(tidy(source.text), {})
     supply = _unused_stand_ins(style, source.text) if isinstance(style, str) else cycle(style)
@@ -64,7 +64,7 @@ def mask(source: Marked, style: Sequence[str] | str, with_examples: bool = False
     texts, stand_ins = [first], {}
     for index, (span, following) in enumerate(zip(source.spans, rest, strict=True)):
         if not span.hidden:
-            is_shown = with_examples and span.example not in source.text
+            is_shown = show_examples and span.example not in source.text
             stand_ins[index] = stand_in = span.example if is_shown else next(supply)
             before = next(filter(None, reversed(texts)), "")[-1:]
             left = " " if stand_in.isalnum() and before.isalnum() else ""

@@ -29,27 +29,31 @@ def place(
     spans, paired = source.spans, partners(source.spans)
     shown, places = source.visible()
     starts = [bisect_left(places, at) for at in source.holes()]  # of each span, in `shown`
-    text, proposed = _with_dropped_spans(spans, shown, starts, text, list(order))
+    text, proposed = _restore_dropped_spans(spans, shown, starts, text, list(order))
     positional = iter(sorted(index for index in proposed if spans[index].ordered))
     order = [next(positional) if spans[index].ordered else index for index in proposed]
 
-    spaced = _spaced(spans, shown, starts, text, order)
-    tags = _by_proportion(spans, shown, starts, spaced) | project(source, spaced, order, phrases)
-    result = _in_reading_order(spans, paired, tags, dict(zip(order, holes(spaced), strict=True)))
+    spaced = _add_spaces(spans, shown, starts, text, order)
+    tags = _place_tags_by_proportion(spans, shown, starts, spaced) | project(
+        source, spaced, order, phrases
+    )
+    result = _sort_into_reading_order(
+        spans, paired, tags, dict(zip(order, holes(spaced), strict=True))
+    )
     positions = [index for index in result if spans[index].ordered]
     nested_alike = _nesting(result, spans, paired) == _nesting(range(len(spans)), spans, paired)
     if not nested_alike or positions != sorted(positions):
         order, result = sorted(order), list(range(len(spans)))
-        spaced = _spaced(spans, shown, starts, text, order)
+        spaced = _add_spaces(spans, shown, starts, text, order)
         words = dict(zip(order, holes(spaced), strict=True))
-        tags = _by_proportion(spans, shown, starts, spaced)
-        tags = _tags_in_source_order(len(spans), tags, words, len(spaced))
+        tags = _place_tags_by_proportion(spans, shown, starts, spaced)
+        tags = _keep_source_order(len(spans), tags, words, len(spaced))
     cuts = sorted(tags.values())
     parts = (spaced[a:b] for a, b in zip([0, *cuts], [*cuts, len(spaced)], strict=True))
     return Marked(HOLE.join(parts), tuple(spans[index] for index in result)), order != proposed
 
 
-def _with_dropped_spans(
+def _restore_dropped_spans(
     spans: Sequence[Span], shown: str, starts: list[int], text: str, order: list[int]
 ) -> tuple[str, list[int]]:
     """Return `text` and `order` with each visible span that the model dropped put back.
@@ -68,7 +72,7 @@ def _with_dropped_spans(
     return text, order
 
 
-def _spaced(
+def _add_spaces(
     spans: Sequence[Span], shown: str, starts: list[int], text: str, order: Sequence[int]
 ) -> str:
     """Return `text` with a space wherever a span touches a word that it did not in the source."""
@@ -89,7 +93,7 @@ def _spaced(
     return re.sub(HOLE, hole, text)
 
 
-def _by_proportion(
+def _place_tags_by_proportion(
     spans: Sequence[Span], shown: str, starts: list[int], text: str
 ) -> dict[int, int]:
     """Return, for each tag, the word boundary in `text` nearest its relative source position."""
@@ -107,7 +111,7 @@ def _by_proportion(
     return places
 
 
-def _tags_in_source_order(
+def _keep_source_order(
     count: int, tags: dict[int, int], words: dict[int, int], length: int
 ) -> dict[int, int]:
     """Return the tags' offsets, moved just enough to keep all spans in the source's order."""
@@ -125,7 +129,7 @@ def _tags_in_source_order(
     return moved
 
 
-def _in_reading_order(
+def _sort_into_reading_order(
     spans: Sequence[Span], paired: dict[int, int], tags: dict[int, int], words: dict[int, int]
 ) -> list[int]:
     def key(index: int) -> tuple[int, int, int]:

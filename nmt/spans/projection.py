@@ -67,7 +67,9 @@ def project(
         if best := max(_windows(element, words, free, needed, hints), default=None):
             _, first, last = best
             owners[first : last + 1] = [element.opening] * (last + 1 - first)
-            start, end = _with_punctuation(element.content, text, places[first][0], places[last][1])
+            start, end = _widen_over_punctuation(
+                element.content, text, places[first][0], places[last][1]
+            )
             if parent in found:
                 closing = next(e.closing for e in elements if e.opening == parent)
                 start, end = max(start, found[parent]), min(end, found[closing])
@@ -122,7 +124,7 @@ def _trigrams(word: str) -> set[str]:
     return {padded[at : at + 3] for at in range(len(word))}
 
 
-def _with_punctuation(content: str, text: str, start: int, end: int) -> tuple[int, int]:
+def _widen_over_punctuation(content: str, text: str, start: int, end: int) -> tuple[int, int]:
     """Return `start` and `end`, widened over punctuation at each end where `content` has some."""
     words = word_places(content)
     if words[0][0] > 0 and (before := _PUNCTUATION_BEFORE.match(text, 0, start)):

@@ -22,7 +22,7 @@ from nmt.spans.marked import (
     partners,
 )
 from nmt.spans.patterns import MAY_HAVE_SPAN, any_span
-from nmt.spans.touching import with_touching_spans_settled
+from nmt.spans.touching import settle_touching_spans
 
 BLOCK_TAGS = {
     *("br", "hr", "p", "div", "li", "ul", "ol", "td", "th", "tr", "title", "blockquote"),
@@ -59,9 +59,11 @@ def protect(*pieces: TextOrSpan, syntax: Syntax | None = None) -> Marked:
     only = pieces[0] if len(pieces) == 1 and not syntax else None
     if isinstance(only, str) and not MAY_HAVE_SPAN.search(only):
         return Marked(only)
-    found, syntax = _with_directives(pieces, syntax)
-    text = Marked.of(_connected(inner for piece in found for inner in _scanned(piece)))
-    text = with_touching_spans_settled(_lone_tags_as_words(text))
+    found, syntax = _mark_directives(pieces, syntax)
+    text = Marked.of(
+        _join_connected_spans(inner for piece in found for inner in _find_spans(piece))
+    )
+    text = settle_touching_spans(_turn_lone_tags_into_words(text))
     return replace(text, syntax=syntax or _likely_syntax(text))
 
 
@@ -73,8 +75,8 @@ def placeholders(message: str, original: str, syntax: Syntax | None = None) -> t
     """
     if not (syntax or _MAY_HAVE_SYNTAX.search(message + original)):
         return ()
-    _, syntax = _with_directives([original], syntax)
-    found, _ = _with_directives([message], syntax)
+    _, syntax = _mark_directives([original], syntax)
+    found, _ = _mark_directives([message], syntax)
     spans = [piece for piece in found if isinstance(piece, Span)]
     for piece in found:
         if isinstance(piece, str):
@@ -108,7 +110,7 @@ def _matches(text: str) -> Iterator["regex.Match[str]"]:
         yield from _matches(found["inner"]) if found.lastgroup == "pair" else [found]
 
 
-def _with_directives(
+def _mark_directives(
     pieces: Sequence[TextOrSpan], syntax: Syntax | None
 ) -> tuple[Sequence[TextOrSpan], Syntax | None]:
     """Return the pieces with a span for each directive of the syntax, and that syntax."""
@@ -152,7 +154,7 @@ def _split(piece: TextOrSpan, pattern: "regex.Pattern[str]") -> Iterator[TextOrS
         yield piece[end : found.start()]
         if found.lastgroup == "pair":
             yield Span(found["open"], Role.OPEN, found["open"])
-            yield from _scanned(found["inner"])
+            yield from _find_spans(found["inner"])
             ordered = bool(_POSITIONAL.search(found["close"]))
             yield Span(found["close"], Role.CLOSE, found["open"], ordered=ordered)
         else:
@@ -161,7 +163,7 @@ def _split(piece: TextOrSpan, pattern: "regex.Pattern[str]") -> Iterator[TextOrS
     yield piece[end:]
 
 
-def _scanned(piece: TextOrSpan) -> Iterable[TextOrSpan]:
+def _find_spans(piece: TextOrSpan) -> Iterable[TextOrSpan]:
     if isinstance(piece, str) and MAY_HAVE_SPAN.search(piece):
         return _split(piece, any_span())
     return [piece]
@@ -182,7 +184,7 @@ def _span(found: "regex.Match[str]") -> Span:
     return Span(text, Role.CLOSE if found["closing"] else Role.OPEN, name, ordered=ordered)
 
 
-def _connected(pieces: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
+def _join_connected_spans(pieces: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
     """Yield the pieces, with spans such as those of %Y-%m-%d joined into one word."""
     run: list[Span] = []
     texts: list[str] = []  # of the run's spans, and of what stands between them
@@ -206,7 +208,7 @@ def _connected(pieces: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
         between = ""
 
 
-def _lone_tags_as_words(text: Marked) -> Marked:
+def _turn_lone_tags_into_words(text: Marked) -> Marked:
     """Turn each unpaired opening tag that touches no word into a word, as in "Press <Enter>"."""
     if not text.spans:
         return text

@@ -24,36 +24,36 @@ _TAGGED_SIGN = regex.compile(HOLE + _SIGNS.pattern + HOLE)
 _SUPERSCRIPT = regex.compile(r"[¹²³⁰⁴-⁹⁺⁻₀-₉]++")
 
 
-def with_touching_spans_settled(text: Marked) -> Marked:
-    text = _with_tagged_signs_whole(text) if _TAGGED_SIGN.search(text.text) else text
+def settle_touching_spans(text: Marked) -> Marked:
+    text = _merge_tagged_signs(text) if _TAGGED_SIGN.search(text.text) else text
     if not any(span.name in (PLACEHOLDER, FOOTNOTE) for span in text.spans):
         return text
     texts = [piece for piece in text.pieces() if isinstance(piece, str)]
-    spans = _with_pairs(texts, list(text.spans))
+    spans = _pair_placeholders(texts, list(text.spans))
     pieces: list[TextOrSpan] = []
     for index, span in enumerate(spans):
         before, after = texts[index], texts[index + 1]
         if span.name == FOOTNOTE:
-            settled, texts[index + 1] = _footnote(before, span, after)
+            settled, texts[index + 1] = _settle_footnote(before, span, after)
         elif span.name == PLACEHOLDER and span.role is Role.WORD:
-            settled, texts[index + 1] = _placeholder(before, span, after, is_first=not index)
+            settled, texts[index + 1] = _settle_placeholder(before, span, after, is_first=not index)
         else:
             settled = [before, span]
         pieces += settled
     return replace(Marked.of([*pieces, texts[-1]]), syntax=text.syntax)
 
 
-def with_superscripts_protected(text: Marked, is_letter: Callable[[str], bool]) -> Marked:
+def protect_superscripts(text: Marked, is_letter: Callable[[str], bool]) -> Marked:
     """Protect exponents and footnote marks, unless the language spells its tones with them."""
     if text.text.isascii():
         return text
     marks = [mark.span() for mark in _SUPERSCRIPT.finditer(text.text) if not is_letter(mark[0][0])]
     if not marks:
         return text
-    return with_touching_spans_settled(text.protecting(marks, FOOTNOTE, Role.CLOSE))
+    return settle_touching_spans(text.protecting(marks, FOOTNOTE, Role.CLOSE))
 
 
-def _with_tagged_signs_whole(text: Marked) -> Marked:
+def _merge_tagged_signs(text: Marked) -> Marked:
     """Make one span of an element that holds only a sign, such as a required field's asterisk."""
     pieces: list[TextOrSpan] = []
     for piece in text.pieces():
@@ -78,7 +78,7 @@ def _with_tagged_signs_whole(text: Marked) -> Marked:
     return replace(Marked.of(pieces), syntax=text.syntax)
 
 
-def _with_pairs(texts: list[str], spans: list[Span]) -> list[Span]:
+def _pair_placeholders(texts: list[str], spans: list[Span]) -> list[Span]:
     """Turn two placeholders that hug some words between them into a pair of tags."""
     opening = None
     for index, span in enumerate(spans):
@@ -97,7 +97,7 @@ def _with_pairs(texts: list[str], spans: list[Span]) -> list[Span]:
     return spans
 
 
-def _placeholder(
+def _settle_placeholder(
     before: str, span: Span, after: str, is_first: bool
 ) -> tuple[list[TextOrSpan], str]:
     """Return the pieces that take the place of `before` and `span`, and what is left of `after`."""
@@ -111,24 +111,24 @@ def _placeholder(
     if is_number or bool(left) == bool(right):
         return [before, span], after
     if left:
-        return _attached(before, left, span), after
+        return _attach_to_word(before, left, span), after
     if is_first and not before.strip():
         return [before, replace(span, role=Role.MARK, name="")], after
     opening, closing = replace(span, role=Role.OPEN, name="word"), Span("", Role.CLOSE, "word")
     return [before, opening, right, closing], after.removeprefix(right)
 
 
-def _footnote(before: str, span: Span, after: str) -> tuple[list[TextOrSpan], str]:
+def _settle_footnote(before: str, span: Span, after: str) -> tuple[list[TextOrSpan], str]:
     if (base := _BASE.match(before)) and not span.text.startswith("[^"):
         rest = found[0] if (found := _ELEMENT.match(after)) else ""
         whole = Span(base[0] + span.text + rest, markup=span.markup)
         return [before[: base.start()], whole], after.removeprefix(rest)
     if word := _LAST_WORD.match(before):
-        return _attached(before, word[0], span), after
+        return _attach_to_word(before, word[0], span), after
     return [before, replace(span, role=Role.CLOSE, name="")], after
 
 
-def _attached(before: str, word: str, span: Span) -> list[TextOrSpan]:
+def _attach_to_word(before: str, word: str, span: Span) -> list[TextOrSpan]:
     """Enclose the word in a pair of tags, of which the first is empty and the second is `span`."""
     opening, closing = Span("", Role.OPEN, "word"), replace(span, role=Role.CLOSE, name="word")
     return [before.removesuffix(word), opening, word, closing]

@@ -43,7 +43,7 @@ def composed(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", part) for part in _UP_TO_30_MARKS.findall(text))
 
 
-def as_target(text: str) -> str:
+def normalise_target(text: str) -> str:
     """Return the text without ligatures and invisible characters, which no model should write.
 
     No-break spaces stay, since French needs them.
@@ -54,12 +54,12 @@ def as_target(text: str) -> str:
     return composed(_INVISIBLE.sub("", text))
 
 
-def as_source(text: str) -> str:
+def normalise_source(text: str) -> str:
     """Return the text as its reader sees it, so that what is invisible changes no translation."""
-    return with_plain_spaces(as_target(text))
+    return normalise_spaces(normalise_target(text))
 
 
-def with_plain_spaces(text: str) -> str:
+def normalise_spaces(text: str) -> str:
     return text if text.isascii() else _UNUSUAL_SPACES.sub(" ", text).replace("\u200b", "")
 
 
@@ -68,14 +68,14 @@ def is_in_capitals(text: str) -> bool:
     return text.isupper() and not any(unicodedata.category(c) == "Lo" for c in text)
 
 
-def in_sentence_case(text: str, language: str | None) -> str:
+def to_sentence_case(text: str, language: str | None) -> str:
     if language in _DOTTED_I_LANGUAGES:
         text = text.replace("İ", "i").replace("I", "ı")
     text = text.lower()
     if language == "en":
         text = re.sub(r"\bi\b", "I", text)
-    return _LETTER.sub(lambda first: in_capitals(first[0], language), text, count=1)
+    return _LETTER.sub(lambda first: to_capitals(first[0], language), text, count=1)
 
 
-def in_capitals(text: str, language: str | None) -> str:
+def to_capitals(text: str, language: str | None) -> str:
     return (text.replace("i", "İ") if language in _DOTTED_I_LANGUAGES else text).upper()

@@ -117,7 +117,7 @@ def _fill_gaps(segments: Segments, targets: list[Marked]) -> Marked:
         if index + 1 < len(targets):
             is_close = _meets_next_closely(targets, index)
             if is_close != _meets_next_closely(segments.parts, index):
-                gap = _respaced(gap, is_close)
+                gap = _respace_gap(gap, is_close)
         texts += [target, gap]
     return joined(texts)
 
@@ -145,7 +145,7 @@ def _remove_added_stop(source: Marked, pair: SentencePair) -> SentencePair:
     return pair._replace(target=replace(pair.target, text=pair.target.text[:-1] + kept))
 
 
-def _respaced(gap: Marked, close: bool) -> Marked:
+def _respace_gap(gap: Marked, close: bool) -> Marked:
     """Return the gap between two sentences with its spaces removed if `close`, else with a space.
 
     This is for a target script that spaces its sentences differently from the source's.

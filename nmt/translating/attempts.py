@@ -10,14 +10,14 @@ import regex
 
 from nmt.search.hypotheses import Hypothesis
 from nmt.search.loops import is_loop
-from nmt.spans.comparison import Comparison, with_protected
-from nmt.spans.inventions import without_inventions
+from nmt.spans.comparison import Comparison, protect_words
+from nmt.spans.inventions import remove_invented_spans
 from nmt.spans.marked import HOLE, Marked, Role
 from nmt.spans.masking import Masked, mask
 from nmt.spans.placement import place
 from nmt.store.config import Decoding
 from nmt.text.faults import Fault, FaultKind
-from nmt.text.normalisation import in_capitals, in_sentence_case, is_in_capitals, tidy
+from nmt.text.normalisation import is_in_capitals, tidy, to_capitals, to_sentence_case
 from nmt.text.scripts import WORD, has_letters, is_prose
 from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
 from nmt.translating.confidence import confidence
@@ -78,11 +78,11 @@ class SentenceAttempts:
     def __init__(self, source: Marked, context: Context) -> None:
         self._context, self._original = context, source
         self._terms = [span for span in source.spans if span.role is Role.TERM]
-        self._plain = source.without_terms()
+        self._plain = source.revert_terms()
         self._capitals = self._is_in_capitals(self._plain)
         self._styles = context.stand_in_styles
         self._terms_hidden = False
-        self._with_examples = any(span.example for span in source.spans)
+        self._show_examples = any(span.example for span in source.spans)
         self._copied: list[str] = []
         self._kept: _Attempt | None = None
         self.shown: str | None = None
@@ -112,8 +112,8 @@ class SentenceAttempts:
             self._terms_hidden = True
         elif FaultKind.CHANGED in kinds and not self._copied:
             self._copied = best.details(FaultKind.CHANGED)
-        elif kinds & _DROP_EXAMPLES_FOR and self._with_examples:
-            self._with_examples = False
+        elif kinds & _DROP_EXAMPLES_FOR and self._show_examples:
+            self._show_examples = False
         elif kinds & _CHANGE_STAND_INS_FOR and masked.stand_ins and len(self._styles) > 1:
             self._styles = self._styles[1:]
         else:
@@ -127,7 +127,7 @@ class SentenceAttempts:
         """
         kept = self._kept
         if kept is None:
-            return [SentencePair(self._plain, self._with_first_capital(self._original))]
+            return [SentencePair(self._plain, self._capitalise_opening_term(self._original))]
         if kept.best.badness == math.inf:
             faults = (Fault(FaultKind.EMPTY),)
             sure = 0.0 if self._context.decoding.confidence else None
@@ -146,13 +146,13 @@ class SentenceAttempts:
     def _prepare_attempt(self) -> None:
         source = self._original if self._terms_hidden else self._plain
         if self._copied:
-            source = with_protected(source, self._copied)
+            source = protect_words(source, self._copied)
         self._source = source
         if self._capitals:
             source = replace(
-                source, text=in_sentence_case(source.text, self._context.source_language)
+                source, text=to_sentence_case(source.text, self._context.source_language)
             )
-        self._masked = mask(source, self._styles[0], self._with_examples)
+        self._masked = mask(source, self._styles[0], self._show_examples)
         self.shown = self._masked.text
 
     def _is_in_capitals(self, source: Marked) -> bool:
@@ -164,18 +164,18 @@ class SentenceAttempts:
         if not is_in_capitals(source.text):
             return False
         text = source.text.replace(HOLE, "")
-        ordinary = in_sentence_case(text, self._context.source_language)
+        ordinary = to_sentence_case(text, self._context.source_language)
         written, recased = self._context.tokenizer.encode_sources([text, ordinary])
         return len(recased) <= len(written)
 
     def _check_hypothesis(self, source: Marked, masked: Masked, hypothesis: Hypothesis) -> _Output:
         text, order, repeated = masked.find(output_text(self._context.tokenizer, hypothesis.tokens))
-        text, removed = without_inventions(text, source)
+        text, removed = remove_invented_spans(text, source)
         if removed or repeated:
             removed += (source.spans[index].text for index in repeated)
             text = tidy(text)
         if self._capitals:
-            text = in_capitals(text, self._context.target_language)
+            text = to_capitals(text, self._context.target_language)
         comparison, visible = self._context.comparison, source.visible()[0]
         faults = [Fault(FaultKind.CHANGED, each) for each in comparison.missing(visible, text)]
         faults += [Fault(FaultKind.SPAN_INVENTED, each) for each in removed]
@@ -209,7 +209,7 @@ class SentenceAttempts:
         if kept.copied:
             repaired += (Fault(FaultKind.CHANGED, _listed(kept.copied)),)
         sure = confidence(kept.masked.text, kept.tokens, found, output.text, self._context.decoding)
-        text, scores = self._with_first_capital(text), (found.log_probability, found.length)
+        text, scores = self._capitalise_opening_term(text), (found.log_probability, found.length)
         return SentencePair(self._plain, text, "model", *scores, faults, repaired, sure)
 
     def _faults_to_report(self, kept: _Attempt, output: _Output, source: str) -> Iterator[Fault]:
@@ -235,14 +235,14 @@ class SentenceAttempts:
         if output.text.casefold() == source.casefold() and is_prose(_WORD.findall(output.text)):
             yield Fault(FaultKind.COPY)
 
-    def _with_first_capital(self, text: Marked) -> Marked:
+    def _capitalise_opening_term(self, text: Marked) -> Marked:
         """Return `text`, with a capital on a lower-case glossary term that opens the sentence."""
         if not (self._terms and text.text.startswith(HOLE) and text.spans[0].role is Role.TERM):
             return text
         first, *rest = text.spans
         opening = self._plain.text.lstrip(HOLE)[:1]
         if opening.isupper() and first.text.split()[0].islower():
-            capital = in_capitals(first.text[0], self._context.target_language)
+            capital = to_capitals(first.text[0], self._context.target_language)
             first = replace(first, text=capital + first.text[1:])
         return Marked(text.text, (first, *rest))
 

@@ -14,7 +14,7 @@ from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
 from nmt.text.inflection import is_form_of, noun_key, noun_keys
 from nmt.text.languages import base_language
-from nmt.text.normalisation import as_source, is_in_capitals, tidy
+from nmt.text.normalisation import is_in_capitals, normalise_source, tidy
 from nmt.text.scripts import UNSPACED, WORD
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class Glossary:
                 node = node.following.setdefault(noun_key(token.lower(), self._language), _Node())
             node.targets[tokens] = target
 
-    def marked(self, text: Marked) -> Marked:
+    def mark_terms(self, text: Marked) -> Marked:
         """Return `text` with a span for each glossary term. Where two overlap, the longer wins."""
         shown, places = text.visible()
         taken, chosen = bytearray(len(shown)), []
@@ -152,7 +152,7 @@ def read_glossary(paths: list[Path], options: CorpusOptions) -> Glossary:
     for path in paths:
         for pair in read_corpus(path, replace(options, purpose=Purpose.GLOSSARY)):
             source, target = (tidy(side.replace(HOLE, "")) for side in pair)
-            source = tidy(as_source(source))
+            source = tidy(normalise_source(source))
             if not (source or target):  # a row with only a note
                 continue
             if not (source and target):

@@ -12,7 +12,7 @@ from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
 from nmt.spans.marked import Marked, Role, Span, partners
 from nmt.spans.protection import protect
 from nmt.text.faults import Fault, FaultKind
-from nmt.text.normalisation import as_source, tidy
+from nmt.text.normalisation import normalise_source, tidy
 from nmt.text.scripts import has_letters
 from nmt.translating.near_matches import NearMatches
 from nmt.translating.results import SentencePair
@@ -42,7 +42,7 @@ class TranslationMemory:
             leader = self._targets.get(source, target)
             if target and counts[source, target] >= counts[source, leader]:
                 self._targets[source] = target
-        self._targets = dict(_without_access_keys(self._targets.items())) | self._targets
+        self._targets = dict(_remove_access_keys(self._targets.items())) | self._targets
         self._sources_by_shape = {_shape(protect(source)): source for source in self._targets}
         shapes = self._sources_by_shape.items()
         self._near = NearMatches(
@@ -56,15 +56,15 @@ class TranslationMemory:
         """
         source, shape = _key(text.render()), _shape(text)
         if source and source in self._targets:
-            return _exact(text, source, self._targets[source])
+            return _use_exact_match(text, source, self._targets[source])
         if text.spans and (source := self._sources_by_shape.get(shape, "")):
-            return _with_own_spans(text, protect(source), protect(self._targets[source]))
+            return _substitute_spans(text, protect(source), protect(self._targets[source]))
         for outline, carry_over in (
             self._near.adapted(shape[0], is_common) if has_letters(text.text) else ()
         ):
             if not (source := self._sources_by_shape.get((outline, shape[1]), "")):
                 continue
-            found = _with_own_spans(text, protect(source), protect(self._targets[source]))
+            found = _substitute_spans(text, protect(source), protect(self._targets[source]))
             if found and (changed := carry_over(found.target.text)):
                 target, note = (
                     Marked(changed, found.target.spans),
@@ -86,14 +86,14 @@ class TranslationMemory:
 
 
 def _key(source: str) -> str:
-    return tidy(as_source(source))
+    return tidy(normalise_source(source))
 
 
 def _shape(text: Marked) -> Shape:
     return _key(text.text), tuple(span.role for span in text.spans)
 
 
-def _without_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
+def _remove_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
     """Yield the pairs that have an access key as a catalogue will ask for them: without it."""
     from nmt.formats.core.access_keys import AccessKeys
 
@@ -104,7 +104,7 @@ def _without_access_keys(pairs: Iterable[Pair]) -> Iterator[Pair]:
             yield plain[0].render(), plain[1].render()
 
 
-def _exact(text: Marked, source: str, target: str) -> SentencePair | None:
+def _use_exact_match(text: Marked, source: str, target: str) -> SentencePair | None:
     found, own = (protect(side, syntax=text.syntax) for side in (target, source))
     alike = sorted(s.text for s in found.spans if s.text) == sorted(
         s.text for s in own.spans if s.text
@@ -119,7 +119,7 @@ def _exact(text: Marked, source: str, target: str) -> SentencePair | None:
     return _remembered(text, found.text, found.spans)._replace(faults=faults)
 
 
-def _with_own_spans(text: Marked, source: Marked, target: Marked) -> SentencePair | None:
+def _substitute_spans(text: Marked, source: Marked, target: Marked) -> SentencePair | None:
     """Return `target` with the spans of `text`, which has the same shape as `source`."""
     if sorted(span.text for span in source.spans) != sorted(span.text for span in target.spans):
         return None

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 import regex
 
 from nmt.text.languages import base_language, locale_of
-from nmt.text.normalisation import in_capitals, is_in_capitals
+from nmt.text.normalisation import is_in_capitals, to_capitals
 from nmt.text.scripts import joins_closely
 
 _NUMBER = regex.compile(r"(?<![\p{Ll}\p{Lu}\d])\d++(?:[.,:]\d++)*+")
@@ -66,21 +66,21 @@ class NearMatches:
         for outline, names in _outlines(text, words):
             for source, own in self._sources.get(outline, ()):
                 renamed = list(zip(own, names, strict=True))
-                yield source, partial(self._carried, source, text, renamed)
+                yield source, partial(self._carry_differences, source, text, renamed)
 
-    def _carried(
+    def _carry_differences(
         self, source: str, text: str, renamed: list[tuple[str, str]], target: str
     ) -> str | None:
         numbers = list(zip(_NUMBER.findall(source), _NUMBER.findall(text), strict=True))
         # Only a stored number with a point shows whether 3.2 is a fraction or a section.
         if any(old.isdigit() and _POINTED.fullmatch(new) for old, new in numbers):
             return None
-        changes = [*renamed, *(self._localised(old, new, target) for old, new in numbers)]
-        if not all(self._agree(*change) for change in changes):
+        changes = [*renamed, *(self._localise_numbers(old, new, target) for old, new in numbers)]
+        if not all(self._take_same_plural(*change) for change in changes):
             return None
-        result = _replaced(target, changes)
-        result = result and self._in_case(result, source, text, renamed)
-        return result and self._with_ending(result, _ending(source), _ending(text))
+        result = _replace_items(target, changes)
+        result = result and self._match_case(result, source, text, renamed)
+        return result and self._match_ending(result, _ending(source), _ending(text))
 
     def _is_name(self, word: str, is_common: Callable[[str], bool]) -> bool:
         if word in self._times_kept:
@@ -105,7 +105,7 @@ class NearMatches:
         lists = locale.territories, locale.languages, months, days
         return {word for names in lists for name in names.values() for word in name.split()}
 
-    def _localised(self, old: str, new: str, target: str) -> tuple[str, str]:
+    def _localise_numbers(self, old: str, new: str, target: str) -> tuple[str, str]:
         """Return two numbers with the target's marks, unless it has the first with the source's."""
         locales = locale_of(self._source_language), locale_of(self._target_language)
         if not (locales[0] and locales[1]) or (not old.isdigit() and _offsets(old, target)):
@@ -115,7 +115,7 @@ class NearMatches:
         is_version = new.count(own["decimal"]) > 1
         return old.translate(marks), new if is_version else new.translate(marks)
 
-    def _agree(self, old: str, new: str) -> bool:
+    def _take_same_plural(self, old: str, new: str) -> bool:
         """After 2, Russian has another form than after 5."""
         if not old[0].isdigit():
             return True
@@ -123,11 +123,11 @@ class NearMatches:
         counts = (int(each[-9:]) if each.isdecimal() else 0.5 for each in (old, new))
         return locale is not None and len({*map(locale.plural_form, counts)}) == 1
 
-    def _in_case(
+    def _match_case(
         self, target: str, source: str, text: str, renamed: list[tuple[str, str]]
     ) -> str | None:
         if is_in_capitals(text) and not is_in_capitals(source):
-            return in_capitals(target, self._target_language)
+            return to_capitals(target, self._target_language)
         if is_in_capitals(source) and not is_in_capitals(text):
             return None  # which words need a capital has been lost
         if {*_ACRONYM.findall(source)} != {*_ACRONYM.findall(text)} and not is_in_capitals(text):
@@ -137,13 +137,13 @@ class NearMatches:
             return target
         word = first[0]
         if text[:1].isupper() and source[:1].islower():
-            word = in_capitals(word[0], self._target_language) + word[1:]
+            word = to_capitals(word[0], self._target_language) + word[1:]
         elif text[:1].islower() and source[:1].isupper() and word.istitle():
             is_noun_or_name = self._target_language in _CAPITAL_NOUNS or self._times_kept[word] > 0
             word = word if is_noun_or_name else word.lower()
         return target[: first.start()] + word + target[first.end() :]
 
-    def _with_ending(self, target: str, old: str, new: str) -> str | None:
+    def _match_ending(self, target: str, old: str, new: str) -> str | None:
         if old == new:
             return target
         body, language = target.rstrip(_FINAL_MARKS), self._target_language
@@ -192,7 +192,7 @@ def _offsets(item: str, text: str) -> list[int]:
     ]
 
 
-def _replaced(target: str, changes: list[tuple[str, str]]) -> str | None:
+def _replace_items(target: str, changes: list[tuple[str, str]]) -> str | None:
     """Return None unless each item stands in the target as often as in the source."""
     edits = []
     for old, group in groupby(sorted(changes), key=lambda change: change[0]):

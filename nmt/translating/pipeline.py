@@ -15,21 +15,21 @@ from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSe
 from nmt.search.loops import search_without_loops
 from nmt.search.steps import Search, Steps
 from nmt.spans.comparison import Comparison
-from nmt.spans.foreign import with_foreign_protected
-from nmt.spans.icu import with_whole_branches
+from nmt.spans.foreign import protect_foreign_words
+from nmt.spans.icu import move_sentence_into_branches
 from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.projection import enclosed_phrases
 from nmt.spans.protection import protect
 from nmt.spans.syntaxes import MESSAGE_FORMATS
-from nmt.spans.touching import with_superscripts_protected
+from nmt.spans.touching import protect_superscripts
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.faults import FaultKind
 from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
-from nmt.text.normalisation import as_source
+from nmt.text.normalisation import normalise_source
 from nmt.text.scripts import has_letters
 from nmt.tokenization.tokenizer import encode_for_search, is_one_token, is_spelled_with, output_text
 from nmt.translating.assembly import Ranked, assemble, join_pieces
@@ -171,23 +171,23 @@ class Pipeline:
             return memory.recall(text, self._is_common)
 
         # Texts that differ only in their syntax are equal, so that must be part of the key.
-        return lambda text: recall(text.without_terms(), text.syntax)
+        return lambda text: recall(text.revert_terms(), text.syntax)
 
     def _segments(self, text: Marked, recall: _Recall) -> Segments:
         if not text.text.isascii() and has_letters(text.text):
             # The margins are the line's layout, and stay as they are.
             text = replace(
-                text, text=_WITHOUT_MARGINS.sub(lambda core: as_source(core[0]), text.text)
+                text, text=_WITHOUT_MARGINS.sub(lambda core: normalise_source(core[0]), text.text)
             )
         if recall(text):
             return self._segment.whole(text)
         if syntax := text.syntax:
             text = replace(text, text=syntax.unescape(text.text))
-            text = with_whole_branches(text) if syntax in MESSAGE_FORMATS else text
-        text = self._kept.marked(text) if self._kept else text
-        text = self.glossary.marked(text) if self.glossary else text
-        text = with_superscripts_protected(text, self._is_letter)
-        return self._segment(with_foreign_protected(text, self.engine.tokenizer.knows))
+            text = move_sentence_into_branches(text) if syntax in MESSAGE_FORMATS else text
+        text = self._kept.mark_matches(text) if self._kept else text
+        text = self.glossary.mark_terms(text) if self.glossary else text
+        text = protect_superscripts(text, self._is_letter)
+        return self._segment(protect_foreign_words(text, self.engine.tokenizer.knows))
 
     def _translate(
         self,

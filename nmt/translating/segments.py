@@ -51,13 +51,13 @@ class Segmenter:
             count = len(clauses) + (len(sentences) if self.split else 1)
             clauses += (clause for sentence in sentences for clause in self._clauses(sentence))
             overlong |= len(clauses) > count
-        return _with_margins_as_gaps(clauses, overlong)
+        return _move_margins_into_gaps(clauses, overlong)
 
     def at_pauses(self, sentence: Marked) -> Segments:
         """Cut a sentence at each ellipsis, semicolon or the like, where a model may stop."""
         shown, places = sentence.visible()
         starts = [places[start - 1] + 1 for start in strong_pauses(shown)] if self.split else []
-        return _with_margins_as_gaps(sentence.cut(starts), overlong=False)
+        return _move_margins_into_gaps(sentence.cut(starts), overlong=False)
 
     def whole(self, line: Marked) -> Segments:
         """Return the line as a single part, with the space around it as the gaps."""
@@ -92,7 +92,7 @@ class Segmenter:
         return self.measure([text.replace(HOLE, "X") for text in texts])
 
 
-def _with_margins_as_gaps(clauses: list[Marked], overlong: bool) -> Segments:
+def _move_margins_into_gaps(clauses: list[Marked], overlong: bool) -> Segments:
     parts: list[Marked] = []
     gaps: list[list[Marked]] = [[]]
     for clause in clauses:
@@ -124,13 +124,13 @@ def _split_off_margins(part: Marked) -> list[Marked]:
         kept = (_NON_WORD_SPAN if s.hidden or s.role is Role.EMOJI else HOLE for s in part.spans)
         first, *rest = sketch.split(HOLE)
         sketch = first + "".join(mark + text for mark, text in zip(kept, rest, strict=True))
-    start, end = _trimmed(sketch, 0, len(sketch))
+    start, end = _trim(sketch, 0, len(sketch))
     if start < end and (sketch[start] in _OPENERS or sketch[end - 1] in _CLOSERS):
-        start, end = _trimmed(sketch, *_unbracketed(sketch, start, end))
+        start, end = _trim(sketch, *_skip_brackets(sketch, start, end))
     return part.cut_around(start, end)
 
 
-def _trimmed(sketch: str, start: int, end: int) -> tuple[int, int]:
+def _trim(sketch: str, start: int, end: int) -> tuple[int, int]:
     """Return `start` and `end`, moved inwards past spaces, bullets and the like."""
     lead = _LEADING.match(sketch, start, end)
     start = lead.end() if lead else start
@@ -138,7 +138,7 @@ def _trimmed(sketch: str, start: int, end: int) -> tuple[int, int]:
     return start, trail.start() if trail else end
 
 
-def _unbracketed(sketch: str, start: int, end: int) -> tuple[int, int]:
+def _skip_brackets(sketch: str, start: int, end: int) -> tuple[int, int]:
     """Return `start` and `end`, moved inside enclosing brackets or an unpaired quote or bracket.
 
     The other half of an unpaired mark is in another sentence.

@@ -2,7 +2,7 @@ import pytest
 from scripted import scripted
 from support import toy_pairs, train_tiny, write_pairs
 
-from nmt.text.normalisation import as_source, as_target, composed
+from nmt.text.normalisation import composed, normalise_source, normalise_target
 from nmt.text.sentences import sentence_starts
 from nmt.training.data.augmentation import PairAugmenter
 
@@ -32,8 +32,8 @@ def test_invisible_characters_change_no_training(tmp_path):
 
 def test_what_a_language_spells_with_stays():
     for word in "می\u200cخواهم", "ශ්\u200dරී", "👩\u200d🚀":
-        assert as_source(word) == word
-    assert as_target("Quoi\u202f?") == "Quoi\u202f?"
+        assert normalise_source(word) == word
+    assert normalise_target("Quoi\u202f?") == "Quoi\u202f?"
 
 
 def test_a_long_run_of_marks_is_composed_in_pieces_and_none_is_lost():

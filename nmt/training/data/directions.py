@@ -9,7 +9,7 @@ from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import Direction
 from nmt.text.languages import same_variety
-from nmt.text.normalisation import as_target, tidy, with_plain_spaces
+from nmt.text.normalisation import normalise_spaces, normalise_target, tidy
 from nmt.tokenization.tags import TAG, tag_of
 from nmt.training.data.cleaning import Corpus
 from nmt.training.data.inputs import LanguagesAndDev
@@ -52,7 +52,7 @@ class DirectionCorpus:
 
     def reversed(self) -> "DirectionCorpus":
         reverse = reverse_of(self.direction)
-        dev = [(tidy(as_target(target)), source) for source, target in self.dev]
+        dev = [(tidy(normalise_target(target)), source) for source, target in self.dev]
         return DirectionCorpus(
             reverse.source, reverse.target, self.backwards, self.forwards, dev, self.trains_on_dev
         )
@@ -77,7 +77,7 @@ def _are_alike(one: Direction, other: Direction) -> bool:
 
 def normalise_source_spaces(pair: Pair) -> Pair:
     """A target keeps its no-break spaces, and the same text may serve as a source and a target."""
-    source = with_plain_spaces(pair[0])
+    source = normalise_spaces(pair[0])
     return pair if source is pair[0] else (tidy(source), pair[1])
 
 

@@ -19,7 +19,7 @@ from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
 from nmt.system.files import file_signature
 from nmt.system.lines import read_lines
-from nmt.text.normalisation import as_target, tidy
+from nmt.text.normalisation import normalise_target, tidy
 from nmt.tokenization.joint import JointTokenizer
 from nmt.training.data.monolingual import MonoFile, sampled_lines
 from nmt.training.data.presentation import message_pairs
@@ -140,7 +140,7 @@ class TrainingInputs:
             pair = tidy(source), tidy(target)
             add_to_digest(f"{pair[0]}\t{pair[1]}\n".encode())
             # The digest is stored with the run, so it must not depend on how we normalise.
-            yield (tidy(as_target(pair[0])), tidy(as_target(pair[1]))), target
+            yield (tidy(normalise_target(pair[0])), tidy(normalise_target(pair[1]))), target
 
     def _mono(self, file: MonoFile, add_to_digest: Callable[[bytes], None]) -> list[str]:
         lines = sampled_lines(self.timed(read_lines(file.path, self.options.encoding)), file.path)

@@ -10,7 +10,7 @@ from pathlib import Path
 from nmt.errors import NmtError, UsageError
 from nmt.system.files import PathLike
 from nmt.text.languages import closest_language, code_of, is_code, language_of
-from nmt.text.normalisation import as_target, tidy
+from nmt.text.normalisation import normalise_target, tidy
 from nmt.text.scripts import has_letters
 from nmt.text.sentences import sentence_starts
 
@@ -51,7 +51,7 @@ class MonoFile:
 
 def sampled_lines(lines: Iterable[str], name: Path) -> list[str]:
     """Return distinct lines with letters, in an order that their own order does not affect."""
-    usable = (text for line in lines if has_letters(text := tidy(as_target(line))))
+    usable = (text for line in lines if has_letters(text := tidy(normalise_target(line))))
     sample = heapq.nsmallest(MOST_LINES, usable, key=lambda line: zlib.crc32(line.encode()))
     if not sample:
         raise NmtError(f"--mono {name} holds no text. Give a file with a sentence on each line.")

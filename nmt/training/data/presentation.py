@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from nmt.formats.corpora.pairs import MarkedPair, Pair
-from nmt.spans.foreign import with_foreign_protected
+from nmt.spans.foreign import protect_foreign_words
 from nmt.spans.marked import Marked, Role, Span
 from nmt.spans.masking import mask, stand_in_styles
 from nmt.spans.protection import protect
@@ -50,7 +50,7 @@ def insert_stand_ins(pair: Pair, knows: Callable[[str], bool] | None = None) -> 
     """
     source, target = map(_protected, pair)
     if knows:
-        hidden = with_foreign_protected(source, knows), with_foreign_protected(target, knows)
+        hidden = protect_foreign_words(source, knows), protect_foreign_words(target, knows)
         if _words(hidden[0]) == _words(hidden[1]):
             source, target = hidden
     return masked_pair(_unbroken(source), _unbroken(target), stand_in_styles([])[0])

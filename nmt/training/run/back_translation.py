@@ -11,7 +11,7 @@ from nmt.search.hypotheses import SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.store.config import Direction
 from nmt.store.folder import TorchModel
-from nmt.text.normalisation import as_source, tidy
+from nmt.text.normalisation import normalise_source, tidy
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.data.dataset import write_dataset
 from nmt.training.data.directions import reverse_of
@@ -42,7 +42,9 @@ def back_translate(
         direction = config.each_direction[index]
         reverse = reverse_of(direction)
         forward, backward = (folder.read_tokenizer(config, each) for each in (direction, reverse))
-        dev = [(tidy(as_source(target)), source) for source, target in folder.read_dev(index)]
+        dev = [
+            (tidy(normalise_source(target)), source) for source, target in folder.read_dev(index)
+        ]
         validator = Validator(dev, backward, state.plan, reverse)
         scores = validator.scores(validator.validate(model, reverse.decoding), final=True)
         if scores.margin < _LEAST_MARGIN:
@@ -78,7 +80,7 @@ def _synthetic_pairs(
     backward, ratio = engine.tokenizer, reverse.decoding.length_ratio
     if not backward.placeholders:
         sentences = [insert_stand_ins((text, text))[0] for text in sentences]
-    encoded = backward.encode_sources([tidy(as_source(text)) for text in sentences])
+    encoded = backward.encode_sources([tidy(normalise_source(text)) for text in sentences])
     usable = [
         (text, [*source, backward.end])
         for text, source, target in zip(
