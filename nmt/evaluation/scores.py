@@ -1,4 +1,8 @@
-"""BLEU, chrF and chrF++, by sacreBLEU, with the tokenizer that suits the language."""
+"""BLEU, chrF and chrF++, by sacreBLEU, with the tokenizer that suits the language.
+
+Any sample of lines can be scored from their counts. sacreBLEU has two private methods for that,
+which its own significance tests use. A test holds the result equal to its public functions.
+"""
 
 import logging
 import re
@@ -9,7 +13,6 @@ from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from nmt.evaluation.counts import count_lines, score_counts
 from nmt.text.languages import base_language
 
 log = logging.getLogger(__name__)
@@ -45,7 +48,6 @@ class Scorer:
             [line if line.strip() or not "".join(row).strip() else None for line in row]
             for row in zip(*references, strict=True)
         ]
-        self._references = [[line for line in row if line is not None] for row in present]
         columns = list(zip(*present, strict=True))
         language = base_language(language or "")
         if language not in _TOKENIZERS:  # test.ch and test.tw are seldom Chamorro and Twi
@@ -74,7 +76,7 @@ class Scorer:
             raise ValueError(f"{len(hypotheses)} hypotheses for {self._lines} references")
 
         def table(metric: BLEU | CHRF) -> NDArray[np.float64]:
-            return np.array(count_lines(metric, hypotheses, self._references), dtype=np.float64)
+            return np.array(metric._extract_corpus_statistics(hypotheses, None), dtype=np.float64)
 
         counts = {name: table(self._metrics[name]) for name in ("bleu", "chrf_plus_plus")}
         # With several references, chrF and chrF++ may each choose a different one.
@@ -83,7 +85,8 @@ class Scorer:
 
     def value(self, metric: str, counts: NDArray[np.float64]) -> float:
         """Return the score of lines whose counts add up to `counts`."""
-        return score_counts(self._metrics[metric], counts.astype(int).tolist())
+        found = self._metrics[metric]._compute_score_from_stats(counts.astype(int).tolist())
+        return float(found.score)
 
     def signature(self, metric: str) -> str:
         return str(self._metrics[metric].get_signature())

@@ -1,1 +1,1 @@
-"""Text and files in, translations out: all that happens to a line before and after the engine."""
+"""Text in, translations out: all that happens to a line before and after the engine."""

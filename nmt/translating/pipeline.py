@@ -1,7 +1,7 @@
 """The steps that every text takes: protect, split, search, check and retry, and join again."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import TypeVar
@@ -99,7 +99,7 @@ class Pipeline:
         """Translate a document's texts. One may be a heading or a label, and gets no full stop."""
         settings = self._settings(beam, n_best)
         chunks = (
-            self._texts([text.render() for text in chunk], chunk, settings, progress, True)
+            self._texts(map(Marked.render, chunk), chunk, settings, progress, fragments=True)
             for chunk in self._chunks(texts)
         )
         return self.engine.run(*chunks)
@@ -145,7 +145,7 @@ class Pipeline:
 
     def _texts(
         self,
-        lines: Sequence[str],
+        lines: Iterable[str],
         texts: Sequence[Marked],
         settings: SearchSettings,
         progress: OnLinesDone,

@@ -13,11 +13,9 @@ def lines(seed):
     return [" ".join(rng.choices(WORDS, k=rng.randint(1, 9))) for _ in range(30)]
 
 
-@pytest.mark.parametrize("private", [True, False])
 @pytest.mark.parametrize("count", [1, 3])
-def test_scores_equal_sacrebleus_with_or_without_its_private_methods(monkeypatch, private, count):
+def test_scores_equal_those_of_sacrebleus_public_functions(count):
     hypotheses, references = ["", *lines(9)[1:]], [lines(seed) for seed in range(count)]
-    monkeypatch.setattr("nmt.evaluation.counts._has_private_methods", lambda _: private)
     scorer = Scorer(references, "de")
     scores = {name: scorer.value(name, t.sum(0)) for name, t in scorer.count(hypotheses).items()}
     assert scores == pytest.approx(
