@@ -8,7 +8,7 @@ import torch
 
 from nmt.engines.ctranslate2.conversion import convert
 from nmt.store.config import CONFIG, WEIGHTS
-from nmt.store.families.pretrained.folder import GENERATION_CONFIG, PretrainedFolder
+from nmt.store.families.pretrained.folder import GENERATION_CONFIG, PretrainedFolder, small_files
 from nmt.store.weights import write_tensors
 from nmt.tokenization.pretrained import PretrainedTokenizer
 from nmt.tokenization.tokenizer import encode_for_search
@@ -34,7 +34,7 @@ print(tokenizer.convert_tokens_to_string(result.hypotheses[0][{skipped}:]))"""
 
 
 def write(model: PretrainedFolder, library: str, folder: Path) -> None:
-    files = model.small_files()
+    files = small_files(model.path, model.stored, model.family, model.subwords)
     if library == "ctranslate2":
         convert(model, folder)
         files = {name: files[name] for name in files.keys() - {CONFIG, GENERATION_CONFIG}}

@@ -55,6 +55,7 @@ class Architecture:
     start_vector: bool = False  # the decoder's first input is stored, and need not be zero
     variant: Variant = Variant()
     # A key of format 4 and of `nmt info --json`: `parameters`, or 0 if it follows the paper.
+    # An adapter run that release 0.1 saved has this in place of a variant.
     stated_parameters: int = field(default=0, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -43,7 +43,6 @@ class ModelFolder(ABC):
     config: ModelConfig
     hub_name: str | None = None  # if set, `path` is in the hub's cache, and may lack the weights
 
-    IS_OUR_TRANSFORMER: ClassVar[bool] = True
     # Whether it must be told both languages of a direction. If not, they may stay unknown.
     NEEDS_LANGUAGES: ClassVar[bool] = False
     # The names that the weights may have, the preferred one first; and the folder's other files.
@@ -76,10 +75,6 @@ class ModelFolder(ABC):
     def load_tensors(self) -> dict[str, StoredTensor]:
         """Read the weights without torch, under the names that our Transformer has for them."""
         return read_stored_tensors(self.weights_file())
-
-    @property
-    def positions(self) -> int:
-        return self.config.architecture.table_positions
 
     def limit_length(self, tokens: int) -> int:
         """Return this length of a sentence, or less if the model has no positions for so many."""

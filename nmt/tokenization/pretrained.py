@@ -32,9 +32,6 @@ class Prompt:
     target_tag: str = ""  # a piece before the target
 
 
-Direction = Prompt
-
-
 class PretrainedTokenizer:
     kind, source_size = "transformers", 0
 

@@ -17,8 +17,6 @@ from nmt.system.devices import choose_device
 from nmt.system.threads import using_threads
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 
-Searchable = TorchModel
-
 
 @final
 class TorchEngine(Engine):

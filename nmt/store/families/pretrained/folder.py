@@ -54,7 +54,6 @@ _TAGS = 8  # positions to leave for an instruction or tags, and the end token
 
 
 class PretrainedFolder(ModelFolder):
-    IS_OUR_TRANSFORMER = False
     NEEDS_LANGUAGES = True
     WEIGHT_FILES = WEIGHTS, WEIGHTS + _INDEX, _PICKLED, _PICKLED + _INDEX
     OTHER_FILES = *TOKENIZER_FILES, GENERATION_CONFIG, NOTES
@@ -114,8 +113,6 @@ class PretrainedFolder(ModelFolder):
         languages = self.config.source_language, self.config.target_language
         return self.family.prompt(self.stored, self.subwords.pieces, *languages)
 
-    direction = prompt
-
     def for_languages(self, source: str | None, target: str | None) -> Self:
         chosen = super().for_languages(source, target)
         config = chosen.config
@@ -159,8 +156,6 @@ class PretrainedFolder(ModelFolder):
         network = read_network(self.stored, architecture, self.weight_files(), self.path / CONFIG)
         return PretrainedModel(network, architecture, self.load_tokenizer().forced)
 
-    load_pretrained = load_in_torch
-
     def require_memory(self) -> None:
         """Refuse a model that cannot be loaded here, to run in torch or to be converted."""
         require_libraries("psutil")
@@ -192,15 +187,11 @@ class PretrainedFolder(ModelFolder):
         others = (self.path / name for name in (CONFIG, *self.OTHER_FILES))
         return [*self.weight_files(), *filter(Path.exists, others)]
 
-    def small_files(self) -> dict[str, bytes]:
-        """Return what a copy of this folder needs beside its weights, with config.json last."""
-        return small_files(self.path, self.stored, self.family, self.subwords)
-
 
 def small_files(
     original: Path, stored: Stored, family: Family, subwords: Subwords
 ) -> dict[str, bytes]:
-    """Return the files of a model that has this config and vocabulary, and fp32 weights."""
+    """Return what a folder with this config and vocabulary needs beside its fp32 weights."""
     settings = json.loads(subwords.files[TOKENIZER_CONFIG])
     # They name code to run, a language that the model may no longer be meant for, and a type.
     stale = "auto_map", "forced_bos_token_id", "torch_dtype", "dtype"
