@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from nmt.errors import NmtError, UsageError, counted, explained
 from nmt.files.jobs import Action, Job
 from nmt.files.reading import plain_text_only
-from nmt.files.warnings import Warnings, document_faults
+from nmt.files.warnings import Warnings
 from nmt.formats.core.format import TEXT, Format, Holds
 from nmt.formats.kinds import format_of, holds, is_asset
 from nmt.search.hypotheses import DEFAULT_BEAM
@@ -242,7 +242,7 @@ class FileTranslator:
                 else:
                     texts, matches = [r.marked for r in results], [r.matches for r in results]
                     self._write_document(job, document.translated(texts, matches), len(texts))
-            for fault in document_faults(document.warnings):
+            for fault in document.faults:
                 self._warnings.add(fault)
 
     def _write_document(self, job: Job, content: bytes, texts: int) -> None:

@@ -2,9 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 
-from nmt.text.faults import Fault, FaultKind
+from nmt.text.faults import Fault
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +31,3 @@ class Warnings:
         for group, count in self._counts.most_common():
             if count > MOST_SHOWN:
                 self._show(f"and in {count - MOST_SHOWN:,} more, {group.describe()}.")
-
-
-def document_faults(warnings: Iterable[tuple[str, str]]) -> Iterator[Fault]:
-    """Yield a fault for each place and sentence that a format's reader gives."""
-    for place, text in warnings:
-        words, _, detail = text.partition(": ")
-        if words in (FaultKind.UNKNOWN_DIRECTIVE, FaultKind.UNCLOSED_ELEMENT):
-            yield Fault(FaultKind(words), detail, place)
-        else:
-            yield Fault(FaultKind.IN_DOCUMENT, text, place)

@@ -12,7 +12,6 @@ import webencodings
 
 from nmt.errors import NmtError
 from nmt.files.reading import parse_document, plain_text_only
-from nmt.files.warnings import document_faults
 from nmt.formats.core.document import Document
 from nmt.formats.core.format import TEXT, Languages
 from nmt.formats.core.source import Source
@@ -129,7 +128,7 @@ class DocumentText:
         matches = [result.matches for result in outcomes]
         content = self.document.translated((result.marked for result in outcomes), matches)
         faults = _placed_faults(iter(self.document.places), outcomes)
-        return Output(content, [*faults, *document_faults(self.document.warnings)])
+        return Output(content, [*faults, *self.document.faults])
 
 
 def _placed_faults(places: Iterator[str], outcomes: Sequence[Translation]) -> list[Fault]:

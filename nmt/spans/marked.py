@@ -36,6 +36,8 @@ class Span:
     ordered: bool = False  # filled in by position, like %s, so such spans must keep their order
     example: str = ""  # a number for the model to see in its place, so that it inflects for that
     is_inflected: bool = False  # a TERM whose source is in another form than the glossary's
+    # Where a document's markup is joined with what touches it, the pieces that make up the text.
+    parts: "tuple[TextOrSpan, ...]" = field(default=(), compare=False)
 
     @property
     def hidden(self) -> bool:
@@ -55,7 +57,7 @@ class Syntax:
 
     def escaped(self, text: "Marked") -> "Marked":
         """Return a translation in which nothing but the source's spans counts as syntax."""
-        text = text.with_terms_as_text()
+        text = text.flatten_terms()
         return replace(text, text=self.escape(text.text))
 
 
@@ -77,6 +79,14 @@ class Marked:
         for span, text in zip(self.spans, rest, strict=True):
             yield span
             yield text
+
+    def smallest_pieces(self) -> Iterator[TextOrSpan]:
+        """Like `pieces`, but with each joined span taken apart again."""
+        for piece in self.pieces():
+            if isinstance(piece, Span) and piece.parts:
+                yield from Marked.of(piece.parts).smallest_pieces()
+            else:
+                yield piece
 
     def render(self, escape: Callable[[str], str] = str) -> str:
         """Return the text with its spans filled in. All but markup goes through `escape`."""
@@ -105,7 +115,7 @@ class Marked:
         parts[1::2] = [Marked(HOLE, (Span(part.text, role, name),)) for part in parts[1::2]]
         return replace(joined(parts), syntax=self.syntax)
 
-    def with_terms_as_text(self) -> "Marked":
+    def flatten_terms(self) -> "Marked":
         """Return a copy in which each glossary term's translation is ordinary text."""
         return self.replaced(lambda span: span.text if span.role is Role.TERM else span)
 

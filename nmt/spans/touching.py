@@ -66,6 +66,7 @@ def _merge_tagged_signs(text: Marked) -> Marked:
                 Span(role=Role.CLOSE) as last,
             ]:
                 whole = replace(first, text=first.text + sign + last.text, role=Role.WORD, name="")
+                whole = replace(whole, parts=(first, sign, last))
                 # In a document, the sign may have been written as an entity.
                 is_as_written = first.start is None or last.start == first.start + len(
                     first.text + sign
@@ -121,7 +122,7 @@ def _settle_placeholder(
 def _settle_footnote(before: str, span: Span, after: str) -> tuple[list[TextOrSpan], str]:
     if (base := _BASE.match(before)) and not span.text.startswith("[^"):
         rest = found[0] if (found := _ELEMENT.match(after)) else ""
-        whole = Span(base[0] + span.text + rest, markup=span.markup)
+        whole = Span(base[0] + span.text + rest, markup=span.markup, parts=(base[0], span, rest))
         return [before[: base.start()], whole], after.removeprefix(rest)
     if word := _LAST_WORD.match(before):
         return _attach_to_word(before, word[0], span), after

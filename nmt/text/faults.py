@@ -43,7 +43,18 @@ class FaultKind(StrEnum):
     NOT_TRANSLATED = "copied untranslated, since {}"
     UNKNOWN_DIRECTIVE = "a directive is not known to hold prose, so it is left as it is"
     UNCLOSED_ELEMENT = "an element is never closed, so text after it is left as it is"
-    IN_DOCUMENT = "{}"
+    UNCLOSED_TAG = "a tag or comment is never closed, so the rest is left as it is"
+    OTHER_SOURCE = "the file is in {}"
+    OTHER_TARGET = "the file is meant for {}"
+    UNKNOWN_PLURALS = "the language's plural forms are unknown, so {}"
+    TWO_PLURALS_ONLY = "`_plural` keys give two forms. Use `_one` and `_other`"
+    TARGET_HAS_TEXT = "a target that needs translation has text, so it is kept"
+    WOULD_DAMAGE = "the translation would have damaged the file, so the source text is kept"
+
+    # Met while updating.
+    OTHER_KIND = "the source has another kind of value here, so this is kept"
+    OTHER_PLACEHOLDERS = "the source has other placeholders, so it may have changed. This is kept"
+    OTHER_LENGTH = "the source's list has another length. Check that each item is in its place"
 
 
 class Fault(NamedTuple):

@@ -118,7 +118,7 @@ def test_the_model_is_shown_whole_sentences(start):
 
 
 def test_a_wrong_source_language_is_flagged():
-    assert "is in fr" in read_document(fault("d6"), "en", "de").source.warnings[0][1]
+    assert "is in fr" in read_document(fault("d6"), "en", "de").faults[0].describe()
 
 
 def test_codes_that_may_not_be_reordered_keep_their_order(tmp_path):
@@ -168,7 +168,7 @@ def test_only_the_words_in_capitals_are_translated(tmp_path, name, text):
 )
 def test_text_lost_to_an_unclosed_element_is_flagged(tmp_path, text):
     (tmp_path / "a.html").write_text(text)
-    assert "never closed" in read_document(tmp_path / "a.html").source.warnings[0][1]
+    assert "never closed" in read_document(tmp_path / "a.html").faults[0].describe()
 
 
 @pytest.mark.parametrize(

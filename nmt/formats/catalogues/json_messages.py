@@ -13,6 +13,7 @@ from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.spans.marked import Syntax
+from nmt.text.faults import FaultKind
 
 _CHROME = Syntax(r"(?P<named>\$[\w@]++\$|\$[1-9])|(?P<literal>\$\$++)")
 _TEXT_KEYS = "message", "defaultMessage"
@@ -43,7 +44,7 @@ def read(source: Source) -> Reading:
             if _NOTE.fullmatch(str(node.key)):
                 _keep(node)
             elif str(node.key).endswith("_plural") and has_more_forms:
-                source.warn(node.start, "`_plural` keys give two forms. Use `_one` and `_other`")
+                source.warn(node.start, FaultKind.TWO_PLURALS_ONLY)
     mark_language(source, root)
     mark_plural_forms(source, root)
     return keyed.reading(source, root)

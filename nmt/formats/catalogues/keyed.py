@@ -19,6 +19,7 @@ from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node, Siblings
 from nmt.formats.core.units import State, Text, Unit, UnitId, filling_edit
+from nmt.text.faults import FaultKind
 from nmt.text.scripts import has_letters
 
 LANGUAGE_KEY = ("language",)  # of a node that names the file's language, so that all files match
@@ -82,9 +83,7 @@ def _plural_edits(source: Source, siblings: Siblings, indices: dict[str, int]) -
     texts = {category: node.value.text for category, node in nodes.items() if node.value}
     wanted = sources_of_forms(texts, source.language, source.target_language, other.form.is_ordinal)
     if not wanted:
-        source.warn(
-            other.start, "the language's plural forms are unknown, so the source's are kept"
-        )
+        source.warn(other.start, FaultKind.UNKNOWN_PLURALS, "the source's are kept")
         return
     yield from (siblings.removed(indices[name]) for name in nodes if name not in wanted)
     for position, (category, form) in enumerate(wanted.items()):

@@ -10,6 +10,7 @@ from nmt.formats.catalogues.po_entries import Entry, written
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.plurals import COUNTS
 from nmt.formats.core.source import Source
+from nmt.text.faults import FaultKind
 from nmt.text.languages import base_language
 
 _RULE = re.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
@@ -53,7 +54,7 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, 
     plural = any("msgid_plural" in entry.fields for entry in messages)
     if outdated and (plural or rule):
         if plural and not known:
-            source.warn(place, "the language's plural forms are unknown, so two are assumed")
+            source.warn(place, FaultKind.UNKNOWN_PLURALS, "two are assumed")
         rule = known or _ONE_AND_OTHER
         forms, changes["Plural-Forms"] = _forms(rule), rule
     if "charset=" not in stated.get("content-type", ""):

@@ -22,6 +22,7 @@ from nmt.formats.core.tree import Node, Siblings
 from nmt.formats.core.units import State, Unit, UnitId
 from nmt.formats.core.values import Value
 from nmt.spans.protection import placeholders
+from nmt.text.faults import FaultKind
 
 _NAMESPACE = re.compile(r"""xmlns:([\w.-]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
 
@@ -71,7 +72,7 @@ def loses_translations(old: Source, new: Source) -> bool:
 
 def _tree(source: Source) -> Node:
     with failing_cleanly(source.name):
-        return read_units(replace(source, warnings=[])).root
+        return read_units(replace(source, faults=[])).root
 
 
 def _original(node: Node) -> str | None:
@@ -123,11 +124,9 @@ class _Merge:
             self._offer(path, old.unit.earlier_source, old, new)
             self.outdated.add(path)
         elif (old.children is None) != (new.children is None) and not new.is_blank:
-            self._old.warn(old.start, "the source has another kind of value here, so this is kept")
+            self._old.warn(old.start, FaultKind.OTHER_KIND)
         elif old.value and new.value and not (old.form or _same_placeholders(old.value, new.value)):
-            self._old.warn(
-                old.start, "the source has other placeholders, so it may have changed. This is kept"
-            )
+            self._old.warn(old.start, FaultKind.OTHER_PLACEHOLDERS)
 
     def _children(self, old: Node, new: Node, path: UnitId) -> Iterator[Edit]:
         have, want = Siblings(self._old.text, old), Siblings(self._new.text, new)
@@ -135,10 +134,7 @@ class _Merge:
         by_need = sorted(enumerate(have.nodes), key=lambda each: not each[1].is_optional)
         indices = {node.key: index for index, node in by_need}
         if isinstance(want.nodes[0].key, int) and len(have.nodes) != len(want.nodes):
-            self._old.warn(
-                old.start,
-                "the source's list has another length. Check that each item is in its place",
-            )
+            self._old.warn(old.start, FaultKind.OTHER_LENGTH)
         previous, added = None, defaultdict(list)
         for index, node in enumerate(want.nodes):
             if node.is_optional:

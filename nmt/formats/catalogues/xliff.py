@@ -23,6 +23,7 @@ from nmt.formats.core.xml_tree import Element, attribute_edit, parse_as, with_at
 from nmt.spans.marked import HOLE, Marked
 from nmt.spans.protection import placeholders
 from nmt.system.encodings import XML_DECLARATION
+from nmt.text.faults import FaultKind
 from nmt.text.normalisation import tidy
 
 _REVIEW_1 = {"state": "needs-review-translation"}
@@ -316,7 +317,7 @@ def _lacking(segment: _Segment) -> set[str]:
         if not _is_blank(sentence)
     }
     if segment.state in _NOT_BEGUN and not gaps:
-        segment.source.warn(target.start, "a target that needs translation has text, so it is kept")
+        segment.source.warn(target.start, FaultKind.TARGET_HAS_TEXT)
     # In a finished unit, a blank sentence is deliberate: its neighbour translates both.
     is_approved = segment.element.attributes.get("approved") == "yes"
     return set() if is_approved or segment.state in ("final", "signed-off") else gaps

@@ -37,7 +37,7 @@ class AccessKey:
 
     def put_into(self, translation: Marked) -> Marked:
         """Return the translation with the same letter marked, or else its first."""
-        translation = translation.with_terms_as_text()
+        translation = translation.flatten_terms()
         text = translation.text
         if not self.is_text_too:  # a marker that the model wrote must not pass for the key
             text = text.replace(self.marker, 2 * self.marker)

@@ -13,6 +13,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.units import UnitId
 from nmt.formats.core.values import Value
 from nmt.spans.marked import Marked
+from nmt.text.faults import FaultKind
 
 Facts = Callable[[Source], Iterable[Fact]]
 
@@ -48,10 +49,7 @@ def checked(
         suspects = translating.touching(added) & changed or translating.touching(lost) & changed
         for index in sorted(suspects if suspects and attempt < _ROUNDS else changed):
             translations[index] = edits[index].texts
-            source.warn(
-                edits[index].start,
-                "the translation would have damaged the file, so the source text is kept",
-            )
+            source.warn(edits[index].start, FaultKind.WOULD_DAMAGE)
     raise NmtError(
         f"{source.name} cannot be written back without damage. This is a fault in nmt: please "
         "report it, with the file."
@@ -94,7 +92,7 @@ class _Edits:
         A fact may move within its unit, so there it gets the unit's own start.
         """
         seen = set()
-        for fact in facts(replace(source, text=version.text, warnings=[], line_numbers=())):
+        for fact in facts(replace(source, text=version.text, faults=[], line_numbers=())):
             start, end = version.origin(fact.start)[0], version.origin(fact.end)[1]
             unit = bisect_right(self._ends, start)
             if unit < len(self._starts) and self._starts[unit] <= start:

@@ -23,6 +23,7 @@ from nmt.formats.core.values import Value
 from nmt.spans.marked import Marked
 from nmt.system.encodings import binary_file_error, declarations, decode
 from nmt.system.lines import MAX_LINE_CHARACTERS, open_bytes
+from nmt.text.faults import Fault
 
 MAX_DOCUMENT_BYTES = 50_000_000
 
@@ -50,13 +51,11 @@ class Document:
     @property
     def places(self) -> list[str]:
         """Return where each of `texts` begins, for a warning."""
-        lines = (self.source.line(edit.start) for edit in self.edits for _ in edit.texts)
-        return [f"{self.source.name}, line {line}" for line in lines]
+        return [self.source.where(edit.start) for edit in self.edits for _ in edit.texts]
 
     @property
-    def warnings(self) -> list[tuple[str, str]]:
-        found = dict.fromkeys(self.source.warnings)  # a file may be parsed more than once
-        return [(f"{self.source.name}, line {line}", warning) for line, warning in found]
+    def faults(self) -> list[Fault]:
+        return list(dict.fromkeys(self.source.faults))  # a file may be parsed more than once
 
     @property
     def takes_matches(self) -> bool:
@@ -145,7 +144,7 @@ class Document:
 def open_document(content: bytes, blank: Source, encoding: str) -> Document:
     """`blank` has the document's name, format and languages, and no text yet."""
     text = _decode(content, blank.name, blank.format, encoding)
-    source = replace(blank, text=_LINE_END.sub("\n", text), warnings=[])
+    source = replace(blank, text=_LINE_END.sub("\n", text), faults=[])
     ends = [end[-2:] for end in _LINE_END.findall(text)] if "\r" in text else ["\n"]
     keep_mark = content.startswith(_BYTE_ORDER_MARKS) and blank.format.allows_byte_order_mark
     only_ascii = bool(blank.format.escape_to_ascii) and not content.endswith(text.encode())

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nmt.errors import NmtError, Option
+from nmt.text.faults import Fault, FaultKind
 from nmt.text.languages import is_code, same_language
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class Source:
     language: str | None = None
     target_language: str | None = None
     linked: frozenset[str] = frozenset()  # the fragments, as in #usage, that other files link to
-    warnings: list[tuple[int, str]] = field(default_factory=list)  # (line number, message)
+    faults: list[Fault] = field(default_factory=list)
     is_output: bool = False  # it is an earlier translation, to be updated
     line_numbers: Sequence[int] = ()  # in the user's file, if lines have been added or removed
 
@@ -39,11 +40,14 @@ class Source:
         line = bisect_right(self.line_starts, place)
         return self.line_numbers[line - 1] if self.line_numbers else line
 
-    def error(self, place: int, *message: str | Option) -> NmtError:
-        return NmtError(f"{self.name}, line {self.line(place)}: ", *message)
+    def where(self, place: int) -> str:
+        return f"{self.name}, line {self.line(place)}"
 
-    def warn(self, place: int, message: str) -> None:
-        self.warnings.append((self.line(place), message))
+    def error(self, place: int, *message: str | Option) -> NmtError:
+        return NmtError(f"{self.where(place)}: ", *message)
+
+    def warn(self, place: int, kind: FaultKind, detail: str = "") -> None:
+        self.faults.append(Fault(kind, detail, self.where(place)))
 
     def is_foreign(self, code: str) -> bool:
         """Return whether `code` names another language than the one that the model reads."""
@@ -51,15 +55,17 @@ class Source:
 
     def expect_source(self, place: int, declared: str) -> None:
         if self.is_foreign(declared):
-            self.warn(place, f"the file is in {declared}, but the model reads {self.language}")
+            self.warn(
+                place, FaultKind.OTHER_SOURCE, f"{declared}, but the model reads {self.language}"
+            )
 
     def expect_target(self, place: int, declared: str) -> None:
         target = self.target_language
         if target and is_code(declared) and not same_language(declared, target):
-            problem = f"the file is meant for {declared}, but the model writes {target}"
+            fault = Fault(FaultKind.OTHER_TARGET, f"{declared}, but the model writes {target}")
             if self.is_output:
-                raise self.error(place, f"{problem}. Check -o, -m and --to.")
-            self.warn(place, problem)
+                raise self.error(place, f"{fault.describe()}. Check -o, -m and --to.")
+            self.warn(place, fault.kind, fault.detail)
 
     def expect_language(self, place: int, declared: str) -> None:
         """For a file that holds one language."""

@@ -1,21 +1,37 @@
 """Read pairs from TSV and CSV files."""
 
-import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice
 from statistics import mode
+from typing import Any
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.columns import Row, find_header
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs
 from nmt.formats.corpora.table import SAMPLE_ROWS, NumberedRows, read_rows
+from nmt.system.lines import MAX_LINE_CHARACTERS
 
 log = logging.getLogger(__name__)
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
+
+def _own_csv_module() -> Any:
+    """The limit on a cell's length belongs to the module, so we raise it in a copy of our own."""
+    spec = find_spec("_csv")
+    assert spec is not None
+    assert spec.loader is not None
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_LINE_CHARACTERS)
+    return module
+
+
+csv = _own_csv_module()
 
 
 def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_csv: bool) -> Pairs:
@@ -101,11 +117,6 @@ def _csv_rows(lines: Iterable[str], delimiter: str, width: int, place: str) -> N
             yield start, row
             start = reader.line_num + 1
     except csv.Error as error:
-        if "field limit" in str(error):  # raising that limit would change it for the whole process
-            raise NmtError(
-                f"{place}, line {start}: a cell is over the limit of {csv.field_size_limit():,} "
-                "characters. Look for a quote that is never closed, or save the table as TSV."
-            ) from error
         raise NmtError(
             f"{place}, line {start}: a quote is out of place ({error}). {advice}"
         ) from error

@@ -14,6 +14,7 @@ from nmt.formats.markup.html_tokens import Token, attribute_values, tokens
 from nmt.spans.marked import FOOTNOTE, Role, Span, TextOrSpan
 from nmt.spans.protection import protect
 from nmt.system.encodings import HTML_DECLARATION
+from nmt.text.faults import FaultKind
 from nmt.text.languages import is_code, is_right_to_left
 from nmt.text.scripts import has_letters
 
@@ -173,9 +174,7 @@ class _Reader:
                 depth -= 1
             self._close(depth, token.start, token.end)
         elif token.kind == "unfinished":
-            self._warn(
-                token.start, "a tag or comment is never closed, so the rest is left as it is"
-            )
+            self._source.warn(self._offset + token.start, FaultKind.UNCLOSED_TAG)
         elif run and token.kind == "text":
             run.items.append((token.start, token.end, None))
             run.prose |= not run.controls and has_letters(self._text[token.start : token.end])
@@ -292,13 +291,7 @@ class _Reader:
     def _warn_if_text_is_lost(self, tag: Token, end: int) -> None:
         # In Markdown, the end tag may be in a later block.
         if self._source.format in (HTML, XHTML) and has_letters(self._text[tag.end : end]):
-            self._warn(
-                tag.start,
-                f"an element is never closed, so text after it is left as it is: <{tag.name}>",
-            )
-
-    def _warn(self, place: int, message: str) -> None:
-        self._source.warn(self._offset + place, message)
+            self._source.warn(self._offset + tag.start, FaultKind.UNCLOSED_ELEMENT, f"<{tag.name}>")
 
     def _add(self, run: _Run | None, start: int, end: int, role: Role, name: str = "") -> None:
         if run:

@@ -28,6 +28,7 @@ from nmt.formats.markup.markdown_inline import Inline, inline_facts
 from nmt.formats.markup.markdown_parser import markdown_parser
 from nmt.spans.marked import Marked
 from nmt.spans.protection import protect
+from nmt.text.faults import FaultKind
 
 _LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\][-+]?\s*+")  # a checkbox, or [!NOTE]
 _CALLOUT_TITLE = re.compile(r"\[![A-Za-z]++\][-+]? ++(.*\S) *+\n\s*+")
@@ -48,9 +49,7 @@ def _edits(source: Source, page: "_Page") -> Iterator[Edit]:
     for start, end in page.extensions.labels:
         yield Edit(start, end, [protect(source.text[start:end])], _without_quotes)
     for start, name in page.extensions.unknown:
-        source.warn(
-            start, f"a directive is not known to hold prose, so it is left as it is: {name}"
-        )
+        source.warn(start, FaultKind.UNKNOWN_DIRECTIVE, name)
     starts = [edit.start for edit in found]
     for start, end in page.extensions.titles:
         before = bisect_right(starts, start)

@@ -207,7 +207,7 @@ class Inline:
             )
 
     def _written(self, translation: Marked, start: int, end: int) -> str:
-        text = translation.with_terms_as_text()
+        text = translation.flatten_terms()
         text = replace(text, text=self._escaped(text.text))
         text = text.replaced(lambda s: s if s.markup else replace(s, text=self._escaped(s.text)))
         if not self.in_table and (opening := _OPENS_BLOCK.match(text.text)):

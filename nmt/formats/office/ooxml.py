@@ -14,7 +14,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse, with_attributes
 from nmt.formats.office import paragraphs
 from nmt.formats.office.package import Archive
-from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Style, Text, is_code_style
+from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Run, Style, is_code_style
 from nmt.spans.marked import Role
 from nmt.system.encodings import XML_DECLARATION
 from nmt.text.languages import is_right_to_left, script_of
@@ -112,7 +112,7 @@ class _Reader:
             element, run, last = atoms[index].element, atoms[index].run, index
             if run and element.name in ("t", *_CHARACTERS):
                 text = _CHARACTERS.get(element.name, "".join(element.texts()))
-                yield Text(text.replace("\n", " "), self._style(run))
+                yield Run(text.replace("\n", " "), self._style(run))
             elif atoms[index].field_mark == "begin":
                 field, last = self._field(atoms, index)
                 yield field

@@ -11,7 +11,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse
 from nmt.formats.office import paragraphs
 from nmt.formats.office.package import Archive
-from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Style, Text, is_code_style
+from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Run, Style, is_code_style
 from nmt.spans.marked import Role
 from nmt.system.encodings import XML_DECLARATION
 
@@ -56,10 +56,10 @@ class _Reader:
     def _items(self, parent: Element, style: Style) -> Iterator[Item]:
         for item in parent.content:
             if isinstance(item, str):
-                yield Text(re.sub(r"[ \t\n]+", " ", item), style)
+                yield Run(re.sub(r"[ \t\n]+", " ", item), style)
             elif item.name == "s":
                 count = item.attributes.get("text:c", "1")
-                yield Text(" " * min(int(count) if count.isdecimal() else 1, 999), style)
+                yield Run(" " * min(int(count) if count.isdecimal() else 1, 999), style)
             elif item.name == "span":
                 yield from self._items(item, self._style(style, item))
             elif item.tag.startswith(("<text:a ", "<text:meta ")) and item.content:

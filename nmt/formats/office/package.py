@@ -18,6 +18,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse
 from nmt.spans.marked import HOLE, Marked
 from nmt.system.encodings import DEFAULT_ENCODING, XML_DECLARATION
+from nmt.text.faults import Fault
 from nmt.text.normalisation import tidy
 
 MAX_PACKAGE_BYTES = 250_000_000  # packed, and unpacked; its XML has a document's limit
@@ -116,8 +117,8 @@ class Package:
         return [f'{self.archive.name}, at "{each}"' for each in words]
 
     @property
-    def warnings(self) -> list[tuple[str, str]]:
-        return [warning for part in self.parts.values() for warning in part.warnings]
+    def faults(self) -> list[Fault]:
+        return [fault for part in self.parts.values() for fault in part.faults]
 
     def translated(
         self, translations: Iterable[Marked], matches: Sequence[Sequence[Match]] = ()

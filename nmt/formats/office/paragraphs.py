@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
+from operator import itemgetter
 from xml.sax.saxutils import escape
 
 from nmt.formats.core.edits import Edit, Fact, spliced
@@ -21,7 +22,6 @@ _CODE_STYLE = re.compile(
     r"(?:html|inline|source|program|sample)?code(?:block|char|text|listing|sample|snippet|line"
     r"|span|inline|style|example|zchn)*|.*(?:verbatim|preformatted|sourcetext).*"
 )
-_TAG = re.compile(r"<(/?)([gx])(\d+)/?>")
 _WORD = re.compile(r"[^\W\d_]{3}")
 
 
@@ -38,7 +38,7 @@ class Style:
 
 
 @dataclass(frozen=True)
-class Text:
+class Run:
     text: str
     style: Style
 
@@ -64,7 +64,7 @@ class Enclosed:
     closing: str
 
 
-Item = Text | Kept | Enclosed
+Item = Run | Kept | Enclosed
 
 _NO_STYLE = Style(None, "", "")
 
@@ -79,8 +79,8 @@ def paragraph_edits(
 ) -> Iterator[Edit]:
     """`items` stand for `text[start:end]`. `encode` is applied to a run's text, once escaped."""
     paragraph = _Paragraph(text, encode)
-    marked = protect(*paragraph.pieces(items, 0))
-    inner = [edit for kept in paragraph.kept for edit in kept.inner]
+    marked = protect(*paragraph.pieces(items, paragraph.whole))
+    inner = paragraph.inner_edits
     if has_letters(marked.text):
         yield Edit(
             start, end, [marked, *(t for edit in inner for t in edit.texts)], paragraph.written
@@ -103,96 +103,112 @@ def facts(root: Element, ignored: Iterable[str]) -> Iterator[Fact]:
     return within(root, "")
 
 
+@dataclass
+class _Pair:
+    """What a pair of tags stands for: its own markup, if any, and the style inside."""
+
+    opening: str = ""
+    style: Style = _NO_STYLE
+    closing: str = ""
+
+
 class _Paragraph:
     """Tags are short and numbered, such as <g1> and <x2/>, so that `--json` can be read."""
 
     def __init__(self, text: str, encode: Callable[[str], str]) -> None:
         self._text, self._encode = text, encode
-        self.kept: list[Kept] = []
-        self._codes: list[Kept | Text] = []
-        # For each pair of tags, its own markup and the style inside; 0 is the paragraph itself.
-        self._pairs: list[tuple[str, Style, str]] = [("", _NO_STYLE, "")]
+        self.whole = _Pair()  # has the paragraph's usual style
+        # What each tag stands for, by the text of its span.
+        self._openings: dict[str, _Pair] = {}
+        self._closings: dict[str, _Pair] = {}
+        self._codes: dict[str, Kept | Run] = {}
 
-    def pieces(self, items: list[Item], pair: int) -> Iterator[TextOrSpan]:
+    @property
+    def inner_edits(self) -> list[Edit]:
+        return [e for code in self._codes.values() if isinstance(code, Kept) for e in code.inner]
+
+    def pieces(self, items: list[Item], pair: _Pair) -> Iterator[TextOrSpan]:
         """Yield what is inside a pair of tags, and note the style that needs no tag there."""
         items = list(_joined(items))
-        usual = _usual_style(items)
-        self._pairs[pair] = self._pairs[pair][0], usual, self._pairs[pair][2]
-        for style, group in groupby(zip(_styles(items, usual), items, strict=True), lambda p: p[0]):
+        pair.style = _usual_style(items)
+        styled = zip(_styles(items, pair.style), items, strict=True)
+        for style, group in groupby(styled, itemgetter(0)):
             inside = (piece for _, item in group for piece in self._item(item))
-            if style == usual:
-                yield from inside
-            else:
-                yield from _between_tags(self._new_pair("", style, ""), inside)
+            yield from inside if style == pair.style else self._tagged(_Pair(style=style), inside)
 
-    def _new_pair(self, opening: str, style: Style, closing: str) -> int:
-        self._pairs.append((opening, style, closing))
-        return len(self._pairs) - 1
+    def _tagged(self, pair: _Pair, inside: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
+        name = f"g{len(self._openings) + 1}"
+        self._openings[f"<{name}>"] = self._closings[f"</{name}>"] = pair
+        yield Span(f"<{name}>", Role.OPEN, name, markup=True)
+        yield from inside
+        yield Span(f"</{name}>", Role.CLOSE, name, markup=True)
 
     def _item(self, item: Item) -> Iterator[TextOrSpan]:
         if isinstance(item, Enclosed):
-            pair = self._new_pair(item.opening, _NO_STYLE, item.closing)
-            yield from _between_tags(pair, self.pieces(item.items, pair))
-        elif isinstance(item, Text) and not _is_kept(item):
+            pair = _Pair(item.opening, closing=item.closing)
+            yield from self._tagged(pair, self.pieces(item.items, pair))
+        elif isinstance(item, Run) and not _is_kept(item):
             yield item.text
         else:
             if isinstance(item, Kept):
-                self.kept.append(item)
                 role = item.role
             else:
                 role = Role.CLOSE if item.style.is_raised else Role.WORD
-            self._codes.append(item)
-            name = FOOTNOTE if role is Role.CLOSE else ""
-            yield Span(f"<x{len(self._codes)}/>", role, name, markup=True)
+            tag = f"<x{len(self._codes) + 1}/>"
+            self._codes[tag] = item
+            yield Span(tag, role, FOOTNOTE if role is Role.CLOSE else "", markup=True)
+
+    def _is_tag(self, piece: TextOrSpan) -> bool:
+        """A user may have typed <g1> too, but that is no markup."""
+        tables = self._openings, self._closings, self._codes
+        return isinstance(piece, Span) and piece.markup and any(piece.text in t for t in tables)
 
     def written(self, translation: Marked, *inner: Marked) -> str:
+        """`inner` has the translations of `inner_edits`."""
         supply = iter(inner)
-        codes = [self._code(code, supply) for code in self._codes]
-        parts, styles, result = _TAG.split(translation.render(escape)), [self._pairs[0][1]], []
-        for text, closes, kind, number in zip(*[iter([*parts, "", "", "0"])] * 4, strict=True):
-            result.append(self._run(text, styles[-1]))
-            opening, style, closing = self._pairs[int(number) if kind == "g" else 0]
-            if kind == "x":
-                result.append(codes[int(number) - 1])
-            elif closes:
-                result.append(closing)
-                styles.pop()
-            else:
-                result.append(opening)
-                styles.append(style)
+        codes = {tag: self._code(code, supply) for tag, code in self._codes.items()}
+        styles, result = [self.whole.style], []
+        for is_tag, group in groupby(translation.smallest_pieces(), self._is_tag):
+            texts = [piece if isinstance(piece, str) else piece.text for piece in group]
+            if not is_tag:
+                result.append(self._run("".join(texts), styles[-1]))
+                continue
+            for tag in texts:
+                if pair := self._openings.get(tag):
+                    result.append(pair.opening)
+                    styles.append(pair.style)
+                elif pair := self._closings.get(tag):
+                    result.append(pair.closing)
+                    styles.pop()
+                else:
+                    result.append(codes[tag])
         return "".join(result)
 
-    def _run(self, escaped: str, style: Style) -> str:
-        return escaped and style.opening + self._encode(escaped) + style.closing
+    def _run(self, text: str, style: Style) -> str:
+        return text and style.opening + self._encode(escape(text)) + style.closing
 
-    def _code(self, code: Kept | Text, translations: Iterator[Marked]) -> str:
-        if isinstance(code, Text):
-            return self._run(escape(code.text), code.style)
+    def _code(self, code: Kept | Run, translations: Iterator[Marked]) -> str:
+        if isinstance(code, Run):
+            return self._run(code.text, code.style)
         made = [
             (
-                replace(e, start=e.start - code.start, end=e.end - code.start),
-                [*islice(translations, len(e.texts))],
+                replace(edit, start=edit.start - code.start, end=edit.end - code.start),
+                [*islice(translations, len(edit.texts))],
             )
-            for e in code.inner
+            for edit in code.inner
         ]
         return code.before + spliced(self._text[code.start : code.end], made).text + code.after
 
 
-def _between_tags(pair: int, pieces: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
-    yield Span(f"<g{pair}>", Role.OPEN, f"g{pair}", markup=True)
-    yield from pieces
-    yield Span(f"</g{pair}>", Role.CLOSE, f"g{pair}", markup=True)
-
-
 def _joined(items: list[Item]) -> Iterator[Item]:
-    for style, group in groupby(items, lambda item: item.style if isinstance(item, Text) else None):
+    for style, group in groupby(items, lambda item: item.style if isinstance(item, Run) else None):
         if style is None:
             yield from group
-        elif text := "".join(item.text for item in group if isinstance(item, Text)):
-            yield Text(text, style)
+        elif text := "".join(item.text for item in group if isinstance(item, Run)):
+            yield Run(text, style)
 
 
-def _is_kept(item: Text) -> bool:
+def _is_kept(item: Run) -> bool:
     """Code, a form's blank to be filled in, and a mark such as an exponent stay as they are."""
     style, text = item.style, item.text
     is_blank = style.is_underlined and text.isspace() and len(text) > 2
@@ -201,7 +217,7 @@ def _is_kept(item: Text) -> bool:
 
 def _usual_style(items: list[Item]) -> Style:
     """Return the style of most stretches, and then of most letters."""
-    texts = [item for item in items if isinstance(item, Text)]
+    texts = [item for item in items if isinstance(item, Run)]
     prose = [item for item in texts if item.text.strip() and not _is_kept(item)] or texts
     stretches = Counter(style for style, _ in groupby(item.style for item in prose))
     letters = Counter[Style]()
@@ -216,7 +232,7 @@ def _usual_style(items: list[Item]) -> Style:
 def _styles(items: list[Item], usual: Style) -> list[Style]:
     """Return each item's style. A mark or a single space takes that of the text round it."""
     own = [
-        item.style if isinstance(item, Text) and item.text != " " and not _is_kept(item) else None
+        item.style if isinstance(item, Run) and item.text != " " and not _is_kept(item) else None
         for item in items
     ]
     styles, before = [], None

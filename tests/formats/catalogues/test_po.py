@@ -62,7 +62,7 @@ def test_msgfmt_accepts_the_result_even_once_it_is_approved(tmp_path, language, 
 def test_a_catalogue_for_another_language_is_flagged(tmp_path):
     path = tmp_path / "a.po"
     path.write_text(TEMPLATE.replace("Language: ", "Language: ru"), "utf-8")
-    assert "meant for ru" in read_document(path, "en", "de").source.warnings[0][1]
+    assert "meant for ru" in read_document(path, "en", "de").faults[0].describe()
 
 
 @pytest.mark.parametrize("text", ['\nmsgid "a\nmsgstr ""', '\nmsgid "a"', '\nmsgstr "a"'])

@@ -105,7 +105,7 @@ def test_a_hostile_model_changes_the_text_and_never_the_structure(name, signs, r
 def test_an_ordinary_model_sets_off_no_check(name):
     document = read_document(FIXTURES / name, "en", "de")
     translated(document, lambda text: " ".join(reversed(text.upper().split())))
-    assert not document.source.warnings
+    assert not document.faults
 
 
 @pytest.mark.parametrize(
@@ -129,8 +129,8 @@ def test_a_unit_that_its_writer_breaks_keeps_its_source_and_the_others_are_trans
     document.edits[index] = replace(edit, write=write)
     output = translated(document, lambda text: f"{text} ZEBRA")
     assert STRUCTURE[name](output) == STRUCTURE[name](translated(document, str))
-    lines = [line for line, _ in document.source.warnings]
-    assert lines[0] == document.source.line(edit.start)
+    lines = [fault.place for fault in document.source.faults]
+    assert lines[0] == document.source.where(edit.start)
     assert len(lines) <= 2  # the two speeches of a cue are undone together
     assert "ZEBRA" in output
 
