@@ -54,7 +54,7 @@ def either_library(request, monkeypatch):
     """Training's products by each library, whichever this processor would choose."""
     if request.param and not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         pytest.skip("not an x86 processor")
-    monkeypatch.setattr("nmt.training.step.onednn._is_amd_avx512", lambda: request.param)
+    monkeypatch.setattr("nmt.training.step.onednn.is_used", lambda: request.param)
 
 
 @pytest.fixture(scope="session", autouse=True)

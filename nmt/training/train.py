@@ -63,6 +63,7 @@ def train(
     The arguments are the options of `nmt train`; `time` may also be a number of seconds.
     The plan and warnings go to the logger "nmt". Raises `NmtError` for anything that the
     caller can put right, and `KeyboardInterrupt`, after saving, when a signal stops the run.
+    Signal handlers, the thread count and torch's random state are left as they were found.
     """
     clock = Clock()
     targets = [target_language] if isinstance(target_language, str) else [*(target_language or ())]

@@ -29,7 +29,7 @@ class Corpus:
     """Normalised pairs, spooled to a file because a pipe can be read only once."""
 
     def __init__(self, spool: IO[bytes]) -> None:
-        self._spool, self._tokenised = spool, TokenisedTargets()
+        self._spool, self._tokenised = spool, _TokenisedTargets()
         self._added_hashes, self._added_sizes = array("q"), array("i")
         self.dropped: Counter[str] = Counter()
         self.name, self.total = "", 0
@@ -87,9 +87,8 @@ class Corpus:
             relatives += counts[group] - 1
         # A sentence with a great many translations would take too much of the corpus with it.
         allowance = len(kept) // 5
-        order = np.random.default_rng(seed).permutation(np.flatnonzero(relatives < allowance))[
-            :wanted
-        ]
+        candidates = np.flatnonzero(relatives < allowance)
+        order = np.random.default_rng(seed).permutation(candidates)[:wanted]
         chosen = np.zeros(self.total, bool)
         chosen[kept[order[np.cumsum(relatives[order] + 1) <= allowance]]] = True
         dev = list(self._read(chosen))
@@ -160,26 +159,27 @@ def _hashes(pairs: Sequence[Pair], side: int) -> NDArray[np.int64]:
     return np.array([hash(pair[side]) for pair in pairs], np.int64)
 
 
-class TokenisedTargets:
+class _TokenisedTargets:
     """Counts targets that another toolkit has escaped or tokenised."""
 
     def __init__(self) -> None:
-        self.seen = 0
-        self.escaped: list[int] = [0, 0]  # the count, and the number of the first such pair
-        self.spaced: list[int] = [0, 0]
+        self._seen = 0
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, int] = {}  # the number of the first pair with each sign
 
     def add(self, target: str) -> None:
-        self.seen += 1
-        if _ESCAPE.search(target):
-            self.escaped = [self.escaped[0] + 1, self.escaped[1] or self.seen]
-        elif target.endswith(" ."):
-            self.spaced = [self.spaced[0] + 1, self.spaced[1] or self.seen]
+        self._seen += 1
+        if (is_escaped := _ESCAPE.search(target)) or target.endswith(" ."):
+            sign = "escape" if is_escaped else "space"
+            self._counts[sign] += 1
+            self._first.setdefault(sign, self._seen)
 
     def warn(self, name: str) -> None:
         # A stray space before a full stop is only a typing error, unless it is common.
-        signs = [self.escaped, self.spaced] if self.spaced[0] > self.seen / 20 else [self.escaped]
-        if count := sum(count for count, _ in signs):
-            first = min(first for count, first in signs if count)
+        if self._counts["space"] <= self._seen / 20:
+            del self._counts["space"]
+        if count := self._counts.total():
+            first = min(self._first[sign] for sign in self._counts)
             log.warning(
                 f"{name}: {count:,} of the targets, first in pair {first}, look escaped or already "
                 'tokenised, like "l &apos; eau .". The model will write the same way; for natural '

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from nmt.model.architecture import Architecture
 from nmt.training.plan.budget import Budget
+from nmt.training.plan.methods import Method
 from nmt.training.plan.settings import SHAPE_KEYS, Overrides, Plan, override_shape
 from nmt.training.plan.workload import Machine, Workload
 
@@ -30,17 +31,14 @@ REVERSE_SHARE = 0.35  # of the budget, that is spent before back-translating
 LONGEST_UNASKED = 8 * 3600  # seconds; `auto` does not choose a model that would take longer
 
 
-def default_adapter_budget(tokens: float, tokens_per_second: float) -> Budget:
-    """Return 2 epochs for 400,000 tokens, and up to 10 for fewer; but no more than 8 hours."""
+def default_budget(tokens: float, method: Method, tokens_per_second: float) -> Budget:
+    """Return 20 epochs for 400,000 tokens, or 2 with adapters; and more for a smaller corpus."""
+    if not method.uses_adapters:
+        return Budget("epochs", round(_clamp(20 * math.sqrt(4e5 / tokens), 3, 100)))
     epochs = round(_clamp(2 * math.sqrt(4e5 / tokens), 1, 10))
     if epochs * tokens / tokens_per_second > LONGEST_UNASKED:
         return Budget("seconds", LONGEST_UNASKED)
     return Budget("epochs", epochs)
-
-
-def default_budget(tokens: float) -> Budget:
-    """Return 20 epochs for 400,000 tokens; more for a smaller corpus, and fewer for a larger."""
-    return Budget("epochs", round(_clamp(20 * math.sqrt(4e5 / tokens), 3, 100)))
 
 
 def choose_shape(work: Workload, size: str) -> Workload:

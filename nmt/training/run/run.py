@@ -128,14 +128,13 @@ class TransformerRun(Run[WholeModel]):
     @torch.no_grad()
     def blended(self, share: float) -> WholeModel:
         path, weights = self.folder.base, self.model.state_dict()
+        damaged = NmtError(f"{path} is damaged. Delete it, and the run goes on without blending.")
         try:
             base = load_file(path, str(self.model.device))
-            if not all(tensor.isfinite().all() for tensor in base.values()):
-                raise ValueError("a weight is not finite")
-        except (SafetensorError, OSError, ValueError) as error:
-            raise NmtError(
-                f"{path} is damaged. Delete it, and the run goes on without blending."
-            ) from error
+        except (SafetensorError, OSError) as error:
+            raise damaged from error
+        if not all(tensor.isfinite().all() for tensor in base.values()):
+            raise damaged
         layers = {name: base[name].lerp(weights[name], share) for name in base}
         return WholeModel.holding(weights | layers, self.model.architecture)
 

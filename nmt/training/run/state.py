@@ -41,7 +41,7 @@ class Schedule:
     origin: float | None = None  # what had been spent at its first step, in the budget's unit
     validations: int = 0  # how many of the plan's validations have fallen due
     finished: bool = False
-    # The share of it after which the run back-translates, and the rate rises and falls again.
+    # The share of the budget after which the run back-translates; the rate then rises again.
     turn: float = 0.0
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,7 +16,6 @@ from nmt.training.plan.planner import (
     SMALLEST,
     choose_plan,
     choose_shape,
-    default_adapter_budget,
     default_budget,
     settle_settings,
 )
@@ -24,7 +24,7 @@ from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import BackTranslation, Best, DevHistory, RunState, Schedule, Speed
 from nmt.training.start.mono_text import Mono, affordable_mono, tokens_needed, usable_mono
-from nmt.training.start.origins import prepare_origin
+from nmt.training.start.origins import prepare_origin, require_room
 from nmt.training.start.run_text import RunText, read_corpus, report_text
 from nmt.training.start.speed import measure_speed, time_new_models
 from nmt.training.start.tokenising import write_datasets
@@ -37,8 +37,6 @@ def start_run(
     """Write the tokenizer and the text into the folder. Return what is to be saved first."""
     options = inputs.options
     if inputs.base and inputs.method.uses_adapters:
-        from nmt.training.start.pretrained import require_room  # which imports transformers
-
         require_room(inputs.base.config.architecture, device, folder.path)
     with (
         explained(f"write to {folder.run}", "Free some disk space."),
@@ -46,13 +44,11 @@ def start_run(
     ):
         # Estimate the work, which decides a new model's shape and how much --mono text is used.
         mono = usable_mono(loaded, directions, options)
+        estimate = partial(_estimate, inputs, directions)
         if not inputs.base:
-            first_guess = _estimate(inputs, directions, mono, machine)
-            machine = time_new_models(first_guess, options.size, device)
-        mono = affordable_mono(
-            mono, directions, _estimate(inputs, directions, mono, machine), options
-        )
-        work = _estimate(inputs, directions, mono, machine)
+            machine = time_new_models(estimate(mono, machine), options.size, device)
+        mono = affordable_mono(mono, directions, estimate(mono, machine), options)
+        work = estimate(mono, machine)
 
         # Learn a vocabulary or grow the base's, and tokenise.
         text = RunText(directions, mono)
@@ -71,9 +67,10 @@ def start_run(
     if inputs.base:
         work = measure_speed(work, lambda: model.to(device))
 
+    # Plan the run; and with --mono, what it falls back on.
     plan = choose_plan(work)
     if waiting:
-        pairs_alone = _without_mono(work, Mixture(mixture.parts[: len(directions)]), waiting)
+        pairs_alone = _work_on_pairs_alone(work, Mixture(mixture.parts[: len(directions)]), waiting)
         waiting = replace(waiting, plain_plan=choose_plan(pairs_alone))
     state = RunState(
         loaded.record,
@@ -100,20 +97,17 @@ def _estimate(
     means = [each.bytes_per_side / len(each) for each in directions]
     means += [sum(len(line.encode()) for line in lines) / len(lines) for lines in mono.values()]
     tokens = float(np.dot(sizes, means)) / BYTES_PER_TOKEN
-    base = inputs.base.config.architecture if inputs.base else None
-    budget = options.budget or default_budget(tokens)
-    if base and method.uses_adapters and not options.budget:
-        budget = default_adapter_budget(tokens, machine.usual_speed(base, method))
-    if mono and budget.unit == "epochs" and not options.budget:
-        needed = math.ceil(tokens_needed(directions, method) / tokens)
-        budget = Budget("epochs", max(budget.amount, needed))
-    work = Workload(
-        base or SMALLEST, sum(sizes), tokens, budget, machine, method, options.overrides
-    )
-    return work if base else choose_shape(work, options.size)
+    shape = inputs.base.config.architecture if inputs.base else SMALLEST
+    if not (budget := options.budget):
+        budget = default_budget(tokens, method, machine.usual_speed(shape, method))
+        if mono and budget.unit == "epochs":
+            needed = math.ceil(tokens_needed(directions, method) / tokens)
+            budget = Budget("epochs", max(budget.amount, needed))
+    work = Workload(shape, sum(sizes), tokens, budget, machine, method, options.overrides)
+    return work if inputs.base else choose_shape(work, options.size)
 
 
-def _without_mono(work: Workload, pairs: Mixture, waiting: BackTranslation) -> Workload:
+def _work_on_pairs_alone(work: Workload, pairs: Mixture, waiting: BackTranslation) -> Workload:
     """Return the work that is left if no back-translation is usable. An epoch keeps its length."""
     budget = work.budget
     if budget.unit == "epochs":

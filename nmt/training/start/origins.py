@@ -1,22 +1,25 @@
 """What a run starts from: random weights, one of our own kind of model, or a pretrained model."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, islice
+from pathlib import Path
 
 import torch
 
 from nmt.engines.engine import engine_for
 from nmt.engines.interface import Engine
-from nmt.errors import UsageError
+from nmt.errors import NmtError, UsageError
 from nmt.formats.corpora.pairs import Pair
 from nmt.model.architecture import Architecture
 from nmt.store.config import Decoding, Direction, ModelConfig
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.folder import ModelFolder
 from nmt.store.tokenizer_files import write_tokenizer
+from nmt.system.devices import memory_of
 from nmt.text.languages import closest_language, same_language
 from nmt.tokenization.joint import JointTokenizer, learn_vocabulary
 from nmt.tokenization.tags import tag_languages
@@ -35,6 +38,7 @@ from nmt.training.step.trainable import Trainable, WholeModel
 log = logging.getLogger(__name__)
 
 _SAMPLE_BYTES_PER_PIECE = 500  # on each side, for learning the vocabulary
+_OVERHEAD = 2e9  # bytes: the libraries, the corpus and the activations
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,26 @@ class Origin:
     base: ModelConfig | None = None  # what the folder's config is for as long as the base is kept
     engine: Engine | None = None  # for the base, if it already has the run's first direction
     engine_from_english: Engine | None = None  # into the corpus's source language
+
+
+def require_room(architecture: Architecture, device: torch.device, output: Path) -> None:
+    """Refuse a model that this machine cannot fine-tune, before anything is downloaded or read."""
+    weights = 4 * architecture.parameters
+    # For a while there are two copies: the frozen one, and the best so far, to be scored.
+    needed = 2 * weights + _OVERHEAD
+    for place in dict.fromkeys([device, torch.device("cpu")]):
+        if needed > (present := memory_of(place)):
+            raise NmtError(
+                f"Fine-tuning this model of {architecture.parameters:,} parameters needs about "
+                f"{needed / 1e9:,.1f} GB of memory, and the {place.type} here has "
+                f"{present / 1e9:,.1f} GB. Choose a smaller model, or a larger machine."
+            )
+    # The frozen copy, the folder's model, and its replacement while that is being written.
+    if 3 * weights > (free := shutil.disk_usage(output).free):
+        raise NmtError(
+            f"Fine-tuning this model needs {3 * weights / 1e9:,.1f} GB in {output}, and "
+            f"{free / 1e9:,.1f} GB are free. Free some space, or choose another -o."
+        )
 
 
 def prepare_origin(

@@ -1,4 +1,4 @@
-"""Make a pretrained model ready for fine-tuning: check that it fits, and grow its vocabulary."""
+"""Give a pretrained model, which is to be fine-tuned, the letters and languages that it lacks."""
 
 import shutil
 import unicodedata
@@ -11,14 +11,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from nmt.errors import NmtError, UsageError
+from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import Pair
-from nmt.model.architecture import Architecture
 from nmt.store.config import WEIGHTS
 from nmt.store.families.pretrained.folder import PretrainedFolder, small_files
 from nmt.store.families.pretrained.model import OUTPUT, embeddings_name, stored_weights
 from nmt.store.weights import write_tensors
-from nmt.system.devices import memory_of
 from nmt.system.files import write_whole
 from nmt.text.languages import is_code
 from nmt.tokenization.pretrained import PretrainedTokenizer, Prompt
@@ -26,7 +24,6 @@ from nmt.tokenization.tokenizer import PLACEHOLDERS, lost_in_normalisation
 from nmt.training.run import messages
 
 _PAIRS_PER_OCCURRENCE = 2000  # a rarer letter could not be learned, and is safer copied
-_OVERHEAD = 2e9  # bytes: the libraries, the corpus and the activations
 
 
 @dataclass(frozen=True)
@@ -35,26 +32,6 @@ class GrownBase:
     # For the id of each new piece, the ids and weights of the pieces whose rows it starts from.
     new_rows: dict[int, dict[int, float]]
     has_new_language: bool  # in that direction
-
-
-def require_room(architecture: Architecture, device: torch.device, output: Path) -> None:
-    """Refuse a model that this machine cannot fine-tune, before anything is downloaded or read."""
-    weights = 4 * architecture.parameters
-    # For a while there are two copies: the frozen one, and the best so far, to be scored.
-    needed = 2 * weights + _OVERHEAD
-    for place in dict.fromkeys([device, torch.device("cpu")]):
-        if needed > (present := memory_of(place)):
-            raise NmtError(
-                f"Fine-tuning this model of {architecture.parameters:,} parameters needs about "
-                f"{needed / 1e9:,.1f} GB of memory, and the {place.type} here has "
-                f"{present / 1e9:,.1f} GB. Choose a smaller model, or a larger machine."
-            )
-    # The frozen copy, the folder's model, and its replacement while that is being written.
-    if 3 * weights > (free := shutil.disk_usage(output).free):
-        raise NmtError(
-            f"Fine-tuning this model needs {3 * weights / 1e9:,.1f} GB in {output}, and "
-            f"{free / 1e9:,.1f} GB are free. Free some space, or choose another -o."
-        )
 
 
 def write_grown_base(

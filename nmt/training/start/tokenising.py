@@ -24,8 +24,9 @@ from nmt.training.start.run_text import RunText
 def write_datasets(
     inputs: TrainingInputs, folder: RunFolder, origin: Origin, text: RunText, work: Workload
 ) -> tuple[ModelConfig, list[int], float]:
-    """Return the config, with decoding that suits the corpus; each direction's number of pairs;
-    and the number of general sentences that were added for each pair.
+    """Return the config with decoding that suits the corpus, and what was written.
+
+    That is each direction's number of pairs, and the general sentences added for each pair.
     """
     config = origin.config
     _require_distinct_targets(folder, config)

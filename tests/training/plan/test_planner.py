@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from nmt.errors import UsageError
 from nmt.training.plan.budget import Budget, Clock, duration, parse_duration
+from nmt.training.plan.methods import FROM_SCRATCH
 from nmt.training.plan.planner import SMALLEST, choose_plan, choose_shape, default_budget
 from nmt.training.plan.settings import Plan, parse_overrides
 from nmt.training.plan.workload import Machine, Workload
@@ -58,7 +59,8 @@ def test_a_smaller_corpus_gets_fewer_pieces_more_epochs_and_more_dropout():
     )
     assert small.vocabulary < large.vocabulary
     assert often.dropout > once.dropout
-    assert default_budget(1e4).amount > default_budget(1e8).amount
+    many, few = (default_budget(tokens, FROM_SCRATCH, 1e4) for tokens in (1e4, 1e8))
+    assert many.amount > few.amount
 
 
 @pytest.mark.parametrize(

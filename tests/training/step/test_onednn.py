@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from nmt.training.step.onednn import padded, product
+from nmt.training.step.onednn import is_used, padded, product
 
 
 @pytest.mark.parametrize("rows", [1, 63, 64])
@@ -15,8 +15,10 @@ def test_a_product_equals_torchs(rows):
 
 
 def test_without_the_private_operator_the_public_one_does_the_work(monkeypatch):
-    monkeypatch.setattr("nmt.training.step.onednn._is_amd_avx512", lambda: True)
-    monkeypatch.setattr("nmt.training.step.onednn._is_available", lambda: False)
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"cpu_name": "AMD EPYC"})
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr("nmt.training.step.onednn.is_used", is_used.__wrapped__)  # not cached
+    monkeypatch.setattr("nmt.training.step.onednn.has_operators", lambda *_: False)
     monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
     x, weight = torch.randn(7, 24), torch.randn(24, 40)
     assert_close(product(x, weight), x @ weight)
