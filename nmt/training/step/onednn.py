@@ -1,8 +1,8 @@
 """Matrix products for adapters and for the loss, through oneDNN on AMD's AVX-512.
 
 It is meant to make up for torch's default, MKL, leaving AVX-512 unused there. No gain is on
-record: `benchmarks/kernels.py` measures it on such a processor. oneDNN compiles and keeps a kernel
-for each shape, so the sizes that vary from batch to batch are padded to a few.
+record: `benchmarks/training_kernels.py` measures it on such a processor. oneDNN compiles and keeps
+a kernel for each shape, so the sizes that vary from batch to batch are padded to a few.
 """
 
 from functools import cache
