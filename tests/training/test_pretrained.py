@@ -138,6 +138,10 @@ def test_rare_letters_and_signs_that_are_only_copied_are_not_learned():
     assert set(characters_to_learn(pairs)) == {*"a¿Öb"}
 
 
+def test_equally_common_letters_come_in_the_same_order_in_every_process():
+    assert characters_to_learn([("zyxwvu", "tsrqpo"), ("z", "z")]) == [*"zopqrstuvwxy"]
+
+
 def test_a_multilingual_base_makes_its_own_general_text(pretrained, files, tmp_path, monkeypatch):
     calls = []
 

@@ -92,7 +92,8 @@ def characters_to_learn(pairs: Iterable[Pair]) -> list[str]:
     total = 0
     for source, target in pairs:
         left, right = set(source), set(target)
-        counts.update(left | right)
+        # Ties keep this order. A set's own differs between processes, and so would the weights.
+        counts.update(sorted(left | right))
         on_one_side.update(left ^ right)
         total += 1
     return [
