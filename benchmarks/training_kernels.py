@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 from pathlib import Path
+from statistics import median
 from unittest.mock import patch
 
 from common import TASKS, machine, run_nmt
@@ -13,7 +14,8 @@ from nmt.pictures.curves import read_log
 from nmt.training.step import onednn
 from nmt.training.step.native.choice import KERNELS_VARIABLE, usable_kernels
 
-STEPS = 60
+STEPS = {"tiny": 300, "small": 100}
+FINE_TUNING_STEPS = 60
 OPTIONS = "--device=cpu", "--quiet", "--set=validations=1", "--set=dev_sentences=1"
 
 
@@ -23,12 +25,14 @@ def tokens_per_second(data: Path, size: str, kernels: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
         corpus = "--src", src, "--tgt", tgt
-        run_nmt("train", *corpus, "-o", model, f"--size={size}", f"--steps={STEPS}", *OPTIONS)
+        run_nmt("train", *corpus, "-o", model, f"--size={size}", f"--steps={STEPS[size]}", *OPTIONS)
         return logged_speed(model)
 
 
 def logged_speed(model: Path) -> float:
-    return [entry["tokens_per_second"] for entry in read_log(model) if "loss" in entry][-1]
+    """Leave out the first rate, which includes warming up."""
+    rates = [entry["tokens_per_second"] for entry in read_log(model) if "loss" in entry]
+    return median(rates[1:] or rates)
 
 
 def fine_tuning_speed(data: Path, base: str, through_onednn: bool) -> float:
@@ -41,7 +45,13 @@ def fine_tuning_speed(data: Path, base: str, through_onednn: bool) -> float:
     ):
         model = Path(folder, "model")
         nmt.train(
-            src=src, tgt=tgt, model=base, output=model, steps=STEPS, set=settings, device="cpu"
+            src=src,
+            tgt=tgt,
+            model=base,
+            output=model,
+            steps=FINE_TUNING_STEPS,
+            set=settings,
+            device="cpu",
         )
         return logged_speed(model)
 
@@ -64,7 +74,7 @@ def main() -> None:
     arguments = parser.parse_args()
     data, contestants = arguments.data, ["torch", *usable_kernels()]
     print(machine())
-    for size in "tiny", "small":
+    for size in STEPS:
         speeds = {name: tokens_per_second(data, size, name) for name in contestants}
         for name, speed in speeds.items():
             ratio = speed / speeds["torch"]
