@@ -49,12 +49,22 @@ class FaultKind(StrEnum):
     UNKNOWN_PLURALS = "the language's plural forms are unknown, so {}"
     TWO_PLURALS_ONLY = "`_plural` keys give two forms. Use `_one` and `_other`"
     TARGET_HAS_TEXT = "a target that needs translation has text, so it is kept"
+    LEFT_AS_IT_IS = "left as it is, since {}"
+    CHECK_BY_HAND = "check this by hand, since {}"
     WOULD_DAMAGE = "the translation would have damaged the file, so the source text is kept"
 
     # Met while updating.
     OTHER_KIND = "the source has another kind of value here, so this is kept"
     OTHER_PLACEHOLDERS = "the source has other placeholders, so it may have changed. This is kept"
     OTHER_LENGTH = "the source's list has another length. Check that each item is in its place"
+    DISAGREES = "kept, but it may be stale, since it disagrees with its source in"
+    STILL_DOUBTFUL = "kept, but it may be stale. If it is right, delete its `doubtful` line in"
+    LIST_UNMATCHED = "the list cannot be matched to the source's, so it is kept. Make the two alike"
+    LIST_ORDER = "kept, but it seems to translate another item of the source's list"
+    EDIT_REPLACED = "the source has changed, so this takes the place of a person's wording"
+    UNMATCHED = "kept as it is, and may be stale, since {}"
+    MISSING = "a translation is missing"
+    STALE = "the source has changed since this was translated"
 
 
 class Fault(NamedTuple):

@@ -214,4 +214,11 @@ def _place(text: str, group: Node, key: str) -> tuple[int, int, str, str, str]:
     return nodes[-1].end, nodes[-1].end, f",\n{indent}", "", indent
 
 
-XCSTRINGS = Format("xcstrings", "xcstrings", read, Holds.BOTH_LANGUAGES, languages=_languages)
+XCSTRINGS = Format(
+    "xcstrings",
+    "xcstrings",
+    read,
+    Holds.BOTH_LANGUAGES,
+    languages=_languages,
+    has_many_languages=True,
+)

@@ -11,6 +11,7 @@ import yaml
 
 from nmt.formats.catalogues import keyed
 from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms
+from nmt.formats.catalogues.yaml_anchors import rename_clashing_anchors
 from nmt.formats.core.format import IF_TEXT, Format, Holds
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
@@ -160,4 +161,11 @@ def _in_style(written: str, text: str) -> str:
     return f"{header}\n{textwrap.indent(text, indent)}"
 
 
-YAML = Format("yaml", "yaml yml", read, Holds.ONE_LANGUAGE, may_hold_settings=True)
+YAML = Format(
+    "yaml",
+    "yaml yml",
+    read,
+    Holds.ONE_LANGUAGE,
+    may_hold_settings=True,
+    avoid_clashes=rename_clashing_anchors,
+)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from nmt.errors import Option
 
 if TYPE_CHECKING:
+    from nmt.formats.core.edits import Edit
     from nmt.formats.core.reading import Reading
     from nmt.formats.core.source import Source
 
@@ -38,8 +39,12 @@ class Format:
     # For a file of both languages: those that it states. A corpus asks this of many files, and
     # reads the units of few.
     languages: "Callable[[Source], Iterable[Languages]]" = lambda _: [(None, None)]
+    has_many_languages: bool = False  # so each needs a record of its own
     # For a file of one language: the other files whose keys count as its own.
     shares_keys_with: Callable[[Path], Iterable[Path]] = lambda _: ()
+
+    # Given a source and its output: the edits that make the source's nodes safe to copy into that.
+    avoid_clashes: "Callable[[Source, Source], Iterable[Edit]]" = lambda *_: ()
 
     declaration: str = ""  # how a file names its encoding: a pattern from `system/encodings.py`
     allows_byte_order_mark: bool = True

@@ -78,13 +78,12 @@ def paragraph_edits(
     text: str, start: int, end: int, items: list[Item], encode: Callable[[str], str] = str
 ) -> Iterator[Edit]:
     """`items` stand for `text[start:end]`. `encode` is applied to a run's text, once escaped."""
-    paragraph = _Paragraph(text, encode)
+    paragraph = Paragraph(text, encode)
     marked = protect(*paragraph.pieces(items, paragraph.whole))
     inner = paragraph.inner_edits
     if has_letters(marked.text):
-        yield Edit(
-            start, end, [marked, *(t for edit in inner for t in edit.texts)], paragraph.written
-        )
+        texts = [marked, *(text for edit in inner for text in edit.texts)]
+        yield ParagraphEdit(start, end, texts, paragraph.written, paragraph=paragraph)
     else:
         yield from inner
 
@@ -104,7 +103,7 @@ def facts(root: Element, ignored: Iterable[str]) -> Iterator[Fact]:
 
 
 @dataclass
-class _Pair:
+class Pair:
     """What a pair of tags stands for: its own markup, if any, and the style inside."""
 
     opening: str = ""
@@ -112,40 +111,40 @@ class _Pair:
     closing: str = ""
 
 
-class _Paragraph:
+class Paragraph:
     """Tags are short and numbered, such as <g1> and <x2/>, so that `--json` can be read."""
 
     def __init__(self, text: str, encode: Callable[[str], str]) -> None:
         self._text, self._encode = text, encode
-        self.whole = _Pair()  # has the paragraph's usual style
+        self.whole = Pair()  # has the paragraph's usual style
         # What each tag stands for, by the text of its span.
-        self._openings: dict[str, _Pair] = {}
-        self._closings: dict[str, _Pair] = {}
-        self._codes: dict[str, Kept | Run] = {}
+        self.openings: dict[str, Pair] = {}
+        self.closings: dict[str, Pair] = {}
+        self.codes: dict[str, Kept | Run] = {}
 
     @property
     def inner_edits(self) -> list[Edit]:
-        return [e for code in self._codes.values() if isinstance(code, Kept) for e in code.inner]
+        return [e for code in self.codes.values() if isinstance(code, Kept) for e in code.inner]
 
-    def pieces(self, items: list[Item], pair: _Pair) -> Iterator[TextOrSpan]:
+    def pieces(self, items: list[Item], pair: Pair) -> Iterator[TextOrSpan]:
         """Yield what is inside a pair of tags, and note the style that needs no tag there."""
         items = list(_joined(items))
         pair.style = _usual_style(items)
         styled = zip(_styles(items, pair.style), items, strict=True)
         for style, group in groupby(styled, itemgetter(0)):
             inside = (piece for _, item in group for piece in self._item(item))
-            yield from inside if style == pair.style else self._tagged(_Pair(style=style), inside)
+            yield from inside if style == pair.style else self._tagged(Pair(style=style), inside)
 
-    def _tagged(self, pair: _Pair, inside: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
-        name = f"g{len(self._openings) + 1}"
-        self._openings[f"<{name}>"] = self._closings[f"</{name}>"] = pair
+    def _tagged(self, pair: Pair, inside: Iterable[TextOrSpan]) -> Iterator[TextOrSpan]:
+        name = f"g{len(self.openings) + 1}"
+        self.openings[f"<{name}>"] = self.closings[f"</{name}>"] = pair
         yield Span(f"<{name}>", Role.OPEN, name, markup=True)
         yield from inside
         yield Span(f"</{name}>", Role.CLOSE, name, markup=True)
 
     def _item(self, item: Item) -> Iterator[TextOrSpan]:
         if isinstance(item, Enclosed):
-            pair = _Pair(item.opening, closing=item.closing)
+            pair = Pair(item.opening, closing=item.closing)
             yield from self._tagged(pair, self.pieces(item.items, pair))
         elif isinstance(item, Run) and not _is_kept(item):
             yield item.text
@@ -154,30 +153,30 @@ class _Paragraph:
                 role = item.role
             else:
                 role = Role.CLOSE if item.style.is_raised else Role.WORD
-            tag = f"<x{len(self._codes) + 1}/>"
-            self._codes[tag] = item
+            tag = f"<x{len(self.codes) + 1}/>"
+            self.codes[tag] = item
             yield Span(tag, role, FOOTNOTE if role is Role.CLOSE else "", markup=True)
 
-    def _is_tag(self, piece: TextOrSpan) -> bool:
+    def is_tag(self, piece: TextOrSpan) -> bool:
         """A user may have typed <g1> too, but that is no markup."""
-        tables = self._openings, self._closings, self._codes
+        tables = self.openings, self.closings, self.codes
         return isinstance(piece, Span) and piece.markup and any(piece.text in t for t in tables)
 
     def written(self, translation: Marked, *inner: Marked) -> str:
         """`inner` has the translations of `inner_edits`."""
         supply = iter(inner)
-        codes = {tag: self._code(code, supply) for tag, code in self._codes.items()}
+        codes = {tag: self._code(code, supply) for tag, code in self.codes.items()}
         styles, result = [self.whole.style], []
-        for is_tag, group in groupby(translation.smallest_pieces(), self._is_tag):
+        for is_tag, group in groupby(translation.smallest_pieces(), self.is_tag):
             texts = [piece if isinstance(piece, str) else piece.text for piece in group]
             if not is_tag:
                 result.append(self._run("".join(texts), styles[-1]))
                 continue
             for tag in texts:
-                if pair := self._openings.get(tag):
+                if pair := self.openings.get(tag):
                     result.append(pair.opening)
                     styles.append(pair.style)
-                elif pair := self._closings.get(tag):
+                elif pair := self.closings.get(tag):
                     result.append(pair.closing)
                     styles.pop()
                 else:
@@ -198,6 +197,13 @@ class _Paragraph:
             for edit in code.inner
         ]
         return code.before + spliced(self._text[code.start : code.end], made).text + code.after
+
+
+@dataclass(frozen=True)
+class ParagraphEdit(Edit):
+    """`carrying.py` needs to know what the tags of a paragraph stand for."""
+
+    paragraph: Paragraph = field(kw_only=True)
 
 
 def _joined(items: list[Item]) -> Iterator[Item]:
