@@ -14,6 +14,7 @@ import typer
 
 import nmt
 from nmt.commands.console import log, show_messages
+from nmt.commands.options import StrictCommand
 from nmt.errors import WRITABLE, Interrupted, NmtError, UsageError
 
 _SIGPIPE = 13
@@ -78,7 +79,7 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
         summary = command.__doc__.partition("\n")[0]
         # "\b" keeps a paragraph's lines as they are.
         examples = "\n  ".join(["\b\nExamples:", *module.EXAMPLES])
-        app.command(short_help=summary, epilog=examples)(_reporting(command))
+        app.command(cls=StrictCommand, short_help=summary, epilog=examples)(_reporting(command))
     return app
 
 

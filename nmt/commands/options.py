@@ -1,11 +1,30 @@
 """Options that mean the same in every command."""
 
+from copy import copy
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
+from typer.core import TyperCommand, TyperOption
 
 from nmt.system.encodings import DEFAULT_ENCODING
+
+
+class StrictCommand(TyperCommand):
+    """Refuses two values for an option that takes one. Typer would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = (each for each in self.params if isinstance(each, TyperOption))
+        single = [copy(each) for each in options if not (each.multiple or each.is_flag)]
+        parser = self.make_parser(ctx)
+        for option in single:
+            option.multiple = True  # so that this parser collects all its values
+            option.add_to_parser(parser, ctx)
+        given = parser.parse_args(list(args))[0]
+        for option in single:
+            if len({*given.get(str(option.name), ())}) > 1:  # not shown, since one may be a key
+                ctx.fail(f"{'/'.join(option.opts)} takes one value, but is given several.")
+        return super().parse_args(ctx, args)
 
 
 def file_option(*names: str, help: str, metavar: str = "FILE") -> object:

@@ -1,5 +1,7 @@
 """Find a glossary's terms in a source, and check for them in its translation."""
 
+import hashlib
+import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,10 +49,13 @@ class _Node:
 
 class Glossary:
     def __init__(self, entries: Iterable[tuple[str, str]], language: str | None = None) -> None:
-        """`language` is the source's."""
+        """`language` is the source's. `digest` depends on the entries alone."""
         self._root, self._language = _Node(), language and base_language(language)
-        for source, target in entries:
-            node, tokens = self._root, _tokens(source)
+        # Sorted, so that the order of the rows matters only where a term is given twice.
+        terms = sorted({_tokens(source): target for source, target in entries}.items())
+        self.digest = hashlib.sha256(json.dumps(terms).encode()).hexdigest()
+        for tokens, target in terms:
+            node = self._root
             for token in tokens:
                 node = node.following.setdefault(noun_key(token.lower(), self._language), _Node())
             node.targets[tokens] = target

@@ -5,6 +5,7 @@ from scripted import rewritten, scripted
 from support import cli, write
 
 from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
 
 
@@ -110,3 +111,11 @@ def test_a_memory_may_not_lose_markup_and_is_flagged_if_it_changes_a_placeholder
     )
     assert page == "<p><b>Rein</b> da.<p>GO <i>OUT</i>."
     assert "placeholders" in scripted(memory=memory).translate_in_detail(["Hi {a}."])[0].warnings[0]
+
+
+def test_the_digest_changes_only_with_the_entries_that_count():
+    gate, door, other_gate = ("gate", "Tor"), ("door", "Tür"), ("gate", "Pforte")
+    digest = Glossary([gate, door]).digest
+    assert Glossary([door, gate]).digest == Glossary([other_gate, door, gate]).digest == digest
+    for entries in [gate], [gate, door, other_gate], [("Gate", "Tor"), door]:
+        assert Glossary(entries).digest != digest

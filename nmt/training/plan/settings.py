@@ -98,13 +98,15 @@ def parse_overrides(settings: Mapping[str, object] | Iterable[str] | None) -> Ov
     """Check `KEY=VALUE` strings, or a mapping, against the keys, types and ranges above."""
     if isinstance(settings, Mapping):
         settings = [f"{key}={value}" for key, value in settings.items()]
-    overrides = {}
+    overrides: Overrides = {}
     for setting in [settings] if isinstance(settings, str) else settings or []:
         key, _, text = (part.strip() for part in setting.partition("="))
         key = key.replace("-", "_")
         if key not in _LIMITS:
             raise UsageError(f"--set {setting}: unknown key. The keys are {', '.join(_LIMITS)}.")
-        overrides[key] = _parse_value(key, text)
+        value = _parse_value(key, text)
+        if overrides.setdefault(key, value) != value:
+            raise UsageError(f"--set {key} takes one value, but is given several.")
     return overrides
 
 
