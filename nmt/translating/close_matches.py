@@ -16,7 +16,8 @@ LEAST_PERCENT, MOST_MATCHES = 75, 3
 
 _WORD = regex.compile(WORD)
 _MOST_POSTINGS = 40_000  # read for one sentence, which bounds its time
-_MOST_COMPARED = 1000
+_MOST_COMPARED, _SHORTLIST = 1000, 20
+_LEAST_WITH_NAMES = 50  # percent
 
 
 class SentenceIndex:
@@ -41,14 +42,28 @@ class SentenceIndex:
         self._features, self._owners = features[order], owners[order]
 
     def closest(self, query: str) -> list[tuple[str, int]]:
-        """Return the best sentences with their percentages: the share of letters in common."""
+        """Return the best sentences with their percentages: the share of letters in common.
+
+        One that differs only in names or in case is close even if it is short, and so shares few.
+        """
         candidates = self._sentences
         if len(candidates) > _MOST_COMPARED:
             candidates = [candidates[index] for index in self._candidates(query)]
-        found = process.extract(
-            query, candidates, scorer=fuzz.ratio, limit=MOST_MATCHES, score_cutoff=LEAST_PERCENT
+        likeliest = process.extract(
+            query,
+            candidates,
+            scorer=fuzz.ratio,
+            processor=str.lower,
+            limit=_SHORTLIST,
+            score_cutoff=_LEAST_WITH_NAMES,
         )
-        return [(sentence, int(score)) for sentence, score, _ in found]
+        scored = [(sentence, int(fuzz.ratio(query, sentence))) for sentence, _, _ in likeliest]
+        close = [
+            (sentence, percent)
+            for sentence, percent in scored
+            if percent >= LEAST_PERCENT or _differs_only_in_names(query, sentence)
+        ]
+        return sorted(close, key=lambda match: -match[1])[:MOST_MATCHES]
 
     def _candidates(self, query: str) -> list[int]:
         words = [self._ids.get(word, -1) for word in _WORD.findall(query.lower())]
@@ -65,6 +80,14 @@ class SentenceIndex:
         if len(owners) > _MOST_COMPARED:
             owners = owners[scores.argpartition(_MOST_COMPARED)[:_MOST_COMPARED]]
         return owners.tolist()
+
+
+def _differs_only_in_names(one: str, other: str) -> bool:
+    """Return whether the two share a word, and all that they do not share have a capital."""
+    sides = _WORD.findall(one), _WORD.findall(other)
+    shared = {word.lower() for word in sides[0]} & {word.lower() for word in sides[1]}
+    others = [word for side in sides for word in side if word.lower() not in shared]
+    return bool(shared) and all(word[0].isupper() for word in others)
 
 
 def _features(words: NDArray[np.int64]) -> NDArray[np.int64]:

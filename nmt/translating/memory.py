@@ -1,7 +1,7 @@
 """The user's translation memory, whose exact and near matches are used in place of the model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -44,24 +44,16 @@ class TranslationMemory:
                 self._targets[source] = target
         self._targets = dict(_remove_access_keys(self._targets.items())) | self._targets
         self._sources_by_shape = {_shape(protect(source)): source for source in self._targets}
-        shapes = self._sources_by_shape.items()
-        self._near = NearMatches(
-            {text: self._targets[source] for (text, _), source in shapes}, languages
-        )
+        self._near = NearMatches((text for text, _ in self._sources_by_shape), languages)
 
-    def recall(self, text: Marked, is_common: Callable[[str], bool]) -> SentencePair | None:
-        """Return the stored translation of `text`, or None if there is no usable one.
-
-        `is_common` says whether a word in lower case is an everyday word, and so no name.
-        """
+    def recall(self, text: Marked, _unused: object = None) -> SentencePair | None:
+        """Return the stored translation of `text`, or None if there is no usable one."""
         source, shape = _key(text.render()), _shape(text)
         if source and source in self._targets:
             return _use_exact_match(text, source, self._targets[source])
         if text.spans and (source := self._sources_by_shape.get(shape, "")):
             return _substitute_spans(text, protect(source), protect(self._targets[source]))
-        for outline, carry_over in (
-            self._near.adapted(shape[0], is_common) if has_letters(text.text) else ()
-        ):
+        for outline, carry_over in self._near.adapted(shape[0]) if has_letters(text.text) else ():
             if not (source := self._sources_by_shape.get((outline, shape[1]), "")):
                 continue
             found = _substitute_spans(text, protect(source), protect(self._targets[source]))

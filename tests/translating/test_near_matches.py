@@ -35,13 +35,16 @@ def remembering(tmp_path, pairs, to="de"):
     ("line", "expected"),
     [
         ("Tom has 14 dogs.", "Tom hat 14 Hunde."),
-        ("Anna Maria has 7 dogs!", "Anna Maria hat 7 Hunde!"),
+        ("Tom has 7 dogs!", "Tom hat 7 Hunde!"),
+        ("Anna Maria has 7 dogs!", None),
         ("Move 5 files to 9 folders:", "In 9 Ordner 5 Dateien verschieben:"),
         ("It weighs 2.25 kg.", "Es wiegt 2,25 kg."),
-        ("I live in Oslo", "Ich wohne in Oslo"),
-        ("Delete {n} files…", "{n} Dateien löschen…"),
+        ("I live in Oslo", None),
+        ("Delete {n} files?!", "{n} Dateien löschen?!"),
+        ("Delete {n} files…", None),
         ("SEE YOU ON MONDAY.", "BIS MONTAG."),
-        ("Please Open The Red Gate Now.", "Bitte öffne jetzt das rote Tor."),
+        ("Please Open The Red Gate Now.", None),
+        ("IT WEIGHS 1.5 KG.", None),
         ("Tom has 1 dogs.", None),
         ("She has 3 dogs.", None),
         ("Gate has 3 dogs.", None),
@@ -67,6 +70,7 @@ def test_a_difference_is_carried_over_only_where_that_is_safe(tmp_path, line, ex
         ("es", "Hay 2 perros.", "There are 3 dogs?", "¿Hay 3 perros?"),
         ("fr", "Il y a 2 chiens.", "there are 3 dogs!", "il y a 3 chiens\xa0!"),
         ("zh", "有2只狗。", "There are 3 dogs!", "有3只狗！"),
+        ("tr", "Köpekler 2'de.", "There are 3 dogs.", "There are 3 dogs. MODEL"),
         ("ru", "Есть 2 собаки.", "There are 23 dogs.", "Есть 23 собаки."),
         ("ru", "Есть 2 собаки.", "There are 5 dogs.", "There are 5 dogs. MODEL"),
     ],
@@ -74,6 +78,30 @@ def test_a_difference_is_carried_over_only_where_that_is_safe(tmp_path, line, ex
 def test_the_target_language_has_its_say(tmp_path, to, stored, line, expected):
     translator = remembering(tmp_path, {"There are 2 dogs.": stored}, to)
     assert translator.translate([line]) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "line"),
+    [
+        (
+            "The speed is 10 Mbps.",
+            "Die Geschwindigkeit beträgt 10 Mbit/s.",
+            "The speed is 10 MBps.",
+        ),
+        ("Anna is a teacher.", "Anna ist Lehrerin.", "Peter is a teacher."),
+        ("Dear Anna,", "Liebe Anna,", "Dear Peter,"),
+        ("Status: Online", "Status: Online", "Status: Unpaid"),
+        ("Turn on Bluetooth.", "Bluetooth einschalten.", "Turn on Subtitles."),
+        ("I live in Berlin.", "Ich wohne in Berlin.", "I live in Vienna."),
+        ("march", "marschieren", "March"),
+        ("mW of power", "mW Leistung", "MW of power"),
+    ],
+)
+def test_another_name_or_case_is_only_offered(tmp_path, source, target, line):
+    path, output = write(tmp_path / "a.txt", [line]), tmp_path / "a.jsonl"
+    remembering(tmp_path, {source: target}).translate_file(path, output, as_json=True)
+    result = json.loads(output.read_text())
+    assert (result["origin"], result["matches"][0]["translation"]) == ("model", target)
 
 
 def offered(tmp_path, name, text, **options):
