@@ -13,7 +13,7 @@ from nmt.errors import NmtError, UsageError, explained
 from nmt.model.architecture import Architecture
 from nmt.store.published import MissingLanguage
 from nmt.system.files import write_whole
-from nmt.text.languages import closest_language, code_of, is_in_another_script
+from nmt.text.languages import closest_language, code_of, is_in_another_script, same_language
 
 log = logging.getLogger(__name__)
 
@@ -235,6 +235,8 @@ def _report_match(option: str, asked: str | None, known: list[str]) -> None:
         return
     if is_in_another_script(asked, match):
         log.warning(f"{option} {asked}: the model has only {match}, which is in another script.")
+    elif not same_language(asked, match):
+        log.warning(f"{option} {asked}: of that group of languages, the model has only {match}.")
     elif len(known) > 1:
         log.info(f"{option} {asked}: using the model's {match}.")
 

@@ -40,6 +40,10 @@ _NOT_LANGUAGES = {
 }
 # Codes that OPUS-MT and M2M-100 made up, with the standard ones.
 _ALIASES = {"pob": "pt-BR", "ns": "nso"}
+# Groups of languages whose code is not also that of one standard language, as `zh` and `ms` are.
+_GROUPS = {"ay", "bik", "cr", "din", "ff", "gn", "hmn", "kln", "kr", "luy", "oj", "ps", "qu", "zap"}
+# Parts or styles of a script, with the code for the whole. Korean is Hangul with some Han.
+_WHOLE_SCRIPTS = {"Hang": "Kore", "Hira": "Jpan", "Kana": "Jpan", "Hrkt": "Jpan", "Aran": "Arab"}
 _CODE = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4}){0,2}(-x-[a-z]{1,8})?", re.IGNORECASE)
 
 
@@ -83,7 +87,8 @@ def is_in_another_script(asked: str, match: str) -> bool:
 
 def script_of(code: str) -> str | None:
     """Return the script that a code states or implies: `Hant` for `zh-TW`."""
-    return _parsed(code).maximize().script if is_code(_ALIASES.get(code, code)) else None
+    script = _parsed(code).maximize().script if is_code(_ALIASES.get(code, code)) else None
+    return _WHOLE_SCRIPTS.get(script or "", script)
 
 
 @lru_cache
@@ -117,7 +122,7 @@ def closest_language(asked: str, known: Sequence[str]) -> str | None:
     # A group of languages, such as Quechua, stands for the only one of them that is known.
     group = base_language(asked)
     members = [code for code in known if MACROLANGUAGES.get(base_language(code)) == group]
-    return members[0] if len(members) == 1 else None
+    return members[0] if len(members) == 1 and group in _GROUPS else None
 
 
 def _parsed(code: str) -> "Language":

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -48,8 +49,34 @@ def test_only_another_language_is_refused():
         ("qu", "quy_Latn deu_Latn", "quy_Latn"),
         ("nso", "ns nl", "ns"),
         ("fr", "deu_Latn", None),
+        ("ps", "pbt_Arab", "pbt_Arab"),
+        ("ms", "id", None),
+        ("ms", "ind_Latn zsm_Latn", "zsm_Latn"),
+        ("id", "ms", None),
+        ("zh", "yue", None),
+        ("zh-HK", "yue_Hant", None),
+        ("yue", "zh", None),
+        ("ar", "ary_Arab", None),
+        ("no", "nn", None),
     ],
 )
 def test_the_same_language_and_script_win(asked, known, chosen):
     for codes in known.split(), known.split()[::-1]:
         assert closest_language(asked, codes) == chosen
+
+
+@pytest.mark.parametrize(
+    ("asked", "known", "warning"),
+    [
+        ("ko-KR", "kor_Hang", ""),
+        ("ja-JP", "jpn_Jpan", ""),
+        ("zh-TW", "zho_Hans", "another script"),
+        ("qu", "quy", "the model has only quy"),
+    ],
+)
+def test_a_warning_is_given_only_for_another_script_or_language(asked, known, warning, caplog):
+    config = replace(open_model(None).config, target_languages=[known])
+    caplog.clear()
+    config.for_languages(None, asked)
+    assert warning in caplog.text
+    assert bool(caplog.text) == bool(warning)
