@@ -6,10 +6,13 @@ import sys
 
 def main() -> None:
     try:
-        from nmt.commands.app import run
+        from nmt.system.stopping import StopOnSignal
 
-        run()
-    except KeyboardInterrupt:  # before a command has begun
+        with StopOnSignal():
+            from nmt.commands.app import run
+
+            run()
+    except KeyboardInterrupt:  # before the handler is in place
         sys.exit(128 + signal.SIGINT)
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
 from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 
@@ -83,10 +83,6 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     return app
 
 
-def _stop(number: int, _: object) -> NoReturn:
-    raise Interrupted(number)
-
-
 def _fill_closed_streams() -> None:
     """Open the null device for each closed stream, or the next file opened would take its number.
 
@@ -106,8 +102,6 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
-    # As an exception, so that a half-written file is removed on the way out.
-    signal.signal(signal.SIGTERM, _stop)
     # By default the collector runs after every 700 new objects, and then takes a fifth of the
     # time to import torch. The process is ours here, so it may run less often.
     gc.set_threshold(100_000)

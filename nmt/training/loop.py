@@ -68,6 +68,7 @@ class Loop:
         signals = self.signals
         if self.ranks.is_leader:
             self.best.score_kept_weights(self.spent)
+        signals.defer_stop()
         if self.schedule.origin is None:
             self._read_clock()
             origin = self.spent.measured_in(self.schedule.budget.unit)

@@ -68,6 +68,10 @@ class Dataset:
         # A failed copy leaves zeros at the end, and no sentence is all unknown or end tokens.
         if not self._tokens[self._offsets[-3] :].any():
             raise ValueError("the tokens end in zeros")
+        if self._tokens.max() >= vocabulary:
+            raise ValueError("a token is not in the vocabulary")
+        if self._offsets[0] or (self._offsets[1:] < self._offsets[:-1]).any():
+            raise ValueError("the offsets are out of order")
 
     def __len__(self) -> int:
         return len(self._offsets) // 2

@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from nmt.errors import WRITABLE, NmtError, explained
 from nmt.formats.corpora.pairs import Pair
@@ -24,10 +24,10 @@ from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import TOKENS, Dataset
 from nmt.training.data.directions import has_reverse, reverse_of
 from nmt.training.data.mixture import Mixture, Part
-from nmt.training.run.state import BackTranslation, Spent, damaged_run
+from nmt.training.run.state import FROZEN, BackTranslation, Spent, damaged_run
 
 STATE, BASE, LOCK = "state.safetensors", "base.safetensors", "lock"
-FROZEN, GENERAL = "base", "general.json"
+GENERAL = "general.json"
 _MODEL_FILES = CONFIG, WEIGHTS, *TOKENIZER_NAMES, *PretrainedFolder.OTHER_FILES
 _BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, GENERAL, *TOKENIZER_NAMES}
 # The kinds of text that a direction may have. The first direction's files have no number.
@@ -66,12 +66,29 @@ class RunFolder:
                     leftover.unlink()
             yield
         finally:
-            if not self.state.exists():
-                shutil.rmtree(self.run, ignore_errors=True)
-                for folder in made:
-                    if not any(folder.iterdir()):
-                        folder.rmdir()
-            lock.release()
+            if self.state.exists():
+                lock.release()
+            else:
+                self._remove_unsaved(lock, made)
+
+    def _remove_unsaved(self, lock: BaseFileLock, made: list[Path]) -> None:
+        """Empty run/ while no other run can begin. Then remove it, and the folders in `made`."""
+        shutil.rmtree(self.frozen, ignore_errors=True)
+        with suppress(OSError):
+            for path in {*self.run.iterdir()} - {self.run / LOCK}:
+                path.unlink()
+        # Windows refuses to delete an open file. Elsewhere it must go first, or the next run might
+        # lock it just before it does.
+        is_refused = True
+        with suppress(OSError):
+            (self.run / LOCK).unlink()
+            is_refused = False
+        lock.release()
+        with suppress(OSError):  # another run has begun there
+            if is_refused:
+                (self.run / LOCK).unlink(missing_ok=True)
+            for folder in self.run, *made:
+                folder.rmdir()
 
     def _require_ours(self) -> None:
         if self.state.exists() or not self.path.exists():

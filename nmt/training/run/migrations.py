@@ -4,9 +4,13 @@ A new field with a default needs no migration. Moving or renaming one does: rais
 `FORMAT_VERSION`, add a step here, and store a tiny folder of the new version in `tests/fixtures`.
 """
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from nmt.store.config import FORMAT_VERSION
+from nmt.model.architecture import Variant
+from nmt.store.config import CONFIG, FORMAT_VERSION, read_json
+from nmt.store.families.pretrained.architectures import read_architecture
 
 Stored = dict[str, Any]
 
@@ -50,8 +54,22 @@ def _from_version_3(stored: Stored) -> Stored:
 _STEPS = {1: _from_version_1, 2: _from_version_2, 3: _from_version_3}
 
 
-def migrate(stored: Stored) -> Stored:
-    """Return `stored` in today's format. Keys that are left over are ignored when it is read."""
+def _describe_base_again(config: Stored, frozen: Path) -> Stored:
+    """Release 0.1 stored only an outline of a pretrained model, and its count of parameters."""
+    shape, plain = config["architecture"], asdict(Variant())
+    if not shape.get("stated_parameters") or shape.get("variant", plain) != plain:
+        return config
+    described = asdict(read_architecture(read_json(frozen / CONFIG)))
+    # The frozen model's vocabulary has grown, and that of the base as it was given has not.
+    return config | {"architecture": described | {"vocabulary": shape["vocabulary"]}}
+
+
+def migrate(stored: Stored, frozen: Path) -> Stored:
+    """Return `stored` in today's format. Keys that are left over are ignored when it is read.
+
+    `frozen` is the folder in which an adapter run keeps its pretrained model.
+    """
     for version in range(stored["format_version"], FORMAT_VERSION):
         stored = _STEPS[version](stored)
-    return stored
+    configs = (key for key in ("config", "base") if stored.get(key))
+    return stored | {key: _describe_base_again(stored[key], frozen) for key in configs}

@@ -5,6 +5,7 @@ import threading
 from typing import Any, Self
 
 from nmt.errors import Interrupted
+from nmt.system.stopping import StopOnSignal
 
 
 class Signals:
@@ -25,18 +26,24 @@ class Signals:
                     self._previous[number] = signal.signal(number, self._receive)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
+        if self.stop and not error:  # it came after the last step
+            raise Interrupted(self.stop)
 
     def defer_stop(self) -> None:
         """Until this is called there is no training to lose, and a stop is immediate."""
         self._deferring = True
 
-    def _receive(self, number: int, _: object) -> None:
+    def _receive(self, number: int, frame: object) -> None:
         if number == getattr(signal, "SIGUSR1", None):
             self.save = True
-        elif self._deferring:
-            self.stop = number
+            return
+        self.stop = number  # also for the loop to find, should the exception be swallowed
+        if self._deferring:
+            return
+        if isinstance(programs_handler := self._previous.get(number), StopOnSignal):
+            programs_handler(number, frame)
         else:
             raise Interrupted(number)

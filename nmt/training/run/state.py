@@ -31,6 +31,8 @@ from nmt.training.plan.settings import Plan
 from nmt.training.plan.workload import Workload
 from nmt.training.run.migrations import migrate
 
+FROZEN = "base"  # the folder beside the state that holds a pretrained model
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -185,7 +187,7 @@ def read_state(path: Path) -> RunState:
         with safe_open(path, framework="pt") as file:
             stored = json.loads(file.metadata()["run"])
         require_known_version(stored["format_version"], path)
-        return msgspec.convert(migrate(stored), RunState)
+        return msgspec.convert(migrate(stored, path.with_name(FROZEN)), RunState)
     except (
         SafetensorError,
         msgspec.ValidationError,

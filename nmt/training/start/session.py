@@ -42,7 +42,8 @@ def open_session(
             gc.collect()  # the model that it made, before another is loaded
         # Every rank, and a new run as well as a resumed one, starts from what is on the disk.
         ranks.wait_for_all()
-        signals.defer_stop()
+        if ranks.count > 1:  # which must all stop at the same point
+            signals.defer_stop()
         state = read_state(folder.state)
         run = run_class(state).load(folder, state, ranks.device)
         count = min(_describe_machine(ranks, state.method).workers, state.plan.micro_batches)

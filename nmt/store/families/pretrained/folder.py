@@ -49,7 +49,7 @@ GENERATION_CONFIG = "generation_config.json"
 _PICKLED, _INDEX = "pytorch_model.bin", ".index.json"
 _IN_NOTES = *LANGUAGES_AND_DECODING, "training", "licence"
 
-_LOADING_BYTES = 5  # for each parameter: in fp32, and in int8 while it is converted
+_LOADING_BYTES = 8  # for each parameter, at the peak of converting a model of mBART-50's shape
 _TAGS = 8  # positions to leave for an instruction or tags, and the end token
 
 
