@@ -19,7 +19,8 @@ from nmt.formats.core.document import (
 )
 from nmt.formats.core.format import Holds
 from nmt.formats.core.source import Source
-from nmt.formats.office.package import MAX_PACKAGE_BYTES, Package
+from nmt.formats.office.archive import MAX_PACKAGE_BYTES
+from nmt.formats.office.package import Package
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import replacing_by_name
 from nmt.text.languages import same_language

@@ -9,6 +9,7 @@ from scripted import scripted
 from support import ROOT, write
 
 import nmt.formats.catalogues
+from nmt.errors import NmtError
 from nmt.formats import kinds
 from nmt.formats.core.format import TEXT, Format
 from nmt.formats.corpora.corpus import read_corpus
@@ -46,3 +47,27 @@ def test_a_format_in_one_file_translates_updates_and_serves_as_a_corpus(toy_form
     assert output.read_text() == "a -> der Hund\nb -> {n} CATS\n"
     pairs = list(read_corpus(output, CorpusOptions()))
     assert pairs == [("the dog", "der Hund"), ("{n} cats", "{n} CATS")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("mark.usfm", "\\id MRK\n\\c 1\n\\p\n\\v 1 The dog is sleeping."),
+        ("41MRK.SFM", "\\c 1\n\\v 1 The dog is sleeping."),
+        ("words.db", "\\_sh v3.0  400  MDF 4.0\n\n\\lx ù\n\\gn casa"),
+        ("words.sfm", "\\lx ù\n\\de a house with\na roof\n\\ps n\n"),
+        ("tree.conllu", "# text = Go\n1\tGo\tgo\tVERB\t_\t_\t0\troot\t_\t_\n"),
+        ("talk.TextGrid", 'File type = "ooTextFile"\nObject class = "TextGrid"'),
+        ("paper.tex", "\\documentclass{article}"),
+        ("works.bib", "@book{young2015,\n  title = {My old house}}"),
+    ],
+)
+def test_a_linguists_structured_file_is_refused_by_name_and_by_content(tmp_path, name, text):
+    for path in tmp_path / name, tmp_path / "plain.txt":
+        path.write_text(text + "\n")
+        with pytest.raises(NmtError, match="cannot translate without damage"):
+            scripted().translate_file(path, tmp_path / "out.txt")
+
+
+def test_prose_that_mentions_a_marker_is_plain_text():
+    assert not kinds.structure_in("\\n is a line break.\nType \\v 1 for a verse.\nThat is all.")

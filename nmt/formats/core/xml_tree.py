@@ -6,11 +6,13 @@ expat fetches nothing, and a file that declares an entity is refused, so none is
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from sys import intern
 from typing import NoReturn
 from xml.parsers import expat
 from xml.sax.saxutils import quoteattr
 
 from nmt.errors import NmtError
+from nmt.formats.core.density import limit_tags
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.source import Source
 
@@ -20,7 +22,7 @@ _TAG = re.compile(r"""<(?:"[^"]*+"|'[^']*+'|[^>])*+>""")
 _ATTRIBUTE = re.compile(r"""\s++([^\s=]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
 
 
-@dataclass
+@dataclass(slots=True)
 class Element:
     name: str  # without a prefix
     attributes: dict[str, str]
@@ -78,6 +80,7 @@ def parse_as(source: Source, root_name: str, kind: str) -> Element:
 
 def parse(source: Source) -> Element:
     text = source.text
+    limit_tags(source.name, text)
     place = len(text) - len(text.lstrip())  # editors leave blank lines before the declaration
     content, reached = text[place:].encode(), 0
     stack = [Element("", {}, "", 0, 0, 0)]
@@ -94,7 +97,10 @@ def parse(source: Source) -> Element:
         tag = _TAG.match(text, here())
         if not tag or len(stack) > MAX_DEPTH:
             raise source.error(place, f"elements are nested over {MAX_DEPTH} deep. Flatten them.")
-        element = Element(name.rpartition(":")[2], attributes, tag[0], place, tag.end(), tag.end())
+        end = tag.end()
+        element = Element(
+            intern(name.rpartition(":")[2]), attributes, intern(tag[0]), place, end, end
+        )
         stack[-1].content.append(element)
         stack.append(element)
 

@@ -13,7 +13,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, attribute_edit, parse
 from nmt.formats.markup.html import XHTML
 from nmt.formats.office import paragraphs
-from nmt.formats.office.package import Archive
+from nmt.formats.office.archive import Archive
 from nmt.spans.protection import protect
 from nmt.system.encodings import XML_DECLARATION
 

@@ -13,7 +13,7 @@ from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse, with_attributes
 from nmt.formats.office import paragraphs
-from nmt.formats.office.package import Archive
+from nmt.formats.office.archive import Archive
 from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Run, Style, is_code_style
 from nmt.spans.marked import Role
 from nmt.system.encodings import XML_DECLARATION

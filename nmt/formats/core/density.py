@@ -1,0 +1,23 @@
+"""Bound the work of reading a file by its size, so that a small file is never much work."""
+
+from nmt.errors import NmtError
+
+FREE_PIECES = 150_000  # any file may have so many elements, tags or blocks
+BYTES_PER_PIECE = 10  # beyond those. Real markup has 20 or more
+
+
+def allowed_pieces(size: int) -> int:
+    return FREE_PIECES + size // BYTES_PER_PIECE
+
+
+def limit_pieces(name: str, count: int, size: int, pieces: str) -> None:
+    """Each piece of markup costs hundreds of bytes of memory, though it may take three to write."""
+    if count > allowed_pieces(size):
+        raise NmtError(
+            f"{name} has more {pieces} than the limit of {allowed_pieces(size):,} for a file of "
+            "its size. Remove the empty ones, or split it."
+        )
+
+
+def limit_tags(name: str, text: str) -> None:
+    limit_pieces(name, text.count("<") - text.count("</"), len(text), "elements")
