@@ -113,7 +113,8 @@ def _suspects(
             f"With under {FEWEST_PAIRS} distinct pairs to learn the words from, only copies, "
             "numbers, placeholders and conflicts are checked."
         )
-    for finding in find_suspects(pairs, languages, progress):
+    fixed_counts = {index for index, pair in enumerate(read) if pair.has_fixed_count}
+    for finding in find_suspects(pairs, languages, progress, fixed_counts):
         pair = read[finding.index]
         yield finding, Suspect(pair.file, pair.line, *pair, _reason(finding, read))
 

@@ -1,8 +1,8 @@
 """Find the pairs of a corpus that look wrong, and say why. This needs no model, and no torch."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from nmt.alignment.shifts import shifted_stretches
 from nmt.alignment.word_model import LONGEST, Floats, Ints, WordModel
 from nmt.checking.letter_model import letters_of, spelling_scores
+from nmt.formats.core.plurals import add_example
 from nmt.formats.corpora.pairs import Pair
+from nmt.spans.marked import Marked, Role
 from nmt.spans.numbers import changed_numbers
 from nmt.spans.protection import protect, span_texts
 from nmt.text.faults import Fault, FaultKind
@@ -31,6 +33,7 @@ _FEWEST_LETTERS = 12  # from which a text's language can be told
 _FOREIGN_SPREADS, _FOREIGN_NATS = 6.0, 1.2  # below the usual score of a letter, both at once
 _SWAPPED_NATS = 0.3
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
+_ICU_ARGUMENT = regex.compile(r"\{\s*(\w+)\s*,")
 _LEAST_OVERLAP = 0.3  # of two translations' runs of three letters, if they do not conflict
 _MOST_COMPARED = 20  # translations of one source
 
@@ -54,8 +57,12 @@ def find_suspects(
     pairs: Sequence[Pair],
     languages: tuple[str | None, str | None] = (None, None),
     progress: Callable[[float], object] | None = None,
+    fixed_counts: Container[int] = (),
 ) -> list[Finding]:
-    """Return one finding for each suspect pair. `progress` is given the share that is done."""
+    """Return one finding for each suspect pair. `progress` is given the share that is done.
+
+    `fixed_counts` has the indices of plural forms that may spell out their count.
+    """
     indices: dict[Pair, int] = {}  # a repeated pair would vouch for itself
     distinct_index = np.array([indices.setdefault(pair, len(indices)) for pair in pairs])
     distinct, words = list(indices), np.zeros(len(indices))
@@ -73,7 +80,11 @@ def find_suspects(
         if shift:
             fault = Fault(FaultKind.SHIFTED, "its source fits the target on line")
             findings.append(Finding(index, fault, -math.inf, index + shift))
-        elif found := _plain_fault(pair) or faults.get(same) or _differences(pair, languages):
+        elif (
+            found := _plain_fault(pair)
+            or faults.get(same)
+            or _differences(pair, languages, index in fixed_counts)
+        ):
             findings.append(Finding(index, found, score))
         elif same in conflicts:
             fault = Fault(FaultKind.CONFLICT, "the same source has another on line")
@@ -152,17 +163,36 @@ def _plain_fault(pair: Pair) -> Fault | None:
     return None
 
 
-def _differences(pair: Pair, languages: tuple[str | None, str | None]) -> Fault | None:
+def _differences(
+    pair: Pair, languages: tuple[str | None, str | None], has_fixed_count: bool
+) -> Fault | None:
     source, target = map(protect, pair)
-    if span_texts(source) != span_texts(target):
-        spans = ([span.text for span in side.spans] for side in (source, target))
-        return Fault(FaultKind.PLACEHOLDERS, _against(*spans))
+    own, other = _placeholders(source), _placeholders(target)
+    lacking, added = [*(own - other).elements()], [*(other - own).elements()]
+    if has_fixed_count and not (lacking and added):
+        lacking, added = _without_count(lacking, source), _without_count(added, target)
+    if lacking or added:
+        return Fault(FaultKind.PLACEHOLDERS, _against(lacking, added))
     # A number on one side alone is mostly spelled out on the other.
     lost = changed_numbers(source.text, target.text, languages)
     gained = lost and changed_numbers(target.text, source.text, (languages[1], languages[0]))
     if gained or any(len(number) > 3 for number in lost):
         return Fault(FaultKind.CHANGED, _against(lost, gained))
     return None
+
+
+def _placeholders(text: Marked) -> Counter[str]:
+    """In an ICU message each counts once, since languages have different numbers of branches."""
+    edges = " ".join(span.text for span in text.spans if span.role is Role.BREAK)
+    if not (arguments := _ICU_ARGUMENT.findall(edges)):
+        return Counter(filter(None, map(tidy, span_texts(text))))
+    inside = span_texts(text.replaced(lambda span: " " if span.role is Role.BREAK else span))
+    return Counter({*(f"{{{name}}}" for name in arguments), *inside} - {"#"})
+
+
+def _without_count(differing: list[str], text: Marked) -> list[str]:
+    counts = (span for span in add_example(text, "1").spans if span.example)
+    return [] if differing == span_texts(Marked.of(counts)) else differing
 
 
 def _against(source: list[str], target: list[str]) -> str:

@@ -155,6 +155,7 @@ def read_glossary(paths: list[Path], options: CorpusOptions) -> Glossary:
 
     terms: dict[str, str] = {}
     for path in paths:
+        is_empty = True
         for pair in read_corpus(path, replace(options, purpose=Purpose.GLOSSARY)):
             source, target = (tidy(side.replace(HOLE, "")) for side in pair)
             source = tidy(normalise_source(source))
@@ -167,5 +168,9 @@ def read_glossary(paths: list[Path], options: CorpusOptions) -> Glossary:
                 )
             if terms.get(source, target) != target:
                 log.warning(f"{path}: {source!r} is given twice. Using {target!r}, the later.")
-            terms[source] = target
+            terms[source], is_empty = target, False
+        if is_empty:
+            raise NmtError(
+                f"{path} has no term. Give a row for each: the term, and its translation."
+            )
     return Glossary(terms.items(), options.source_language)

@@ -2,25 +2,31 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import chain, zip_longest
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.catalogues.names import is_keyed, language_of_side
-from nmt.formats.corpora.catalogues import pairs_of_messages
+from nmt.formats.catalogues.names import language_of_side
+from nmt.formats.corpora.catalogues import is_catalogue, language_of_catalogue, pairs_of_messages
 from nmt.formats.corpora.folders import files_in
-from nmt.formats.corpora.keyed import matching_files, paired_messages
+from nmt.formats.corpora.keyed import can_be_paired, matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
-from nmt.system.lines import read_lines
+from nmt.formats.corpora.plain import read_sentences
 from nmt.text.languages import code_of, same_language
 
 log = logging.getLogger(__name__)
 
+_ADVICE = (
+    "Give two files with a sentence on each line, or two catalogues of one kind. For a file that "
+    "has both languages, use --corpus."
+)
+
 
 def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
     options.found(
-        code_of(options.source) or language_of_side(source) or _original_language(source, target),
-        code_of(options.target) or language_of_side(target),
+        code_of(options.source) or language_of_file(source) or _original_language(source, target),
+        code_of(options.target) or language_of_file(target),
     )
     _require_one_target_language(target, options)
     warn_if_reversed(source, target, options.source_language, options.target_language)
@@ -33,7 +39,7 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
         return
     name, sources, targets = str(source), 0, 0
     for left, right in zip_longest(
-        read_lines(source, options.encoding), read_lines(target, options.encoding)
+        *(read_sentences(path, options.encoding, _ADVICE) for path in (source, target))
     ):
         sources += left is not None
         targets += right is not None
@@ -42,22 +48,31 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
     require_aligned({str(source): sources, str(target): targets})
 
 
+def language_of_file(path: Path) -> str | None:
+    """Return the language of one side of a corpus: as a catalogue states it, or by its name."""
+    if not (path.is_file() and is_catalogue(path)):
+        return language_of_side(path)
+    with suppress(NmtError):  # it is reported when the file is read
+        return language_of_catalogue(path)
+    return None
+
+
 def are_keyed(source: Path, target: Path) -> bool:
-    return (source.is_dir() and target.is_dir()) or (is_keyed(source) and is_keyed(target))
+    return (source.is_dir() and target.is_dir()) or can_be_paired(source, target)
 
 
 def _original_language(source: Path, target: Path) -> str | None:
     """An app's originals, such as `values/` beside `values-de/`, are mostly English."""
-    named = are_keyed(source, target) and language_of_side(target)
+    named = are_keyed(source, target) and language_of_file(target)
     return "en" if named and not same_language(named, "en") else None
 
 
 def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
     """Refuse a file that is named for another language than the targets read before it."""
-    if not (language := language_of_side(target)):
+    if not (language := language_of_file(target)):
         return
     options.first_target = options.first_target or target
-    expected = str(language_of_side(options.first_target))
+    expected = str(language_of_file(options.first_target))
     # Without --to, an earlier corpus has settled the language. A swapped pair gets only a warning.
     if not (options.target or same_language(language, options.source_language or "")):
         expected = options.target_language or expected
@@ -70,7 +85,7 @@ def _require_one_target_language(target: Path, options: CorpusOptions) -> None:
 
 def warn_if_reversed(source: Path, target: Path, start: str | None, end: str | None) -> None:
     """Warn of two files whose names give the opposite direction to `start` and `end`."""
-    left, right = language_of_side(source), language_of_side(target)
+    left, right = language_of_file(source), language_of_file(target)
     if not (left and right and start and end) or same_language(left, start):
         return
     if same_language(left, end) and same_language(right, start):

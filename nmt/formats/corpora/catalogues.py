@@ -4,7 +4,7 @@ import logging
 import re
 import struct
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +14,21 @@ import langcodes
 from nmt.errors import NmtError
 from nmt.formats.core.document import read_content, read_source
 from nmt.formats.core.format import Holds, Languages
+from nmt.formats.core.plurals import CATEGORIES, forms_of
 from nmt.formats.core.reading import failing_cleanly, read_units
 from nmt.formats.core.source import Source
-from nmt.formats.core.units import State
-from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, OtherLanguages, Pairs, placed
+from nmt.formats.core.units import State, Text, Unit
+from nmt.formats.corpora.pairs import (
+    CorpusOptions,
+    MarkedPair,
+    OtherLanguages,
+    Pairs,
+    has_fixed_count,
+    placed,
+)
 from nmt.formats.kinds import format_named, format_of, holds
-from nmt.spans.marked import NOTHING
+from nmt.spans.marked import NOTHING, Marked
+from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.lines import plain_name
 from nmt.text.languages import (
     base_language,
@@ -64,7 +73,9 @@ def pairs_of_messages(messages: Iterable[MarkedPair], options: CorpusOptions, na
             left_out[message.shortcoming] += 1
             continue
         for pair in options.pairs_of(message):
-            yield placed(pair, message.file, message.line)
+            located = placed(pair, message.file, message.line)
+            located.has_fixed_count = message.has_fixed_count
+            yield located
     if left_out:
         counts = " and ".join(f"{count:,} {status}" for status, count in sorted(left_out.items()))
         log.info(f"{name}: left out {counts} entries.")
@@ -185,6 +196,44 @@ def _joined(sources: Iterable[MarkedPair], targets: Iterable[MarkedPair]) -> Ite
             yield replace(message, target=NOTHING)
 
 
+def language_of_catalogue(path: Path) -> str | None:
+    """Return the one language that a catalogue translates into, or a template's own."""
+    found = {each.target_language or each.source_language for each in _read(path, DEFAULT_ENCODING)}
+    return found.pop() if len(found) == 1 else None
+
+
+def paired_catalogues(source: Path, target: Path, options: CorpusOptions) -> Iterator[MarkedPair]:
+    """Yield each message of `target`, with the text that `source` has for its key as its source."""
+    start, end = options.wanted_languages()
+    texts: dict[Hashable, Marked] = {}
+    for catalogue in _in_language(source, start, options.encoding):
+        own = catalogue.target_language
+        is_wanted = not (start and own) or same_language(start, own)
+        is_original = same_language(start or own or "en", catalogue.source_language or "en")
+        for message in catalogue.messages:
+            if is_wanted and not message.shortcoming:
+                text = message.target
+            elif is_original or not own:
+                text = message.source
+            else:
+                continue
+            texts.setdefault((message.key[:-1], message.source), text)
+            texts.setdefault(message.key, text)
+    for catalogue in _in_language(target, end, options.encoding):
+        for message in catalogue.messages:
+            # Two languages number their plural forms differently, so the original is asked first.
+            found = texts.get((message.key[:-1], message.source)) or texts.get(message.key)
+            yield replace(message, source=found) if found else replace(message, target=NOTHING)
+
+
+def _in_language(path: Path, language: str | None, encoding: str) -> list[_Catalogue]:
+    """Of a file that has several languages, return the part in `language`, or else the first."""
+    parts = list(_read(path, encoding))
+    codes = [each.target_language for each in parts if each.target_language]
+    chosen = closest_language(language or "", codes) or next(iter(codes), None)
+    return [each for each in parts if each.target_language in (chosen, None)]
+
+
 def _variety(code: str) -> tuple[str | None, ...]:
     language = langcodes.Language.get(code)
     # Unicode takes a bare `pt` for Brazil's, but in software it is Portugal's.
@@ -204,10 +253,10 @@ def _read(path: Path, encoding: str) -> Iterator[_Catalogue]:
         stated = dict.fromkeys(source.format.languages(source))
     for languages in stated:
         target = _code(languages[1]) or _language_in_path(path)
-        yield _Catalogue(_code(languages[0]), target, _messages(source, languages))
+        yield _Catalogue(_code(languages[0]), target, _messages(source, languages, target))
 
 
-def _messages(source: Source, languages: Languages) -> Iterator[MarkedPair]:
+def _messages(source: Source, languages: Languages, target: str | None) -> Iterator[MarkedPair]:
     with failing_cleanly(source.name):
         for unit in read_units(replace(source, target_language=languages[1])).units():
             if unit.languages not in (None, languages):
@@ -217,7 +266,17 @@ def _messages(source: Source, languages: Languages) -> Iterator[MarkedPair]:
                 sides = original.marked, text.target.marked if text.target else NOTHING
                 pair = unit.access_keys.pair_without_keys(*sides) if unit.access_keys else sides
                 is_fuzzy, line = text.state is not State.TRANSLATED, source.line(unit.start)
-                yield MarkedPair((*unit.id, text.name), *pair, is_fuzzy, source.name, line)
+                is_fixed = has_fixed_count(_plural_category(text, unit, target), target)
+                key = *unit.id, text.name
+                yield MarkedPair(key, *pair, is_fuzzy, source.name, line, is_fixed)
+
+
+def _plural_category(text: Text, unit: Unit, language: str | None) -> str:
+    """Xcode names a plural's forms. gettext and Qt list those that some whole number takes."""
+    if isinstance(text.name, tuple):
+        return next((str(name) for name in text.name if name in CATEGORIES), "")
+    forms = [name for name, counts in forms_of(language or "en").items() if counts]
+    return forms[unit.texts.index(text)] if len(forms) == len(unit.texts) else ""
 
 
 def _decompiled(path: Path) -> Source:

@@ -16,6 +16,13 @@ _METADATA = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", 
 _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
 _HEADER_SEARCH_ROWS = 12
 
+# What termbases call a term that must not be used, as in TBX's `deprecatedTerm-admn-sts`.
+FORBIDDEN_STATUS = re.compile(
+    r"(?:forbidden|prohibited|deprecated|superseded|obsolete|rejected|not[ _]?recommended"
+    r"|do[ _]?not[ _]?use)(?: ?term)?(?:-admn-sts)?",
+    re.IGNORECASE,
+)
+
 Row = list[str]
 
 

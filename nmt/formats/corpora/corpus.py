@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -23,6 +23,7 @@ from nmt.formats.corpora.folders import (
 from nmt.formats.corpora.jsonl import read_jsonl
 from nmt.formats.corpora.keyed import FilePair, pair_of, paired_messages, pairs_among, pairs_beside
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs
+from nmt.formats.corpora.plain import HEAD_LINES, require_plain
 from nmt.formats.corpora.tmx import read_tmx
 from nmt.formats.corpora.xlsx import read_xlsx
 from nmt.system.files import Paths, as_paths
@@ -32,6 +33,7 @@ from nmt.text.languages import closest_language
 log = logging.getLogger(__name__)
 
 _CATALOGUES, _MOST_NAMED = "catalogues", 10
+_CONVERT = "Convert it to TSV, CSV, xlsx, JSON lines, TMX, PO or XLIFF."
 
 
 @dataclass(frozen=True)
@@ -92,18 +94,17 @@ def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return read_xlsx(path, options)
     if suffix in (".srt", ".vtt", ".docx", ".pdf", ".zip", ".parquet"):
-        raise NmtError(
-            f"{path}: {suffix} is not a corpus format. Convert it to TSV, CSV, xlsx, JSON "
-            "lines, TMX, PO or XLIFF."
-        )
-    lines = read_lines(path, options.encoding)
+        raise NmtError(f"{path}: {suffix} is not a corpus format. {_CONVERT}")
     if suffix in (".jsonl", ".ndjson", ".json"):
-        return read_jsonl(lines, options, str(path))
+        return read_jsonl(read_lines(path, options.encoding), options, str(path))
+    lines = read_lines(path, options.encoding)
     # A pipe has no name to go by.
-    head = list(islice(lines, 1))
+    head = list(islice(lines, HEAD_LINES))
     lines = chain(head, lines)
     if not suffix and head and head[0].startswith('{"'):
         return read_jsonl(lines, options, str(path))
+    if not any("\t" in line for line in head[:1]):
+        require_plain(path, head, _CONVERT)
     return read_delimited(lines, options, str(path), is_csv=suffix == ".csv")
 
 
@@ -116,13 +117,22 @@ def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
     files = files_in(folder)
     passed_over: list[OtherLanguages] = []
     counts: Counter[str] = Counter()
-    for name, pairs in _corpora_among(files, options, str(folder)):
+    unread = {file.absolute() for file in files}
+    for name, used, pairs in _corpora_among(files, options, str(folder)):
+        unread -= {file.absolute() for file in used}
         try:
             for pair in pairs():
                 counts[name] += 1
                 yield pair
         except OtherLanguages as error:
             passed_over.append(error)
+    if unread:
+        kinds = Counter(plain_name(file).suffix.lower() or "others" for file in sorted(unread))
+        listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(_MOST_NAMED))
+        log.info(
+            f"{folder}: passed over {counted(len(unread), 'file')} in no corpus format, or with "
+            f"no translation beside it in the two languages: {listed}."
+        )
     if passed_over and not counts:
         raise passed_over[0]
     if counts.keys() - {_CATALOGUES}:  # so that a table of something else is noticed
@@ -136,17 +146,21 @@ def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
 
 def _corpora_among(
     files: list[Path], options: CorpusOptions, name: str
-) -> Iterator[tuple[str, Callable[[], Pairs]]]:
-    """Yield each corpus's name and reader. The first one read may settle the others' languages."""
+) -> Iterator[tuple[str, Iterable[Path], Callable[[], Pairs]]]:
+    """Yield each corpus's name, files and reader. The first may settle the others' languages."""
     wanted = options.wanted_languages
     if catalogues := catalogues_among(files):
-        yield _CATALOGUES, partial(read_catalogues, catalogues, options, name)
+        yield (
+            _CATALOGUES,
+            filter(is_catalogue, files),
+            partial(read_catalogues, catalogues, options, name),
+        )
     if keyed := pairs_among(files, options) or pairs_beside(Path(name), files, options):
-        yield _CATALOGUES, partial(_read_keyed, keyed, options, name)
+        yield _CATALOGUES, chain(*keyed), partial(_read_keyed, keyed, options, name)
     for file in two_sided_among(files):
         named = named_languages(file)
         if not named or all(closest_language(code, named) for code in wanted() if code):
-            yield file.name, partial(read_corpus, file, options)
+            yield file.name, [file], partial(read_corpus, file, options)
     for source, target in aligned_among(files, *wanted()):
         options.found(*wanted())
-        yield source.name, partial(read_aligned, source, target, options)
+        yield source.name, [source, target], partial(read_aligned, source, target, options)

@@ -6,8 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.catalogues.names import language_of_side
-from nmt.formats.corpora.aligned import read_aligned
+from nmt.formats.corpora.aligned import language_of_file, read_aligned
 from nmt.formats.corpora.corpus import CorpusFiles, read_corpus
 from nmt.formats.corpora.folders import named_languages
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs
@@ -30,7 +29,7 @@ class DirectionReader:
     def read(self, files: CorpusFiles) -> Iterator[tuple[int, Pairs]]:
         """Yield the index of a direction, and pairs in it. Finish those before taking more."""
         for source, target in files.aligned:
-            named = language_of_side(source), language_of_side(target)
+            named = language_of_file(source), language_of_file(target)
             index = self._for_aligned(named, target)
             yield index, read_aligned(source, target, self.directions[index])
         # One file's name is too weak a sign of which column is which.
@@ -50,7 +49,7 @@ class DirectionReader:
         With `both_ways`, a direction and its reverse share a dev set, given as either.
         """
         for source, target in files.aligned:
-            named = language_of_side(source), language_of_side(target)
+            named = language_of_file(source), language_of_file(target)
             if both_ways and self._has(named[::-1]) and not self._has(named):
                 source, target, named = target, source, (named[1], named[0])
             fitting = self._fitting(named) if len(self.directions) > 1 else [0]

@@ -16,7 +16,8 @@ from nmt.formats.core.document import (
 )
 from nmt.formats.core.reading import failing_cleanly, read_units
 from nmt.formats.core.source import Source
-from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, OtherLanguages
+from nmt.formats.corpora.catalogues import is_catalogue, paired_catalogues
+from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, OtherLanguages, has_fixed_count
 from nmt.formats.kinds import format_of
 from nmt.spans.marked import NOTHING
 from nmt.text.languages import closest_language, same_language
@@ -27,6 +28,9 @@ FilePair = tuple[Path, Path]
 def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterator[MarkedPair]:
     """Yield each message of the sources, in the target's plural forms, whatever its status."""
     for source, target in pairs:
+        if is_catalogue(source):
+            yield from paired_catalogues(source, target, options)
+            continue
         _, reading = _opened(source, options).in_target_shape()
         translation = _opened(target, options)
         with failing_cleanly(str(target)):
@@ -42,7 +46,18 @@ def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterat
             text = node.value.marked if node and node.value else NOTHING
             line = translation.source.line(node.start) if node else 1
             pair = AccessKeys().pair_without_keys(unit.texts[0].source.marked, text)
-            yield MarkedPair(path, *pair, False, str(target), line)
+            form = wanted[path].form if path in wanted else None
+            category = form.category if form and not form.is_ordinal else ""
+            is_fixed = has_fixed_count(category, options.target_language)
+            yield MarkedPair(path, *pair, False, str(target), line, is_fixed)
+
+
+def can_be_paired(source: Path, target: Path) -> bool:
+    """Return whether both are files of an app's messages, or both are catalogues."""
+    return any(
+        all(file.is_file() and is_kind(file) for file in (source, target))
+        for is_kind in (is_keyed, is_catalogue)
+    )
 
 
 def _opened(path: Path, options: CorpusOptions) -> Document:
@@ -59,7 +74,7 @@ def matching_files(source: Path, target: Path, targets: list[Path]) -> list[File
         pairs = [(source, target)]
     else:
         pairs = [(source / file.relative_to(target), file) for file in targets]
-    pairs = [pair for pair in pairs if all(file.is_file() and is_keyed(file) for file in pair)]
+    pairs = [pair for pair in pairs if can_be_paired(*pair)]
     if not pairs:
         raise NmtError(
             f"{source} and {target} cannot be paired by key. Give two files of an app's messages, "

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from nmt.errors import NmtError
+from nmt.formats.core.plurals import forms_of
 from nmt.spans.marked import Marked
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.text.languages import code_of
@@ -18,6 +19,7 @@ class PlacedPair(tuple[str, str]):
 
     file: str
     line: int
+    has_fixed_count = False  # as in `MarkedPair`
 
 
 Pairs = Iterator[PlacedPair]
@@ -33,12 +35,13 @@ def placed(pair: Pair, file: str, line: int) -> PlacedPair:
 class MarkedPair:
     """One text of a catalogue, as `translate` reads it: with its spans, and no access key."""
 
-    key: Hashable  # the same in the catalogue of every language
+    key: tuple[Hashable, ...]  # the same in the catalogue of every language
     source: Marked
     target: Marked  # empty if it is untranslated
     is_fuzzy: bool
     file: str
     line: int
+    has_fixed_count: bool = False  # a plural form such as English's `one`, which may spell it out
 
     @property
     def shortcoming(self) -> str | None:
@@ -46,6 +49,11 @@ class MarkedPair:
         return (
             "untranslated" if not self.target.text.strip() else "fuzzy" if self.is_fuzzy else None
         )
+
+
+def has_fixed_count(category: str, language: str | None) -> bool:
+    """Return whether a plural form is for one number, or for 0 and 1. Russian's `one` is not."""
+    return category in ("zero", "one", "two") and len(forms_of(language).get(category, ())) <= 2
 
 
 class OtherLanguages(NmtError):

@@ -1,11 +1,20 @@
 """Pairs from rows of cells, whatever kind of file the rows come from."""
 
 import logging
+import re
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
-from nmt.errors import NmtError
-from nmt.formats.corpora.columns import Row, choose, filled, find_header, language_in
+from nmt.errors import NmtError, counted
+from nmt.formats.corpora.columns import (
+    FORBIDDEN_STATUS,
+    Row,
+    choose,
+    filled,
+    find_header,
+    language_in,
+)
+from nmt.formats.corpora.labelled import find_language_columns, read_labelled_rows
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose, placed
 from nmt.text.languages import is_code
 
@@ -15,6 +24,8 @@ NumberedRows = Iterable[tuple[int, Row]]  # each with the line on which it start
 
 SAMPLE_ROWS = 200
 _LIST_HEADERS = "term", "terms", "source", "do not translate"
+_YES = "yes", "y", "true", "x", "1"
+_TWO_SIDES = re.compile(r"\S\s*(?:[,;|=→]|->)\s*\S")
 
 
 def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
@@ -24,6 +35,12 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
     sample = [row for _, row in head]
     if not any(len(filled(row)) > 1 for row in sample):
         if options.purpose is Purpose.GLOSSARY:
+            terms = [term for row in sample for term in filled(row)]
+            if len(terms) > 1 and all(map(_TWO_SIDES.search, terms)):
+                raise NmtError(
+                    f"{place} has one column, but rows such as {terms[0]!r} seem to have two "
+                    "sides. Put a tab between them, or save the table as .csv."
+                )
             yield from _kept_terms(chain(head, stream), options, place)
             return
         fault = "has only one column" if any(map(any, sample)) else "is empty"
@@ -31,6 +48,9 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
             f"{place} {fault}. A corpus has a source and its translation in each row; "
             "for two files of plain lines, use --src and --tgt."
         )
+    if language_columns := find_language_columns(sample, options):
+        yield from read_labelled_rows(chain(head, stream), sample, language_columns, options, place)
+        return
     start = find_header(sample, options)
     header = None if start is None else sample[start]
     if start is None:
@@ -44,10 +64,26 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
         log.info(f"{place}: taking row {start + 1} as the header: {names[:80]}")
         first = start + 1
         source, target = _named_columns(sample[start], options, place)
+    forbidden = 0
     for line, row in chain(head[first:], stream):
-        if any(row) and row != header:
-            row += [""] * (max(source, target) + 1 - len(row))
+        if not any(row) or row == header:
+            continue
+        row += [""] * (max(source, target) + 1 - len(row))
+        if options.purpose is Purpose.GLOSSARY and _is_forbidden(row, header or [], source, target):
+            forbidden += 1
+        else:
             yield placed((row[source], row[target]), place, line)
+    if forbidden:
+        log.info(f"{place}: left out {counted(forbidden, 'forbidden term')}.")
+
+
+def _is_forbidden(row: Row, header: Row, *sides: int) -> bool:
+    """Return whether a status says so: `deprecated`, or `yes` under the heading `Forbidden`."""
+    for index, (cell, heading) in enumerate(zip_longest(row, header, fillvalue="")):
+        status = heading if cell.lower() in _YES else cell
+        if index not in sides and FORBIDDEN_STATUS.fullmatch(status):
+            return True
+    return False
 
 
 def _kept_terms(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:

@@ -11,7 +11,7 @@ from typing import Any
 from lxml import etree
 
 from nmt.errors import NmtError
-from nmt.formats.corpora.columns import matching
+from nmt.formats.corpora.columns import FORBIDDEN_STATUS, matching
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose
 from nmt.formats.corpora.records import Record, read_records
 from nmt.spans.marked import HOLE
@@ -47,7 +47,9 @@ def _records(path: Path, options: CorpusOptions) -> Iterator[tuple[int, Record]]
         if name == "header":
             source = language
         elif name in _CONCEPTS:
-            yield from ((line, record) for record in _concept(element, options.source_language))
+            yield from (
+                (line, record) for record in _concept(element, options.wanted_languages()[0])
+            )
         elif options.purpose is not Purpose.MEMORY:
             yield line, _unit(element, language, _text)
         else:
@@ -70,24 +72,37 @@ def _is_alternative(unit: Any) -> bool:
 
 
 def _concept(entry: Any, source_language: str | None) -> Iterator[Record]:
-    """Yield a record for each of the source language's terms, with the others' preferred ones."""
+    """Yield a record for each of the source language's terms, with the others' preferred ones.
+
+    A forbidden term may be found in a source, but is never a translation.
+    """
+    if "forbidden" in entry.get("weblate-flags", ""):
+        return
     terms: dict[str, list[str]] = {}
+    preferred: Record = {}
     for section in entry.iter("{*}langSet", "{*}langSec"):
-        if ranked := sorted(section.iter("{*}term"), key=_rank):
-            terms[section.get(_LANG, "").lower()] = ["".join(term.itertext()) for term in ranked]
-    preferred = {language: texts[0] for language, texts in terms.items()}
-    yield preferred
-    for language in matching(source_language or "", list(terms))[:1]:
-        yield from (preferred | {language: synonym} for synonym in terms[language][1:])
+        language = section.get(_LANG, "").lower()
+        for term in sorted(section.iter("{*}term"), key=lambda term: not _is_preferred(term)):
+            if text := "".join(term.itertext()).strip():
+                terms.setdefault(language, []).append(text)
+                if not any(map(FORBIDDEN_STATUS.fullmatch, _statuses(term))):
+                    preferred.setdefault(language, text)
+    sources = matching(source_language or "", list(terms))[:1]
+    if not sources:
+        yield preferred
+    for language in sources:
+        yield from (preferred | {language: term} for term in terms[language])
 
 
-def _rank(term: Any) -> int:
-    notes = " ".join("".join(note.itertext()) for note in term.itersiblings()).lower()
-    if "preferred" in notes:
-        return 0
-    if re.search("deprecated|superseded|obsolete", notes):
-        return 2
-    return 1
+def _is_preferred(term: Any) -> bool:
+    return any(status.lower().startswith("preferred") for status in _statuses(term))
+
+
+def _statuses(term: Any) -> Iterator[str]:
+    """Yield the text of each note on a term; or its type, if it only says "true"."""
+    for note in term.getparent().iter("{*}*"):  # TBX 3 may name an element for its type
+        text = "" if note is term else (note.text or "").strip()
+        yield note.get("type", "") if text.lower() in ("true", "yes") else text
 
 
 def _elements(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:

@@ -13,12 +13,12 @@ from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
+from nmt.formats.corpora.plain import read_sentences
 from nmt.store.config import RESTORE, TOKENIZER
 from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
 from nmt.system.files import file_signature
-from nmt.system.lines import read_lines
 from nmt.text.normalisation import normalise_target, tidy
 from nmt.tokenization.joint import JointTokenizer
 from nmt.training.data.monolingual import MonoFile, sampled_lines
@@ -143,7 +143,9 @@ class TrainingInputs:
             yield (tidy(normalise_target(pair[0])), tidy(normalise_target(pair[1]))), target
 
     def _mono(self, file: MonoFile, add_to_digest: Callable[[bytes], None]) -> list[str]:
-        lines = sampled_lines(self.timed(read_lines(file.path, self.options.encoding)), file.path)
+        advice = "Give --mono its text alone, with a sentence or a paragraph on each line."
+        read = read_sentences(file.path, self.options.encoding, advice)
+        lines = sampled_lines(self.timed(read), file.path)
         add_to_digest("\n".join([*lines, ""]).encode())
         return lines
 
