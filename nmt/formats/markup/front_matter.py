@@ -1,4 +1,4 @@
-"""The YAML or TOML at the top of a Markdown page, of which readers see the title and summary."""
+"""The YAML, TOML or JSON that opens a Markdown page, of which readers see title and summary."""
 
 import json
 import re
@@ -14,11 +14,16 @@ from nmt.spans.protection import protect
 
 FRONT_MATTER = re.compile(
     r"---[ \t]*+\n(?P<yaml>(?:.*+\n)*?)(?:---|\.\.\.)[ \t]*+$|\+\+\+\n(?P<toml>(?:.*+\n)*?)\+\+\+$"
-    r'|\{\n\s*+"(?:.*+\n)*?\}$',
+    r'|(?P<json>\{\n\s*+"(?:.*+\n)*?\})$',
     re.MULTILINE,
 )
 _TEXT_KEYS = "title|linkTitle|subtitle|description|summary|excerpt|sidebar_label"
-_TOML_STRING = re.compile(rf"""(?m)^(?:{_TEXT_KEYS}) *= *("(?:[^"\\\n]|\\.)++"|'[^'\n]++')|^\[""")
+_TOML_STRING = re.compile(
+    rf"(?m)^(?:{_TEXT_KEYS}) *= *"
+    r"""("{3}(?s:.+?)"{3}|'{3}(?s:.+?)'{3}|"(?:[^"\\\n]|\\.)++"|'[^'\n]++')|^\["""
+)
+_JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_JSON_PIECE = re.compile(rf'"(?:{_TEXT_KEYS})"\s*+:\s*+({_JSON_STRING})|{_JSON_STRING}|[{{}}]')
 
 
 def edits(text: str) -> Iterator[Edit]:
@@ -37,6 +42,13 @@ def edits(text: str) -> Iterator[Edit]:
                 break
             with suppress(tomllib.TOMLDecodeError):
                 yield _edit(*entry.span(1), tomllib.loads(f"x={entry[1]}")["x"], _in_quotes)
+    elif found and found["json"]:
+        depth = 0
+        for piece in _JSON_PIECE.finditer(text, *found.span("json")):
+            depth += (piece[0] == "{") - (piece[0] == "}")
+            if piece[1] and depth == 1:
+                with suppress(json.JSONDecodeError):
+                    yield _edit(*piece.span(1), json.loads(piece[1]), _in_quotes)
 
 
 def facts(text: str) -> Iterator[Fact]:

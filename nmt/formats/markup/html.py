@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from nmt.formats.core.density import limit_pieces
 from nmt.formats.core.edits import Edit, Fact
 from nmt.formats.core.format import Format
 from nmt.formats.core.reading import Reading
@@ -37,6 +38,7 @@ _STYLES = {
     *("time", "u"),
 }
 VERBATIM_INLINE = {"code", "kbd", "samp", "var", "tt", "math", "svg"}
+_TEXT_OF_DRAWING = "text", "title", "desc", "foreignobject"
 _READINGS = "rt", "rp"  # how to say the word before, which is of no use for its translation
 _VERBATIM = VERBATIM_INLINE | {"script", "style", "pre", "textarea", "xmp", *_READINGS}
 _VOID_INLINE = {"img": Role.WORD, "input": Role.WORD, "wbr": Role.MARK, "br": Role.BREAK}
@@ -63,6 +65,7 @@ _MARK_LENGTH = 300  # of a superscript with its tags, at most
 
 
 def read(source: Source) -> Reading:
+    _limit_tags(source)
     found = tokens(source.text)
 
     def edits() -> Iterator[Edit]:
@@ -71,6 +74,12 @@ def read(source: Source) -> Reading:
         yield from _Reader(source, source.text, 0).read(found)
 
     return Reading.of_prose(edits(), _facts(source.text, found, 0))
+
+
+def _limit_tags(source: Source) -> None:
+    """An end tag need not have a start tag, and then it is an element's worth of work."""
+    ends = source.text.count("</")
+    limit_pieces(source.name, max(source.text.count("<") - ends, ends), len(source.text), "tags")
 
 
 def edits_within(source: Source, text: str, offset: int) -> list[Edit]:
@@ -149,6 +158,7 @@ class _Element:
     run: _Run | None  # the run that its content joins; None where nothing is translated
     depth: int = 0  # how many times translating has begun again inside a kept element
     role: Role = Role.WORD  # of the whole element, if it is kept
+    is_drawing: bool = False  # it is SVG, of which only some elements hold text
 
 
 class _Reader:
@@ -157,12 +167,25 @@ class _Reader:
         self._stack = [_Element(Token("", 0), _Run())]
         self._open: Counter[str] = Counter()
         self._edits: list[Edit] = []
+        self._foreign: list[tuple[Token, int]] = []  # elements in another language, with sizes
 
     def read(self, found: list[Token]) -> list[Edit]:
         for token in found:
             self._read(token)
         self._close(0, len(self._text), len(self._text))
+        translated = sum(len(text.text) for edit in self._edits for text in edit.texts)
+        # A quotation is rightly kept. So much text in another language suggests a wrong mark.
+        if sum(size for _, size in self._foreign) > translated:
+            tag = self._foreign[0][0]
+            reason = f"it is marked as {html_text.language_of(tag)}"
+            self._source.warn(self._offset + tag.start, FaultKind.LEFT_AS_IT_IS, reason)
         return self._edits
+
+    def _note_foreign(self, text: Token) -> None:
+        if size := len(self._text[text.start : text.end].strip()):
+            tag = next((e.tag for e in self._stack[-_MAX_DEPTH:] if not e.run), text)
+            if self._source.is_foreign(html_text.language_of(tag)):
+                self._foreign.append((tag, size))
 
     def _read(self, token: Token) -> None:
         run = self._stack[-1].run
@@ -179,6 +202,8 @@ class _Reader:
             run.items.append((token.start, token.end, None))
             run.prose |= not run.controls and has_letters(self._text[token.start : token.end])
             self._keep_submitted_value(self._stack[-1].tag, token)
+        elif token.kind == "text":
+            self._note_foreign(token)
         elif token.kind == "end" and token.name in BLOCKS:
             self._flush(run)
         else:
@@ -211,8 +236,11 @@ class _Reader:
         outer, depth = self._stack[-1].run, self._stack[-1].depth
         run, language = outer, html_text.language_of(tag)
         is_native = is_code(language) and not self._source.is_foreign(language)
+        in_drawing = self._stack[-1].is_drawing
         if not outer and (
-            tag.attributes.get("translate") in ("yes", "") or self._returns(is_native)
+            tag.attributes.get("translate") in ("yes", "")
+            or self._returns(is_native)
+            or (in_drawing and tag.name in _TEXT_OF_DRAWING)
         ):
             run, depth = _Run(), depth + 1
             if depth > _MAX_DEPTH:
@@ -223,6 +251,7 @@ class _Reader:
         if run and not (kept or marks):
             self._edits += html_text.attribute_edits(self._text, tag, self._offset)
             self._edits += self._language_edits(tag)
+        is_drawing = not kept and (tag.name == "svg" if run else in_drawing)
         if kept or marks or tag.name in _VERBATIM:
             run = None
         inline = tag.name not in BLOCKS
@@ -239,7 +268,7 @@ class _Reader:
             self._add(run, tag.start, tag.end, Role.OPEN, tag.name)
             run.controls += is_control
         role = Role.CLOSE if marks else Role.MARK if html_text.is_icon(tag) else Role.WORD
-        self._stack.append(_Element(tag, run, depth, role))
+        self._stack.append(_Element(tag, run, depth, role, is_drawing))
         self._open[tag.name] += 1
 
     def _returns(self, is_native: bool) -> bool:
@@ -261,20 +290,21 @@ class _Reader:
         source, target = self._source, self._source.target_tag
         if tag.name in ("html", "body"):
             source.expect_source(self._offset + tag.start, html_text.language_of(tag))
-        if not (target and is_code(html_text.language_of(tag))):
+        if not target:
             return
         direction = "rtl" if is_right_to_left(target) else "ltr"
-        values = {"lang": target, "xml:lang": target, "dir": direction}
+        turns = is_right_to_left(source.language or "") != is_right_to_left(target)
+        is_marked = is_code(html_text.language_of(tag))
+        values = {"lang": target, "xml:lang": target} if is_marked else {}
+        if is_marked or turns:
+            values["dir"] = direction
         for name, start, end in attribute_values(self._text, tag):
             if name in values and tag.attributes.get(name) not in ("auto", values[name]):
-                added = (
-                    ' dir="rtl"'
-                    if name == "lang" and direction == "rtl" and "dir" not in tag.attributes
-                    else ""
-                )
-                yield Edit.fixed(
-                    self._offset + start, self._offset + end, f'"{values[name]}"{added}'
-                )
+                yield Edit.fixed(self._offset + start, self._offset + end, f'"{values[name]}"')
+        needs_direction = (is_marked or tag.name == "html") and tag.name not in ("svg", "text")
+        if direction == "rtl" and needs_direction and "dir" not in tag.attributes:
+            place = self._offset + tag.end - (2 if tag.kind == "empty" else 1)
+            yield Edit.fixed(place, place, ' dir="rtl"')
 
     def _keep_submitted_value(self, tag: Token, text: Token) -> None:
         """An option without a value submits its text, so the original text becomes its value."""

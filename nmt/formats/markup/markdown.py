@@ -9,6 +9,7 @@ from itertools import pairwise
 import regex
 from markdown_it.token import Token
 
+from nmt.formats.core.density import limit_pieces
 from nmt.formats.core.edits import Edit, Fact
 from nmt.formats.core.format import Format
 from nmt.formats.core.reading import Reading
@@ -25,7 +26,7 @@ from nmt.formats.markup.markdown_extensions import (
     masked,
 )
 from nmt.formats.markup.markdown_inline import Inline, inline_facts
-from nmt.formats.markup.markdown_parser import markdown_parser
+from nmt.formats.markup.markdown_parser import blocks_of, markdown_parser
 from nmt.spans.marked import Marked
 from nmt.spans.protection import protect
 from nmt.text.faults import FaultKind
@@ -38,6 +39,8 @@ _ANCHOR = re.compile(r"\{#[\w.-]++\}")  # which a heading may have gained
 
 
 def read(source: Source) -> Reading:
+    marks = sum(map(source.text.count, "\n*[<`"))
+    limit_pieces(source.name, marks, len(source.text), "lines and marks")
     page = _Page(source)
     return Reading.of_prose(_edits(source, page), _facts(source, page))
 
@@ -88,7 +91,7 @@ class _Page:
         # Hugo leaves HTML out by default, and Docusaurus checks links only against {#id}.
         self._knows_ids = self.is_mdx or "{{<" in source.text or "{{%" in source.text
         self.references: dict[str, object] = {}
-        self.blocks = markdown_parser(self.is_mdx).parse(self.plain.text, self.references)
+        self.blocks = blocks_of(source.name, self.plain.text, self.is_mdx, self.references)
 
     def edits(self) -> Iterator[Edit]:
         source, place = self.source, 0

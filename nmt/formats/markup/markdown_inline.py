@@ -77,6 +77,11 @@ class Inline:
                 if not html_text.is_kept(tag, self.source):
                     yield from html_text.attribute_edits(written, tag, self.offset + start)
                 piece, end = self._tag(tag, start, end, tokens)
+                if tag.name == "svg" and tag.kind == "start":
+                    drawing = html.edits_within(
+                        self.source, self.text[start:end], self.offset + start
+                    )
+                    yield from (e for e in drawing if e.start >= self.offset + start + len(written))
             items.append((start, end, piece))
         yield from self._edit(items)
 

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
+
+from nmt.formats.core.density import allowed_pieces, limit_pieces
 
 Rule = Callable[[StateInline, bool], bool]
 
@@ -26,6 +29,26 @@ def _recording_end_offset(rule: Rule) -> Rule:
         return matched
 
     return noted
+
+
+class _Counted(list[Token]):
+    """A short row is filled up with cells, so a page's blocks cannot be counted beforehand."""
+
+    def __init__(self, name: str, size: int) -> None:
+        self._name, self._size, self._allowed = name, size, allowed_pieces(size)
+
+    def append(self, token: Token) -> None:
+        if len(self) >= self._allowed:
+            limit_pieces(self._name, len(self) + 1, self._size, "starts and ends of blocks")
+        super().append(token)
+
+
+def blocks_of(name: str, text: str, is_mdx: bool, references: dict[str, object]) -> list[Token]:
+    parser, blocks = markdown_parser(is_mdx), _Counted(name, len(text))
+    state = StateCore(text, parser, references)
+    state.tokens = blocks
+    parser.core.process(state)
+    return blocks
 
 
 @cache

@@ -29,7 +29,7 @@ class Archive:
     """The zip file, as a format's `parts` sees it."""
 
     def __init__(self, content: bytes, blank: Source) -> None:
-        self._blank, self.name, self._size = blank, blank.name, len(content)
+        self.blank, self.name, self._size = blank, blank.name, len(content)
         self._contents: dict[str, bytes] = {}
         self._packed_bytes = self._xml_bytes = self._elements = 0  # of the parts read so far
         if content.startswith(_OLE):
@@ -65,7 +65,7 @@ class Archive:
             zlib.error,
         ) as error:
             raise NmtError(
-                f"{self.name} is damaged, locked, or no .{self._blank.format.name} file ({error}). "
+                f"{self.name} is damaged, locked, or no .{self.blank.format.name} file ({error}). "
                 "Open it in its program, and save it again."
             ) from error
 
@@ -95,7 +95,7 @@ class Archive:
         return content
 
     def opened(self, part: str, format: Format) -> Document:
-        blank = replace(self._blank, name=f"{self.name}, {part}", format=format)
+        blank = replace(self.blank, name=f"{self.name}, {part}", format=format)
         return open_document(self.content(part), blank, DEFAULT_ENCODING)
 
     def root(self, part: str) -> Element:

@@ -1,29 +1,60 @@
 """Word and PowerPoint files, whose paragraphs are both made of runs."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
 from urllib.parse import unquote
+from xml.sax.saxutils import escape
 
 from nmt.errors import NmtError
-from nmt.formats.core.edits import Edit
+from nmt.formats.core.document import MAX_DOCUMENT_BYTES
+from nmt.formats.core.edits import Edit, spliced
 from nmt.formats.core.format import Format
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse, with_attributes
 from nmt.formats.office import paragraphs
 from nmt.formats.office.archive import Archive
-from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Run, Style, is_code_style
+from nmt.formats.office.marks import Marks, directions, warn
+from nmt.formats.office.ooxml_properties import (
+    Styles,
+    is_on,
+    language_for,
+    properties_of,
+    run_style,
+    slide_direction_edits,
+    value,
+    word_direction_edits,
+)
+from nmt.formats.office.paragraphs import (
+    DropCap,
+    Enclosed,
+    Item,
+    Kept,
+    ParagraphEdit,
+    Run,
+    is_code_style,
+)
 from nmt.spans.marked import Role
+from nmt.spans.protection import protect
 from nmt.system.encodings import XML_DECLARATION
-from nmt.text.languages import is_right_to_left, script_of
+from nmt.text.faults import FaultKind
+from nmt.text.scripts import has_letters
 
 _MAIN_PART = re.compile(r"(?:wordprocessingml|presentationml|ms-word|ms-powerpoint)\..*\.main\+xml")
 _TEXT_PART = re.compile(
     r"(?:wordprocessingml|ms-word)\.(?:.*\.main|header|footer|footnotes|endnotes|comments)\+xml"
     r"|presentationml\.(?:slide|notesSlide)\+xml|drawingml\.(?:chart|diagramData|diagramDrawing)\+xml"
 )
+_MASTER_PART = re.compile(r"presentationml\.(?:(?:slide|notes)Master|slideLayout|.*\.main)\+xml")
+_LEVEL = re.compile(r"lvl\dpPr")
+_CHOICES = {"listItem": "displayText", "listEntry": "val"}  # and the attribute that is shown
+# The fields and content controls of Word's own bibliography, and of reference managers.
+_REFERENCES = re.compile(r"(?i)\s*(?:BIBLIOGRAPHY|ADDIN)\b|(?:mendeley|citavi|endnote|zotero)")
+_BOUND_PROPERTY = r"coreProperties(?:\[1\])?/\w+:(title|subject|description|keywords|category)\b"
 _CHARACTERS = {"noBreakHyphen": "\u2011", "softHyphen": ""}
 _DROPPED = "proofErr", "lastRenderedPageBreak"  # Word works these out again
 _ENCLOSING = "hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo"
@@ -34,33 +65,66 @@ _ROLES = {
         ("fld", "fldSimple", "sym", "object", "oMath", "oMathPara", "pgNum"), Role.WORD
     ),
 }
-# What differs between runs that look the same: proofing, and the hint for ambiguous characters.
-_UNSEEN = re.compile(
-    r"""<(?:\w+:)?(?:lang|noProof)\b[^<>]*/>|<(?:\w+:)?rFonts (?:\w+:)?hint="\w+" ?/>"""
-    r"""| (?:lang|altLang|dirty|err|noProof|smtClean|smtId|\w+:hint)="[^"]*\""""
-)
-_BARE_TAG = re.compile(r"</?(?:\w+:)?rPr ?/?>")
-_AFTER_LANGUAGE = re.compile(
-    r"<(?:(?:\w+:)?(?:eastAsianLayout|specVanish|oMath|rPrChange)\b|w14:)|</[\w:]+>$"
-)
 
 
 def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
-    names = {name.lower(): name for name in archive.names}
-    listed = [each.attributes for each in archive.root("[Content_Types].xml").children("Override")]
-    types = {each.get("PartName", ""): each.get("ContentType", "") for each in listed}
+    types = _content_types(archive)
     if not any(_MAIN_PART.search(kind) for kind in types.values()):
         raise NmtError(f"{archive.name} is no file of Word's or PowerPoint's. Check its name.")
-    for part, kind in types.items():
-        name = unquote(part).lstrip("/").lower()
-        if _TEXT_PART.search(kind) and name in names:
-            yield names[name], _PART
+    sheet = next((n for n, kind in types.items() if kind.endswith("processingml.styles+xml")), None)
+    reader = partial(_read, Styles.of(archive.root(sheet)) if sheet else Styles())
+    bound = set[str]()
+    for name, kind in types.items():
+        if _TEXT_PART.search(kind):
+            bound.update(re.findall(_BOUND_PROPERTY, archive.content(name).decode(errors="ignore")))
+            yield name, replace(_PART, read=reader)
+        elif _MASTER_PART.search(kind) and len({*directions(archive.blank)}) > 1:
+            yield name, replace(_PART, read=_read_master)
+    for name, kind in types.items():
+        if bound and kind.endswith("core-properties+xml"):
+            yield name, replace(_PART, read=partial(_read_properties, bound))
 
 
-def read(source: Source) -> Reading:
+def _content_types(archive: Archive) -> dict[str, str]:
+    """A part has the type that is declared for its name, or else that for its extension."""
+    declared = {
+        unquote(get("PartName") or get("Extension") or "").lower(): get("ContentType") or ""
+        for get in (each.attributes.get for each in archive.root("[Content_Types].xml").children())
+    }
+    return {
+        name: declared.get(f"/{name.lower()}") or declared.get(name.lower().rpartition(".")[2], "")
+        for name in sorted(archive.names, key=lambda name: (len(name), name))
+        if name != "[Content_Types].xml"
+    }
+
+
+def _read(styles: Styles, source: Source) -> Reading:
     root = parse(source)
-    facts = paragraphs.facts(root, ("r", "rPr", "t", *_CHARACTERS, *_DROPPED))
-    return Reading.of_prose(_Reader(source, root).edits(root), facts)
+
+    def edits() -> Iterator[Edit]:
+        yield from _Reader(source, root, styles).edits(root)
+
+    ignored = "r", "rPr", "t", "pPr", "tblPr", "sectPr", *_CHARACTERS, *_DROPPED
+    return Reading.of_prose(edits(), paragraphs.facts(root, ignored, _CHOICES))
+
+
+def _read_master(source: Source) -> Reading:
+    """Slides inherit their alignment, so it is mirrored where it is stated."""
+    levels = (each for each in parse(source).descendants() if _LEVEL.fullmatch(each.name))
+    was_rtl, is_rtl = directions(source)
+    return Reading(edit for each in levels for edit in slide_direction_edits(each, was_rtl, is_rtl))
+
+
+def _read_properties(names: set[str], source: Source) -> Reading:
+    """Word fills a control that is bound to the file's title from there, whenever it opens it."""
+    root = parse(source)
+    texts = ((each, protect("".join(each.texts()))) for each in root.children(*names))
+    edits = (
+        Edit(element.inner_start, element.inner_end, [text], lambda new: new.render(escape))
+        for element, text in texts
+        if has_letters(text.text)
+    )
+    return Reading.of_prose(edits, paragraphs.facts(root, ()))
 
 
 @dataclass(frozen=True)
@@ -72,30 +136,105 @@ class _Atom:
 
     @property
     def field_mark(self) -> str:
-        return _value(self.element, "fldCharType")
+        return value(self.element, "fldCharType") if self.element.name == "fldChar" else ""
 
 
 class _Reader:
-    def __init__(self, source: Source, root: Element) -> None:
-        self._text, self._language = source.text, source.target_tag
+    def __init__(self, source: Source, root: Element, styles: Styles) -> None:
+        self._source, self._text, self._styles = source, source.text, styles
+        self._was_rtl, self._is_rtl = directions(source)
         declared = (
             name
             for name, uri in root.attributes.items()
             if uri.endswith("/main") and "wordprocessingml" in uri
         )
         self._word_prefixes = {"w:", *(f"{name[6:]}:".lstrip(":") for name in declared)}
+        self._references = _reference_fields(root)
+        self._repeated = 0  # characters of properties, which each piece of a run needs again
+        self._paragraph_styles = {
+            run.start: style
+            for paragraph in root.descendants("p")
+            if (style := _style_of(paragraph))
+            for run in paragraph.descendants("r")
+        }
+        texts = [(t, r) for r in root.descendants("r") for c in r.children("t") for t in c.texts()]
+        default = language_for("".join(t for t, _ in texts[:1]), styles.default_language)
+        self._marks = Marks(source, ((t, self._language(r, t)) for t, r in texts), default)
 
     def edits(self, parent: Element) -> Iterator[Edit]:
-        for child in parent.children():
-            if child.name != "p":
-                yield from self.edits(child)
+        children, taken = list(parent.children()), None
+        for child, following in zip(children, [*children[1:], None], strict=False):
+            if child is taken or (child.name == "sdt" and self._is_kept_control(child)):
                 continue
-            properties = child.child("pPr")
-            style = properties and properties.child("pStyle")
-            content = [each for each in child.children() if each.name not in ("pPr", "endParaRPr")]
-            if content and not (style and is_code_style(_value(style))):
-                places = content[0].start, content[-1].end
-                yield from paragraphs.paragraph_edits(self._text, *places, self._items(content))
+            if child.name == "p" and following and (joined := self._with_cap(child, following)):
+                taken = following
+                yield from joined
+            elif child.name == "p":
+                yield from self._paragraph(child)
+            elif child.name in _CHOICES:
+                yield from _choice_edits(child)
+            else:
+                is_layout = child.name in ("tbl", "sectPr") or _LEVEL.fullmatch(child.name)
+                if is_layout and self._was_rtl != self._is_rtl:
+                    yield from self._direction(child)
+                yield from self.edits(child)
+
+    def _paragraph(self, paragraph: Element) -> Iterator[Edit]:
+        content, turns = _content(paragraph), self._was_rtl != self._is_rtl
+        if content and not is_code_style(_style_of(paragraph)):
+            edits = self._text_edits(content)
+            is_translated = any(edit.start == content[0].start for edit in edits)
+            if is_translated or (turns and not has_letters("".join(paragraph.texts()))):
+                yield from self._direction(paragraph)
+            yield from edits
+        if turns and (properties := properties_of(paragraph)):
+            yield from self.edits(properties)  # the last paragraph of a section describes it
+
+    def _text_edits(self, content: list[Element]) -> list[Edit]:
+        items = self._marks.applied(self._items(content))
+        return [*paragraphs.paragraph_edits(self._text, content[0].start, content[-1].end, items)]
+
+    def _with_cap(self, cap: Element, paragraph: Element) -> list[Edit]:
+        """Return the edits of a drop cap and its paragraph, or none if `cap` is no drop cap."""
+        properties = properties_of(cap)
+        if value(properties and properties.child("framePr"), "dropCap") not in ("drop", "margin"):
+            return []
+        head, body = _content(cap), _content(paragraph) if paragraph.name == "p" else []
+        letters, rest = self._items(head), self._items(body)
+        initial, usual = (next((i for i in s if isinstance(i, Run)), None) for s in (letters, rest))
+        if not (initial and usual):
+            return []
+        items = [replace(usual, text=i.text) if isinstance(i, Run) else i for i in letters] + rest
+        turned = spliced(self._text[: body[0].start], ((e, ()) for e in self._direction(paragraph)))
+        drop_cap = DropCap(initial.style, turned.text[head[-1].end :])
+        places, items = (head[0].start, body[-1].end), self._marks.applied(items)
+        edits = [*paragraphs.paragraph_edits(self._text, *places, items, drop_cap=drop_cap)]
+        is_translated = edits and isinstance(edits[0], ParagraphEdit)
+        return [*self._direction(cap), *edits] if is_translated else []
+
+    def _direction(self, element: Element) -> Iterator[Edit]:
+        is_word = element.prefix in self._word_prefixes
+        if self._source.target_tag and (element.content or element.name.endswith("Pr")):
+            edits = word_direction_edits if is_word else slide_direction_edits
+            yield from edits(element, self._was_rtl, self._is_rtl)
+
+    def _is_kept_control(self, control: Element) -> bool:
+        """A citation keeps its bytes, and so does text that Word would fill in again."""
+        settings = _settings(control)
+        if {"bibliography", "citation"} & {*settings} or _REFERENCES.match(
+            value(settings.get("tag"))
+        ):
+            return True
+        path = value(settings.get("dataBinding"), "xpath")
+        is_filled = path and "text" in settings and "showingPlcHdr" not in settings
+        if not is_filled or re.search(_BOUND_PROPERTY, path):
+            return False
+        if has_letters(text := "".join(control.texts())):
+            warn(self._source, text, FaultKind.LEFT_AS_IT_IS, "Word fills it in from stored data")
+        return True
+
+    def _is_reference(self, atom: _Atom) -> bool:
+        return bisect_right(self._references, atom.element.start) % 2 == 1
 
     def _items(self, content: list[Element]) -> list[Item]:
         atoms: list[_Atom] = []
@@ -110,22 +249,28 @@ class _Reader:
         index = 0
         while index < len(atoms):
             element, run, last = atoms[index].element, atoms[index].run, index
-            if run and element.name in ("t", *_CHARACTERS):
-                text = _CHARACTERS.get(element.name, "".join(element.texts()))
-                yield Run(text.replace("\n", " "), self._style(run))
-            elif atoms[index].field_mark == "begin":
+            if atoms[index].field_mark == "begin":
                 field, last = self._field(atoms, index)
                 yield field
-            elif element.name in _ENCLOSING or "HYPERLINK" in _value(element, "instr"):
+            elif self._is_reference(atoms[index]):
+                rest = (atoms[later] for later in range(index, len(atoms)))
+                entry = list(takewhile(self._is_reference, rest))
+                last += len(entry) - 1
+                yield self._kept(entry, Role.BREAK)
+            elif run and element.name in ("t", *_CHARACTERS):
+                text = _CHARACTERS.get(element.name, "".join(element.texts()))
+                yield self._run(run, text.replace("\n", " "))
+            elif element.name in _ENCLOSING or "HYPERLINK" in value(element, "instr"):
                 yield self._enclosed(element)
             else:
                 # A note's own sign follows its reference.
-                last += _value(element, "customMarkFollows") in ("1", "true") and index + 1 < len(
+                last += value(element, "customMarkFollows") in ("1", "true") and index + 1 < len(
                     atoms
                 )
                 is_in_line = any(True for _ in element.descendants("inline", "oMath"))
                 role = _ROLES.get(element.name, Role.WORD if is_in_line else Role.MARK)
-                yield self._kept(atoms[index : last + 1], role)
+                is_hidden = run and self._is_hidden(run)
+                yield self._kept(atoms[index : last + 1], Role.MARK if is_hidden else role)
             index = last + 1
 
     def _field(self, atoms: list[_Atom], first: int) -> tuple[Item, int]:
@@ -156,6 +301,13 @@ class _Reader:
         content = [each for each in holder.children() if not each.name.endswith("Pr")]
         if not content:
             return Kept(element.start, element.end, Role.MARK)
+        if element.name == "sdt" and self._is_kept_control(element):
+            return Kept(element.start, element.end, Role.WORD)
+        if {"dropDownList", "comboBox", "dataBinding"} & {*_settings(element)}:
+            # Its text is translated by itself, so that it equals its choice's or its property's.
+            choices = [e for each in element.children("sdtPr") for e in self.edits(each)]
+            inner = choices + self._text_edits(content)
+            return Kept(element.start, element.end, Role.WORD, inner=inner)
         opening = self._text[element.start : content[0].start]
         return Enclosed(opening, self._items(content), self._text[content[-1].end : element.end])
 
@@ -171,52 +323,78 @@ class _Reader:
         return kept.before + self._text[kept.start : kept.end] + kept.after
 
     def _head(self, run: Element) -> str:
-        properties = run.child("rPr")
-        return self._text[run.start : properties.end if properties else run.inner_start]
+        properties = properties_of(run)
+        end = properties.end if properties else run.inner_start
+        self._repeated += end - run.start
+        if self._repeated > MAX_DOCUMENT_BYTES:
+            raise self._source.error(run.start, "the text has too much formatting. Clear some.")
+        return self._text[run.start : end]
 
-    def _style(self, run: Element) -> Style:
+    def _run(self, run: Element, text: str) -> Run:
         properties = self._head(run)[len(run.tag) :].strip()
-        return _style(run.prefix, run.prefix in self._word_prefixes, properties, self._language)
+        style = partial(run_style, run.prefix, run.prefix in self._word_prefixes, properties)
+        is_hidden, turns = self._is_hidden(run), self._was_rtl != self._is_rtl
+        translated = style(self._source.target_tag, turns, is_hidden)
+        return Run(text, translated, self._language(run, text), style("", False, is_hidden))
+
+    def _property(self, run: Element, name: str) -> Element | None:
+        return self._styles.find(run, name, self._paragraph_styles.get(run.start, ""))
+
+    def _is_hidden(self, run: Element) -> bool:
+        switch = self._property(run, "vanish")
+        return bool(switch and is_on(switch))
+
+    def _language(self, run: Element, text: str) -> str:
+        properties = properties_of(run)
+        of_slide = properties.attributes.get("lang", "") if properties else ""
+        return of_slide or language_for(text, self._property(run, "lang"))
 
 
-@lru_cache(4096)
-def _style(prefix: str, is_word: bool, properties: str, language: str) -> Style:
-    look = _BARE_TAG.sub("", re.sub(r">\s+<", "><", _UNSEEN.sub("", properties)))
-    if language:  # or the spelling checker underlines every word
-        properties = _in_language(prefix, is_word, properties or f"<{prefix}rPr/>", language)
-    space = ' xml:space="preserve"' if is_word else ""
-    named = re.search(r'rStyle \S*val="([^"]*)', look)
-    return Style(
-        look,
-        f"<{prefix}r>{properties}<{prefix}t{space}>",
-        f"</{prefix}t></{prefix}r>",
-        is_raised=bool(re.search(r'"(?:super|sub)script"|baseline="-?[1-9]', look)),
-        is_code=bool(named and is_code_style(named[1])),
-        is_underlined=bool(re.search(r"[<:]u | u=", look)),
-    )
+def _content(paragraph: Element) -> list[Element]:
+    return [each for each in paragraph.children() if each.name not in ("pPr", "endParaRPr")]
 
 
-def _in_language(prefix: str, is_word: bool, properties: str, language: str) -> str:
-    tag, _, rest = properties.partition(">")
-    if not is_word:
-        return with_attributes(tag + ">", {"lang": language}) + rest
-    is_east_asian = script_of(language) in ("Hans", "Hant", "Jpan", "Kore")
-    name = "bidi" if is_right_to_left(language) else "eastAsia" if is_east_asian else "val"
-    properties = (
-        re.sub(rf"<{prefix}lang\b[^<>]*/>", "", properties)
-        if rest
-        else f"<{prefix}rPr></{prefix}rPr>"
-    )
-    place = _AFTER_LANGUAGE.search(properties)
-    assert place, "the properties have an end tag"
-    added = f'<{prefix}lang {prefix}{name}="{language}"/>'
-    return properties[: place.start()] + added + properties[place.start() :]
+def _style_of(paragraph: Element) -> str:
+    properties = properties_of(paragraph)
+    return value(properties and properties.child("pStyle"))
 
 
-def _value(element: Element, name: str = "val") -> str:
-    return element.attributes.get(element.prefix + name, "")
+def _settings(control: Element) -> dict[str, Element]:
+    properties = properties_of(control)
+    return {each.name: each for each in properties.children()} if properties else {}
 
 
-_PART = Format("ooxml", "", read, declaration=XML_DECLARATION)
+def _choice_edits(choice: Element) -> Iterator[Edit]:
+    """A drop-down's choice keeps the value that it stores, and shows its translation."""
+    name = _CHOICES[choice.name]
+    text = protect(value(choice, name) or value(choice, "value"))
+    if has_letters(text.text):
+        yield Edit(
+            choice.start,
+            choice.inner_start,
+            [text],
+            lambda new: with_attributes(choice.tag, {choice.prefix + name: new.render()}),
+        )
+
+
+def _reference_fields(root: Element) -> list[int]:
+    """Return where each field of references starts and ends. One may run over many paragraphs."""
+    places: list[int] = []
+    open_fields: list[tuple[int, list[str]]] = []
+    for element in root.descendants("fldChar", "instrText"):
+        mark = value(element, "fldCharType")
+        if mark == "begin":
+            open_fields.append((element.start, []))
+        elif open_fields and mark == "end":
+            start, code = open_fields.pop()
+            if _REFERENCES.match("".join(code)):
+                del places[bisect_right(places, start) :]  # those inside it
+                places += start, element.end
+        elif open_fields and not mark:
+            open_fields[-1][1].extend(element.texts())
+    return places
+
+
+_PART = Format("ooxml", "", declaration=XML_DECLARATION)
 DOCX = Format("docx", "docx", parts=parts)
 PPTX = Format("pptx", "pptx", parts=parts)

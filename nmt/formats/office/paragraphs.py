@@ -6,11 +6,13 @@ runs that look alike are joined, the paragraph's usual style gets no tag, and an
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby, islice
+from itertools import cycle, groupby, islice
 from operator import itemgetter
 from xml.sax.saxutils import escape
+
+import regex
 
 from nmt.formats.core.edits import Edit, Fact, spliced
 from nmt.formats.core.xml_tree import Element
@@ -23,6 +25,9 @@ _CODE_STYLE = re.compile(
     r"|span|inline|style|example|zchn)*|.*(?:verbatim|preformatted|sourcetext).*"
 )
 _WORD = re.compile(r"[^\W\d_]{3}")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{bc=R}\p{bc=AL}]")
+_LEFT_TO_RIGHT = regex.compile(r"(\p{bc=L}(?:[^\p{bc=R}\p{bc=AL}]*[\p{bc=L}\d])?)")
+_INITIAL = regex.compile(r"\W*+\X")  # with any quotation mark before it
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,25 @@ class Style:
     is_raised: bool = False  # or lowered, as an exponent or an index is
     is_code: bool = False
     is_underlined: bool = False
+    is_hidden: bool = False
+    # In right-to-left text, Word needs runs of their own for words that go the other way.
+    left_to_right_opening: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
 class Run:
     text: str
+    style: Style  # as its translation is to be written
+    language: str = ""  # as it is marked
+    written: Style | None = None  # its style as it stands, in case it is not translated
+
+
+@dataclass(frozen=True)
+class DropCap:
+    """Word puts a large first letter in a paragraph of its own."""
+
     style: Style
+    between: str  # the markup from there to the rest of the text
 
 
 @dataclass(frozen=True)
@@ -75,10 +93,15 @@ def is_code_style(name: str) -> bool:
 
 
 def paragraph_edits(
-    text: str, start: int, end: int, items: list[Item], encode: Callable[[str], str] = str
+    text: str,
+    start: int,
+    end: int,
+    items: list[Item],
+    encode: Callable[[str], str] = str,
+    drop_cap: DropCap | None = None,
 ) -> Iterator[Edit]:
     """`items` stand for `text[start:end]`. `encode` is applied to a run's text, once escaped."""
-    paragraph = Paragraph(text, encode)
+    paragraph = Paragraph(text, encode, drop_cap)
     marked = protect(*paragraph.pieces(items, paragraph.whole))
     inner = paragraph.inner_edits
     if has_letters(marked.text):
@@ -88,14 +111,18 @@ def paragraph_edits(
         yield from inner
 
 
-def facts(root: Element, ignored: Iterable[str]) -> Iterator[Fact]:
-    """Yield every element but the runs and the like, which translating joins and cuts."""
+def facts(root: Element, ignored: Iterable[str], restyled: Container[str] = ()) -> Iterator[Fact]:
+    """Yield every element but the runs and the like, which translating joins and cuts.
+
+    The elements named in `restyled` may get other attributes.
+    """
     names = frozenset(ignored)
 
     def within(parent: Element, owner: str) -> Iterator[Fact]:
         for child in parent.children():
             if child.name not in names:
-                yield Fact(child.start, child.start, (owner, child.tag))
+                tag = child.name if child.name in restyled else child.tag
+                yield Fact(child.start, child.start, (owner, tag))
             if not (child.name in names and child.name.endswith("Pr")):  # a run's properties
                 yield from within(child, owner if child.name in names else child.name)
 
@@ -114,8 +141,10 @@ class Pair:
 class Paragraph:
     """Tags are short and numbered, such as <g1> and <x2/>, so that `--json` can be read."""
 
-    def __init__(self, text: str, encode: Callable[[str], str]) -> None:
-        self._text, self._encode = text, encode
+    def __init__(
+        self, text: str, encode: Callable[[str], str], drop_cap: DropCap | None = None
+    ) -> None:
+        self._text, self._encode, self._drop_cap = text, encode, drop_cap
         self.whole = Pair()  # has the paragraph's usual style
         # What each tag stands for, by the text of its span.
         self.openings: dict[str, Pair] = {}
@@ -151,6 +180,8 @@ class Paragraph:
         else:
             if isinstance(item, Kept):
                 role = item.role
+            elif item.style.is_hidden:
+                role = Role.MARK
             else:
                 role = Role.CLOSE if item.style.is_raised else Role.WORD
             tag = f"<x{len(self.codes) + 1}/>"
@@ -165,12 +196,16 @@ class Paragraph:
     def written(self, translation: Marked, *inner: Marked) -> str:
         """`inner` has the translations of `inner_edits`."""
         supply = iter(inner)
-        codes = {tag: self._code(code, supply) for tag, code in self.codes.items()}
+        is_rtl = bool(_RIGHT_TO_LEFT.search(translation.text))
+        codes = {tag: self._code(code, supply, is_rtl) for tag, code in self.codes.items()}
         styles, result = [self.whole.style], []
+        if cap := self._drop_cap:
+            initial, translation = _without_initial(translation)
+            result += [self._run(initial, cap.style, is_rtl), cap.between]
         for is_tag, group in groupby(translation.smallest_pieces(), self.is_tag):
             texts = [piece if isinstance(piece, str) else piece.text for piece in group]
             if not is_tag:
-                result.append(self._run("".join(texts), styles[-1]))
+                result.append(self._run("".join(texts), styles[-1], is_rtl))
                 continue
             for tag in texts:
                 if pair := self.openings.get(tag):
@@ -183,12 +218,18 @@ class Paragraph:
                     result.append(codes[tag])
         return "".join(result)
 
-    def _run(self, text: str, style: Style) -> str:
-        return text and style.opening + self._encode(escape(text)) + style.closing
+    def _run(self, text: str, style: Style, is_rtl: bool) -> str:
+        parts = _LEFT_TO_RIGHT.split(text) if is_rtl and style.left_to_right_opening else [text]
+        openings = cycle((style.opening, style.left_to_right_opening))
+        return "".join(
+            opening + self._encode(escape(part)) + style.closing
+            for part, opening in zip(parts, openings, strict=False)
+            if part
+        )
 
-    def _code(self, code: Kept | Run, translations: Iterator[Marked]) -> str:
+    def _code(self, code: Kept | Run, translations: Iterator[Marked], is_rtl: bool) -> str:
         if isinstance(code, Run):
-            return self._run(code.text, code.style)
+            return self._run(code.text, code.style, is_rtl)
         made = [
             (
                 replace(edit, start=edit.start - code.start, end=edit.end - code.start),
@@ -206,6 +247,23 @@ class ParagraphEdit(Edit):
     paragraph: Paragraph = field(kw_only=True)
 
 
+def _without_initial(translation: Marked) -> tuple[str, Marked]:
+    """Return the first letter and the rest. A text that begins with a field has no such letter."""
+    pieces = list(translation.smallest_pieces())
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, Span) and piece.markup:
+            if piece.hidden:
+                continue
+            break
+        text = piece if isinstance(piece, str) else piece.text
+        if initial := _INITIAL.match(text):
+            pieces[index] = text[initial.end() :]
+            return initial[0], Marked.of(pieces)
+        if text:
+            break
+    return "", translation
+
+
 def _joined(items: list[Item]) -> Iterator[Item]:
     for style, group in groupby(items, lambda item: item.style if isinstance(item, Run) else None):
         if style is None:
@@ -218,7 +276,8 @@ def _is_kept(item: Run) -> bool:
     """Code, a form's blank to be filled in, and a mark such as an exponent stay as they are."""
     style, text = item.style, item.text
     is_blank = style.is_underlined and text.isspace() and len(text) > 2
-    return style.is_code or is_blank or (style.is_raised and not _WORD.search(text))
+    is_mark = style.is_raised and not _WORD.search(text)
+    return style.is_code or style.is_hidden or is_blank or is_mark
 
 
 def _usual_style(items: list[Item]) -> Style:
