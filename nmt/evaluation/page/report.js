@@ -1,6 +1,7 @@
 // Sorts, searches and draws the sentences, a page at a time. Text is only ever set as text.
 "use strict";
 const PAGE = 100;
+const NARROWEST_COLUMN = 13; // in rem
 const MOST_CELLS = 250000; // of an alignment; past it, only words absent from the other are marked
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
 const TOKEN = new RegExp(`[${UNSPACED}]\\p{M}*|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}\\u200c\\u200d])+|\\s+|.`, "gsu");
@@ -74,6 +75,7 @@ function row(line) {
     const others = !ofFirst ? present.slice(0, 1) : lines === systems[0].lines ? outputs : outputs.slice(0, 1);
     cells.push(element("td", sentence(lines[line], language, others), element("small", note)));
   }
+  cells.forEach((cell, column) => (cell.dataset.title = titles[column])); // shown on a narrow screen
   return element("tr", ...cells);
 }
 
@@ -88,10 +90,17 @@ function draw(from) {
   if (top.getBoundingClientRect().top < 0) top.scrollIntoView();
 }
 
+// Whether the systems disagree; or, if there is only one, whether it differs from every reference.
+function differs(line) {
+  const [one, ...others] = systems.map(({ lines }) => lines[line]);
+  return others.length ? others.some((text) => text !== one) : references.every((column) => column[line] !== one);
+}
+
 function select() {
   const wanted = fold(byId("search").value), place = orders[byId("order").selectedIndex][1];
   const faulty = (line) => !fault || systems[fault.system].faults[line].includes(fault.fault);
-  shown = every.filter((line) => faulty(line) && haystacks[line].includes(wanted));
+  const isShown = (line) => faulty(line) && (!byId("differing").checked || differs(line));
+  shown = every.filter((line) => isShown(line) && haystacks[line].includes(wanted));
   shown.sort((one, other) => place(one) - place(other));
   byId("filter").hidden = !fault;
   if (fault) byId("filter").textContent = `Only ${fault.fault}, in ${systems[fault.system].name} ✕`;
@@ -103,7 +112,7 @@ byId("lines").tHead.append(element("tr", ...titles.map((title) => element("th", 
 byId("order").append(...orders.map(([name]) => element("option", name)));
 byId("against").append(element("option", "the reference"));
 if (systems.length > 1) byId("against").append(element("option", systems[0].name));
-byId("search").oninput = byId("order").onchange = select;
+byId("search").oninput = byId("order").onchange = byId("differing").onchange = select;
 byId("against").onchange = () => draw(first);
 byId("previous").onclick = () => draw(first - PAGE);
 byId("next").onclick = () => draw(first + PAGE);
@@ -113,4 +122,10 @@ for (const button of document.querySelectorAll("[data-fault], #filter"))
     select();
     byId("sentences").scrollIntoView();
   };
+// The headings stick below the controls, whose height depends on how they wrap.
+new ResizeObserver(() => byId("lines").style.setProperty("--controls", `${byId("controls").offsetHeight}px`))
+  .observe(byId("controls"));
+// Columns that would be too narrow to read become rows.
+const narrow = matchMedia(`(max-width: ${6 + NARROWEST_COLUMN * (titles.length - 1)}rem), (max-width: 40rem)`);
+(narrow.onchange = () => byId("lines").classList.toggle("stacked", narrow.matches))();
 select();
