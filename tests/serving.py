@@ -84,10 +84,10 @@ def scripted_models(model=str.upper, directions=(("en", "de"),)):
 
 
 @contextmanager
-def serving(models=None, api_key=None, local_name="127.0.0.1", **limits):
+def serving(models=None, api_key=None, local_name="127.0.0.1", port=0, **limits):
     limits = Limits(**{"last_download_seconds": 0} | limits)
     app = App(models or scripted_models(), api_key, local_name, limits)
-    server, listener = Server(app), listen("127.0.0.1", 0)
+    server, listener = Server(app), listen("127.0.0.1", port)
     client = Client(listener.getsockname()[1])
     client.app, client.server = app, server
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

@@ -4,6 +4,18 @@
 const ALTERNATIVES = 3;
 const LONGEST_WITH_ALTERNATIVES = 300; // characters; nobody compares versions of a longer text
 const FORM_BYTES = 2000; // what a form adds to its file
+const RETRY_MILLISECONDS = 1000;
+const PASSING = [429, 502, 503, 504]; // statuses of a server that is busy or is restarting
+// The API's errors name its fields and its formats. These put them in the page's words.
+const REWORDINGS = [
+  [/, which nmt cannot translate without damage\. Convert it to one of: [^.]*\./,
+    ", which cannot be translated. Save it in one of the formats above, such as Word's."],
+  [/\b([Gg])ive format=(\w+)/g, (_, g, name) => `${g === "G" ? "Set" : "set"} Format to “${name}”`],
+  [/\bencoding=([\w-]+)/g, "“$1”"],
+  [/ \/languages lists those that are\./, ""],
+  [/^Slowdown: /, "The server is busy: "],
+  [/^Invalid API key$/, "That API key is wrong."],
+];
 
 const page = Object.fromEntries([...document.querySelectorAll("[id]")].map((e) => [e.id, e]));
 let settings, languages;
@@ -16,20 +28,8 @@ function element(name, properties, ...children) {
   return made;
 }
 
-async function ask(path, options) {
-  let response;
-  try {
-    response = await fetch(path, options);
-  } catch {
-    throw new Error("The server does not answer. Check the connection, and try again.");
-  }
-  if (response.ok) return response;
-  const answer = await response.json().catch(() => ({}));
-  throw new Error(answer.error ?? `The server answered with the status ${response.status}.`);
-}
-
 function showError(message) {
-  page.error.textContent = message;
+  if (page.error.textContent !== message) page.error.textContent = message; // or it is read out again
   page.error.hidden = !message;
 }
 
@@ -37,20 +37,93 @@ function warningItems(warnings) {
   return warnings.map((text) => element("li", {}, text));
 }
 
+// The server
+
+// Return the response, with its whole body as `content`. An error that may pass has `isPassing`.
+async function ask(path, options, kind = "json") {
+  let response;
+  try {
+    response = await fetch(path, options);
+    if (response.ok) return { headers: response.headers, content: await response[kind]() };
+  } catch {
+    throw Object.assign(new Error("The server does not answer."), { isPassing: true });
+  }
+  const { status } = response;
+  const { error = `The server answered with the status ${status}.` } = await response.json().catch(() => ({}));
+  const message = REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), error);
+  // The server may have been started again, with other languages or with a key.
+  if (options?.method === "POST" && (status === 400 || status === 403)) await loadSettings().catch(() => {});
+  throw Object.assign(new Error(message), { isPassing: PASSING.includes(status) });
+}
+
+async function loadSettings() {
+  const answers = await Promise.all([ask("frontend/settings"), ask("languages")]);
+  const earlier = JSON.stringify(languages);
+  [settings, languages] = answers.map(({ content }) => content);
+  if (JSON.stringify(languages) !== earlier) fillLanguages();
+  if (settings.keyRequired && page["key-row"].hidden) {
+    page["key-row"].hidden = false;
+    if (!page.text.value) page.key.focus(); // but not away from someone who is typing
+  }
+  page["key-row"].hidden = !settings.keyRequired;
+}
+
+let reconnecting = null;
+
+// Resolves once the server answers again.
+function reconnect() {
+  reconnecting ??= (async () => {
+    do await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+    while (!(await ask("health").then(loadSettings).then(() => true, () => false)));
+    reconnecting = null;
+  })();
+  return reconnecting;
+}
+
+const whileReconnecting = (error) => `${error.message.replace(/ Try again.*/, "")} Trying again…`;
+
 // Languages
 
 const languageOf = (code) => languages.find((language) => language.code === code);
 const sourceCode = () => (page.source.value === "auto" ? detected : page.source.value);
 
+function remember() {
+  try {
+    localStorage.languages = JSON.stringify({ source: page.source.value, target: page.target.value });
+  } catch {} // a browser may forbid storage
+}
+
+function remembered() {
+  try {
+    return JSON.parse(localStorage.languages);
+  } catch {
+    return {};
+  }
+}
+
 function fillChoices(select, codes, preferred) {
   const named = codes.map(languageOf).sort((one, other) => one.name.localeCompare(other.name));
   select.replaceChildren(...named.map(({ name, code }) => new Option(name, code)));
-  select.value = codes.includes(preferred) ? preferred : codes[0];
+  select.value = preferred.find((code) => codes.includes(code)) ?? codes[0];
 }
 
-function fillTargets(preferred) {
+function fillTargets(...preferred) {
   const sources = page.source.value === "auto" ? languages : [languageOf(page.source.value)];
   fillChoices(page.target, [...new Set(sources.flatMap(({ targets }) => targets))], preferred);
+}
+
+function fillLanguages() {
+  const isFirst = !page.source.value;
+  const { source, target } = isFirst ? remembered() : { source: page.source.value, target: page.target.value };
+  const sources = languages.filter(({ targets }) => targets.length).map(({ code }) => code);
+  fillChoices(page.source, sources, [source, settings.language.source.code]);
+  if (sources.length > 1) {
+    page.source.prepend(new Option("", "auto"));
+    if (source === "auto") page.source.value = source;
+  }
+  fillTargets(target, navigator.language, navigator.language.split("-")[0], settings.language.target.code);
+  detected = null;
+  showLanguages();
 }
 
 function markLanguage(box, code) {
@@ -68,13 +141,18 @@ function showLanguages() {
   if (auto) auto.text = detected ? `${languageOf(detected).name} (detected)` : "Detect language";
 }
 
+function changeLanguages() {
+  remember();
+  translate();
+}
+
 function swap() {
   const source = sourceCode();
   page.source.value = page.target.value;
   fillTargets(source);
   const isUpToDate = page.translation.ariaBusy !== "true" && page.translation.textContent;
   if (isUpToDate) page.text.value = page.translation.textContent;
-  translate();
+  changeLanguages();
 }
 
 // Text
@@ -83,146 +161,202 @@ function showTranslation({ translatedText = "", warnings = [], alternatives = []
   page.translation.textContent = translatedText;
   page.translation.ariaBusy = "false";
   page.copy.disabled = !translatedText;
-  page.copied.textContent = "";
+  page.status.textContent = "";
   page.warnings.replaceChildren(...warningItems(warnings));
   page.others.hidden = !alternatives.length;
   const buttons = alternatives.map((text) => element("button", { onclick: takeAlternative }, text));
   page.alternatives.replaceChildren(...buttons.map((button) => element("li", {}, button)));
+  page.others.inert = false;
+}
+
+// The old translation stays, faded, so that the page does not jump. It cannot be selected or copied.
+function giveUpTranslation() {
+  clearTimeout(timer);
+  underWay?.abort(); // the server then drops it too
+  page.translation.ariaBusy = "true";
+  page.copy.disabled = page.others.inert = true;
+  page.status.textContent = "Translating…";
+  if (getSelection().containsNode(page.translation, true)) getSelection().removeAllRanges();
 }
 
 function takeAlternative({ target: button }) {
   const shown = page.translation;
   [shown.textContent, button.textContent] = [button.textContent, shown.textContent];
-  page.copied.textContent = "";
+  page.status.textContent = "";
 }
 
 async function translate() {
-  clearTimeout(timer);
-  underWay?.abort(); // the server then drops it too
-  const { signal } = (underWay = new AbortController());
-  const q = page.text.value;
-  let answer = {};
-  let problem = "";
+  giveUpTranslation();
   showLanguages();
+  const { signal } = (underWay = new AbortController());
+  const [q, source, target] = [page.text.value, page.source.value, page.target.value];
+  let answer = {};
+  let problem = null;
   if (q.trim()) {
-    page.translation.ariaBusy = "true";
-    const body = JSON.stringify({
-      q,
-      source: page.source.value,
-      target: page.target.value,
-      alternatives: q.length <= LONGEST_WITH_ALTERNATIVES ? ALTERNATIVES : 0,
-      api_key: page.key.value,
-    });
+    const alternatives = q.length <= LONGEST_WITH_ALTERNATIVES ? ALTERNATIVES : 0;
+    const body = JSON.stringify({ q, source, target, alternatives, api_key: page.key.value });
     try {
       const headers = { "Content-Type": "application/json" };
-      answer = await (await ask("translate", { method: "POST", headers, body, signal })).json();
+      answer = (await ask("translate", { method: "POST", headers, body, signal })).content;
     } catch (error) {
-      problem = error.message;
+      problem = error;
     }
   }
   if (signal.aborted) return;
-  detected = answer.detectedLanguage?.language ?? null;
+  if (source !== page.source.value || target !== page.target.value) return translate(); // no longer served
+  detected = languageOf(answer.detectedLanguage?.language)?.code ?? null;
   showLanguages();
   showTranslation(answer);
-  showError(problem);
+  showError(problem?.isPassing ? whileReconnecting(problem) : (problem?.message ?? ""));
+  if (problem?.isPassing) reconnect().then(() => signal.aborted || translate());
 }
 
 function translateSoon() {
-  clearTimeout(timer);
-  underWay?.abort();
-  page.translation.ariaBusy = "true";
+  giveUpTranslation();
   timer = setTimeout(translate, settings.frontendTimeout);
 }
 
 async function copy() {
   try {
     await navigator.clipboard.writeText(page.translation.textContent);
-    page.copied.textContent = "Copied";
+    if (!page.copy.disabled) page.status.textContent = "Copied";
   } catch {
     // Browsers give that clipboard only to https and localhost, and a team's server may be neither.
+    if (page.copy.disabled) return;
     getSelection().selectAllChildren(page.translation);
-    page.copied.textContent = document.execCommand("copy") ? "Copied" : "Selected: press Ctrl+C";
+    page.status.textContent = document.execCommand("copy") ? "Copied" : "Selected: press Ctrl+C";
   }
 }
 
 // Documents
 
-async function fetchTranslation(file, fields) {
+const AUTOMATIC_TRIES = 3; // since the file may be what stops the server
+let filesBefore = Promise.resolve(); // one is sent at a time
+
+// Say what is wrong with a file whatever its format, or return "".
+async function problemWith(file, isFolder) {
+  if (isFolder) return "This is a folder. Open it, and drop its files.";
   if (file.size + FORM_BYTES > settings.fileSizeLimit) {
-    throw new Error(`It is over the limit of ${settings.fileSizeLimit / 1e6} MB. Split it.`);
+    return `It is over the limit of ${settings.fileSizeLimit / 1e6} MB. Split it.`;
   }
-  const body = new FormData();
-  for (const [name, value] of Object.entries(fields)) body.set(name, value);
-  body.set("file", file);
-  const answer = await (await ask("translate_file", { method: "POST", body })).json();
-  // Fetched at once, so that the link outlasts the server's copy.
-  const response = await ask(`download_file/${answer.translatedFileUrl.split("/").pop()}`);
-  const name = response.headers.get("Content-Disposition").split("UTF-8''").pop();
-  return { name: decodeURIComponent(name), blob: await response.blob(), warnings: answer.warnings };
+  try {
+    await file.slice(0, 1).arrayBuffer(); // or it would fail as the server does when it is down
+  } catch {
+    return "It cannot be read, or has changed since it was chosen. Choose it again.";
+  }
+  return file.size ? "" : "It is empty, so there is nothing to translate.";
 }
 
-async function translateFiles(files) {
-  // As they are now, though they may be changed while the files wait.
-  const fields = {
-    source: page.source.value,
-    target: page.target.value,
-    encoding: page.encoding.value.trim(),
-    format: page.format.value.trim(),
-    api_key: page.key.value,
-  };
-  const rows = files.map((file) => element("li", {}, element("bdi", {}, file.name), ": waiting"));
-  page.files.prepend(...rows);
-  for (const [index, file] of files.entries()) {
-    const row = rows[index];
-    row.lastChild.textContent = ": translating…";
+async function fetchTranslation(file, fields) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) body.set(name, value);
+  body.set("api_key", page.key.value);
+  body.set("file", file);
+  const { translatedFileUrl, warnings } = (await ask("translate_file", { method: "POST", body })).content;
+  // Fetched at once, so that the link outlasts the server's copy.
+  const { headers, content } = await ask(`download_file/${translatedFileUrl.split("/").pop()}`, {}, "blob");
+  const name = decodeURIComponent(headers.get("Content-Disposition").split("UTF-8''").pop());
+  return { name, content, warnings };
+}
+
+// A file's row in the list, with its own Encoding and Format.
+class FileRow {
+  constructor(file, isFolder) {
+    Object.assign(this, { file, isFolder, row: page["file-row"].content.firstElementChild.cloneNode(true) });
+    [this.state, this.warnings, this.details, this.form] = [".state", ".warnings", "details", "form"].map(
+      (selector) => this.row.querySelector(selector),
+    );
+    const extensions = settings.supportedFilesFormat.map((each) => each.slice(1)).filter((each) => each !== "txt");
+    this.form.format.append(...["text", ...new Set(extensions.sort())].map((name) => new Option(name, name)));
+    this.form.onsubmit = (event) => {
+      event.preventDefault();
+      this.send();
+    };
+  }
+
+  // With the languages as they are now, though they may be changed while the file waits.
+  send(languages = { source: page.source.value, target: page.target.value }, tries = 1) {
+    this.show("waiting");
+    filesBefore = filesBefore.then(() => this.translate(languages, tries));
+  }
+
+  async translate(languages, tries) {
+    const problem = await problemWith(this.file, this.isFolder);
+    if (problem) return this.fail(problem, false);
+    this.show("translating…");
     try {
-      const { name, blob, warnings } = await fetchTranslation(file, fields);
-      const properties = { href: URL.createObjectURL(blob), download: name };
-      const link = element("a", properties, "Save ", element("bdi", {}, name));
-      row.replaceChildren(link, element("ul", { className: "warnings" }, ...warningItems(warnings)));
-      link.click();
+      const fields = { ...languages, format: this.form.format.value, encoding: this.form.encoding.value.trim() };
+      this.offer(await fetchTranslation(this.file, fields));
     } catch (error) {
-      row.className = "error";
-      if (error.message.startsWith(file.name)) row.textContent = error.message;
-      else row.lastChild.textContent = `: ${error.message}`;
+      if (!error.isPassing || tries === AUTOMATIC_TRIES) return this.fail(error.message, true);
+      this.fail(whileReconnecting(error), false);
+      reconnect().then(() => this.send(languages, tries + 1));
     }
   }
+
+  show(message) {
+    const isNamed = message.startsWith(this.file.name);
+    const rest = isNamed ? message.slice(this.file.name.length) : `: ${message}`;
+    this.state.replaceChildren(element("bdi", {}, this.file.name), rest);
+    this.state.classList.remove("error");
+    this.warnings.replaceChildren();
+    this.details.hidden = true;
+  }
+
+  fail(message, canRetry) {
+    this.show(message);
+    this.state.classList.add("error");
+    Object.assign(this.details, { hidden: !canRetry, open: true });
+    this.row.scrollIntoView({ block: "nearest" });
+  }
+
+  offer({ name, content, warnings }) {
+    const properties = { href: URL.createObjectURL(content), download: name };
+    const link = element("a", properties, "Save ", element("bdi", {}, name));
+    this.state.replaceChildren(link);
+    this.warnings.replaceChildren(...warningItems(warnings));
+    Object.assign(this.details, { hidden: false, open: false });
+    link.click();
+  }
+}
+
+function translateFiles(rows) {
+  page.files.prepend(...rows.map(({ row }) => row));
+  for (const row of rows) row.send();
+  rows[0]?.row.scrollIntoView({ block: "nearest" });
 }
 
 function whileDragging(event) {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   document.body.classList.toggle("dragging", event.type === "dragover");
-  if (event.type === "drop") translateFiles([...event.dataTransfer.files]);
+  if (event.type !== "drop") return;
+  const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+  translateFiles(items.map((item) => new FileRow(item.getAsFile(), item.webkitGetAsEntry()?.isDirectory)));
 }
 
 async function start() {
-  const answers = await Promise.all([ask("frontend/settings"), ask("languages")]);
-  [settings, languages] = await Promise.all(answers.map((answer) => answer.json()));
-  const sources = languages.filter(({ targets }) => targets.length).map(({ code }) => code);
-  fillChoices(page.source, sources, settings.language.source.code);
-  if (sources.length > 1) page.source.prepend(new Option("", "auto"));
-  const own = navigator.language.split("-")[0];
-  const isOffered = languageOf(page.source.value).targets.includes(own);
-  fillTargets(isOffered ? own : settings.language.target.code);
-  page["key-row"].hidden = !settings.keyRequired;
-  if (settings.keyRequired) page.key.focus();
-
+  try {
+    await loadSettings();
+  } catch (error) {
+    showError(whileReconnecting(error));
+    await reconnect();
+  }
   page.text.oninput = page.key.oninput = translateSoon;
   page.source.onchange = () => {
     fillTargets(page.target.value);
-    translate();
+    changeLanguages();
   };
-  page.target.onchange = translate;
+  page.target.onchange = changeLanguages;
   page.swap.onclick = swap;
   page.copy.onclick = copy;
   page.choose.onclick = () => page.file.click();
   page.file.onchange = () => {
-    translateFiles([...page.file.files]);
+    translateFiles([...page.file.files].map((file) => new FileRow(file)));
     page.file.value = ""; // so that choosing the same file again is a change
   };
   for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, whileDragging);
   await translate();
 }
 
-start().catch((error) => showError(error.message));
+start();
