@@ -53,7 +53,7 @@ class App:
         self, models: Models, api_key: str | None, local_name: str | None, limits: Limits
     ) -> None:
         """With a `local_name`, it answers only to that and to the usual names of this machine."""
-        self._api_key, self._local_name, self._limits = api_key, local_name, limits
+        self._api_key, self._local_name, self.limits = api_key, local_name, limits
         self._routes = Routes(models, limits, needs_key=bool(api_key))
         self.requests = self._files = 0  # that have been accepted, and not yet answered
         self._is_stopping = False
@@ -100,7 +100,7 @@ class App:
         self._is_stopping = True
         while self.requests and not is_forced():
             await asyncio.sleep(_POLL_SECONDS)
-        deadline = time.monotonic() + self._limits.last_download_seconds
+        deadline = time.monotonic() + self.limits.last_download_seconds
         while self._routes.downloads.are_awaited and time.monotonic() < deadline:
             if is_forced():
                 return
@@ -127,7 +127,7 @@ class App:
         self, operation: Operation, kind: type[msgspec.Struct], request: Request
     ) -> object:
         is_file = kind is FileRequest
-        body = limited(request, is_file, self._limits)
+        body = limited(request, is_file, self.limits)
         with self._admitted(is_file):
             fields = await read_fields(body)
             require_key(fields, self._api_key)
@@ -136,9 +136,9 @@ class App:
 
     @contextmanager
     def _admitted(self, is_file: bool) -> Iterator[None]:
-        if self.requests >= self._limits.requests:
+        if self.requests >= self.limits.requests:
             raise too_busy("too many requests are waiting")
-        if is_file and self._files >= self._limits.files:
+        if is_file and self._files >= self.limits.files:
             raise too_busy("too many files are waiting")
         files = 1 if is_file else 0
         self.requests += 1

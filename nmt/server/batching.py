@@ -6,16 +6,20 @@ The queues are touched only by the event loop, so they need no lock. Batches run
 import asyncio
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from nmt.server.limits import too_busy
+from nmt.server.threads import Threads
 from nmt.translating.pipeline import OnLinesDone
 
 SHORT_CHARACTERS = 2_000  # a request with more is long
 # Enough for the engines to run at full speed. Long requests take turns, a batch at a time.
 BATCH_CHARACTERS = 40_000
+# A batch goes on for so long after one of its clients has gone. Then it is begun again without that
+# client's texts, since they may be what takes the time.
+GRACE_SECONDS = 2.0
 
 Text = TypeVar("Text")
 Outcome = TypeVar("Outcome")
@@ -42,7 +46,7 @@ _Batch = list[tuple[_Job, Sequence[Any]]]
 
 
 class _Abandoned(Exception):
-    """Every client with a share in the running batch has gone."""
+    """A batch was stopped, since some or all of its clients have gone."""
 
 
 class Scheduler:
@@ -67,7 +71,7 @@ class _Queue:
     def __init__(self) -> None:
         self.characters = 0
         self._jobs: deque[_Job] = deque()
-        self._thread = ThreadPoolExecutor(1, "nmt-batches")
+        self._thread = Threads(1, "nmt-batches")
         self._worker: asyncio.Task[None] | None = None
 
     async def run(self, task: Task[Any, Any], texts: Sequence[Any], sizes: list[int]) -> list[Any]:
@@ -108,21 +112,18 @@ class _Queue:
         return batch
 
     async def _run_batch(self, batch: _Batch) -> None:
-        def stop_if_abandoned(_: float) -> None:
-            if all(job.answer.done() for job, _ in batch):
-                raise _Abandoned
-
-        task, texts = batch[0][0].task, [text for _, share in batch for text in share]
+        if not (batch := _still_wanted(batch)):
+            return
         try:
-            outcomes = await asyncio.get_running_loop().run_in_executor(
-                self._thread, task.run, texts, stop_if_abandoned
-            )
+            outcomes = await self._outcomes_of(batch)
+        except _Abandoned:
+            await self._run_batch(batch)
+            return
         except Exception as error:
-            waiting = [(job, share) for job, share in batch if not job.answer.done()]
             if len(batch) > 1:  # one request's fault must not fail the others
-                for alone in waiting:
+                for alone in batch:
                     await self._run_batch([alone])
-            elif waiting:
+            elif _still_wanted(batch):
                 batch[0][0].answer.set_exception(error)
             return
         start = 0
@@ -131,3 +132,36 @@ class _Queue:
             start += len(share)
             if len(job.outcomes) == len(job.texts) and not job.answer.done():
                 job.answer.set_result(job.outcomes)
+
+    async def _outcomes_of(self, batch: _Batch) -> list[Any]:
+        """Raise `_Abandoned` if the work was stopped because clients have gone."""
+
+        def progress(_: float) -> None:  # an engine that waits for its threads can stop only here
+            if is_abandoned or not _still_wanted(batch):
+                raise _Abandoned
+
+        def client_has_gone(_: object) -> None:
+            now = asyncio.get_running_loop().time()
+            if is_running and not deadline.expired():
+                latest = now + GRACE_SECONDS if _still_wanted(batch) else now
+                deadline.reschedule(min(latest, deadline.when() or latest))
+
+        task, texts = batch[0][0].task, [text for _, share in batch for text in share]
+        is_running, is_abandoned = True, False
+        try:
+            async with asyncio.timeout(None) as deadline:
+                for job, _ in batch:
+                    job.answer.add_done_callback(client_has_gone)
+                return await self._thread.run(partial(task.run, texts, progress))
+        except TimeoutError:
+            if is_abandoned := deadline.expired():
+                raise _Abandoned from None
+            raise
+        finally:
+            is_running = False
+            for job, _ in batch:
+                job.answer.remove_done_callback(client_has_gone)
+
+
+def _still_wanted(batch: _Batch) -> _Batch:
+    return [(job, share) for job, share in batch if not job.answer.done()]

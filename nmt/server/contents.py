@@ -7,6 +7,7 @@ from io import BytesIO
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, Protocol
+from zipfile import BadZipFile, ZipFile
 
 import webencodings
 
@@ -17,9 +18,10 @@ from nmt.formats.core.format import TEXT, Languages
 from nmt.formats.core.source import Source
 from nmt.formats.kinds import format_named, format_of
 from nmt.formats.office.package import Package
+from nmt.server.alternatives import remove_faulty_alternatives
 from nmt.server.batching import Task
 from nmt.server.bodies import Upload
-from nmt.server.limits import Limits
+from nmt.server.limits import Limits, Refusal
 from nmt.spans.marked import Marked
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.lines import stream_blocks
@@ -30,6 +32,7 @@ from nmt.translator import Translator
 
 _LINE_END = re.compile(r"(\r\n|\n|\r)")
 _LONGEST_NAME = 200
+_SAMPLE_PARTS = 10
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,10 @@ class TranslateLines:
         return len(text)
 
     def run(self, texts: list[str], progress: OnLinesDone) -> list[Translation]:
-        return self.translator.translate_in_detail(
+        results = self.translator.translate_in_detail(
             texts, n_best=self.n_best, progress=progress, matches=False
         )
+        return [remove_faulty_alternatives(each, self.translator.config) for each in results]
 
 
 @dataclass(frozen=True)
@@ -152,12 +156,28 @@ def read_file(
     if not webencodings.lookup(encoding):  # Python has codecs too that give no valid text
         raise NmtError(f"Unknown encoding {encoding!r}. Use a name such as cp1252 or utf-16le.")
     chosen = format_named(format) if format else format_of(Path(name), languages[0], content)
+    if chosen and chosen.parts:
+        _require_modest_unpacking(name, content, limits)
     if chosen and chosen is not TEXT:
         return _document_text(content, Source("", name, chosen, *languages), encoding)
     blocks = stream_blocks(BytesIO(content), name, encoding)
     every_line = chain.from_iterable(plain_text_only(blocks, name, chosen, languages[0]))
     lines = list(islice(every_line, limits.lines + 1))  # enough to be refused for
     return PlainText(lines, ["\n"] * len(lines))
+
+
+def _require_modest_unpacking(name: str, content: bytes, limits: Limits) -> None:
+    """A zip file can hold a thousand times its size. zipfile reads no more than a member states."""
+    try:
+        unpacked = sum(member.file_size for member in ZipFile(BytesIO(content)).infolist())
+    except (BadZipFile, OSError, RuntimeError, ValueError):
+        return  # its reader says what is wrong
+    if unpacked > max(limits.unpacked_bytes, limits.unpacked_ratio * len(content)):
+        raise Refusal(
+            413,
+            f"{name} unpacks to over {limits.unpacked_ratio} times its size, which is more than "
+            "this server takes. Split it, or use `nmt translate`.",
+        )
 
 
 def _document_text(content: bytes, blank: Source, encoding: str) -> DocumentText:
@@ -183,5 +203,9 @@ def translated_name(name: str, source: str, target: str) -> str:
 
 
 def language_sample(contents: Sequence[Content], characters: int) -> str:
-    texts = filter(None, chain.from_iterable(content.plain_texts() for content in contents))
-    return " ".join(text[:characters] for text in islice(texts, characters // 5))
+    """Return words from all through the text, since it may open in another language."""
+    whole = " ".join(filter(None, chain.from_iterable(c.plain_texts() for c in contents)))
+    if len(whole) <= characters:
+        return whole
+    starts = (len(whole) * part // _SAMPLE_PARTS for part in range(_SAMPLE_PARTS))
+    return " ".join(whole[start : start + characters // _SAMPLE_PARTS - 1] for start in starts)

@@ -16,6 +16,11 @@ class Limits:
     requests: int = 256  # at once, from their first byte to their answer
     files: int = 8  # of those requests
     waiting_characters: int = 10_000_000  # in long texts and files
+    unpacked_ratio: int = 100  # of what is in a zip file, such as Word's, to the file itself
+    unpacked_bytes: int = 1_000_000  # that any zip file may hold, however small it is
+    reading_seconds: float = 20  # for taking a document apart, and again for putting it together
+    reading_bytes_per_second: int = 5_000  # a second more for each so many bytes of it
+    header_seconds: float = 20  # for a request's headers
     silent_seconds: float = 30  # that a client may pause for, in the middle of a body
     slowest_bytes_per_second: int = 10_000  # of a body, after those seconds
     download_seconds: float = 600  # for which a translated file is kept

@@ -1,11 +1,13 @@
 """Run the application under uvicorn, on a socket of our own."""
 
+import asyncio
 import errno
 import logging
 import socket
 from ipaddress import ip_address
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nmt.errors import NmtError
 from nmt.server.app import App
@@ -40,6 +42,41 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def _protocol(header_seconds: float) -> type[asyncio.Protocol]:
+    class Protocol(HttpToolsProtocol):
+        """uvicorn would wait for ever for a request's headers."""
+
+        _timer: asyncio.TimerHandle | None = None
+
+        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+            super().connection_made(transport)
+            self._start_timer()
+
+        def data_received(self, data: bytes) -> None:
+            super().data_received(data)
+            self._start_timer()
+
+        def on_headers_complete(self) -> None:
+            self._stop_timer()
+            super().on_headers_complete()
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            self._stop_timer()
+            super().connection_lost(exc)
+
+        def _start_timer(self) -> None:
+            is_answering = self.cycle is not None and not self.cycle.response_complete
+            if not (self._timer or is_answering):
+                self._timer = self.loop.call_later(header_seconds, self.transport.close)
+
+        def _stop_timer(self) -> None:
+            if self._timer:
+                self._timer.cancel()
+                self._timer = None
+
+    return Protocol
+
+
 class Server(uvicorn.Server):
     """uvicorn closes its port first, but a client whose file was accepted has yet to fetch it."""
 
@@ -47,6 +84,7 @@ class Server(uvicorn.Server):
         self._app = app
         config = uvicorn.Config(
             app,
+            http=_protocol(app.limits.header_seconds),
             interface="asgi3",
             lifespan="off",
             ws="none",

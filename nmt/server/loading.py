@@ -15,7 +15,7 @@ from nmt.engines.engine import open_engine
 from nmt.errors import NmtError
 from nmt.formats.corpora.corpus import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Purpose
-from nmt.server.models import MOST_LOADED, UNNAMED, Direction, Model, Models
+from nmt.server.models import MOST_LOADED, UNNAMED, Direction, Model, Models, clients_code
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.system.files import PathLike
@@ -50,12 +50,13 @@ def load_models(given: Sequence[PathLike], loading: LoadOptions) -> Models:
     files = _GlossariesAndMemories(loading, every)
 
     def model(index: int) -> Model:
-        folder, directions = folders[index], _directions_of(folders[index].config)
-        first = folder.for_languages(*_languages_or_none(directions[0]))
+        folder, own_codes = folders[index], _directions_of(folders[index].config)
+        directions = list(own_codes)
+        first = folder.for_languages(*own_codes[directions[0]])
         engine = open_engine(loading.engine, first, loading.device, loading.threads)
 
         def load(direction: Direction) -> Translator:
-            chosen = folder.for_languages(*_languages_or_none(direction))
+            chosen = folder.for_languages(*own_codes[direction])
             shared = engine.with_tokenizer(chosen.load_tokenizer())
             return Translator(chosen.config, shared, *files.read(direction))
 
@@ -78,27 +79,33 @@ def load_models(given: Sequence[PathLike], loading: LoadOptions) -> Models:
     return models
 
 
-def _directions_of(config: ModelConfig) -> list[Direction]:
+def _directions_of(config: ModelConfig) -> dict[Direction, tuple[str | None, str | None]]:
+    """Map each direction, as clients know it, to the model's own codes for it."""
     sources, targets = map(_standard_codes, (config.source_languages, config.target_languages))
-    if config.directions:
-        return [(sources[each.source], targets[each.target]) for each in config.directions]
-    starts = [sources[code] for code in config.source_languages] or [UNNAMED]
-    starts.sort(key=lambda code: code != "en")  # the first direction is the page's default
-    ends = [targets[code] for code in config.target_languages] or [UNNAMED]
-    directions = list(product(starts, ends))
-    return [(source, target) for source, target in directions if source != target] or directions
+    pairs = [(each.source, each.target) for each in config.directions]
+    if not pairs:
+        starts: list[str | None] = [*config.source_languages] or [None]
+        starts.sort(key=lambda code: sources[code] != "en")  # the first is the page's default
+        ends: list[str | None] = [*config.target_languages] or [None]
+        pairs = list(product(starts, ends))
+        pairs = [pair for pair in pairs if sources[pair[0]] != targets[pair[1]]] or pairs
+    return {(sources[source], targets[target]): (source, target) for source, target in pairs}
 
 
 def _standard_codes(codes: Sequence[str]) -> dict[str | None, str]:
     """Map a model's own codes to those that clients know: `deu_Latn` to `de`."""
     standard: dict[str | None, str] = {None: UNNAMED}
-    bases = Counter(map(base_language, codes))
-    for code in codes:
+    usual = Counter([*codes, *map(clients_code, codes)])
+    renamed = {code: new for code in codes if (new := clients_code(code)) and usual[new] == 1}
+    others = [code for code in codes if code not in renamed]
+    bases = Counter(map(base_language, others))
+    for code in others:
         short = standardize_tag(code, macro=True) if len(code) > 2 and is_code(code) else code
         if re.fullmatch("[a-z]+-[A-Z][a-z]{3}", short) and bases[base_language(code)] == 1:
             short = base_language(code)  # its only script need not be named
-        is_unambiguous = short == code or closest_language(short, codes) == code
-        standard[code] = short if is_unambiguous else code
+        is_unambiguous = short == code or closest_language(short, others) == code
+        standard[code] = short if is_unambiguous and short not in renamed.values() else code
+    standard.update(renamed.items())
     return standard
 
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -18,7 +20,9 @@ log = logging.getLogger(__name__)
 
 UNNAMED = "und"  # ISO 639's code for a language that is not stated. Any code stands for it.
 
-_LIBRETRANSLATE_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
+# The codes that LibreTranslate and its clients use, where the standard does not lead to them.
+_CLIENTS_CODES = {"pob": "pt-BR", "pbt": "ps", "twi": "tw", "nob": "nb", "tgl": "tl"}
+_OLD_LIBRETRANSLATE_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 MOST_LOADED = 32  # translators. Those of one model share its weights.
 
 Direction = tuple[str, str]
@@ -45,6 +49,11 @@ class Models:
         self.targets: dict[str, list[str]] = {code: [] for pair in self._models for code in pair}
         for source, target in self._models:
             self.targets[source].append(target)
+        # A model that is not told its source, such as MADLAD-400, translates from each of them.
+        from_any = self.targets.get(UNNAMED, [])
+        for source in self.targets.keys() - {UNNAMED}:
+            others = (target for target in from_any if target != source)
+            self.targets[source] = list(dict.fromkeys([*self.targets[source], *others]))
         self._loaded: dict[Direction, Translator] = {}
         self._loading = asyncio.Lock()
         self.language = lru_cache(1024)(self._language)
@@ -58,12 +67,22 @@ class Models:
     def _language(self, asked: str) -> str:
         """Return the served language that a client's code means: `de` for `de-AT` or `deu`."""
         named = [code for code in self.targets if code != UNNAMED]
-        code = _LIBRETRANSLATE_CODES.get(asked, asked)
+        if asked in named:
+            return asked
+        if (usual := clients_code(asked)) in named and not is_in_another_script(asked, usual):
+            return usual
+        code = _OLD_LIBRETRANSLATE_CODES.get(asked, asked)
         if (found := closest_language(code, named)) and not is_in_another_script(code, found):
             return found
         if UNNAMED in self.targets:
             return UNNAMED
         raise NmtError(f"{asked} is not supported. /languages lists those that are.")
+
+    def serves(self, source: str, target: str) -> bool:
+        """Return whether a client's codes name a direction that is served."""
+        with suppress(NmtError):
+            return bool(self._serving(self.language(source), self.language(target)))
+        return False
 
     def sources(self, target: str) -> list[str]:
         return [source for source in self.targets if self._serving(source, target)]
@@ -98,6 +117,12 @@ class Models:
             raise Refusal(500, "This direction cannot be loaded. The log says why.") from error
 
 
+def clients_code(code: str) -> str:
+    """Return `ps` for NLLB's `pbt_Arab`, or "" if clients have no other code for the language."""
+    return _CLIENTS_CODES.get(re.split("[-_]", code)[0].lower(), "")
+
+
 @lru_cache(1024)
 def name_of(code: str) -> str:
-    return Language.get(code).display_name() if is_code(code) else code
+    is_exact = code in _CLIENTS_CODES.values()  # langcodes would call Twi Akan
+    return Language.get(code, normalize=not is_exact).display_name() if is_code(code) else code

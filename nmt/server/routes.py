@@ -1,14 +1,16 @@
 """LibreTranslate's routes, each from its request to its answer."""
 
 import re
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
 from msgspec import UNSET
 from starlette.requests import Request
 from starlette.responses import Response
 
-from nmt.formats.core.format import Languages
+from nmt.formats.core.format import TEXT, Languages
 from nmt.formats.kinds import declared_formats
 from nmt.server.bodies import Upload
 from nmt.server.contents import (
@@ -33,12 +35,13 @@ from nmt.server.messages import (
     TranslatedFile,
     TranslateRequest,
 )
-from nmt.server.models import Models, name_of
+from nmt.server.models import UNNAMED, Models, name_of
 from nmt.server.openapi import Operation
 from nmt.server.service import Service, Submission
 from nmt.text.languages import is_right_to_left
 
 _LIKELY = 10  # per cent; /detect leaves out less likely languages
+_MOST_LANGUAGES_BYTES = 1 << 20  # Mastodon reads no longer answer
 
 
 class Routes:
@@ -59,23 +62,32 @@ class Routes:
         """Translate a text, or a list of texts."""
         texts = [asked.q] if isinstance(asked.q, str) else asked.q
 
-        def read(languages: Languages) -> list[Content]:
-            return [read_text(text, asked.format, languages) for text in texts]
-
-        submission = Submission([text.encode() for text in texts], read)
-        n_best = 1 + max(0, asked.alternatives)
-        answer = await self._service.translate(submission, asked.source, asked.target, n_best)
-        outputs = answer.outputs
-
         def shaped_as_asked(values: list[Any]) -> Any:
             return values[0] if isinstance(asked.q, str) else values
 
+        if self._is_weblates_trial(texts, asked.source, asked.target):
+            warning = "English to German is not served, so this is not translated."
+            return Translated(shaped_as_asked([""]), shaped_as_asked([[warning]]))
+
+        def read(languages: Languages) -> list[Content]:
+            return [read_text(text, asked.format, languages) for text in texts]
+
+        originals = [text.encode() for text in texts]
+        submission = Submission(originals, read, is_plain_text=asked.format == TEXT.name)
+        n_best = 1 + max(0, asked.alternatives)
+        answer = await self._service.translate(submission, asked.source, asked.target, n_best)
+        outputs = answer.outputs
         return Translated(
             shaped_as_asked([each.content.decode() for each in outputs]),
             shaped_as_asked([answer.warnings(each) for each in outputs]),
             shaped_as_asked([answer.detected] * len(texts)) if answer.detected else UNSET,
             shaped_as_asked([each.alternatives for each in outputs]) if n_best > 1 else UNSET,
         )
+
+    def _is_weblates_trial(self, texts: list[str], source: str, target: str) -> bool:
+        """Weblate saves its settings only if this request succeeds, and does not use the answer."""
+        is_trial = (texts, source, target) == (["test"], "en", "de")
+        return is_trial and not self._models.serves(source, target)
 
     async def translate_file(self, request: Request, asked: FileRequest) -> TranslatedFile:
         """Translate a file, and say where to fetch the result."""
@@ -111,7 +123,18 @@ class Routes:
 
     async def languages(self, _: Request) -> list[Language]:
         """List the languages, each with those that it is translated into."""
-        return [Language(code, name_of(code), into) for code, into in self._models.targets.items()]
+        return self._languages
+
+    @cached_property
+    def _languages(self) -> list[Language]:
+        """If every pair is too much, list those in which one language has a code of two letters."""
+        listed = [Language(code, name_of(code), to) for code, to in self._models.targets.items()]
+        if len(msgspec.json.encode(listed)) > _MOST_LANGUAGES_BYTES:
+            common = {each.code for each in listed if len(each.code.partition("-")[0]) == 2}
+            for each in listed:
+                if each.code not in common and each.code != UNNAMED:
+                    each.targets = [code for code in each.targets if code in common]
+        return listed
 
     async def settings(self, _: Request) -> Settings:
         """Give the limits and the defaults that a page needs."""

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 5000
 
-_LIBRARIES = "starlette", "uvicorn", "python_multipart", "py3langid"
+_LIBRARIES = "starlette", "uvicorn", "httptools", "python_multipart", "py3langid"
 
 
 def serve(

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -14,9 +13,10 @@ from nmt.formats.core.format import Languages
 from nmt.server.batching import SHORT_CHARACTERS, Scheduler
 from nmt.server.contents import Content, Output, language_sample
 from nmt.server.detection import SAMPLE_CHARACTERS, Detector
-from nmt.server.limits import Limits
+from nmt.server.limits import Limits, Refusal
 from nmt.server.messages import Detection
-from nmt.server.models import Models, name_of
+from nmt.server.models import UNNAMED, Models, name_of
+from nmt.server.threads import Threads
 
 AUTO = "auto"
 
@@ -35,6 +35,7 @@ class Submission:
     originals: list[bytes]
     read: Callable[[Languages], Sequence[Content]]  # how that is done depends on the languages
     is_file: bool = False
+    is_plain_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,10 @@ class Answer:
     target: str
     detected: Detection | None
     outputs: list[Output]  # one for each of the originals
+    doubts: list[str]  # about the languages
 
     def warnings(self, output: Output) -> list[str]:
-        shown: list[str] = []
-        if self.detected and self.detected.confidence < 100 * _DOUBTFUL:
-            shown.append(f"the text may not be in {name_of(self.source)}.")
+        shown = [*self.doubts]
         if output.faults:
             warnings = Warnings(shown.append)
             for fault in output.faults:
@@ -60,8 +60,8 @@ class Service:
     def __init__(self, models: Models, limits: Limits) -> None:
         self.models, self._limits = models, limits
         self._scheduler = Scheduler(limits.waiting_characters)
-        # Parsing cannot be stopped, even if its client goes. So files get few threads, their own.
-        self._file_threads = ThreadPoolExecutor(2, "nmt-files")
+        # Few, since each may need much memory. Files have their own, so that no text waits for one.
+        self._file_threads, self._text_threads = Threads(2, "nmt-files"), Threads(4, "nmt-texts")
         self._detector: asyncio.Future[Detector] | None = None
 
     async def detect(self, text: str) -> list[Detection]:
@@ -80,13 +80,17 @@ class Service:
             self._limits.require_within(len(text) for c in contents for text in c.plain_texts())
             return contents
 
-        target, detected = self.models.language(target), None
+        asked_target, target = target, self.models.language(target)
+        detected, doubts = None, list[str]()
         if source.lower() == AUTO:
             contents = await self._without_blocking(submission, partial(read, (None, None)))
-            detected = await self._detect_source(contents, target)
+            detected, doubts = await self._detect_source(contents, target)
         source = detected.language if detected else self.models.language(source)
         if not (translator := await self.models.translator(source, target)):
-            return Answer(source, target, detected, list(map(Output, submission.originals)))
+            return Answer(source, target, detected, list(map(Output, submission.originals)), doubts)
+        if not translator.config.target_language and asked_target != UNNAMED:
+            name = name_of(asked_target)
+            doubts.append(f"the model does not name its target language, which may not be {name}.")
         languages = translator.config.source_language, translator.config.target_language
         contents = await self._without_blocking(submission, partial(read, languages))
         texts = [text for content in contents for text in content.texts]
@@ -95,27 +99,42 @@ class Service:
         def assemble() -> list[Output]:
             return [c.assemble(list(islice(outcomes, len(c.texts)))) for c in contents]
 
-        return Answer(source, target, detected, await self._without_blocking(submission, assemble))
+        outputs = await self._without_blocking(submission, assemble)
+        return Answer(source, target, detected, outputs, doubts)
 
     async def _without_blocking(
         self, submission: Submission, work: Callable[[], Outcome]
     ) -> Outcome:
         """Do the work in a thread, unless it is quicker than handing it to one."""
-        if submission.is_file:
-            return await asyncio.get_running_loop().run_in_executor(self._file_threads, work)
-        if sum(len(text) + 1 for text in submission.originals) > SHORT_CHARACTERS:
-            return await asyncio.to_thread(work)
-        return work()
+        size = sum(len(text) + 1 for text in submission.originals)
+        if submission.is_plain_text and size <= SHORT_CHARACTERS:
+            return work()
+        threads = self._file_threads if submission.is_file else self._text_threads
+        seconds = self._limits.reading_seconds + size / self._limits.reading_bytes_per_second
+        try:
+            return await threads.run(work, seconds)
+        except TimeoutError:
+            problem = "This takes far longer to read than its size should need."
+            raise Refusal(413, f"{problem} Split it, or use `nmt translate`.") from None
 
-    async def _detect_source(self, contents: Sequence[Content], target: str) -> Detection:
-        """Return the likeliest of the languages that can be translated into `target`."""
+    async def _detect_source(
+        self, contents: Sequence[Content], target: str
+    ) -> tuple[Detection, list[str]]:
+        """Return the likeliest language that can be translated into `target`, and any doubts."""
         ranked = await self.detect(language_sample(contents, SAMPLE_CHARACTERS))
         if ranked[0].language == target and ranked[0].confidence >= 100 * _CERTAIN:
-            return ranked[0]
+            return ranked[0], [f"the text seems to be in {name_of(target)} already."]
         sources = {*self.models.sources(target)}
-        for each in ranked:
-            if each.language in sources and (each.language != target or len(sources) == 1):
-                return each
+        if len(sources) > 1:
+            sources.discard(target)
+        if possible := [each for each in ranked if each.language in sources]:
+            best, *others = possible
+            # Languages that the detector lacks all get the same confidence.
+            is_tied = bool(others) and others[0].confidence == best.confidence
+            is_doubtful = is_tied or best.confidence < 100 * _DOUBTFUL
+            return best, [
+                f"the text may not be in {name_of(best.language)}."
+            ] if is_doubtful else []
         raise NmtError(
             f"{name_of(target)} ({target}) is not available as a target language. /languages "
             "lists those that are."

@@ -1,5 +1,7 @@
 """The API, held to LibreTranslate's own client and to `nmt translate`."""
 
+import re
+from string import ascii_lowercase
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
@@ -11,6 +13,7 @@ from serving import scripted_models, serving, text_request
 from support import FIXTURES, write
 
 import nmt
+from nmt.server.detection import Detector
 from nmt.server.loading import LoadOptions, load_models
 
 LINES = ["The dog is sleeping.", "Hello {name}, where is <b>the cat</b>?", "I need 3 books."]
@@ -64,6 +67,41 @@ def test_alternatives_are_the_next_best_translations(client, starter):
     assert found == [each.translation for each in detail.alternatives]
     assert len(found) > 1
     assert client.translate(line).json.keys() == {"translatedText", "warnings"}
+
+
+def test_an_alternative_with_another_amount_is_left_out(client, starter):
+    line = "I sold the picture for 20,000 yen."
+    (detail,) = starter.translate_in_detail([line], n_best=11)
+    found = [each.translation for each in detail.alternatives]
+    for text in line, f"{line}\n{line}":
+        offered = client.translate(text, alternatives=10).json["alternatives"]
+        lines = {each for version in offered for each in version.split("\n")}
+        assert lines <= {*found}
+        assert all(re.sub(r"\D", "", each) == "20000" for each in lines)
+
+
+def test_weblate_can_save_its_settings_whatever_is_served(shouting):
+    """It sends just this. Any other text in a direction that is not served is still an error."""
+    assert shouting.translate(["test"], api_key="").json["translatedText"] == ["TEST"]
+    for directions in [("es", "hch")], [("en", "fr"), ("fr", "de")]:
+        with serving(scripted_models(str.upper, directions), api_key="sesame") as client:
+            answer = client.translate(["test"], api_key="sesame").json
+            assert answer["translatedText"] == [""]
+            assert "not translated" in answer["warnings"][0][0]
+            assert client.translate(["test"], api_key="wrong").status == 403
+            assert client.translate(["test", "dog"], api_key="sesame").status == 400
+            assert client.translate(["test"], target="it", api_key="sesame").status == 400
+
+
+def test_hundreds_of_languages_are_listed_within_what_mastodon_reads():
+    rare = [f"q{one}{other}" for one in ascii_lowercase[:19] for other in ascii_lowercase]
+    directions = [("und", code) for code in ["en", "de", *rare]]
+    with serving(scripted_models(str.upper, directions)) as client:
+        reply = client.ask("/languages")
+        assert client.translate("one", source="qaa", target="qab").status == 200
+    targets = {each["code"]: each["targets"] for each in reply.json}
+    assert (targets["en"], targets["qaa"]) == (["de", *rare], ["en", "de"])
+    assert len(reply.content) < 2**20
 
 
 def test_line_breaks_and_margins_stay(shouting):
@@ -130,6 +168,29 @@ def test_a_language_that_the_detector_lacks_is_found_by_elimination():
             for text in ("Mañana vamos a la casa de mi abuela.", "'uxa'a tekiekari tepeyehu+ni")
         ]
     assert found == ["es", "hch"]
+
+
+def test_auto_tells_scripts_apart_and_says_when_it_cannot_tell_languages_apart():
+    directions = [(source, "en") for source in ("sr-Cyrl", "sr-Latn", "hch", "bzd")]
+    with serving(scripted_models(str.upper, directions)) as client:
+        serbian = "Сутра идемо возом кући, јер је време лоше."
+        answers = [
+            client.translate(text, source="auto", target="en").json
+            for text in (serbian, "'uxa'a tekiekari tepeyehu+ni")
+        ]
+    assert answers[0]["detectedLanguage"]["language"] == "sr-Cyrl"
+    assert "the text may not be in" in answers[1]["warnings"][0]
+    latin = "Sutra idemo vozom kući, jer je vreme loše."
+    assert Detector(["sr-Cyrl", "sr-Latn"]).ranked(latin)[1] == ("sr-Cyrl", 0)
+
+
+def test_a_text_that_only_opens_in_the_target_language_is_translated(shouting):
+    german = "Wir fahren morgen früh mit dem Zug nach Hause, weil das Wetter schlecht ist.\n" * 15
+    english = "We are going home by train tomorrow, because the weather is bad.\n" * 150
+    answer = shouting.translate(german + english, source="auto").json
+    assert answer["translatedText"].endswith(english.upper())
+    warnings = shouting.translate(german, source="auto").json["warnings"]
+    assert warnings == ["the text seems to be in German already."]
 
 
 def test_auto_warns_of_text_in_no_served_language(client):

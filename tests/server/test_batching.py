@@ -96,6 +96,28 @@ def test_a_cancelled_request_is_dropped_whether_it_waits_or_runs():
     assert (task.batches[1:], task.finished) == ([[LONG]], 1)
 
 
+def test_a_shared_batch_is_begun_again_without_a_client_that_has_gone(monkeypatch):
+    class Endless(Shout):
+        def run(self, texts, progress):
+            outcomes = super().run(texts, progress)
+            while "endless" in texts:
+                pass
+            return outcomes
+
+    async def scenario():
+        _, (_, leaving, staying) = await queued_behind(task, ["hold"], ["endless"], ["a"])
+        task.opened.set()
+        while task.finished < 2:
+            await asyncio.sleep(0.001)
+        leaving.cancel()
+        return await asyncio.wait_for(staying, 60)
+
+    monkeypatch.setattr("nmt.server.batching.GRACE_SECONDS", 0.01)
+    task = Endless()
+    assert asyncio.run(scenario()) == ["A"]
+    assert task.batches[1:] == [["endless", "a"], ["a"]]
+
+
 def test_long_texts_are_bounded_and_short_ones_still_get_in():
     async def scenario():
         scheduler, (held,) = await queued_behind(task, ["hold" + LONG], most_waiting=len(LONG) + 9)

@@ -1,12 +1,18 @@
 """Limits, keys, hosts, logs and stopping."""
 
+import asyncio
 import re
 import select
 import signal
 import socket
 import sys
 import tempfile
+import threading
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+from io import BytesIO
 from urllib.parse import urlsplit
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
@@ -15,6 +21,7 @@ from support import cli, spawn, wait_for
 
 import nmt
 from nmt.server.listening import Server
+from nmt.server.threads import Threads
 
 
 def running(client):
@@ -49,6 +56,103 @@ def test_work_for_a_client_that_has_gone_is_dropped():
         gate.opened.set()
         assert (reply_of(held).status, client.translate("next").status) == (200, 200)
     assert gate.seen == ["hold", "next"]
+
+
+class Endless:
+    """Work that never asks whether to go on, and swallows errors."""
+
+    def __init__(self):
+        self.began, self.ended = threading.Event(), threading.Event()
+
+    def __call__(self, *_):
+        try:
+            self.began.set()
+            while True:
+                with suppress(Exception):
+                    sum(range(100))
+        finally:
+            self.ended.set()
+
+
+@pytest.mark.parametrize("is_file", [True, False])
+@pytest.mark.parametrize("step", ["parse_document", "TranslateMarked.run", "DocumentText.assemble"])
+def test_every_step_stops_when_its_client_goes(step, is_file, monkeypatch):
+    monkeypatch.setattr(f"nmt.server.contents.{step}", work := Endless())
+    with serving(reading_seconds=600) as client:
+        if is_file:
+            leaving = client.send_file("a.html", b"<p>one</p>")
+        else:
+            leaving = client.send("/translate", text_request("<p>one</p>", format="html"))
+        assert work.began.wait(60)
+        assert client.ask("/health").status == 200
+        leaving.close()
+        assert work.ended.wait(60)
+        monkeypatch.undo()
+        assert client.translate("<p>two</p>", format="html").json["translatedText"] == "<p>TWO</p>"
+
+
+def test_reading_is_stopped_if_it_takes_too_long_though_its_client_waits(monkeypatch):
+    monkeypatch.setattr("nmt.server.contents.parse_document", work := Endless())
+    with serving(reading_seconds=0.3) as client:
+        assert client.translate_file("a.html", b"<p>one</p>").status == 413
+        assert work.ended.wait(60)
+
+
+def test_a_thread_is_not_stopped_inside_the_standard_librarys_locks():
+    opened, steps = threading.Event(), []
+
+    def work():
+        steps.append("waiting")
+        opened.wait(60)
+        endless()
+
+    async def scenario():
+        waiting = asyncio.create_task(threads.run(work))
+        while not steps:
+            await asyncio.sleep(0.001)
+        await asyncio.sleep(0.05)
+        waiting.cancel()
+        await asyncio.sleep(0.05)
+        opened.set()
+        return await threads.run(endless.began.is_set, 60)
+
+    threads, endless = Threads(1, "test"), Endless()
+    assert asyncio.run(scenario())
+
+
+def test_a_small_zip_file_may_not_unpack_to_a_large_one():
+    with ZipFile(content := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", "<w:p/>" * 1_000_000)
+    with serving() as client:
+        reply = client.translate_file("a.docx", content.getvalue())
+    assert reply.status == 413
+    assert reply.json["error"].startswith("a.docx unpacks to over 100 times")
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /health HTTP/1.1\r\nHost: local", b"\r\n"])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_connection_that_never_finishes_its_headers_is_closed(sent, is_first):
+    with (
+        serving(header_seconds=0.2) as client,
+        closing(HTTPConnection("127.0.0.1", client.port, timeout=30)) as connection,
+    ):
+        connection.connect()
+        if not is_first:
+            connection.request("GET", "/health")
+            connection.getresponse().read()
+        connection.send(sent if is_first else sent or b"G")
+        assert connection.sock.recv(1) == b""
+
+
+def test_the_limit_on_headers_does_not_cut_off_a_slow_answer():
+    gate = Gate()
+    with serving(scripted_models(gate), header_seconds=0.2) as client:
+        held = client.send("/translate", text_request("hold"))
+        gate.reached.wait(60)
+        with socket.create_connection(("127.0.0.1", client.port), 30) as idle:
+            assert idle.recv(1) == b""
+        gate.opened.set()
+        assert reply_of(held).status == 200
 
 
 def test_a_body_past_its_limit_is_refused_before_it_is_sent_and_a_stalled_one_is_given_up():

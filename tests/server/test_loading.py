@@ -5,10 +5,12 @@ import json
 import shutil
 
 import pytest
+from serving import serving
 from support import train_tiny, write
 
 import nmt
 from nmt.server.loading import LoadOptions, load_models
+from nmt.server.models import name_of
 from nmt.store.finding import open_model
 
 LINES = ["The dog is sleeping.", "Good morning."]
@@ -81,6 +83,12 @@ def test_a_model_that_names_no_language_takes_any(relabelled):
     assert translated(models, "sw", "de") == nmt.Translator.load().translate(LINES)
 
 
+def test_a_target_that_the_model_does_not_name_is_not_taken_in_silence(relabelled):
+    with serving(loaded(relabelled(["en"], []))) as client:
+        asked = [client.translate(LINES[0], target=code).json["warnings"] for code in ("fr", "und")]
+    assert asked == [["the model does not name its target language, which may not be French."], []]
+
+
 def test_codes_are_listed_as_clients_know_them(relabelled):
     models = loaded(relabelled(["eng_Latn"], ["zho_Hans", "zho_Hant", "pt_BR", "tl", "srp_Cyrl"]))
     assert models.targets["en"] == ["zh-Hans", "zh-Hant", "pt-BR", "tl", "sr"]
@@ -88,6 +96,31 @@ def test_codes_are_listed_as_clients_know_them(relabelled):
         models.language("sr-Latn")
     asked = "zh", "zt", "zh-TW", "pb"
     assert [*map(models.language, asked)] == ["zh-Hans", "zh-Hant", "zh-Hant", "pt-BR"]
+
+
+def test_each_language_of_a_model_that_is_not_told_its_source_has_its_targets(pretrained):
+    models = loaded(pretrained("MADLAD-400"))
+    assert {*models.targets["de"]} == {*models.targets["und"]} - {"de"} >= {"fr"}
+    assert translated(models, "de", "fr") == translated(models, "und", "fr")
+
+
+@pytest.mark.parametrize(
+    ("own", "listed"),
+    [
+        (["pob", "por"], ["pt-BR", "pt"]),
+        (["pbt_Arab", "tgl_Latn"], ["ps", "tl"]),
+        (["aka_Latn", "twi_Latn"], ["ak", "tw"]),
+        (["nno_Latn", "nob_Latn"], ["nn", "nb"]),
+        (["pbt", "ps"], ["pbt", "ps"]),
+    ],
+)
+def test_libretranslates_codes_and_the_models_own_lead_to_one_language(relabelled, own, listed):
+    models = loaded(relabelled(["en"], own))
+    assert models.targets["en"] == listed
+    for code, usual in zip(own, listed, strict=True):
+        assert {*map(models.language, (code, code[:3], usual))} == {usual}
+        assert asyncio.run(models.translator("en", usual)).config.target_language == code
+    assert len({*map(name_of, listed)}) == 2
 
 
 def test_each_file_applies_to_the_directions_that_it_names_or_else_to_the_first(
