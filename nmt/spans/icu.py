@@ -4,12 +4,14 @@
 {0,choice,0#no files|1#one file|1<{0} files}
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 
-from nmt.spans.marked import HOLE, Marked, Role, joined
+from nmt.spans.marked import HOLE, Marked, Role, Span, joined
 from nmt.text.scripts import has_letters
+
+_MOST_COPIED = 5000  # characters, over all branches, of a sentence that is moved into them
 
 _SPACE = rf"[\s{HOLE}]*+"  # a catalogue's line break is a span already
 _NAME = rf"[^\s{{}},{HOLE}]++"
@@ -54,8 +56,9 @@ def has_choice(text: str) -> bool:
     return bool(_CHOICE.search(text))
 
 
-def parse(text: str) -> list[Stretch] | None:
+def parse(text: str, has_quoting: bool = True) -> list[Stretch] | None:
     """Return the message's syntax in order, or None if the message is not valid."""
+    text = text if has_quoting else text.replace("'", "’")
     found: list[Stretch] = []
     enclosing: list[regex.Pattern[str]] = []  # what began each selection or choice that is open
     place = 0
@@ -113,7 +116,25 @@ def move_sentence_into_branches(message: Marked) -> Marked:
     fixed = (
         s.markup or s.ordered or s.hidden or "#" in s.text for s in prefix.spans + suffix.spans
     )
-    if any(fixed) or not has_letters(prefix.text + suffix.text):
+    argument = regex.findall(r"\$?\w++", edges[0][1].text.partition(",")[0])[-1:]
+    has_count = any(span.text.strip("{ }") in argument for span in prefix.spans + suffix.spans)
+    if any(fixed) or not (has_count or has_letters(prefix.text + suffix.text)):
         return message
-    inner[1::2] = [joined([prefix, branch, suffix]) for branch in inner[1::2]]
+    if len(prefix.render() + suffix.render()) * (len(edges) - 1) > _MOST_COPIED:
+        return message
+
+    def with_example(text: Marked, edge: Span) -> Marked:
+        """A count that comes into a branch is shown as the number that the branch is for."""
+        return text.replaced(
+            lambda span: (
+                replace(span, example=edge.example)
+                if edge.example and span.text.strip("{ }") in argument
+                else span
+            )
+        )
+
+    inner[1::2] = [
+        joined([with_example(prefix, edge), branch, with_example(suffix, edge)])
+        for (_, edge), branch in zip(edges, inner[1::2], strict=False)
+    ]
     return joined([before, *inner, after])

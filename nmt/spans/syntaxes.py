@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 
 from nmt.spans.marked import HOLE, Syntax
+from nmt.spans.platforms import FLUTTER, MEDIAWIKI
 
 
 def _doubling(signs: str) -> Callable[[str], str]:
@@ -77,7 +78,8 @@ JAVA = Syntax("", partial(_quoted, "{}"), _single_apostrophes)
 _LOOKING_ALIKE = str.maketrans("'{}|#<≤", "’()¦＃＜≦")
 JAVA_CHOICE = Syntax("", lambda text: text.translate(_LOOKING_ALIKE), _single_apostrophes)
 
-MESSAGE_FORMATS = ICU, STRICT_ICU, JAVA, JAVA_CHOICE
+# Those whose selections have branches, into which a sentence may be moved.
+MESSAGE_FORMATS = ICU, STRICT_ICU, JAVA, JAVA_CHOICE, FLUTTER, MEDIAWIKI
 
 BY_FORMAT_FLAG = {
     "c": _C,

@@ -10,14 +10,17 @@ from xml.sax.saxutils import escape
 from nmt.formats.catalogues import keyed
 from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.core.format import Format, Holds
+from nmt.formats.core.machine_values import is_setting
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node, PluralForm
 from nmt.formats.core.values import Value, escaped, unescaped
 from nmt.formats.core.xml_tree import Element, parse_as
 from nmt.spans.marked import PLACEHOLDER, Marked, Role, Span, TextOrSpan
+from nmt.spans.platforms import JAVA_FORMATTER
 from nmt.spans.protection import BLOCK_TAGS, protect
 from nmt.system.encodings import XML_DECLARATION
+from nmt.text.scripts import has_letters
 
 _CDATA = re.compile(r"(?s)(\s*+<!\[CDATA\[)((?:(?!\]\]>).)*+)(\]\]>\s*+)")
 _QUOTED = re.compile(r'(?s)\s*+"(?:[^"\\]|\\.)*+"\s*+')
@@ -25,6 +28,7 @@ _HTML_TAG = re.compile(r"<[a-zA-Z][^<>]*+>")
 # An escape or a tag, whose quotes stay; a stretch in quotes, whose spaces stay; other spaces; or a
 # quote whose other half is beyond an element.
 _LAYOUT = re.compile(rf'(?s)(\\.|{_HTML_TAG.pattern})|"((?:[^"\\]|\\.)*+)"|(?P<spaces>[ \t\n]++)|"')
+_ARRAYS = "string-array", "array"
 _STORED_VALUES = re.compile(r"(?i).*(?:values|keys)")  # the array behind a list of choices
 
 
@@ -36,7 +40,7 @@ class _StyledValue(Value):
 
     @property
     def marked(self) -> Marked:
-        return protect(*self.pieces)
+        return protect(*self.pieces, syntax=self.syntax)
 
     def written(self, translation: Marked) -> str:
         return self.encode(translation.render(lambda text: escape(escaped(text, "'\""))))
@@ -48,7 +52,8 @@ def read(source: Source) -> Reading:
     root = parse_as(source, "resources", "Android's resources")
     is_kept = PurePath(source.name).name.startswith("donottranslate") or _is_kept(root)
     children = [_resource(source.text, each, is_kept or _is_kept(each)) for each in root.children()]
-    return keyed.reading(source, Node("", root.start, root.end, children, root.inner_start))
+    tree = Node("", root.start, root.end, children, root.inner_start)
+    return keyed.reading(source, tree, lambda *_: [JAVA_FORMATTER])
 
 
 def _is_kept(element: Element) -> bool:
@@ -59,9 +64,12 @@ def _resource(text: str, element: Element, is_kept: bool) -> Node:
     get, items = element.attributes.get, list(element.children("item"))
     kind = get("type") if element.name == "item" else element.name
     key = kind, get("name"), get("product", "default")
-    if element.name == "string-array" and _STORED_VALUES.fullmatch(get("name", "")):
-        is_kept |= all(re.fullmatch(r"\S+", "".join(item.texts())) for item in items)
-    if is_kept or kind not in ("string", "plurals", "string-array"):
+    contents = ["".join(item.texts()).strip() for item in items]
+    if kind in _ARRAYS and _STORED_VALUES.fullmatch(get("name", "")):
+        is_kept |= all(re.fullmatch(r"\S+", content) for content in contents)
+    if kind == "array":  # which may as well hold pictures, colours or sizes
+        is_kept |= not any(map(_is_text, contents))
+    if is_kept or kind not in ("string", "plurals", *_ARRAYS):
         return Node(key, element.start, element.end, is_optional=True)
     if kind == "string":
         return _string(text, key, element)
@@ -73,6 +81,11 @@ def _resource(text: str, element: Element, is_kept: bool) -> Node:
             written = text[item.start : item.end]
             node.form, node.rename = PluralForm("", category), partial(_as_form, written, category)
     return Node(key, element.start, element.end, children, element.inner_start)
+
+
+def _is_text(content: str) -> bool:
+    is_reference = content.startswith(("@", "?"))
+    return has_letters(content) and not (is_reference or is_setting(content, [0]))
 
 
 def _as_form(written: str, old: str, category: str) -> str:
@@ -101,6 +114,8 @@ def _pieces(text: str, element: Element) -> Iterator[TextOrSpan]:
         if isinstance(item, str):
             for index, part in enumerate(re.split(r"([\r\n]+)", _decoded(item))):
                 yield Span(part, Role.BREAK) if index % 2 else part
+        elif item.name in ("style", "script"):
+            yield Span(text[item.start : item.end], Role.BREAK, markup=True)
         elif item.name == "g" or not item.content:  # xliff:g marks what must not be translated
             role = Role.BREAK if item.name in BLOCK_TAGS else Role.WORD
             yield Span(text[item.start : item.end], role, PLACEHOLDER, markup=True)
@@ -131,7 +146,8 @@ def _encoded(written: str, content: str, text: str) -> str:
 
 def _with_edges_escaped(written: str) -> str:
     """Android drops outer and repeated spaces, and takes a leading @ or ? for a reference."""
-    return re.sub(r"\A[@?]", r"\\\g<0>", re.sub(r"\A | \Z|(?<= ) (?![^<]*>)", r"\\u0020", written))
+    spaced = re.sub(r"\A | \Z|(?<= ) (?![^<>]{0,300}+>)", r"\\u0020", written)
+    return re.sub(r"\A[@?]", r"\\\g<0>", spaced)
 
 
 def _files_beside(path: Path) -> Iterator[Path]:

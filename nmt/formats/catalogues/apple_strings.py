@@ -8,6 +8,7 @@ from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.formats.core.values import Value, escaped, unescaped
+from nmt.spans.platforms import APPLE
 
 _SKIPPED = r"(?:\s++|//.*+|/\*(?s:.*?)\*/)*+"
 _STRING = r'"(?:[^"\\]|\\(?s:.))*+"|[\w.$:/-]++'
@@ -32,7 +33,7 @@ def read(source: Source) -> Reading:
         else:
             continue
         nodes.append(Node.message(_decoded(entry["key"]), entry.start("key"), entry.end(), value))
-    return keyed.reading(source, Node.file(source.text, nodes))
+    return keyed.reading(source, Node.file(source.text, nodes), lambda *_: [APPLE])
 
 
 def _decoded(written: str) -> str:

@@ -3,17 +3,16 @@
 import re
 from dataclasses import replace
 
-from nmt.formats.catalogues import keyed
+from nmt.formats.catalogues import flutter, keyed
 from nmt.formats.catalogues.json_tree import members, parse
 from nmt.formats.catalogues.keyed import LANGUAGE_KEY, UNTRANSLATABLE
-from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms
+from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms, syntaxes_of
 from nmt.formats.core.format import Format, Holds
-from nmt.formats.core.plurals import forms_of
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.spans.marked import Syntax
-from nmt.text.faults import FaultKind
+from nmt.spans.platforms import MEDIAWIKI
 
 _CHROME = Syntax(r"(?P<named>\$[\w@]++\$|\$[1-9])|(?P<literal>\$\$++)")
 _TEXT_KEYS = "message", "defaultMessage"
@@ -38,16 +37,17 @@ def read(source: Source) -> Reading:
     if described and described >= _DESCRIBED_SHARE * len(groups):
         for group in groups:
             _keep_all_but_text(group)
-    has_more_forms = sum(map(bool, forms_of(source.target_language).values())) > 2
     for _, group in root.walk():
         for node in group.children or ():
             if _NOTE.fullmatch(str(node.key)):
                 _keep(node)
-            elif str(node.key).endswith("_plural") and has_more_forms:
-                source.warn(node.start, FaultKind.TWO_PLURALS_ONLY)
     mark_language(source, root)
     mark_plural_forms(source, root)
-    return keyed.reading(source, root)
+    if source.name.lower().endswith(".arb") or "@@locale" in nodes:
+        flutter.mark_messages(source, root)
+        return keyed.reading(source, root)
+    is_mediawikis = "@metadata" in nodes
+    return keyed.reading(source, root, (lambda *_: [MEDIAWIKI]) if is_mediawikis else syntaxes_of)
 
 
 def _keep(node: Node) -> None:

@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 
+from nmt.formats.catalogues import numbered_plurals, own_language
 from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.edits import Edit
+from nmt.formats.core.machine_values import is_setting
 from nmt.formats.core.plurals import (
     adapt_branches,
     example_count,
@@ -19,6 +21,10 @@ from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node, Siblings
 from nmt.formats.core.units import State, Text, Unit, UnitId, filling_edit
+from nmt.formats.core.values import Value
+from nmt.spans.icu import looks_like_icu
+from nmt.spans.marked import Syntax
+from nmt.spans.platforms import FLUTTER, PIPES, fitting_syntax
 from nmt.text.faults import FaultKind
 from nmt.text.scripts import has_letters
 
@@ -29,16 +35,25 @@ UNTRANSLATABLE = re.compile(
     r"(?i)\W*+(?:do ?n[o'’]?t[ _]?(?:translate|locali[sz]e)(?: this(?: string)?)?"
     r"|(?:no[nt][-_ ]?|un)translatable|noi18n|notranslate)\W*+"
 )
-_SETTING = re.compile(r"ltr|rtl|true|false|(?=.*(?:yy|MM|dd|HH|mm))[yMdEHhmsaz\W]++|:\w++")
+
+# Given a message's keys and text, the syntaxes that its platform may read it in.
+Syntaxes = Callable[[UnitId, str], Iterable[Syntax]]
 
 
-def reading(source: Source, root: Node) -> Reading:
+def reading(source: Source, root: Node, syntaxes: Syntaxes = lambda *_: ()) -> Reading:
     """Return the reading of a file whose messages are the nodes that have a `value`."""
     state = State.TRANSLATED if source.is_output else State.UNTRANSLATED
-    for _, node in root.walk():
+    write, examples = partial(_edits, source.target_language), dict[UnitId, str]()
+    for path, node in root.walk():
+        if node.children and source.format.name == "json":
+            numbered = numbered_plurals.suffix_examples(source, node)
+            examples.update(((*path, key), example) for key, example in numbered)
         if value := node.value:
-            text = Text("", value, value, state, _example(node, source.target_language))
-            write = partial(_edits, source.target_language)
+            if not (value.syntax or looks_like_icu(value.text)):
+                syntax = fitting_syntax(value.text, syntaxes(path, value.text))
+                node.value = value = replace(value, syntax=syntax) if syntax else value
+            example = examples.get(path) or _example(node, source.target_language)
+            text = Text("", value, value, state, example)
             node.unit = Unit(node.start, value.text, value.text, write, [text])
     return Reading(_units(source, root), tree=root, reshaping=_target_shape(source, root))
 
@@ -46,7 +61,7 @@ def reading(source: Source, root: Node) -> Reading:
 def _example(node: Node, language: str | None) -> str:
     if not node.form or node.form.is_ordinal:
         return ""
-    forms = forms_of(language)
+    forms = forms_of(language) or forms_of("en")
     return example_count(forms.get(node.form.category, ()), forms.values())
 
 
@@ -59,20 +74,34 @@ def _edits(language: str | None, texts: Sequence[Text]) -> Iterator[Edit]:
 def _target_shape(source: Source, root: Node) -> Iterator[Edit]:
     """Yield the edits that give the file the target's language and plural forms, untranslated."""
     target = source.target_language
-    for _, node in root.walk():
+    for path, node in root.walk():
         if node.key == LANGUAGE_KEY and node.rename and target:
             end = node.inner_start if node.children else node.end
             yield Edit.fixed(node.start, end, node.rename(target))
         elif value := node.value:
-            text = adapt_branches(value.text, source.language, target)
-            if text != value.text:
-                yield Edit.fixed(value.start, value.end, value.encode(text))
+            yield from _branch_edits(source, value)
+            yield from own_language.renaming_edits(source, path, node)
+        elif source.format.name == "json":
+            yield from numbered_plurals.suffix_edits(source, node)
         groups: defaultdict[Hashable, dict[str, int]] = defaultdict(dict)
         for index, child in enumerate(node.children or ()):
             if child.form:
                 groups[child.form.group, child.form.is_ordinal][child.form.category] = index
         for group in groups.values():
             yield from _plural_edits(source, Siblings(source.text, node), group)
+
+
+def _branch_edits(source: Source, value: Value) -> Iterator[Edit]:
+    """Give the target's forms to a message that holds its own plurals."""
+    language, target = source.language, source.target_language
+    text = adapt_branches(value.text, language, target, has_quoting=value.syntax is not FLUTTER)
+    if text is None:
+        reason = "its plurals are nested too deep to be given the target's forms"
+        source.warn(value.start, FaultKind.CHECK_BY_HAND, reason)
+        return
+    text = numbered_plurals.adapt_pipes(text, target) if value.syntax is PIPES else text
+    if text != value.text:
+        yield Edit.fixed(value.start, value.end, value.encode(text))
 
 
 def _plural_edits(source: Source, siblings: Siblings, indices: dict[str, int]) -> Iterator[Edit]:
@@ -106,8 +135,12 @@ def _units(source: Source, group: Node, path: UnitId = ()) -> Iterator[Unit]:
             continue
         if node.children:
             yield from _units(source, node, (*path, node.key))
-        elif (
-            (unit := node.unit) and has_letters(unit.source) and not _SETTING.fullmatch(unit.source)
-        ):
+        elif (unit := node.unit) and _is_text(source, (*path, node.key), unit.source):
             unit.id = (*path, node.key)
             yield unit
+
+
+def _is_text(source: Source, path: UnitId, text: str) -> bool:
+    return has_letters(text) and not (
+        is_setting(text, path) or own_language.is_own_name(source, path, text)
+    )

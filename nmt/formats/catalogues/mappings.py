@@ -1,17 +1,28 @@
 """What JSON and YAML catalogues share: a language at the root, and plural forms as keys."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
 
 from nmt.formats.catalogues.keyed import LANGUAGE_KEY
 from nmt.formats.core.plurals import CATEGORIES, forms_of
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node, PluralForm
+from nmt.formats.core.units import UnitId
+from nmt.spans.marked import Syntax
+from nmt.spans.platforms import STRFTIME, syntaxes_shown_by
 from nmt.spans.protection import protect
 from nmt.text.languages import is_code, same_language
 
 _CATEGORY = "|".join(CATEGORIES)
 _SUFFIXED = re.compile(rf"(.+?)(_ordinal)?_({_CATEGORY})")  # i18next's files_one
+_ABOUT_FORMS = "id", "description", "hash"  # go-i18n keeps these beside a message's forms
+
+
+def syntaxes_of(path: UnitId, message: str) -> Iterator[Syntax]:
+    if path[-3:-1] in (("date", "formats"), ("time", "formats")):  # Rails's
+        yield STRFTIME
+    yield from syntaxes_shown_by(message)
 
 
 def mark_language(source: Source, root: Node) -> None:
@@ -52,8 +63,13 @@ def _with_language(opening: str, old: str, language: str) -> str:
 def mark_plural_forms(source: Source, root: Node) -> None:
     """Find `files: {one:, other:}` and `files_one`, `files_other`."""
     for _, group in root.walk():
+        keys = {node.key for node in group.children or ()}
+        if "other" in keys and keys <= {*CATEGORIES, *_ABOUT_FORMS} and keys & {"one", "hash"}:
+            for node in (each for each in group.children or () if each.key in _ABOUT_FORMS):
+                node.value = None
+                keys.discard(node.key)
         nodes = {node.key: node for node in group.children or () if node.value}
-        is_plural = "other" in nodes and all(n.key in CATEGORIES for n in group.children or ())
+        is_plural = "other" in nodes and keys <= {*CATEGORIES}
         for key, node in nodes.items():
             if is_plural and _are_forms(source, {str(k): each for k, each in nodes.items()}):
                 node.form = PluralForm("", str(key))

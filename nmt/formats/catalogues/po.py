@@ -159,7 +159,7 @@ def _edits(
 
     yield from _mark_fuzzy(source, entry, keeps_note=bool(kept) or not source.is_output)
     first, last = next(iter(targets.values())), next(reversed(targets.values()))
-    yield filling_edit(first.start, last.end, texts, assemble, keys)
+    yield filling_edit(first.start, last.end, texts, assemble, keys, source.target_language)
 
 
 def _mark_fuzzy(source: Source, entry: Entry, keeps_note: bool) -> Iterator[Edit]:

@@ -40,7 +40,7 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, 
     place, before = (header.start, header.value) if header else (0, "")
     stated = header_fields(before)
     source.expect_source(place, stated.get("x-source-language", ""))
-    source.expect_target(place, stated.get("language", ""))
+    source.expect_target(place, _without_modifier(stated.get("language", "")))
     language = stated.get("language") or (source.target_language or "").replace("-", "_")
     messages = [entry for entry in entries if not entry.is_header]
     begun = any(target.value for entry in messages for target in entry.targets.values())
@@ -69,7 +69,13 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, 
     return forms, [Edit.fixed(header.start, header.end, written("msgstr", after))]
 
 
+def _without_modifier(language: str) -> str:
+    """A POSIX locale may name an encoding and a variant, as `sr_RS.UTF-8@latin` does."""
+    return re.split("[.@]", language)[0]
+
+
 def _known_rule(language: str) -> str | None:
+    language = _without_modifier(language)
     known = PLURALS.get(language) or PLURALS.get(base_language(language))
     rule = "nplurals={}; plural={};".format(*known) if known else None
     # The Romance languages have a third form, for whole millions, which gettext does without.

@@ -9,6 +9,7 @@ from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.formats.core.values import Value, escaped, unescaped
+from nmt.spans.platforms import JAVA_FORMATTER
 from nmt.spans.syntaxes import JAVA
 
 _BLANK = r"(?:[ \t\f]|\\\n)*+"
@@ -29,7 +30,7 @@ def read(source: Source) -> Reading:
             syntax = JAVA if re.search(r"\{\d", text) else None
             value = Value(*line.span("value"), text, partial(_encoded, signs, only_ascii), syntax)
             nodes.append(Node.message(_decoded(line["key"]), line.start("key"), line.end(), value))
-    return keyed.reading(source, Node.file(source.text, nodes))
+    return keyed.reading(source, Node.file(source.text, nodes), lambda *_: [JAVA_FORMATTER])
 
 
 def _decoded(written: str) -> str:

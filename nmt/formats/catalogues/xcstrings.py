@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.formats.core.units import State, Text, Unit, filling_edit
 from nmt.formats.core.values import Value
+from nmt.spans.platforms import APPLE, fitting_syntax
 from nmt.text.languages import same_language, same_variety
 
 Localisation = dict[str, Any]  # a string in one language, with any variations and substitutions
@@ -64,7 +66,7 @@ def _languages(source: Source) -> Iterator[Languages]:
 
 def _unit(source: Source, string: _String, original: str, language: str) -> Unit:
     wanted = _in_target_forms(string.original, original, language)
-    old, forms = string.localisations.get(language, {}), forms_of(language)
+    old, forms = string.localisations.get(language, {}), forms_of(language) or forms_of("en")
     sources, targets, fields = _texts(wanted), _texts(old), _units(old)
     # A person may have given the language other variations than the source has.
     is_fillable = str(string.node.key).strip() and targets.keys() <= sources.keys()
@@ -154,18 +156,23 @@ def _texts(localisation: Localisation) -> dict[tuple[str, ...], str]:
 
 def _in_target_forms(original: Localisation, language: str, target: str) -> Localisation:
     """Return a copy in which each plural has the categories of the target language."""
-    copy = {}
+    copy: Localisation = {}
     for key, inner in original.items():
         if key == "plural" and isinstance(inner, dict) and "other" in inner:
             texts = {name: " ".join(_texts(form).values()) for name, form in inner.items()}
             chosen = sources_of_forms(texts, language, target)
-            inner = {name: inner[form] for name, form in chosen.items()} or inner
-        copy[key] = _in_target_forms(inner, language, target) if isinstance(inner, dict) else inner
+            # Xcode puts no plural inside another, and each level would multiply the forms.
+            copy[key] = {name: deepcopy(inner[form]) for name, form in chosen.items()}
+            copy[key] = copy[key] or deepcopy(inner)
+        elif isinstance(inner, dict):
+            copy[key] = _in_target_forms(inner, language, target)
+        else:
+            copy[key] = inner
     return copy
 
 
 def _value(text: str) -> Value:
-    return Value(0, 0, text)
+    return Value(0, 0, text, syntax=fitting_syntax(text, [APPLE]))
 
 
 def _edits(

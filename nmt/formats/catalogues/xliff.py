@@ -13,6 +13,7 @@ from nmt.formats.catalogues.xliff_inline import Content, is_protected
 from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.edits import Edit, Fact
 from nmt.formats.core.format import Format, Holds, Languages
+from nmt.formats.core.machine_values import is_for_machines
 from nmt.formats.core.matches import Match
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
@@ -20,15 +21,24 @@ from nmt.formats.core.tree import Node
 from nmt.formats.core.units import State, Text, Unit, filling_edit
 from nmt.formats.core.values import Value
 from nmt.formats.core.xml_tree import Element, attribute_edit, parse_as, with_attributes
-from nmt.spans.marked import HOLE, Marked
+from nmt.spans.marked import HOLE, Marked, Span
 from nmt.spans.protection import placeholders
 from nmt.system.encodings import XML_DECLARATION
 from nmt.text.faults import FaultKind
+from nmt.text.languages import same_language
 from nmt.text.normalisation import tidy
 
 _REVIEW_1 = {"state": "needs-review-translation"}
 _REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # 2.0 has no state for it
-_NOT_BEGUN = "new", "needs-translation", "initial"
+# A template's targets get one of these, until they are translated: they hold the original text.
+_ORIGINAL_1, _ORIGINAL_2 = (
+    {"state": "x-nmt-original"},
+    {"state": "initial", "subState": "nmt:original"},
+)
+_KEY = re.compile(
+    r"[\w-]++(?:\.[\w-]++)++|[^\W_]++(?:_[^\W_]++)++"
+)  # Symfony's sources may be keys
+_NOT_BEGUN = "new", "needs-translation", "initial", _ORIGINAL_1["state"]
 _UNFINISHED = "new", "needs-", "initial"  # how the states of a target that awaits a person begin
 _MATCHES = "urn:oasis:names:tc:xliff:matches:2.0"
 _CONTAINERS = "file", "body", "group", "unit", "trans-unit", "segment"
@@ -45,6 +55,9 @@ class _Segment:
 
     @cached_property
     def original(self) -> Element:
+        is_marked = self.attributes.get("subState") == _ORIGINAL_2["subState"]
+        if self.target and (is_marked or self.state == _ORIGINAL_1["state"]):
+            return self.target
         found = self.element.child("seg-source") or self.element.child("source")
         if found is None:
             raise self.missing_source()
@@ -70,6 +83,18 @@ class _Segment:
         trados = [seg.attributes for seg in self.element.descendants("seg")]
         is_copied = trados and all(s.get("origin") == "source" and "conf" not in s for s in trados)
         return not is_copied and self.element.attributes.get("mq:status") != "NotStarted"
+
+    @property
+    def is_unmarked_copy(self) -> bool:
+        """Return whether the target repeats the source, and nothing says that this is meant."""
+        source, is_approved = self.element.child("source"), self.attributes.get("approved") == "yes"
+        if not (source and self.target) or self.state or is_approved:
+            return False
+        return _words(self.target) == _words(source)
+
+    @property
+    def is_open(self) -> bool:
+        return self.content.translate and not (self.content.locked or _is_locked(self.element))
 
     @cached_property
     def content(self) -> Content:
@@ -107,6 +132,8 @@ class _Inline(Value):
 
     @cached_property
     def marked(self) -> Marked:
+        if is_for_machines(self.text):
+            return Marked.of([Span(self.text, markup=True)])
         return self.content.marked(self.element)
 
     @cached_property
@@ -120,6 +147,7 @@ class _Inline(Value):
     def placeholders(self, original: Value) -> Hashable:
         assert isinstance(original, _Inline)
         message, source = (side.codes_marked.text.replace(HOLE, " ") for side in (self, original))
+        source = message if _KEY.fullmatch(source) else source
         codes = self.codes_marked.spans
         in_order = [span.text for span in codes if span.ordered]
         return *sorted(span.text for span in codes), *in_order, placeholders(message, source)
@@ -131,8 +159,13 @@ def read(source: Source) -> Reading:
     root = _root(source)
     reader = _Reader(source)
     tree = reader.node(root, "", {}, AccessKeys())
-    edits, offers = _language_edits(source, root, tree), partial(_offers, root, reader.segments)
-    return Reading.of_tree(tree, edits, facts=_facts(source, reader.segments), offers=offers)
+    return Reading.of_tree(
+        tree,
+        _language_edits(source, root, tree, reader.segments),
+        facts=_facts(source, reader.segments),
+        reshaping=_template_edits(source, root, reader.segments),
+        offers=partial(_offers, root, reader.segments),
+    )
 
 
 def _languages(source: Source) -> Iterator[Languages]:
@@ -146,8 +179,47 @@ def _stated(attributes: dict[str, str]) -> Languages:
     return get("srcLang", get("source-language")), get("trgLang", get("target-language"))
 
 
-def _language_edits(source: Source, root: Element, tree: Node) -> Iterator[Edit]:
+def _template_edits(source: Source, root: Element, segments: list[_Segment]) -> Iterator[Edit]:
+    """Mark the targets of a file that is for the source language, or has nothing but copies."""
+    if not source.target_language:
+        return
+    is_version_2 = root.attributes.get("version", "").startswith("2")
+    starts = [segment.element.start for segment in segments]
+    for file in [root] if is_version_2 else root.children("file"):
+        language, stated = _stated(file.attributes)
+        language = language or source.language or "und"
+        if same_language(language, source.target_language):
+            continue
+        own = segments[bisect_left(starts, file.start) : bisect_left(starts, file.end)]
+        filled = [each for each in own if each.target and not _is_blank(each.target)]
+        filled = [each for each in filled if each.is_open and each.element.child("source")]
+        if stated and same_language(stated, language):
+            name = "trgLang" if is_version_2 else "target-language"
+            yield attribute_edit(file, {name: source.target_tag})
+        elif not (all(each.is_unmarked_copy for each in filled) and any(map(_is_phrase, filled))):
+            continue
+        for each in filled:
+            assert each.target
+            place, marks = (
+                (each.element, _ORIGINAL_2) if is_version_2 else (each.target, _ORIGINAL_1)
+            )
+            yield attribute_edit(place, marks)
+
+
+def _is_phrase(segment: _Segment) -> bool:
+    """A name or a single word is often the same in two languages, but a phrase is not."""
+    words = _words(segment.original)
+    return len(words) > 2 and any(word.isalpha() and word.islower() for word in words)
+
+
+def _language_edits(
+    source: Source, root: Element, tree: Node, segments: list[_Segment]
+) -> Iterator[Edit]:
     """Name the target language in each file that gets a translation."""
+    for each in segments:
+        if each.is_unmarked_copy and each.is_begun and each.is_open and _is_phrase(each):
+            reason = 'its target repeats its source. To have it translated, give it state="new"'
+            source.warn(each.element.start, FaultKind.LEFT_AS_IT_IS, reason)
     is_version_2 = root.attributes.get("version", "").startswith("2")
     files = zip(root.children(*_CONTAINERS), tree.children or (), strict=True)
     for file, group in [(root, tree)] if is_version_2 else files:
@@ -381,7 +453,10 @@ def _target_edit(
         marks = marks | {k: v for k, v in original.attributes.items() if k == "xml:space"}
     opening = lead + with_attributes(tag, marks)
     whole = Text("", segment.value(original), None, State.UNTRANSLATED)
-    return filling_edit(start, end, [whole], lambda new: f"{opening}{new['']}</{name}>", keys)
+    language = segment.source.target_language
+    return filling_edit(
+        start, end, [whole], lambda new: f"{opening}{new['']}</{name}>", keys, language
+    )
 
 
 XLIFF = Format(

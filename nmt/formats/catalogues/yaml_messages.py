@@ -10,7 +10,7 @@ from functools import partial
 import yaml
 
 from nmt.formats.catalogues import keyed
-from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms
+from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms, syntaxes_of
 from nmt.formats.catalogues.yaml_anchors import rename_clashing_anchors
 from nmt.formats.core.format import IF_TEXT, Format, Holds
 from nmt.formats.core.reading import Reading
@@ -22,12 +22,31 @@ from nmt.formats.core.xml_tree import MAX_DEPTH
 _PROPERTIES = re.compile(r"(?:[&!]\S*+\s++)*+")  # an anchor and a tag
 _STRING_TAGS = None, "!", "tag:yaml.org,2002:str"
 _RESOLVER = yaml.resolver.Resolver()
+_MOST_ALIASED_KEYS = 1_000_000
+
+
+class _Anchors:
+    """The nodes that have anchors. Aliases of aliases can stand for far more than a file holds."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[str, Node] = {}
+        self._aliased_keys = 0
+
+    def keys_of(self, source: Source, place: int, anchor: str) -> frozenset[Hashable]:
+        if not (node := self.nodes.get(anchor)):
+            raise source.error(place, "an alias has no anchor above it. Mend it there.")
+        keys = node.inherited | {child.key for child in node.children or ()}
+        self._aliased_keys += len(node.inherited) + len(node.children or ())
+        if self._aliased_keys > _MOST_ALIASED_KEYS:
+            message = f"aliases repeat over {_MOST_ALIASED_KEYS:,} keys. Split the file."
+            raise source.error(place, message)
+        return keys
 
 
 def read(source: Source) -> Reading:
     # Events, and not `compose`, which gives an alias the place of its anchor.
     events = yaml.parse(source.text, yaml.SafeLoader)
-    root, anchors = None, dict[str, Node]()
+    root, anchors = None, _Anchors()
     try:
         for event in events:
             if isinstance(event, yaml.NodeEvent) and root:
@@ -50,7 +69,7 @@ def read(source: Source) -> Reading:
             node.children = node.value = None
     mark_language(source, root)
     mark_plural_forms(source, root)
-    return keyed.reading(source, root)
+    return keyed.reading(source, root, syntaxes_of)
 
 
 def _start(event: yaml.Event) -> int:
@@ -68,20 +87,18 @@ def _node(
     event: yaml.Event,
     events: Iterator[yaml.Event],
     flows: list[bool],
-    anchors: dict[str, Node],
+    anchors: _Anchors,
 ) -> Node:
     """`flows` says of each enclosing collection whether it is in brackets."""
     if isinstance(event, yaml.ScalarEvent):
         node = _scalar(source.text, key, start, event, any(flows))
     elif isinstance(event, yaml.CollectionStartEvent):
         node = _collection(source, key, start, event, events, flows, anchors)
-    elif anchored := anchors.get(getattr(event, "anchor", "")):
-        keys = anchored.inherited | {child.key for child in anchored.children or ()}
-        return Node(key, start, _end(event), inherited=keys)
     else:
-        raise source.error(start, "an alias has no anchor above it. Mend it there.")
+        keys = anchors.keys_of(source, start, getattr(event, "anchor", ""))
+        return Node(key, start, _end(event), inherited=keys)
     if event.anchor:
-        anchors[event.anchor] = node
+        anchors.nodes[event.anchor] = node
     return node
 
 
@@ -92,7 +109,7 @@ def _collection(
     event: yaml.CollectionStartEvent,
     events: Iterator[yaml.Event],
     flows: list[bool],
-    anchors: dict[str, Node],
+    anchors: _Anchors,
 ) -> Node:
     if len(flows) > MAX_DEPTH:
         raise source.error(start, f"values are nested over {MAX_DEPTH} deep. Flatten them.")

@@ -8,6 +8,7 @@ from functools import cache
 
 from nmt.spans import icu
 from nmt.spans.marked import PLACEHOLDER, Marked, Role, Span
+from nmt.spans.platforms import INTERVALS, MEDIAWIKI, PIPES
 from nmt.spans.protection import protect
 from nmt.text.languages import locale_of
 
@@ -16,9 +17,19 @@ COUNTS = range(201)  # enough to tell the forms apart, but for those of fraction
 
 Forms = dict[str, set[int]]  # the counts that take each category
 
-_COUNT = re.compile(r"#|%L?n|%[^{]*[diu]|.*(?i:count|num).*|\{+ ?n ?\}+")
-_BRANCH = re.compile(r"(=?\w+)\s*+\{$")
+# Each level of nesting multiplies a message by the number of forms. Two levels of six fit.
+_MOST_GROWTH, _MOST_LEVELS = 40, 12
+
+_COUNT = re.compile(
+    r"#|%L?n|%arg|%[^{]*[diu]|\{+ ?n ?\}+"
+    r"|(?s:.*(?:(?<![a-z])(?:count(?![a-z])|num)|Count(?![a-z])|Num|COUNT).*)"
+)
+# "%s files" may well hold a count, but "%s has files" and "%s shared one file" do not.
+_COUNTED_WORD = re.compile(r" (?!(?:ha[sd]|have|is|are|was|were|and|or|will|can|\w+ed)\b)\w")
+_SPELLED_COUNT = re.compile(r"(?i)\b(?:one|an?|1)\b")
+_BRANCH = re.compile(r"(?<![=\w])(=?\w++)\s*+\{$")
 _PLURAL = re.compile(r"\{[^{},]++,\s*+(?i:(plural)|(selectordinal))\s*+,")
+_EXACT_COUNT = re.compile(r"(?<![$\d])\d{1,6}(?!\d)")
 
 
 @cache
@@ -58,43 +69,99 @@ def _placeholders(text: str) -> set[str]:
 
 
 def example_count(counts: Collection[int], all_forms: Iterable[Collection[int]]) -> str:
-    """Return a number that makes a model choose this form, in a language with several plurals."""
-    has_several = sum(map(bool, all_forms)) > 2
-    return str(min({*counts} - {0} or {0})) if has_several and counts and 1 not in counts else ""
+    """Return a number that makes a model choose this form, or nothing if it is for fractions."""
+    if not counts:
+        return ""
+    # A language's only form is translated from the source's plural.
+    is_singular = 1 in counts and sum(map(bool, all_forms)) > 1
+    return "1" if is_singular else str(min({*counts} - {0, 1} or {*counts}))
 
 
 def add_example(text: Marked, example: str) -> Marked:
     """Return the text with `example` for the model to see in the place of its count."""
-    found = [span for span in text.spans if span.name == PLACEHOLDER and span.role is Role.WORD]
-    counts = [span for span in found if _COUNT.fullmatch(span.text)] or found
-    if not example or len(counts) != 1:
+    if not example:
+        return text
+    found = [
+        (at, span)
+        for at, span in zip(text.holes(), text.spans, strict=True)
+        if span.name == PLACEHOLDER and span.role is Role.WORD
+    ]
+    counts = [span for _, span in found if _COUNT.fullmatch(span.text)]
+    if len(counts) > 1:
+        counts = [span for span in counts if re.fullmatch(r"\W*+count\W*+[a-z]?", span.text)]
+    elif not counts and not (example == "1" and _SPELLED_COUNT.search(text.text)):
+        counts = [span for at, span in found if _COUNTED_WORD.match(text.text, at + 1)]
+    if len(counts) != 1:
         return text
     return text.replaced(lambda span: replace(span, example=example) if span is counts[0] else span)
 
 
 def add_examples_to_branches(message: Marked, language: str | None) -> Marked:
-    """Return the message with a number to show for the count in each branch of an ICU plural."""
-    forms, example = forms_of(language), ""
+    """Return the message with a number to show for the count in each branch of a plural."""
+    if not any(span.role is Role.BREAK and not span.markup for span in message.spans):
+        return message
+    forms = forms_of(language) or forms_of("en")
+    if message.syntax in (INTERVALS, MEDIAWIKI, PIPES):
+        return _add_examples_by_position(message, forms)
+    selections: list[tuple[str | None, str]] = []  # those open: a plural's argument, and example
+
+    def changed(span: Span) -> Span:
+        if span.role is not Role.BREAK:
+            argument = span.text.strip("{ }").partition(",")[0]
+            plurals = (each for each in reversed(selections[-_MOST_LEVELS:]) if each[0])
+            example = next((number for name, number in plurals if argument in (name, "#")), "")
+            return replace(span, example=example) if example and span.name == PLACEHOLDER else span
+        if span.text.startswith("{"):
+            is_plural = (found := _PLURAL.match(span.text)) and found[1]
+            selections.append((span.text[1:].partition(",")[0].strip() if is_plural else None, ""))
+        if selections and (branch := _BRANCH.search(span.text)):
+            name, counts = selections[-1][0], forms.get(branch[1], ())
+            number = branch[1][1:] if branch[1][0] == "=" else example_count(counts, forms.values())
+            selections[-1] = name, number
+            return replace(span, example=number) if name else span
+        if selections and span.text.endswith("}"):
+            selections.pop()
+        return span
+
+    return message.replaced(changed)
+
+
+def _add_examples_by_position(message: Marked, forms: Forms) -> Marked:
+    """A branch states its counts, as `[2,*]` does, or else has the next of the language's forms."""
+    examples = [example_count(counts, forms.values()) for counts in forms.values() if counts]
+    pipes = sum(span.text == "|" for span in message.spans)
+    examples = examples if len(examples) == pipes + 1 else ["1", "2"] if pipes == 1 else []
+    upcoming = iter(examples)
+    example = next(upcoming, "") if message.syntax is PIPES else ""
 
     def changed(span: Span) -> Span:
         nonlocal example
-        if span.role is Role.BREAK and (branch := _BRANCH.search(span.text)):
-            example = example_count(forms.get(branch[1], ()), forms.values())
-        is_count = span.name == PLACEHOLDER and _COUNT.fullmatch(span.text)
-        return replace(span, example=example) if is_count else span
+        if span.role is Role.BREAK and not span.markup and span.text[0] != "<":
+            if exact := _EXACT_COUNT.search(span.text):
+                example = str(int(exact[0]) + ("]" + exact[0] in span.text))  # ]1,Inf[ lacks 1
+            else:
+                example = "" if "GENDER" in span.text.upper() else next(upcoming, "")
+        elif not (span.name == PLACEHOLDER and _COUNT.fullmatch(span.text)):
+            return span
+        return replace(span, example=example)
 
-    is_plural = any((found := _PLURAL.match(span.text)) and found[1] for span in message.spans)
-    return message.replaced(changed) if is_plural and forms else message
+    return message.replaced(changed)
 
 
-def adapt_branches(message: str, language: str | None, target: str | None) -> str:
-    """Return an ICU message in which each plural has the categories of the target language."""
-    stretches = icu.parse(message) if _PLURAL.search(message) and forms_of(target) else None
+def adapt_branches(
+    message: str, language: str | None, target: str | None, has_quoting: bool = True
+) -> str | None:
+    """Return an ICU message in which each plural has the categories of the target language.
+
+    Return None if its plurals are nested so deep that it would grow out of all proportion.
+    """
+    is_plural = _PLURAL.search(message) and forms_of(target)
+    stretches = icu.parse(message, has_quoting) if is_plural else None
     if not stretches:
         return message
     # For each selection that is open, its edges and the branches between them.
     levels: list[list[str]] = [[]]
-    text, end = [""], 0
+    text, end, growth = [""], 0, 0
     for stretch in (each for each in stretches if each.role is Role.BREAK):
         edge = message[stretch.start : stretch.end]
         text[-1] += message[end : stretch.start]
@@ -102,15 +169,18 @@ def adapt_branches(message: str, language: str | None, target: str | None) -> st
         if edge.startswith("{"):
             levels.append([edge])
             text.append("")
-            continue
-        levels[-1] += [text.pop(), edge]
-        if edge.endswith("}"):
-            text[-1] += _selection(
-                levels.pop(),
-                lambda texts, ordinal: sources_of_forms(texts, language, target, ordinal),
+        elif edge.endswith("}"):
+            parts = [*levels.pop(), text.pop(), edge]
+            adapted = _selection(
+                parts, lambda texts, ordinal: sources_of_forms(texts, language, target, ordinal)
             )
+            text[-1] += adapted
+            growth += len(adapted) - sum(map(len, parts))
         else:
+            levels[-1] += [text.pop(), edge]
             text.append("")
+        if len(levels) > _MOST_LEVELS or growth > _MOST_GROWTH * len(message):
+            return None
     return text[0] + message[end:]
 
 

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 import regex
 
+from nmt.formats.core.machine_values import is_for_machines
 from nmt.formats.core.wrapping import wrapped
 from nmt.spans.icu import looks_like_icu
 from nmt.spans.marked import Marked, Role, Span, Syntax, TextOrSpan
 from nmt.spans.protection import protect
 
-_CONTROL = re.compile(r'\\["\\]|((?:\\(?:[abfnrtv]|x[0-9a-fA-F]+|[0-7]{1,3}))+)')
+# What parts a string's texts: control characters, or a style sheet or script with its tags.
+_CODE = r"(?is:<(?P<code>style|script)\b[^<>]*+>(?:(?!</?(?P=code)\b).)*+</(?P=code)>)"
+_CONTROL = re.compile(rf'\\["\\]|((?:\\(?:[abfnrtv]|x[0-9a-fA-F]+|[0-7]{{1,3}}))+|{_CODE})')
 _NEW_LINE = "\\n"
 _KEYWORDS = re.compile(r"(?:[^;\s][^;]*+;){2,}")  # as in a .desktop file
 _OPEN_END = regex.compile(r"(?r)[\p{L}\p{M},] ?")
@@ -35,11 +38,13 @@ class WrappedString:
     @classmethod
     def of(cls, value: str, syntax: Syntax | None) -> "WrappedString":
         """`value` is as it stands between the quotes, with its escapes."""
+        if is_for_machines(unescaped(value)):
+            return cls(Marked.of([Span(value, markup=True)]), {})
         if _KEYWORDS.fullmatch(value) and not {*value} & {*"\\&"}:
             words = re.split("(;)", value)
             parts = (Span(word, Role.BREAK) if word == ";" else word for word in words)
             return cls(protect(*parts, syntax=syntax), {})
-        if "\\" not in value:
+        if "\\" not in value and "</" not in value:
             return cls(protect(value, syntax=syntax), {})
         controls = [found for found in _CONTROL.finditer(value) if found[1]]
         edges = [0, *(place for found in controls for place in found.span()), len(value)]

@@ -158,11 +158,12 @@ def test_the_target_gets_its_own_plural_forms(tmp_path, name, to, forms):
 
 
 def test_each_plural_form_is_translated_with_a_number_that_takes_it(tmp_path):
-    russian = {"2 dogs": "2 собаки", "5 dogs": "5 собак", "⟦0⟧ dogs": "⟦0⟧ собак!"}
+    russian = {"2 dogs": "2 собаки", "5 dogs": "5 собак", "1 dogs": "1 собака"}
     text = "en:\n  dogs:\n    one: One dog\n    other: '%{count} dogs'\n"
-    forms = yaml.safe_load(rewritten(tmp_path / "en.yml", text, russian.get, to="ru"))["ru"]["dogs"]
+    output = rewritten(tmp_path / "en.yml", text, lambda shown: russian.get(shown, shown), to="ru")
+    forms = yaml.safe_load(output)["ru"]["dogs"]
     # The first form is also for 21, so it needs the count.
-    assert list(forms.values())[:3] == ["%{count} собак!", "%{count} собаки", "%{count} собак"]
+    assert list(forms.values())[:3] == ["%{count} собака", "%{count} собаки", "%{count} собак"]
 
 
 def test_a_count_that_the_model_spells_out_is_hidden_from_it(tmp_path):
