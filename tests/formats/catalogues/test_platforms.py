@@ -1,4 +1,4 @@
-"""What each platform reads in a message, what is no message at all, and what a count is shown as."""
+"""What each platform reads in a message, what is no message at all, and how a count is shown."""
 
 import json
 import shutil
