@@ -47,7 +47,7 @@ class StopOnSignal:
             os._exit(128 + number)
         if not self._received:
             self._received = number
-            sys.unraisablehook = sys.excepthook = lambda *_: None  # they print what was swallowed
+            sys.unraisablehook = sys.excepthook = _print_nothing
             # Not `threading`, whose locks the interrupted code may hold.
             _thread.start_new_thread(self._remind, ())
         raise Interrupted(number)
@@ -61,6 +61,10 @@ class StopOnSignal:
             else:
                 _thread.interrupt_main(signal.Signals(self._received))
             time.sleep(_REMINDER_SECONDS)
+
+
+def _print_nothing(*_: object) -> None:
+    """In place of the hooks that would print the traceback of a swallowed signal."""
 
 
 def _is_unwinding() -> bool:

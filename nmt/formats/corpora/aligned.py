@@ -38,14 +38,18 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
         yield from chain([first], pairs)
         return
     name, sources, targets = str(source), 0, 0
+    last_source = last_target = 0  # the lines on which their text ends
     for left, right in zip_longest(
         *(read_sentences(path, options.encoding, _ADVICE) for path in (source, target))
     ):
         sources += left is not None
         targets += right is not None
+        last_source = sources if left and left.strip() else last_source
+        last_target = targets if right and right.strip() else last_target
         if left is not None and right is not None:
             yield placed((left, right), name, sources)
-    require_aligned({str(source): sources, str(target): targets})
+    if not last_source or last_source != last_target:  # blank lines after both do no harm
+        require_aligned({str(source): sources, str(target): targets})
 
 
 def language_of_file(path: Path) -> str | None:

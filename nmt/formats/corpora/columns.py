@@ -47,7 +47,9 @@ def role_in(name: str) -> str | None:
     words = set(_words(name))
     if len(words) > 3 or words & {"language", "lang", "id", "url", "file"}:
         return None
-    return "source" if words & _SOURCE else "target" if words & _TARGET else None
+    return (
+        "source" if words & _SOURCE or words == {"term"} else "target" if words & _TARGET else None
+    )
 
 
 def _words(name: str) -> list[str]:
@@ -183,7 +185,9 @@ def find_header(rows: Sequence[Row], options: CorpusOptions) -> int | None:
         if after_titles and _is_header(cells, options):
             below = next(iter(top[index + 1 :]), [])
             # Some exports name the two languages in every row, beside the text.
-            repeated = len(cells) > 3 and below != cells and {*below[:2]} == {*cells[:2]}
+            same = (cell for cell, other in zip(cells, below, strict=False) if cell == other)
+            repeats = {*below[:2]} == {*cells[:2]} or any(map(language_in, same))
+            repeated = len(cells) > 3 and below != cells and repeats
             return None if repeated else index
     return None
 

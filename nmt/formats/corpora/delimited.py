@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec, module_from_spec
@@ -18,6 +19,7 @@ from nmt.system.lines import MAX_LINE_CHARACTERS
 log = logging.getLogger(__name__)
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_MOST_CELL_LINES = 20
 
 
 def _own_csv_module() -> Any:
@@ -53,7 +55,7 @@ def read_delimited(lines: Iterator[str], options: CorpusOptions, place: str, is_
 
 
 def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> NumberedRows:
-    """Yield one row for each line. Quotes are text, unless a spreadsheet plainly added them."""
+    """Yield the rows. Quotes are text, unless a spreadsheet plainly added them."""
     cells = [cell for line in sample for cell in line.split("\t") if cell]
     with_quotes = [cell for cell in cells if '"' in cell]
     escaped = all(map(_QUOTED.fullmatch, with_quotes)) and (
@@ -61,8 +63,18 @@ def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> NumberedRo
     )
     width = 1 + mode([line.count("\t") for line in sample if "\t" in line] or [0])
     odd, first = 0, 0
-    for number, line in enumerate(lines, 1):
+    numbered = enumerate(lines, 1)
+    ahead = deque(islice(numbered, _MOST_CELL_LINES))
+    while ahead:
+        number, line = ahead[0]
         row = line.split("\t")
+        whole = _quoted_row([text for _, text in ahead], width) if _is_open(row) else None
+        for _ in range(whole[1] if whole else 1):
+            ahead.popleft()
+            ahead.extend(islice(numbered, 1))
+        if whole:
+            yield number, whole[0]
+            continue
         if any(row[width:]) or (len(row) < width and line.count('"') % 2):
             odd, first = odd + 1, first or number
         yield number, [_unquoted(cell, escaped) if cell.startswith('"') else cell for cell in row]
@@ -72,6 +84,24 @@ def _tab_rows(lines: Iterable[str], sample: list[str], place: str) -> NumberedRo
             f"{first}. A tab or a line break inside a cell breaks its pair: remove it, or save "
             "the table as CSV or xlsx."
         )
+
+
+def _is_open(row: Row) -> bool:
+    return any(cell.startswith('"') and cell.count('"') % 2 for cell in row)
+
+
+def _quoted_row(lines: list[str], width: int) -> tuple[Row, int] | None:
+    """Return a row whose quotes enclose a tab or a line break, and its number of lines.
+
+    A quote is taken so only if that mends lines which have the wrong number of cells.
+    """
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter="\t", strict=True)
+    with suppress(csv.Error):
+        row = next(reader)
+        widths = {line.count("\t") + 1 for line in lines[: reader.line_num] if line}
+        if len(row) == width and widths != {width}:
+            return row, reader.line_num
+    return None
 
 
 def _unquoted(cell: str, escaped: bool) -> str:

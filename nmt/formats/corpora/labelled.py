@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
-from nmt.errors import counted
-from nmt.formats.corpora.columns import Row, language_in
+from nmt.errors import NmtError, counted
+from nmt.formats.corpora.columns import Row, find_header, language_in
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, Purpose, placed
 from nmt.text.languages import is_code, same_language, script_of
 
@@ -18,10 +18,13 @@ def find_language_columns(sample: list[Row], options: CorpusOptions) -> int | No
     """Return the first of two columns of languages, beside two of text, counting from 1."""
     rows = [row for row in sample if any(row[2:])]
     is_by_number = any(asked and asked.isdecimal() for asked in (options.source, options.target))
-    if is_by_number or not rows or any(any(row[4:]) for row in rows):
+    if is_by_number or not rows:
         return None
     for column in 3, 1:
-        if all(_languages(row, column) for row in rows[1:] or rows):  # the first may be a header
+        labelled = [row for row in rows if _languages(row, column)]
+        # With more columns than these four, a header says which hold the text.
+        header = find_header(sample, options) if any(any(row[4:]) for row in rows) else None
+        if len(labelled) >= len(rows) / 2 and (header is None or sample[header] in labelled):
             return column
     return None
 
@@ -45,9 +48,14 @@ def read_labelled_rows(
     for line, row in rows:
         texts = [*row, "", "", "", ""][3 - column : 5 - column]
         languages = _languages(row, column)
-        if not languages and (any(row[2:]) or not all(texts)):  # a header, a title or a blank
+        if languages:
+            step = next((each for each in steps if _are_wanted(languages[::each], wanted)), 0)
+        elif all(texts) and not any(row[2:]):  # it names no language
+            step = 1
+        elif any(row) and (kept or others):
+            raise NmtError(f"{place}, line {line}: this row has no two language codes. Mend it.")
+        else:  # a header, a title or a blank
             continue
-        step = next((s for s in steps if not languages or _are_wanted(languages[::s], wanted)), 0)
         if step:
             source, target = texts[::step]
             options.found(*wanted)

@@ -213,8 +213,10 @@ def test_xlsx_skips_the_sheet_of_another_language(tmp_path):
     ]
 
 
-def test_a_line_break_in_a_tsv_cell_is_pointed_out(read, caplog):
-    read("a.tsv", FORMS["plain.tsv"] + '"One\ntwo"\t"Eins\nzwei"\n')
+def test_a_line_break_in_a_tsv_cell_is_read_if_quoted_and_else_pointed_out(read, caplog):
+    whole = read("a.tsv", FORMS["plain.tsv"] + '"One\ntwo"\t"Eins\nzwei"\n')
+    assert repr(("One\ntwo", "Eins\nzwei")) in repr(whole)
+    read("a.tsv", FORMS["plain.tsv"] + '"One\ntwo\tEins\n')
     assert "the first on line 5. A tab or a line break" in caplog.text
 
 

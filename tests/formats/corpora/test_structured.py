@@ -23,7 +23,11 @@ PROSE = ["The dog sleeps.", "The cat eats.", "A bird sings."]
         ("book.usfm", USFM, "(?i)is a .?usfm"),
         ("book.en", USFM, "USFM"),
         ("words.db", TOOLBOX, r"Toolbox|a \.db file"),
-        ("film.srt", ["1", "00:00:01,000 --> 00:00:02,000", "Hello."], r"\.srt is not|a \.srt file"),
+        (
+            "film.srt",
+            ["1", "00:00:01,000 --> 00:00:02,000", "Hello."],
+            r"\.srt is not|a \.srt file",
+        ),
         ("page.html", ["<p>Hello.</p>"], r"a \.html file"),
         ("data.txt", ["{", '  "a": "Hello."', "}"], "JSON"),
         ("data.en", ['<?xml version="1.0"?>', "<a>", "<b>Hello.</b></a>"], "XML"),
@@ -193,3 +197,38 @@ def test_only_the_placeholders_that_differ_are_named(tmp_path):
     same = "%s and " * 30
     path = write(tmp_path / "a.tsv", ["en\tde", f"{same}%d go\t{same}%u los"])
     assert "placeholders differ: %d against %u\n" in cli("check", "--corpus", path).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "first"),
+    [
+        ("a.csv", ["gate,Tor,EN,DE,new", "door,Tür,EN,DE,old", "hall,salle,EN,FR,"], "gate"),
+        ("a.csv", ["gate,Tor,EN.,DE", "door,Tür,EN.,DE"], "gate"),
+        (
+            "a.csv",
+            ["id,day,from,to,source,target", "1,x,EN,DE,gate,Tor", "2,y,EN,DE,door,Tür"],
+            "gate",
+        ),
+        ("a.csv", ["Term,Translation", "gate,Tor", "door,Tür"], "gate"),
+        ("a.tsv", ["en\tde", '"the', 'gate"\tTor', "door\tTür"], "the\ngate"),
+        ("a.tsv", ["en\tde", '"the\tgate"\tTor', "door\tTür"], "the\tgate"),
+        ("a.tsv", ["en\tde", '"gate\tTor', "door\tTür"], '"gate'),
+        (
+            "a.json",
+            ["[", '{"en": "gate",', '"de": "Tor"},', '{"en": "door", "de": "Tür"}]'],
+            "gate",
+        ),
+    ],
+)
+def test_tables_as_other_tools_save_them(name, lines, first, tmp_path):
+    pairs = list(read_corpus(write(tmp_path / name, lines), for_glossary()))
+    assert pairs == [(first, "Tor"), ("door", "Tür")]
+    assert "door" in lines[pairs[1].line - 1]
+
+
+def test_blank_lines_after_both_files_text_do_no_harm(tmp_path):
+    source = write(tmp_path / "a.en", ["gate", "door", "", " "])
+    target = write(tmp_path / "a.de", ["Tor", "Tür"])
+    assert len(list(read_aligned(source, target, CorpusOptions()))) == 2
+    with pytest.raises(NmtError, match="line for line"):
+        list(read_aligned(source, write(target, ["Tür", "", ""]), CorpusOptions()))
