@@ -65,7 +65,8 @@ def load_models(given: Sequence[PathLike], loading: LoadOptions) -> Models:
             log.info(f"{name} translates in {len(directions):,} directions.")
         elif given:
             log.info(f"{name} translates {', '.join(map(' to '.join, directions))}.")
-        return Model(name, directions, load)
+        sides = (zip(listed, own, strict=True) for listed, own in own_codes.items())
+        return Model(name, directions, load, {code: own for s in sides for code, own in s if own})
 
     models = Models([model(index) for index in range(len(folders))])
     if len(models.directions) > MOST_LOADED:

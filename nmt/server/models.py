@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 
@@ -33,6 +33,7 @@ class Model:
     name: str
     directions: list[Direction]
     load: Callable[[Direction], Translator]
+    own_codes: dict[str, str] = field(default_factory=dict)  # for each that is listed
 
 
 class Models:
@@ -40,7 +41,9 @@ class Models:
 
     def __init__(self, models: Sequence[Model]) -> None:
         self._models: dict[Direction, Model] = {}
+        self._own_codes: dict[str, str] = {}
         for model in models:
+            self._own_codes = model.own_codes | self._own_codes
             if self._models.keys() >= {*model.directions}:
                 log.warning(f"{model.name} is not used: earlier models have all its directions.")
             self._models |= {each: model for each in model.directions if each not in self._models}
@@ -72,11 +75,16 @@ class Models:
         if (usual := clients_code(asked)) in named and not is_in_another_script(asked, usual):
             return usual
         code = _OLD_LIBRETRANSLATE_CODES.get(asked, asked)
-        if (found := closest_language(code, named)) and not is_in_another_script(code, found):
+        found = closest_language(code, named)
+        if found and not is_in_another_script(code, self.own_code(found)):
             return found
         if UNNAMED in self.targets:
             return UNNAMED
         raise NmtError(f"{asked} is not supported. /languages lists those that are.")
+
+    def own_code(self, language: str) -> str:
+        """Return the model's code, which says more: `crh` suggests Cyrillic, but is `crh_Latn`."""
+        return self._own_codes.get(language, language)
 
     def serves(self, source: str, target: str) -> bool:
         """Return whether a client's codes name a direction that is served."""

@@ -142,7 +142,9 @@ class Routes:
         extensions = ["txt", *(each for format in declared_formats() for each in format.extensions)]
         return Settings(
             language=DefaultDirection(*first),
-            right_to_left=list(filter(is_right_to_left, self._models.targets)),
+            right_to_left=[
+                c for c in self._models.targets if is_right_to_left(self._models.own_code(c))
+            ],
             supported_files_format=[f".{extension}" for extension in extensions],
             api_keys=self._needs_key,
             key_required=self._needs_key,

@@ -111,6 +111,7 @@ def test_each_language_of_a_model_that_is_not_told_its_source_has_its_targets(pr
         (["pbt_Arab", "tgl_Latn"], ["ps", "tl"]),
         (["aka_Latn", "twi_Latn"], ["ak", "tw"]),
         (["nno_Latn", "nob_Latn"], ["nn", "nb"]),
+        (["acm_Arab", "crh_Latn"], ["acm", "crh"]),
         (["pbt", "ps"], ["pbt", "ps"]),
     ],
 )
@@ -121,6 +122,12 @@ def test_libretranslates_codes_and_the_models_own_lead_to_one_language(relabelle
         assert {*map(models.language, (code, code[:3], usual))} == {usual}
         assert asyncio.run(models.translator("en", usual)).config.target_language == code
     assert len({*map(name_of, listed)}) == 2
+
+
+def test_a_short_code_has_the_script_of_the_models_own(relabelled):
+    with serving(loaded(relabelled(["en"], ["acm_Arab", "crh_Latn"]))) as client:
+        assert client.ask("/frontend/settings").json["rightToLeft"] == ["acm"]
+        assert client.translate(LINES[0], target="crh-Cyrl").status == 400
 
 
 def test_each_file_applies_to_the_directions_that_it_names_or_else_to_the_first(
