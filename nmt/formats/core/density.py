@@ -2,7 +2,7 @@
 
 from nmt.errors import NmtError
 
-FREE_PIECES = 150_000  # any file may have so many elements, tags or blocks
+FREE_PIECES = 40_000  # any file may have so many elements, tags or blocks
 BYTES_PER_PIECE = 10  # beyond those. Real markup has 20 or more
 
 

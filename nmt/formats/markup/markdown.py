@@ -31,6 +31,7 @@ from nmt.spans.marked import Marked
 from nmt.spans.protection import protect
 from nmt.text.faults import FaultKind
 
+_MARK = re.compile(r"\n|\[|<(?!/)|[*`~]{1,3}|\b_")
 _LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\][-+]?\s*+")  # a checkbox, or [!NOTE]
 _CALLOUT_TITLE = re.compile(r"\[![A-Za-z]++\][-+]? ++(.*\S) *+\n\s*+")
 _LAST_MASK = regex.compile(rf"(?r)\s*+({MASK}++)")
@@ -39,7 +40,7 @@ _ANCHOR = re.compile(r"\{#[\w.-]++\}")  # which a heading may have gained
 
 
 def read(source: Source) -> Reading:
-    marks = sum(map(source.text.count, "\n*[<`"))
+    marks = len(_MARK.findall(source.text))
     limit_pieces(source.name, marks, len(source.text), "lines and marks")
     page = _Page(source)
     return Reading.of_prose(_edits(source, page), _facts(source, page))

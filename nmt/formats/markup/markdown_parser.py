@@ -13,7 +13,7 @@ from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from nmt.formats.core.density import allowed_pieces, limit_pieces
+from nmt.formats.core.density import limit_pieces
 
 Rule = Callable[[StateInline, bool], bool]
 
@@ -35,11 +35,12 @@ class _Counted(list[Token]):
     """A short row is filled up with cells, so a page's blocks cannot be counted beforehand."""
 
     def __init__(self, name: str, size: int) -> None:
-        self._name, self._size, self._allowed = name, size, allowed_pieces(size)
+        self._name, self._size, self._blocks = name, size, 0
 
     def append(self, token: Token) -> None:
-        if len(self) >= self._allowed:
-            limit_pieces(self._name, len(self) + 1, self._size, "starts and ends of blocks")
+        if token.nesting >= 0 and token.type != "inline":
+            self._blocks += 1
+            limit_pieces(self._name, self._blocks, self._size, "blocks and cells")
         super().append(token)
 
 

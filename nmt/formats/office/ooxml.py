@@ -10,7 +10,6 @@ from urllib.parse import unquote
 from xml.sax.saxutils import escape
 
 from nmt.errors import NmtError
-from nmt.formats.core.document import MAX_DOCUMENT_BYTES
 from nmt.formats.core.edits import Edit, spliced
 from nmt.formats.core.format import Format
 from nmt.formats.core.reading import Reading
@@ -34,7 +33,6 @@ from nmt.formats.office.paragraphs import (
     Enclosed,
     Item,
     Kept,
-    ParagraphEdit,
     Run,
     is_code_style,
 )
@@ -50,6 +48,7 @@ _TEXT_PART = re.compile(
     r"|presentationml\.(?:slide|notesSlide)\+xml|drawingml\.(?:chart|diagramData|diagramDrawing)\+xml"
 )
 _MASTER_PART = re.compile(r"presentationml\.(?:(?:slide|notes)Master|slideLayout|.*\.main)\+xml")
+_MAX_REPEATS = 10  # of a part's size, in the properties that are written for its runs
 _LEVEL = re.compile(r"lvl\dpPr")
 _CHOICES = {"listItem": "displayText", "listEntry": "val"}  # and the attribute that is shown
 # The fields and content controls of Word's own bibliography, and of reference managers.
@@ -72,7 +71,7 @@ def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
     if not any(_MAIN_PART.search(kind) for kind in types.values()):
         raise NmtError(f"{archive.name} is no file of Word's or PowerPoint's. Check its name.")
     sheet = next((n for n, kind in types.items() if kind.endswith("processingml.styles+xml")), None)
-    reader = partial(_read, Styles.of(archive.root(sheet)) if sheet else Styles())
+    reader = partial(_read, Styles(archive.root(sheet) if sheet else None))
     bound = set[str]()
     for name, kind in types.items():
         if _TEXT_PART.search(kind):
@@ -157,7 +156,9 @@ class _Reader:
             if (style := _style_of(paragraph))
             for run in paragraph.descendants("r")
         }
-        texts = [(t, r) for r in root.descendants("r") for c in r.children("t") for t in c.texts()]
+        runs = root.descendants("r")
+        texts = [("".join(t for each in r.children("t") for t in each.texts()), r) for r in runs]
+        texts = [(text, run) for text, run in texts if has_letters(text)]
         default = language_for("".join(t for t, _ in texts[:1]), styles.default_language)
         self._marks = Marks(source, ((t, self._language(r, t)) for t, r in texts), default)
 
@@ -166,9 +167,9 @@ class _Reader:
         for child, following in zip(children, [*children[1:], None], strict=False):
             if child is taken or (child.name == "sdt" and self._is_kept_control(child)):
                 continue
-            if child.name == "p" and following and (joined := self._with_cap(child, following)):
+            if child.name == "p" and following and _is_drop_cap(child, following):
                 taken = following
-                yield from joined
+                yield from self._with_cap(child, following)
             elif child.name == "p":
                 yield from self._paragraph(child)
             elif child.name in _CHOICES:
@@ -194,23 +195,26 @@ class _Reader:
         items = self._marks.applied(self._items(content))
         return [*paragraphs.paragraph_edits(self._text, content[0].start, content[-1].end, items)]
 
-    def _with_cap(self, cap: Element, paragraph: Element) -> list[Edit]:
-        """Return the edits of a drop cap and its paragraph, or none if `cap` is no drop cap."""
-        properties = properties_of(cap)
-        if value(properties and properties.child("framePr"), "dropCap") not in ("drop", "margin"):
-            return []
-        head, body = _content(cap), _content(paragraph) if paragraph.name == "p" else []
+    def _with_cap(self, cap: Element, paragraph: Element) -> Iterator[Edit]:
+        """A drop cap and the paragraph after it are one text."""
+        head, body = _content(cap), _content(paragraph)
         letters, rest = self._items(head), self._items(body)
-        initial, usual = (next((i for i in s if isinstance(i, Run)), None) for s in (letters, rest))
-        if not (initial and usual):
-            return []
+        initial = next((item for item in letters if isinstance(item, Run)), None)
+        usual = next((item for item in rest if isinstance(item, Run)), initial)
+        if not (initial and usual):  # they are part of a field
+            return
         items = [replace(usual, text=i.text) if isinstance(i, Run) else i for i in letters] + rest
-        turned = spliced(self._text[: body[0].start], ((e, ()) for e in self._direction(paragraph)))
-        drop_cap = DropCap(initial.style, turned.text[head[-1].end :])
+        start = head[-1].end
+        turning = [
+            (replace(edit, start=edit.start - start, end=edit.end - start), ())
+            for edit in self._direction(paragraph)
+        ]
+        drop_cap = DropCap(initial.style, spliced(self._text[start : body[0].start], turning).text)
         places, items = (head[0].start, body[-1].end), self._marks.applied(items)
         edits = [*paragraphs.paragraph_edits(self._text, *places, items, drop_cap=drop_cap)]
-        is_translated = edits and isinstance(edits[0], ParagraphEdit)
-        return [*self._direction(cap), *edits] if is_translated else []
+        if edits and edits[0].start == places[0]:
+            yield from self._direction(cap)
+        yield from edits
 
     def _direction(self, element: Element) -> Iterator[Edit]:
         is_word = element.prefix in self._word_prefixes
@@ -246,11 +250,11 @@ class _Reader:
         return list(self._read([atom for atom in atoms if atom.element.name not in _DROPPED]))
 
     def _read(self, atoms: list[_Atom]) -> Iterator[Item]:
-        index = 0
+        index, fields = 0, _fields(atoms)
         while index < len(atoms):
             element, run, last = atoms[index].element, atoms[index].run, index
             if atoms[index].field_mark == "begin":
-                field, last = self._field(atoms, index)
+                field, last = self._field(atoms, index, *fields[index])
                 yield field
             elif self._is_reference(atoms[index]):
                 rest = (atoms[later] for later in range(index, len(atoms)))
@@ -273,28 +277,18 @@ class _Reader:
                 yield self._kept(atoms[index : last + 1], Role.MARK if is_hidden else role)
             index = last + 1
 
-    def _field(self, atoms: list[_Atom], first: int) -> tuple[Item, int]:
+    def _field(
+        self, atoms: list[_Atom], first: int, result: int | None, end: int | None
+    ) -> tuple[Item, int]:
         """Return the field that begins at `first`, and its last atom. A link's text is open."""
-        depth, result = 0, None
-        for index in range(first, len(atoms)):
-            mark = atoms[index].field_mark
-            depth += (mark == "begin") - (mark == "end")
-            if mark == "separate" and depth == 1:
-                result = index + 1
-            if depth:
-                continue
-            head = atoms[first : result or index]
-            code = "".join(
-                t for a in head if a.element.name == "instrText" for t in a.element.texts()
-            )
-            if result and code.strip().startswith("HYPERLINK"):
-                inside = list(self._read(atoms[result:index]))
-                return Enclosed(self._markup(head), inside, self._markup([atoms[index]])), index
-            return self._kept(atoms[first : index + 1], Role.WORD if result else Role.MARK), index
-        # It goes on in later paragraphs, as a table of contents does.
-        return self._kept(atoms[first : result or len(atoms)], Role.BREAK), (
-            result or len(atoms)
-        ) - 1
+        head = atoms[first : result or end]
+        if end is None:  # it goes on in later paragraphs, as a table of contents does
+            return self._kept(head, Role.BREAK), first + len(head) - 1
+        code = "".join(t for a in head if a.element.name == "instrText" for t in a.element.texts())
+        if result and code.strip().startswith("HYPERLINK"):
+            inside = list(self._read(atoms[result:end]))
+            return Enclosed(self._markup(head), inside, self._markup([atoms[end]])), end
+        return self._kept(atoms[first : end + 1], Role.WORD if result else Role.MARK), end
 
     def _enclosed(self, element: Element) -> Item:
         holder = element.child("sdtContent") or element
@@ -326,7 +320,7 @@ class _Reader:
         properties = properties_of(run)
         end = properties.end if properties else run.inner_start
         self._repeated += end - run.start
-        if self._repeated > MAX_DOCUMENT_BYTES:
+        if self._repeated > _MAX_REPEATS * len(self._text):
             raise self._source.error(run.start, "the text has too much formatting. Clear some.")
         return self._text[run.start : end]
 
@@ -350,8 +344,32 @@ class _Reader:
         return of_slide or language_for(text, self._property(run, "lang"))
 
 
+def _fields(atoms: list[_Atom]) -> dict[int, list[int | None]]:
+    """For each atom that begins a field, return the first atom of its result, and its last atom."""
+    fields: dict[int, list[int | None]] = {}
+    unfinished: list[list[int | None]] = []
+    for index, atom in enumerate(atoms):
+        if atom.field_mark == "begin":
+            unfinished.append(fields.setdefault(index, [None, None]))
+        elif unfinished and atom.field_mark == "separate":
+            unfinished[-1][0] = index + 1
+        elif unfinished and atom.field_mark == "end":
+            unfinished.pop()[1] = index
+    return fields
+
+
 def _content(paragraph: Element) -> list[Element]:
     return [each for each in paragraph.children() if each.name not in ("pPr", "endParaRPr")]
+
+
+def _is_drop_cap(cap: Element, following: Element) -> bool:
+    properties = properties_of(cap)
+    return (
+        value(properties and properties.child("framePr"), "dropCap") in ("drop", "margin")
+        and following.name == "p"
+        and any(run.child("t") for run in cap.children("r"))
+        and bool(_content(following))
+    )
 
 
 def _style_of(paragraph: Element) -> str:

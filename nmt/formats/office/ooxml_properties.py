@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 import regex
@@ -53,33 +52,33 @@ def properties_of(element: Element) -> Element | None:
     return first if first and first.name == f"{element.name}Pr" else None
 
 
-@dataclass(frozen=True)
 class Styles:
-    """A Word file's named styles."""
+    """What a Word file's named styles say of their text."""
 
-    named: dict[str, Element] = field(default_factory=dict)
-    default_language: Element | None = None
-
-    @classmethod
-    def of(cls, root: Element) -> "Styles":
-        named = {value(style, "styleId"): style for style in root.children("style")}
-        usual = [style for style in named.values() if value(style, "default") in ("1", "true")]
-        holders = [*usual, *root.children("docDefaults")]
-        language = next((mark for each in holders for mark in each.descendants("lang")), None)
-        return cls({name: s for name, s in named.items() if not value(s, "default")}, language)
+    def __init__(self, root: Element | None = None) -> None:
+        self._properties: dict[str, dict[str, Element]] = {}
+        self._parents: dict[str, str] = {}
+        self.default_language: Element | None = None
+        for style in root.children("docDefaults", "style") if root else ():
+            if style.name == "docDefaults" or value(style, "default") in ("1", "true"):
+                self.default_language = next(style.descendants("lang"), self.default_language)
+            else:
+                stated = (each for holder in style.children("rPr") for each in holder.children())
+                self._properties[value(style, "styleId")] = {each.name: each for each in stated}
+                self._parents[value(style, "styleId")] = value(style.child("basedOn"))
 
     def find(self, run: Element, name: str, paragraph_style: str = "") -> Element | None:
         """Return a run's property, whether it is its own or a style's."""
         properties = properties_of(run)
         if properties and (own := properties.child(name)):
             return own
-        for style_id in value(properties and properties.child("rStyle")), paragraph_style:
+        for style in value(properties and properties.child("rStyle")), paragraph_style:
             for _ in range(_MAX_ANCESTORS):
-                if not (style := self.named.get(style_id)):
+                if style not in self._properties:
                     break
-                if (inherited := style.child("rPr")) and (found := inherited.child(name)):
-                    return found
-                style_id = value(style.child("basedOn"))
+                if name in self._properties[style]:
+                    return self._properties[style][name]
+                style = self._parents[style]
         return None
 
 

@@ -133,7 +133,7 @@ class _Reader:
         look = {"name": span.attributes.get("text:style-name", "")}
         if automatic := self._styles.automatic(span):
             look = {"name": automatic.attributes.get("style:parent-style-name", "")}
-            for properties in automatic.children("text-properties"):
+            if properties := automatic.child("text-properties"):
                 look |= {k: v for k, v in properties.attributes.items() if not _UNSEEN.fullmatch(k)}
         display = self._styles.find(span, "text:display")
         assert isinstance(outer.look, frozenset)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from xml.sax.saxutils import quoteattr
 
 from nmt.formats.core.edits import Edit
@@ -20,6 +21,7 @@ _NAMESPACES = {
 _COMPLEX_SCRIPTS = "Deva Beng Guru Gujr Orya Taml Telu Knda Mlym Sinh Thai Laoo Khmr Mymr Tibt"
 _EMPHASIS = "font-weight", "font-style", "font-size"
 _MIRRORED = {"left": "right", "right": "left"}
+_KINDS_OF_PROPERTIES = 5  # after which a style has only conditions
 _MAX_ANCESTORS = 20  # of a style, whose chain may be a loop
 
 
@@ -64,7 +66,7 @@ class Styles:
         for _ in range(_MAX_ANCESTORS):
             if not style:
                 break
-            for properties in style.children():
+            for properties in islice(style.children(), _KINDS_OF_PROPERTIES):
                 if attribute in properties.attributes:
                     return properties.attributes[attribute]
             parent = style.attributes.get("style:parent-style-name")
