@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from nmt.errors import NmtError
     from nmt.evaluation.evaluate import Evaluation, evaluate
     from nmt.exporting.export import Export, export
-    from nmt.files.translation import FileReport
+    from nmt.files.options import FileReport
     from nmt.server.serve import serve
     from nmt.store.info import ModelInfo, info
     from nmt.training.train import TrainingResult, train
@@ -41,7 +41,7 @@ _HOMES = {
     "CorpusReport": "checking.check",
     "Evaluation": "evaluation.evaluate",
     "Export": "exporting.export",
-    "FileReport": "files.translation",
+    "FileReport": "files.options",
     "ModelInfo": "store.info",
     "NmtError": "errors",
     "Suspect": "checking.check",

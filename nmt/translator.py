@@ -2,13 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
+from nmt import __version__
 from nmt.engines.engine import DEFAULT_ENGINE, open_engine
 from nmt.engines.interface import Engine
-from nmt.errors import UsageError
-from nmt.files.jobs import plan_jobs
-from nmt.files.translation import FileOptions, FileReport, FileTranslator
+from nmt.errors import UsageError, explained
+from nmt.files.jobs import fill_in_language, is_into_folder, plan_jobs, refuse_conversion
+from nmt.files.journal import Journal
+from nmt.files.options import FileOptions, FileReport
+from nmt.files.records import digest
+from nmt.files.translation import FileTranslator
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.formats.kinds import format_named
 from nmt.search.hypotheses import DEFAULT_BEAM
@@ -17,11 +22,13 @@ from nmt.spans.marked import Marked
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.system.encodings import DEFAULT_ENCODING
-from nmt.system.files import PathLike, Paths, as_paths
+from nmt.system.files import PathLike, Paths, as_paths, file_signature, is_stream
 from nmt.translating.glossary import Glossary, read_glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.pipeline import OnLinesDone, Pipeline
 from nmt.translating.results import Translation
+
+_SAMPLES, _SAMPLE_BYTES = 512, 1024
 
 
 class Translator:
@@ -40,7 +47,8 @@ class Translator:
     ) -> None:
         """`loaded_from` lists the model, glossary and memory files, which no output may replace."""
         self.config, self.engine, self._loaded_from = config, engine, loaded_from
-        kept = KeptText([keep] if isinstance(keep, str) else keep) if keep else None
+        self._split, self._keep = split, [keep] if isinstance(keep, str) and keep else [*keep]
+        kept = KeptText(self._keep) if self._keep else None
         self._pipeline = Pipeline(config, engine, glossary, memory, split, kept)
 
     @classmethod
@@ -117,26 +125,70 @@ class Translator:
         encoding: str = DEFAULT_ENCODING,
         format: str | None = None,
         update: bool = False,
+        dry_run: bool = False,
         progress: Callable[[float], object] | None = None,
     ) -> FileReport:
         """Translate a file into `output`; or a folder, or several paths, into the folder `output`.
 
-        The arguments are the options of `nmt translate`, and "-" is stdin or stdout. Warnings go
-        to the logger "nmt". A single file that cannot be translated raises `NmtError`; one among
-        several is listed in the report, and the others are finished.
+        The arguments are the options of `nmt translate`, and "-" is stdin or stdout. `{lang}` in
+        `output` stands for the target language. Warnings go to the logger "nmt". A single file that
+        cannot be translated raises `NmtError`; one among several is listed in the report, and the
+        others are finished.
 
         `progress` is called with the share of the work done since its last call; for a pipe, whose
         length is unknown, with the number of lines instead.
         """
         chosen, language = format_named(format) if format else None, self.config.source_language
-        options = FileOptions(beam, n_best, as_json or n_best is not None, encoding, chosen, update)
-        if update and options.as_json:
-            raise UsageError("--update writes catalogues, so it cannot go with --json or --n-best.")
+        as_json = as_json or n_best is not None
+        options = FileOptions(beam, n_best, as_json, encoding, chosen, update, dry_run)
+        if update and as_json:
+            raise UsageError("--update writes documents, so it cannot go with --json or --n-best.")
         paths, protected, memory = as_paths(source), self._loaded_from, self._pipeline.memory
         if update and memory:  # an output may be its own memory
             protected = list({*protected} - {*_files_in(memory.paths)})
-        jobs = plan_jobs(paths, os.fspath(output), protected, chosen, language, update)
-        return FileTranslator(self._pipeline, options, progress).run(jobs)
+        destination = fill_in_language(os.fspath(output), self.config.target_language)
+        jobs = plan_jobs(paths, destination, protected, chosen, language, update)
+        if not as_json:
+            refuse_conversion(jobs[0], chosen, (language, self.config.target_language))
+        is_folder, first = is_into_folder(paths), jobs[0].target
+        place = Path(destination) if is_folder else first
+        is_kept = place and not dry_run and (is_folder or not is_stream(place))
+        with Journal(place if is_kept else None, is_folder, self._settings(options)) as journal:
+            maker = self._maker if first else ""
+            return FileTranslator(self._pipeline, options, progress, maker, journal).run(
+                jobs, is_folder
+            )
+
+    @cached_property
+    def _maker(self) -> str:
+        """A digest of what makes a draft, which is the same on every machine."""
+        weights = (path for path in self._loaded_from if path.suffix in (".safetensors", ".bin"))
+        glossary = self._pipeline.glossary
+        parts = [
+            *map(_sample_of, weights),
+            self.config.target_language,
+            glossary and glossary.digest,
+        ]
+        return digest(repr([*parts, self._keep]))
+
+    def _settings(self, options: FileOptions) -> str:
+        """Return a digest of all that a translation on this machine depends on."""
+        files = [file_signature(path) for path in self._loaded_from if path.exists()]
+        languages = self.config.source_language, self.config.target_language
+        search = type(self.engine).__name__, options.beam, options.n_best, self._split, self._keep
+        return digest(repr([__version__, files, languages, search]))
+
+
+def _sample_of(weights: Path) -> str:
+    """Training changes weights throughout, so a few places of a large file tell it from others."""
+    with explained(f"read {weights}", "Check the file."), weights.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        places = range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES))
+        samples = []
+        for place in places:
+            file.seek(place)
+            samples.append(file.read(_SAMPLE_BYTES))
+    return digest(b"".join(samples))
 
 
 def _files_in(paths: list[Path]) -> Iterator[Path]:

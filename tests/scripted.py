@@ -59,4 +59,4 @@ def rewritten(path, content, model=str, **options):
     translator = scripted(model, **options)
     document = read_document(path, "en", translator.config.target_language)
     results = translator.translate_marked(document.texts)
-    return document.translated(result.marked for result in results).decode()
+    return document.write(result.marked for result in results).content.decode()

@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 
 import nmt
 from nmt.commands.app import build_app
-from nmt.files import documents
+from nmt.files.reading import parse_document
+from nmt.formats.core.document import read_content
 from nmt.formats.core.source import Source
 from nmt.formats.kinds import format_of
 from nmt.model.architecture import Architecture
@@ -111,6 +112,11 @@ def contents(folder):
     return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != "lock"}
 
 
+def visible_contents(folder):
+    """Without the records that lie beside outputs."""
+    return {path: content for path, content in contents(folder).items() if path.suffix != ".nmt"}
+
+
 def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
@@ -119,4 +125,4 @@ def free_port():
 
 def read_document(path, language=None, target_language=None):
     blank = Source("", str(path), format_of(path), language, target_language)
-    return documents.read_document(path, blank, DEFAULT_ENCODING)
+    return parse_document(read_content(path), blank, DEFAULT_ENCODING)

@@ -15,7 +15,10 @@ _LOG_SECONDS = 30
 
 
 class _Handler(logging.Handler):
+    has_warned = False
+
     def emit(self, record: logging.LogRecord) -> None:
+        self.has_warned |= record.levelno >= logging.WARNING
         prefix = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
         with suppress(OSError):  # a closed terminal must not cost a run its save
             _write(prefix + record.getMessage())
@@ -31,6 +34,10 @@ def show_messages(quiet: bool = False) -> None:
     log.handlers = [_Handler()]
     log.propagate = False
     log.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def has_warned() -> bool:
+    return any(isinstance(handler, _Handler) and handler.has_warned for handler in log.handlers)
 
 
 def summarise(line: str, urgent: bool) -> None:

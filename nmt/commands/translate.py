@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option
 
 import nmt
-from nmt.commands.console import Bar, log, summarise
+from nmt.commands.console import Bar, has_warned, log, summarise
 from nmt.commands.options import (
     Device,
     Encoding,
@@ -19,15 +19,15 @@ from nmt.commands.options import (
     Model,
     Quiet,
     Threads,
-    To,
     given_words,
 )
 from nmt.engines.engine import DEFAULT_ENGINE
-from nmt.errors import NmtError, counted
-from nmt.files.jobs import Action, plan_jobs
-from nmt.files.translation import FileReport
-from nmt.formats.kinds import format_named
+from nmt.errors import NmtError, UsageError, counted
+from nmt.files.jobs import LANGUAGE_MARK, Action, fill_in_language, plan_jobs
+from nmt.files.options import FileReport
+from nmt.formats.kinds import format_named, format_of
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
+from nmt.store.finding import open_model
 from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.encodings import DEFAULT_ENCODING
 
@@ -60,7 +60,10 @@ def translate(
         ),
     ] = None,
     source_language: From = None,
-    target_language: To = None,
+    target_language: Annotated[
+        list[str] | None,
+        Option("--to", metavar="LANG", help="The target language. Repeatable, with {lang} in -o."),
+    ] = None,
     beam: Annotated[
         int, Option(min=1, max=MAX_BEAM, metavar="N", help="Beam width; 1 is greedy.")
     ] = DEFAULT_BEAM,
@@ -91,7 +94,13 @@ def translate(
     ] = None,
     update: Annotated[
         bool,
-        Option("--update", help="Fill only what the output lacks, and keep its translations."),
+        Option("--update", help="Translate only what is new or has changed, and keep edits."),
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Write nothing, and say what would be done.")
+    ] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Give status 1 if there was a warning.")
     ] = False,
     no_split: Annotated[
         bool, Option("--no-split", help="Give the model whole lines, not single sentences.")
@@ -104,63 +113,99 @@ def translate(
 ) -> None:
     """Translate text, line for line, or an app's strings, office files, subtitles and web pages."""
     sources, destination = paths or [Path("-")], output or "-"
+    languages: list[str | None] = [*dict.fromkeys(target_language or ())] or [None]
+    if len(languages) > 1:
+        _require_output_for_each(sources, destination, update, format)
+    destinations = [
+        fill_in_language(destination, each) if each else destination for each in languages
+    ]
     # Before the model is loaded, so that a mistyped name is refused at once.
     chosen = format_named(format) if format else None
-    planned = plan_jobs(sources, destination, [], chosen, update=update)
+    planned = plan_jobs(sources, destinations[0], [], chosen, update=update)
     jobs = [job for job in planned if job.action is not Action.PASS_OVER]
     command = shlex.join(given_words(context, ["model", "source_language", "target_language"]))
-    try:
-        translator = nmt.Translator.load(
-            model,
-            source_language=source_language,
-            target_language=target_language,
-            glossary=glossary,
-            memory=memory,
-            split=not no_split,
-            engine=engine,
-            device=device,
-            threads=threads,
-            encoding=encoding,
-            keep=keep or (),
-        )
-    except MissingLanguage as error:
-        raise NmtError(error.with_command(command)) from error
     typed = jobs[0].source is None and sys.stdin.isatty()
-    if typed:
-        log.info("Type a line to translate it. Ctrl-D ends.")
     has_size = any(job.size for job in jobs)
     layout = "{percentage:3.0f}% |{bar}| {remaining} left" if has_size else "{n:,.0f} lines"
-    with Bar(layout, total=1 if has_size else None, hidden=typed) as bar:
-        report = translator.translate_file(
-            sources,
-            destination,
-            beam=beam,
-            n_best=n_best,
-            as_json=as_json,
-            encoding=encoding,
-            format=format,
-            update=update,
-            progress=bar.advance,
-        )
-    if len(jobs) == 1 and report.unchanged:
-        log.info(f"{jobs[0].target} is left as it was.")
-    if report.warnings or len(jobs) > 1:
-        summarise(_summary(report, len(jobs)), urgent=bool(report.warnings or report.failed))
-    if model is None and report.unsure > _MOST_UNSURE * report.texts:
-        advice = recommendation("en", target_language or "de", command)
-        log.info(f"This text is beyond the starter model, so expect mistakes. {advice}")
-    if report.failed:
+    has_failed = False
+    try:
+        for language in languages[1:]:  # so that none is refused after the others' work
+            open_model(model).for_languages(source_language, language)
+        for language, place in zip(languages, destinations, strict=True):
+            translator = nmt.Translator.load(
+                model,
+                source_language=source_language,
+                target_language=language,
+                glossary=glossary,
+                memory=memory,
+                split=not no_split,
+                engine=engine,
+                device=device,
+                threads=threads,
+                encoding=encoding,
+                keep=keep or (),
+            )
+            if typed:
+                log.info("Type a line to translate it. Ctrl-D ends.")
+            with Bar(layout, total=1 if has_size else None, hidden=typed) as bar:
+                report = translator.translate_file(
+                    sources,
+                    place,
+                    beam=beam,
+                    n_best=n_best,
+                    as_json=as_json,
+                    encoding=encoding,
+                    format=format,
+                    update=update,
+                    dry_run=dry_run,
+                    progress=bar.advance,
+                )
+            name = (
+                jobs[0].target
+                if place == "-"
+                else fill_in_language(place, translator.config.target_language)
+            )
+            _summarise(report, len(jobs), str(name), dry_run)
+            has_failed |= bool(report.failed)
+            if model is None and report.unsure > _MOST_UNSURE * report.texts:
+                advice = recommendation("en", language or "de", command)
+                log.info(f"This text is beyond the starter model, so expect mistakes. {advice}")
+    except MissingLanguage as error:
+        raise NmtError(error.with_command(command)) from error
+    if has_failed or (strict and has_warned()):
         raise Exit(1)
 
 
-def _summary(report: FileReport, files: int) -> str:
+def _require_output_for_each(
+    sources: list[Path], destination: str, update: bool, format: str | None
+) -> None:
+    if not all(
+        source.is_file() or source.is_dir()
+        for source in sources
+        if source.exists() or source == Path("-")
+    ):
+        raise UsageError("A pipe can be read only once. For several --to, save the text in a file.")
+    own = format_named(format) if format else format_of(sources[0])
+    holds_all = update and len(sources) == 1 and own and own.has_many_languages
+    if LANGUAGE_MARK not in destination and not holds_all:
+        raise UsageError("With several --to, put {lang} into -o, as in -o 'locales/{lang}.json'.")
+
+
+def _summarise(report: FileReport, files: int, output: str, dry_run: bool) -> None:
+    if files == 1 and report.unchanged:
+        log.info(f"{output} is left as it was.")
     parts = []
     if files > 1:
-        parts.append(f"{len(report.translated):,} of {files:,} files translated")
+        done = "to translate" if dry_run else "translated"
+        parts.append(f"{len(report.translated):,} of {files:,} files {done}")
     if report.unchanged and files > 1:
         parts.append(f"{len(report.unchanged):,} left as they were")
     if report.copied:
-        parts.append(f"{len(report.copied):,} copied")
+        parts.append(f"{len(report.copied):,} {'to copy' if dry_run else 'copied'}")
     if report.failed:
         parts.append(f"{len(report.failed):,} skipped")
-    return ", ".join([*parts, f"{counted(report.warnings, 'warning')}."])
+    if report.untranslated:
+        parts.append(f"{counted(report.untranslated, 'text')} left as in the source")
+    if parts or report.warnings:
+        line = ", ".join([*parts, f"{counted(report.warnings, 'warning')}."])
+        summarise(line, urgent=bool(report.warnings or report.failed))

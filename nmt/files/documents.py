@@ -1,15 +1,22 @@
-"""Read a job's document, and look after what an earlier translation has left at its output."""
+"""Read a document with whatever is at its output, and write it once its texts are translated."""
 
-import os
-import shutil
-from dataclasses import replace
-from itertools import count
+import logging
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from nmt.errors import WRITABLE, NmtError, explained
+from nmt.errors import NmtError, counted
+from nmt.files.delivery import Delivery, Target
+from nmt.files.jobs import Job
+from nmt.files.options import FileOptions
+from nmt.files.outputs import Output, content_digest, one_writer_at_a_time
 from nmt.files.reading import parse_document
+from nmt.files.records import NONE, PERSON, WHOLE_FILE, Entry
+from nmt.files.updating.revision import Drafter, Revision, Unmatched
+from nmt.files.warnings import faults_of_writing
 from nmt.formats.catalogues.names import language_and_family
-from nmt.formats.catalogues.updating import loses_translations, updated
 from nmt.formats.core.document import (
     MAX_DOCUMENT_BYTES,
     Document,
@@ -17,72 +24,228 @@ from nmt.formats.core.document import (
     read_content,
     read_source,
 )
-from nmt.formats.core.format import Holds
+from nmt.formats.core.format import Format, Holds, Languages
 from nmt.formats.core.source import Source
+from nmt.formats.core.units import UnitId
 from nmt.formats.office.archive import MAX_PACKAGE_BYTES
-from nmt.formats.office.package import Package
 from nmt.system.encodings import DEFAULT_ENCODING
-from nmt.system.files import replacing_by_name
+from nmt.text.faults import Fault, FaultKind
 from nmt.text.languages import same_language
+from nmt.translating.results import Translation
+
+log = logging.getLogger(__name__)
 
 
-def read_document(
-    path: Path | None, blank: Source, encoding: str, earlier: Path | None = None
-) -> Document | Package:
-    """`blank` has the name, format and languages. `earlier` is a catalogue to bring up to date."""
-    if earlier:
-        return _updated(path, blank, encoding, earlier)
-    limit = MAX_PACKAGE_BYTES if blank.format.parts else MAX_DOCUMENT_BYTES
-    return parse_document(read_content(path, limit), blank, encoding)
+@dataclass(frozen=True)
+class OpenDocument:
+    target: Target
+    revision: Revision
+    blank: Source  # with the source's name, format and languages
+    content: bytes  # of the source
+    earlier: bytes | None  # the output that is being updated
 
 
-def _updated(path: Path | None, blank: Source, encoding: str, earlier: Path) -> Document:
-    if path and blank.format.holds is Holds.ONE_LANGUAGE:
-        _require_target_language(path, earlier, blank)
-    original = open_document(read_content(path), blank, encoding)
-    # `--encoding` is for the input, and outputs are in UTF-8. But Java's are in ASCII if the input
-    # was not, so they can be read like the input, as a person's own in Latin-1 must be.
-    if not (blank.format.escape_to_ascii or (path and path.samefile(earlier))):
-        encoding = DEFAULT_ENCODING
-    output = replace(blank, name=str(earlier), is_output=True)
-    beside = [
-        read_source(f, blank.format, encoding) for f in blank.format.shares_keys_with(earlier)
-    ]
-    return updated(open_document(read_content(earlier), output, encoding), original, beside)
+class Documents:
+    def __init__(
+        self,
+        options: FileOptions,
+        delivery: Delivery,
+        drafter: Drafter,
+        languages: Languages,
+        linked: frozenset[str],
+    ) -> None:
+        """`linked` has the fragments that the run's pages link to."""
+        self._options, self._delivery, self._drafter = options, delivery, drafter
+        self._languages, self._linked = languages, linked
+        self._shared_keys: dict[Path, set[UnitId]] = {}  # by the folder of outputs
+
+    def open(
+        self, job: Job, format: Format, is_in_folder: bool, content: bytes | None = None
+    ) -> OpenDocument | None:
+        """Return None if there is nothing to write. `content` is the source's, if it is known."""
+        options, (language, target_language) = self._options, self._languages
+        if format.holds is Holds.ONE_LANGUAGE:
+            target_language = _variety_of(job.target, target_language)
+        blank = Source("", job.name, format, language, target_language, self._linked)
+        shows_record = (
+            format.is_catalogue or is_in_folder or options.update
+        ) and not options.as_json
+        output = Output(
+            job.target, shows_record, blank.target_tag if format.has_many_languages else ""
+        )
+        content = read_content(job.source, _limit(format)) if content is None else content
+        earlier = None
+        if options.update and output.file and output.exists:
+            earlier = content if _is_in_place(job) else read_content(output.file, _limit(format))
+        target = Target(job, output, output.read_record(), content_digest(content))
+        try:
+            revision = self._revision(target, blank, content, earlier)
+        except Unmatched as reason:
+            self._delivery.warnings.add(Fault(FaultKind.UNMATCHED, str(reason), output.name))
+            self._delivery.report.unchanged.append(job.name)
+            return None
+        opened = OpenDocument(target, revision, blank, content, earlier)
+        if options.dry_run:
+            self._announce(opened)
+            return None
+        return opened
+
+    def _revision(
+        self, target: Target, blank: Source, content: bytes, earlier: bytes | None
+    ) -> Revision:
+        job, encoding, record = target.job, self._options.encoding, target.record
+        if blank.format.is_catalogue:
+            from nmt.files.updating.catalogues import CatalogueRevision
+
+            original = open_document(content, blank, encoding)
+            if earlier is None:
+                return CatalogueRevision(original, self._drafter)
+            _require_target_language(job, blank)
+            output = self._open_output(job, blank, earlier)
+            return CatalogueRevision(
+                original, self._drafter, output, record, self._elsewhere(job, blank)
+            )
+        from nmt.files.updating.prose import ProseRevision
+
+        page = parse_document(content, blank, encoding)
+        if earlier is None:
+            return ProseRevision(page, self._drafter)
+        # With no language, no part of the translation counts as foreign.
+        unnamed = Source("", target.output.name, blank.format, is_output=True)
+        whole = record.find(WHOLE_FILE) if blank.format.parts else None
+        has_same_rest = whole is None or whole.source == target.source
+        translated = parse_document(earlier, unnamed, DEFAULT_ENCODING)
+        return ProseRevision(page, self._drafter, translated, record, has_same_rest)
+
+    def _open_output(self, job: Job, blank: Source, content: bytes) -> Document:
+        # `--encoding` is for the input, and outputs are in UTF-8. But Java's are in ASCII if the
+        # input was not, so they can be read like the input, as a person's own in Latin-1 must be.
+        is_like_input = blank.format.escape_to_ascii or _is_in_place(job)
+        encoding = self._options.encoding if is_like_input else DEFAULT_ENCODING
+        return open_document(
+            content, replace(blank, name=str(job.target), is_output=True), encoding
+        )
+
+    def _elsewhere(self, job: Job, blank: Source) -> Collection[UnitId]:
+        """Return the keys that the output's folder has, where its files share them."""
+        from nmt.files.updating.catalogues import tree_of
+
+        assert job.target
+        if (folder := job.target.parent) not in self._shared_keys:
+            others = list(blank.format.shares_keys_with(job.target))
+            if not others:
+                return ()
+            sources = (
+                read_source(path, blank.format, DEFAULT_ENCODING) for path in [*others, job.target]
+            )
+            self._shared_keys[folder] = {
+                path for each in sources for path, _ in tree_of(each).walk()
+            }
+        return self._shared_keys[folder]
+
+    def _announce(self, opened: OpenDocument) -> None:
+        revision, delivery = opened.revision, self._delivery
+        for fault in [*revision.document.faults, *revision.doubts]:
+            delivery.warnings.add(fault)
+        if opened.earlier is not None and not (revision.needs or revision.redrafts):
+            delivery.report.unchanged.append(opened.target.job.name)
+            return
+        delivery.report.translated.append(opened.target.job.name)
+        needs = None if opened.earlier is None else revision.needs
+        delivery.announce(opened.target, f"translate {_work(revision)}", needs)
+
+    def write(self, opened: OpenDocument, results: Sequence[Translation]) -> bool:
+        """Return False if the output has changed meanwhile, and so must be opened again."""
+        target, revision, delivery = opened.target, opened.revision, self._delivery
+        output, format = target.output, opened.blank.format
+        outcome = revision.finish(results)
+        content = opened.earlier if revision.is_current else outcome.written.content
+        assert content is not None
+        with nullcontext() if opened.earlier is None else one_writer_at_a_time():
+            if opened.earlier is not None:
+                if not output.exists or read_content(output.file, _limit(format)) != opened.earlier:
+                    return False
+                is_ours = output.is_as_written(target.record)
+            else:
+                is_ours = True
+            if content == opened.earlier:
+                whole, entries = target.record.find(WHOLE_FILE), outcome.entries
+                if format.parts:
+                    entries = [
+                        *entries,
+                        whole or Entry(WHOLE_FILE, target.source, NONE, NONE, PERSON),
+                    ]
+                delivery.keep(target, entries, whole)
+            else:
+                maker = self._drafter.digest if is_ours else PERSON
+                loses_work = partial(self._loses_work, opened, content, outcome.loses_work)
+                with delivery.writing(
+                    target, maker, outcome.entries, bool(format.parts), loses_work
+                ) as write:
+                    write(content)
+                delivery.report.translated.append(target.job.name)
+                if opened.earlier is not None:
+                    log.info(f"{output.name}: translated {_work(revision)}.")
+        delivery.note((f"{output.name}, {place}" for place in outcome.written.places), results)
+        for fault in [*faults_of_writing(outcome.written), *outcome.faults]:
+            delivery.warnings.add(fault.at(", ".join(filter(None, [output.name, fault.place]))))
+        for fault in [*revision.document.faults, *revision.doubts]:
+            delivery.warnings.add(fault)
+        return True
+
+    def _loses_work(self, opened: OpenDocument, content: bytes, replaces_wording: bool) -> bool:
+        target, blank = opened.target, opened.blank
+        whole = target.record.find(WHOLE_FILE)
+        if opened.earlier is not None:
+            # An office file keeps a person's wording, but takes its formatting from the source.
+            is_edited = not whole or whole.target != content_digest(opened.earlier)
+            return replaces_wording or bool(blank.format.parts and is_edited)
+        if whole or blank.format.parts:
+            return not target.output.is_as_written(target.record)
+        # The record came with the file, from another machine.
+        from nmt.files.updating import catalogues, prose
+
+        with suppress(NmtError):  # what cannot be read may hold anything
+            old = self._open_output(target.job, blank, read_content(target.output.file))
+            if not blank.format.is_catalogue:
+                return not prose.is_as_written(old, target.record)
+            new = self._open_output(target.job, blank, content)
+            return catalogues.holds_persons_work(old.source, target.record, new.source)
+        return True
 
 
-def _require_target_language(path: Path, output: Path, blank: Source) -> None:
+def _work(revision: Revision) -> str:
+    again = f"{counted(revision.redrafts, 'draft')} of another model or glossary"
+    return counted(len(revision.needs), "new or changed text") + (
+        f", and {again}" if revision.redrafts else ""
+    )
+
+
+def _limit(format: Format) -> int:
+    return MAX_PACKAGE_BYTES if format.parts else MAX_DOCUMENT_BYTES
+
+
+def _is_in_place(job: Job) -> bool:
+    return bool(
+        job.source and job.target and job.target.exists() and job.source.samefile(job.target)
+    )
+
+
+def _require_target_language(job: Job, blank: Source) -> None:
     """Refuse `en.json -o fr.json` from a model that writes German."""
-    target = blank.target_language
-    (_, family), (named, own) = (language_and_family(each, target) for each in (path, output))
-    if target and named and family == own and not same_language(named, target):
+    language = blank.target_language
+    if not (job.source and job.target and language and blank.format.holds is Holds.ONE_LANGUAGE):
+        return
+    (_, family), (named, own) = (language_and_family(f, language) for f in (job.source, job.target))
+    if named and family == own and not same_language(named, language):
         raise NmtError(
-            f"{output} is named for {named}, but the model writes {target}. Check -o, -m and --to."
+            f"{job.target} is named for {named}, but the model writes {language}. "
+            "Check -o, -m and --to."
         )
 
 
-def variety_of(output: Path | None, language: str | None) -> str | None:
+def _variety_of(output: Path | None, language: str | None) -> str | None:
     """Return `pt-BR` for `app_pt_BR.arb`, if the language is Portuguese; or else the language."""
     named = language_and_family(output, language)[0] if output else None
     is_narrower = named and language and "-" in named and same_language(named, language)
     return named if is_narrower else language
-
-
-def loses_translations_of(target: Path, content: bytes, blank: Source) -> bool:
-    """Return whether the catalogue at `target` may have translations that `content` lacks."""
-    try:
-        old, new = (
-            open_document(c, blank, DEFAULT_ENCODING) for c in (read_content(target), content)
-        )
-    except NmtError:
-        return True  # what cannot be read may hold anything
-    return loses_translations(old.source, new.source)
-
-
-def back_up(target: Path) -> Path:
-    # GNU's name for a backup, which Android's build and most ignore lists pass over.
-    names = (target.with_name(f"{target.name}.~{number}~") for number in count(1))
-    backup = next(name for name in names if not os.path.lexists(name))
-    with explained(f"write {backup}", WRITABLE), replacing_by_name(backup) as partial:
-        shutil.copyfile(target, partial)
-    return backup

@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError, explained
-from nmt.formats.core.format import Format, Holds
+from nmt.formats.core.format import TEXT, Format, Holds, Languages
 from nmt.formats.kinds import (
+    declared_formats,
     format_of,
     is_asset,
     is_named_as_text,
@@ -19,7 +20,10 @@ from nmt.formats.kinds import (
 )
 from nmt.system.lines import COMPRESSION, open_bytes, plain_name
 
+LANGUAGE_MARK = "{lang}"
+
 _HEAD_BYTES = 4096
+_OTHER_DOCUMENTS = ".txt", ".pdf", ".doc", ".rtf", ".xlsx", ".csv", ".tsv", ".tmx"
 
 
 class Action(Enum):
@@ -69,7 +73,7 @@ def plan_jobs(
         if len(paths) > 1 or _needs_own_output(Job(paths[0], None), format) or paths == [Path("-")]:
             raise UsageError("--update needs -o, the translation to bring up to date.")
         output = paths[0]
-    if len(paths) > 1 or any(map(os.path.isdir, paths)):
+    if is_into_folder(paths):
         jobs = _jobs_into_folder(paths, output, format, language)
     else:
         source = None if paths[0] == Path("-") else paths[0]
@@ -86,6 +90,40 @@ def plan_jobs(
     _protect_inputs([Job(path, None) for path in protected if path.exists()], active)
     _protect_inputs(active, [j for j in active if not update or _needs_own_output(j, format)])
     return jobs
+
+
+def is_into_folder(paths: Sequence[Path]) -> bool:
+    return len(paths) > 1 or any(map(os.path.isdir, paths))
+
+
+def fill_in_language(destination: str, language: str | None) -> str:
+    if LANGUAGE_MARK in destination and not language:
+        raise UsageError(f"-o has {LANGUAGE_MARK}, but the model names no language. Give --to.")
+    return destination.replace(LANGUAGE_MARK, language or "")
+
+
+def refuse_conversion(job: Job, format: Format | None, languages: Languages) -> None:
+    """An output is in its source's format, so a name that says otherwise is a slip."""
+    if not (job.source and job.target and job.action is Action.TRANSLATE):
+        return
+    extension, own = job.target.suffix.lower(), format or format_of(job.source, languages[0])
+    is_same = extension == plain_name(job.source).suffix.lower()
+    is_zip_as_text = own and own.parts and extension == ".txt"  # any other file may be called text
+    if is_same or (is_named_as_text(job.target, languages[1]) and not is_zip_as_text):
+        return
+    named = next((f.load() for f in declared_formats() if extension[1:] in f.extensions), None)
+    if own is None or own is TEXT:
+        is_slip = named and (named.parts or named.is_catalogue)
+    else:
+        is_other = named and named is not own and {named.name, own.name} != {"markdown", "mdx"}
+        is_slip = is_other or extension in _OTHER_DOCUMENTS
+    if is_slip:
+        meant = job.target.with_suffix(plain_name(job.source).suffix or ".txt")
+        raise UsageError(
+            f"-o {job.target} names another format than that of {job.source}, and nmt converts "
+            f"none. For the translation, give -o {meant}. For a list of each text with its "
+            "translation, give --json."
+        )
 
 
 def _needs_own_output(job: Job, format: Format | None) -> bool:

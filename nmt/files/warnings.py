@@ -3,8 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from nmt.text.faults import Fault
+from nmt.text.faults import Fault, FaultKind
+
+if TYPE_CHECKING:
+    from nmt.formats.core.document import Written
 
 log = logging.getLogger(__name__)
 
@@ -31,3 +35,9 @@ class Warnings:
         for group, count in self._counts.most_common():
             if count > MOST_SHOWN:
                 self._show(f"and in {count - MOST_SHOWN:,} more, {group.describe()}.")
+
+
+def faults_of_writing(written: "Written") -> list[Fault]:
+    """Return a fault for each place whose translation could not be used."""
+    places = dict.fromkeys(written.places[index] for index in sorted(written.rejected))
+    return [Fault(FaultKind.WOULD_DAMAGE, place=place) for place in places]

@@ -13,6 +13,7 @@ import webencodings
 
 from nmt.errors import NmtError
 from nmt.files.reading import parse_document, plain_text_only
+from nmt.files.warnings import faults_of_writing
 from nmt.formats.core.document import Document
 from nmt.formats.core.format import TEXT, Languages
 from nmt.formats.core.source import Source
@@ -130,9 +131,9 @@ class DocumentText:
 
     def assemble(self, outcomes: list[Translation]) -> Output:
         matches = [result.matches for result in outcomes]
-        content = self.document.translated((result.marked for result in outcomes), matches)
-        faults = _placed_faults(iter(self.document.places), outcomes)
-        return Output(content, [*faults, *self.document.faults])
+        written = self.document.write((result.marked for result in outcomes), matches)
+        faults = _placed_faults(iter(written.places), outcomes) + faults_of_writing(written)
+        return Output(written.content, [*faults, *self.document.faults])
 
 
 def _placed_faults(places: Iterator[str], outcomes: Sequence[Translation]) -> list[Fault]:

@@ -42,10 +42,10 @@ def file_signature(path: Path) -> tuple[int, int, int, int]:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once the block has ended without an error."""
     with explained(f"write {path}", WRITABLE):
-        descriptor = _descriptor_named(path)
-        if descriptor is not None or (path.exists() and not path.is_file()):
+        if is_stream(path):
             # A rename would put a plain file in the place of a device, a named pipe, or the file
             # that the shell has opened for /dev/stdout.
+            descriptor = _descriptor_named(path)
             with open(path if descriptor is None else os.dup(descriptor), "wb") as file:
                 yield file
             return
@@ -53,9 +53,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
 
 
+def is_stream(path: Path) -> bool:
+    """Return whether the path names something other than a plain file, such as /dev/stdout."""
+    is_other = os.path.exists(path) and not os.path.isfile(path)
+    return is_other or _descriptor_named(path) is not None
+
+
 def _descriptor_named(path: Path) -> int | None:
     """Return 1 for /dev/stdout, /dev/fd/1 or a link to one of them; and None for a file's name."""
-    for name in path, *([path.parent / path.readlink()] if path.is_symlink() else []):
+    for name in path, *([path.parent / path.readlink()] if os.path.islink(path) else []):
         if found := _DESCRIPTOR.fullmatch(os.path.abspath(name)):
             return int(found[2]) if found[2] else _STANDARD_STREAMS[found[1]]
     return None

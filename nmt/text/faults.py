@@ -39,7 +39,6 @@ class FaultKind(StrEnum):
 
     # Of a file.
     LINK_NOT_FOLLOWED = "a link to a folder, or to nothing, is not followed"
-    OUTPUT_OUTDATED = "kept, though its source is newer. Delete it to translate it again"
     NOT_TRANSLATED = "copied untranslated, since {}"
     UNKNOWN_DIRECTIVE = "a directive is not known to hold prose, so it is left as it is"
     UNCLOSED_ELEMENT = "an element is never closed, so text after it is left as it is"
@@ -55,14 +54,10 @@ class FaultKind(StrEnum):
 
     # Met while updating.
     OTHER_KIND = "the source has another kind of value here, so this is kept"
-    OTHER_PLACEHOLDERS = "the source has other placeholders, so it may have changed. This is kept"
-    OTHER_LENGTH = "the source's list has another length. Check that each item is in its place"
-    DISAGREES = "kept, but it may be stale, since it disagrees with its source in"
-    STILL_DOUBTFUL = "kept, but it may be stale. If it is right, delete its `doubtful` line in"
+    DOUBTFUL = "kept, but it may be stale"
     LIST_UNMATCHED = "the list cannot be matched to the source's, so it is kept. Make the two alike"
-    LIST_ORDER = "kept, but it seems to translate another item of the source's list"
-    EDIT_REPLACED = "the source has changed, so this takes the place of a person's wording"
-    UNMATCHED = "kept as it is, and may be stale, since {}"
+    EDIT_REPLACED = "the source has changed, so a person's wording is replaced"
+    UNMATCHED = "kept, since {}. To translate it again, with a backup, leave out --update"
     MISSING = "a translation is missing"
     STALE = "the source has changed since this was translated"
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, cli, contents, spawn, write
+from support import ROOT, cli, contents, spawn, visible_contents, write
 
 import nmt
 from nmt.errors import NmtError
@@ -35,7 +35,7 @@ def test_several_paths_are_mirrored(tiny, expected, tmp_path):
     assert cli("translate", "-m", tiny, tmp_path / "a", tmp_path / "b/x.txt").exit_code == 2
     cli("translate", "-m", tiny, tmp_path / "a", tmp_path / "b/x.txt", "-o", tmp_path / "out")
     names = "a/x.txt", "a/deep/y.txt", "b/x.txt"
-    assert contents(tmp_path / "out") == {
+    assert visible_contents(tmp_path / "out") == {
         tmp_path / "out" / name: expected.encode() for name in names
     }
 

@@ -1,8 +1,9 @@
 """Read a translated document again, and keep the source text wherever translating changed more."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
 
@@ -13,47 +14,67 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.units import UnitId
 from nmt.formats.core.values import Value
 from nmt.spans.marked import Marked
-from nmt.text.faults import FaultKind
 
 Facts = Callable[[Source], Iterable[Fact]]
 
 # One bad text can hide the faults after it, as an unclosed comment does. So the document is read
 # again after each round of undoing, and after this many rounds all is undone.
 _ROUNDS = 4
+_MOST_HALVINGS = 50  # each reads the document twice; the groups that are left are undone whole
 
 
 def checked(
     source: Source, edits: Sequence[Edit], translations: list[Sequence[Marked]], facts: Facts
-) -> Spliced:
+) -> tuple[Spliced, set[int]]:
     """Return the translated document, which has the same `facts` as its source.
 
-    `edits` are in the order of their starts, and `translations` has the texts for each.
+    `edits` are in the order of their starts, and `translations` has the texts for each. Those that
+    would change a fact are not used, and their indices are returned too.
     """
-    translations, translating = list(translations), _Edits(edits)
+    translating = _Edits(edits)
     fixed = spliced(source.text, ((edit, ()) for edit in edits if not edit.texts))
     expected = list(translating.located(source, fixed, facts))
+
+    def version(used: Collection[int]) -> Spliced:
+        texts = (translations[i] if i in used else edit.texts for i, edit in enumerate(edits))
+        return spliced(source.text, zip(edits, texts, strict=True))
+
+    def facts_in(output: Spliced) -> list[Fact] | None:
+        with suppress(NmtError):
+            return list(translating.located(source, output, facts))
+        return None
+
+    changed = {index for index, edit in enumerate(edits) if [*translations[index]] != [*edit.texts]}
+    used = {*changed}
     for attempt in range(_ROUNDS + 2):
-        output = spliced(source.text, zip(edits, translations, strict=True))
-        if output.text == fixed.text:
-            return output
-        try:
-            found = list(translating.located(source, output, facts))
-        except NmtError:
-            found = []
-        added, lost = _surplus(found, expected), _surplus(expected, found)
-        if not (added or lost):
-            return output
-        changed = {
-            index for index, edit in enumerate(edits) if [*translations[index]] != [*edit.texts]
-        }
-        suspects = translating.touching(added) & changed or translating.touching(lost) & changed
-        for index in sorted(suspects if suspects and attempt < _ROUNDS else changed):
-            translations[index] = edits[index].texts
-            source.warn(edits[index].start, FaultKind.WOULD_DAMAGE)
+        output = version(used)
+        found = expected if output.text == fixed.text else facts_in(output)
+        if found is None:
+            suspects = _culprits(sorted(used), lambda some: facts_in(version({*some})) is None)
+        else:
+            added, lost = _surplus(found, expected), _surplus(expected, found)
+            if not (added or lost):
+                return output, changed - used
+            suspects = translating.touching(added) & used or translating.touching(lost) & used
+        used = used - suspects if suspects and attempt < _ROUNDS else set()
     raise NmtError(
         f"{source.name} cannot be written back without damage. This is a fault in nmt: please "
         "report it, with the file."
     )
+
+
+def _culprits(indices: list[int], is_unreadable: Callable[[list[int]], bool]) -> set[int]:
+    """Find the translations that make a document unreadable, by trying halves of them."""
+    groups, found = deque([indices]), set[int]()
+    for _ in range(_MOST_HALVINGS):
+        if not groups:
+            break
+        group = groups.popleft()
+        if len(group) < 2:
+            found.update(group)
+        else:
+            groups += filter(is_unreadable, (group[: len(group) // 2], group[len(group) // 2 :]))
+    return found.union(*groups)
 
 
 def facts_of(filled: Mapping[UnitId, Value | None], source: Source) -> Iterator[Fact]:

@@ -4,7 +4,7 @@ import codecs
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,8 +18,7 @@ from nmt.formats.core.format import Format, Holds
 from nmt.formats.core.matches import Match
 from nmt.formats.core.reading import Offers, Reading, failing_cleanly, read_units
 from nmt.formats.core.source import Source
-from nmt.formats.core.units import UnitId
-from nmt.formats.core.values import Value
+from nmt.formats.core.units import Unit, UnitId
 from nmt.spans.marked import Marked
 from nmt.system.encodings import binary_file_error, declarations, decode
 from nmt.system.lines import MAX_LINE_CHARACTERS, open_bytes
@@ -32,6 +31,16 @@ _LINE_END = re.compile(r"\r\r?\n|\r|\n")
 
 
 @dataclass(frozen=True)
+class Written:
+    """A translated document."""
+
+    content: bytes
+    places: list[str]  # of each text's translation, such as "line 3"
+    rejected: set[int]  # the texts whose translations would have damaged the file
+    parts: dict[str, Spliced]  # its text; or in a zip file, that of each part by its name
+
+
+@dataclass(frozen=True)
 class Document:
     """`open_document` gives one with no edits, and `read` finds them."""
 
@@ -39,6 +48,7 @@ class Document:
     line_ends: list[str]  # of each line of the source; or just one, if they are all alike
     mark: str  # the byte order mark, which some players need to recognise UTF-8
     edits: list[Edit] = field(default_factory=list)
+    filled: Sequence[tuple[Unit, list[Edit]]] = ()  # the units that get a translation
     only_ascii: bool = False  # its programs would misread UTF-8
     facts: Facts = lambda _: ()
     offer: Offers | None = None
@@ -49,11 +59,6 @@ class Document:
         return [text for edit in self.edits for text in edit.texts]
 
     @property
-    def places(self) -> list[str]:
-        """Return where each of `texts` begins, for a warning."""
-        return [self.source.where(edit.start) for edit in self.edits for _ in edit.texts]
-
-    @property
     def faults(self) -> list[Fault]:
         return list(dict.fromkeys(self.source.faults))  # a file may be parsed more than once
 
@@ -61,22 +66,31 @@ class Document:
     def takes_matches(self) -> bool:
         return self.offer is not None
 
-    def read(self, again: Collection[UnitId] = ()) -> "Document":
+    def read(
+        self,
+        again: Collection[UnitId] = (),
+        wording: Callable[[Unit], Unit | None] | None = None,
+        reading: Reading | None = None,
+    ) -> "Document":
         """Return the document with the edits that translate what it lacks.
 
         `again` has the ids of units, or of groups of them, to translate whatever they hold.
+        `wording` may give a unit another, whose translation then serves for it. `reading` saves
+        parsing a document that is in the target's shape already.
         """
-        document, reading = self.in_target_shape()
-        source, edits, filled = document.source, list[Edit](), dict[UnitId, Value | None]()
-        is_own_original = source.format.holds is Holds.ONE_LANGUAGE
+        document, reading = (self, reading) if reading else self.in_target_shape()
+        source, edits, filled = document.source, list[Edit](), list[tuple[Unit, list[Edit]]]()
         with failing_cleanly(source.name):
             for unit in reading.contents:
                 if isinstance(unit, Edit):
                     edits.append(unit)
                     continue
                 groups = (unit.id[:depth] for depth in range(len(unit.id) + 1))
-                if found := list(unit.edits(bool(again) and any(each in again for each in groups))):
-                    filled[unit.id] = unit.texts[0].source if is_own_original else None
+                is_renewed = bool(again) and any(each in again for each in groups)
+                if found := unit.edits(is_renewed):
+                    if model := wording and wording(unit):
+                        found = unit.edits(is_renewed, model)
+                    filled.append((unit, found))
                     edits += found
         edits.sort(key=lambda edit: edit.start)
         for edit in edits:
@@ -85,7 +99,14 @@ class Document:
                     edit.start,
                     f"a text is over the limit of {MAX_LINE_CHARACTERS:,} characters. Break it up.",
                 )
-        return replace(document, edits=edits, facts=partial(facts_of, filled), offer=reading.offers)
+        is_own_original = source.format.holds is Holds.ONE_LANGUAGE
+        originals = {
+            unit.id: unit.texts[0].source if is_own_original else None
+            for unit, found in filled
+            if any(edit.texts for edit in found)
+        }
+        facts = partial(facts_of, originals)
+        return replace(document, edits=edits, filled=filled, facts=facts, offer=reading.offers)
 
     def in_target_shape(self) -> tuple["Document", Reading]:
         """Return the file with the target's language and plural forms, and its reading."""
@@ -107,19 +128,32 @@ class Document:
         source = replace(source, line_numbers=lines if keeps_line_numbers else ())
         return replace(self, source=source, line_ends=self._line_ends_of(result))
 
-    def translated(
+    def write(
         self, translations: Iterable[Marked], matches: Sequence[Sequence[Match]] = ()
-    ) -> bytes:
-        """Return the file's bytes. A text that would damage it is not used, with a warning.
+    ) -> Written:
+        """A text whose translation would damage the file keeps its source.
 
         `matches` has, for each text, the close matches to offer beside its translation.
         """
         with failing_cleanly(self.source.name):
             edits, supply = self._edits_with_offers(matches), iter(translations)
             texts = [tuple(islice(supply, len(edit.texts))) for edit in edits]
-            output = checked(self.source, edits, [*texts], self.facts)
-        ends = cycle(self._line_ends_of(output))
-        text = self.mark + re.sub("\n", lambda _: next(ends), output.text)
+            output, undone = checked(self.source, edits, [*texts], self.facts)
+        owners = [index for index, edit in enumerate(edits) for _ in edit.texts]
+        result = replace(self.source, text=output.text, line_numbers=())
+        starts = (output.destination(edits[index].start, self.source.text) for index in owners)
+        return Written(
+            self.encode(output.text, self._line_ends_of(output)),
+            [f"line {result.line(start)}" for start in starts],
+            {number for number, index in enumerate(owners) if index in undone},
+            {"": output},
+        )
+
+    def encode(self, text: str, line_ends: list[str]) -> bytes:
+        ends = cycle(line_ends)
+        text = self.mark + (
+            text if line_ends == ["\n"] else re.sub("\n", lambda _: next(ends), text)
+        )
         escape = self.source.format.escape_to_ascii
         return (escape(text) if escape and self.only_ascii else text).encode()
 

@@ -20,6 +20,8 @@ class Edit:
     texts: Sequence[Marked]
     write: Callable[..., str]  # takes one translation for each text
     adds: bool = False  # if set, the edit is made even when the translation equals its source
+    # The ranges inside it that `write` copies as they are, such as the timings between cues.
+    joints: Sequence[tuple[int, int]] = ()
 
     @classmethod
     def fixed(cls, start: int, end: int, text: str) -> "Edit":
@@ -55,6 +57,21 @@ class Spliced:
             return edit.start, edit.end
         point = edit.end + place - self.ends[index]
         return point, point
+
+    def destination(self, place: int, original: str) -> int:
+        """Return where a place of the `original` text now is; inside an edit, the edit's start."""
+        index = bisect_left(self.edits, place, key=lambda edit: edit.start) - 1
+        if index < 0:
+            return place
+        edit, reached = self.edits[index], self.starts[index]
+        if place >= edit.end:
+            return self.ends[index] + place - edit.end
+        for start, end in edit.joints:
+            reached = self.text.index(original[start:end], reached)
+            if start <= place <= end:
+                return reached + place - start
+            reached += end - start
+        return self.starts[index]
 
 
 def spliced(text: str, edits: Iterable[tuple[Edit, Sequence[Marked]]]) -> Spliced:

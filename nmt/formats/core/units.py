@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import islice
 
 from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.edits import Edit
@@ -51,14 +52,34 @@ class Unit:
     languages: Languages | None = None  # if the file has several pairs of them
     other_targets: Sequence[str] = ()  # in a file that holds many languages
 
-    def edits(self, again: bool = False) -> Iterable[Edit]:
-        """Return the edits that fill what the unit lacks; or with `again`, that replace it all."""
+    def edits(self, again: bool = False, wording: "Unit | None" = None) -> list[Edit]:
+        """Return the edits that fill what the unit lacks; or with `again`, that replace it all.
+
+        With a `wording`, that unit's translation is used, and no text is left to translate.
+        """
         wanted = [
             text
             for text in self.texts
             if text.state is State.UNTRANSLATED or (again and text.state is not State.KEPT)
         ]
-        return self.write(wanted) if wanted or not self.texts else ()
+        edits = list(self.write(wanted)) if wanted or not self.texts else []
+        known = wording.plain_targets() if wording and edits else {}
+        translations = [known[text.name] for text in wanted if text.name in known]
+        if not known or len(translations) != sum(len(edit.texts) for edit in edits):
+            return edits
+        supply = iter(translations)
+        return [Edit.fixed(e.start, e.end, e.write(*islice(supply, len(e.texts)))) for e in edits]
+
+    def plain_targets(self) -> dict[Hashable, Marked]:
+        """Return each text's translation, without its access key."""
+        keys = self.access_keys or AccessKeys()
+        return {
+            text.name: keys.pair_without_keys(text.source.marked, text.target.marked)[1]
+            if text.target is not text.source
+            else keys.split(text.target.marked)[0]
+            for text in self.texts
+            if text.target
+        }
 
 
 def filling_edit(

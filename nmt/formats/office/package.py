@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from nmt.formats.core.document import Document
+from nmt.formats.core.document import Document, Written
 from nmt.formats.core.matches import Match
 from nmt.formats.core.source import Source
 from nmt.formats.office.archive import Archive
-from nmt.spans.marked import HOLE, Marked
+from nmt.spans.marked import Marked, Span
 from nmt.text.faults import Fault
-from nmt.text.normalisation import tidy
 
 _QUOTED_CHARACTERS = 40
 
@@ -28,26 +27,34 @@ class Package:
         return [text for part in self.parts.values() for text in part.texts]
 
     @property
-    def places(self) -> list[str]:
-        """Nobody sees the lines of these files, so a text is named by its first words."""
-        words = (tidy(text.text.replace(HOLE, " "))[:_QUOTED_CHARACTERS] for text in self.texts)
-        return [f'{self.archive.name}, at "{each}"' for each in words]
-
-    @property
     def faults(self) -> list[Fault]:
         return [fault for part in self.parts.values() for fault in part.faults]
 
-    def translated(
+    def write(
         self, translations: Iterable[Marked], matches: Sequence[Sequence[Match]] = ()
-    ) -> bytes:
-        supply = iter(translations)
-        return self.archive.with_parts(
-            {
-                name: part.translated(list(islice(supply, len(part.texts))))
-                for name, part in self.parts.items()
-                if part.edits
-            }
-        )
+    ) -> Written:
+        """Nobody sees the lines of these files, so a text's place is its first words."""
+        supply, contents, texts = iter(translations), {}, {}
+        places, rejected = list[str](), set[int]()
+        for name, part in self.parts.items():
+            own = list(islice(supply, len(part.texts)))
+            written = part.write(own)
+            contents[name], texts[name] = written.content, written.parts[""]
+            rejected |= {len(places) + index for index in written.rejected}
+            shown = (part.texts[i] if i in written.rejected else t for i, t in enumerate(own))
+            places += map(place_by_words, shown)
+        changed = {name: contents[name] for name, part in self.parts.items() if part.edits}
+        return Written(self.archive.with_parts(changed), places, rejected, texts)
+
+
+def place_by_words(text: Marked) -> str:
+    """Quote a paragraph as it can be searched for: up to its first field, picture or line break."""
+
+    def shown(span: Span) -> str:
+        return span.text if not span.markup else "" if span.hidden else "\n"
+
+    words = Marked.of(text.smallest_pieces()).replaced(shown).text.strip().partition("\n")[0]
+    return f'at "{words[:_QUOTED_CHARACTERS].strip()}"'
 
 
 def read_package(content: bytes, blank: Source) -> Package:

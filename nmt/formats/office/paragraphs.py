@@ -144,7 +144,7 @@ class Paragraph:
     def __init__(
         self, text: str, encode: Callable[[str], str], drop_cap: DropCap | None = None
     ) -> None:
-        self._text, self._encode, self._drop_cap = text, encode, drop_cap
+        self.text, self._encode, self._drop_cap = text, encode, drop_cap
         self.whole = Pair()  # has the paragraph's usual style
         # What each tag stands for, by the text of its span.
         self.openings: dict[str, Pair] = {}
@@ -237,7 +237,7 @@ class Paragraph:
             )
             for edit in code.inner
         ]
-        return code.before + spliced(self._text[code.start : code.end], made).text + code.after
+        return code.before + spliced(self.text[code.start : code.end], made).text + code.after
 
 
 @dataclass(frozen=True)

@@ -194,6 +194,8 @@ def _passage_edit(source: Source, speeches: list[_Speech]) -> Edit:
         for start, end in pairwise([0, *cuts, len(whole.text)])
     ]
 
+    joints = [(a.rows[-1].end(), b.rows[0].start()) for a, b in pairwise(speeches)]
+
     def write(*translations: Marked) -> str:
         parts: list[list[Marked]] = [[] for _ in speeches]
         for translation, share in zip(translations, shares, strict=True):
@@ -205,11 +207,12 @@ def _passage_edit(source: Source, speeches: list[_Speech]) -> Edit:
             speech.written(joined([speech.before, *_spaced(own), speech.after]))
             for speech, own in zip(speeches, parts, strict=True)
         )
-        between = (source.text[a.rows[-1].end() : b.rows[0].start()] for a, b in pairwise(speeches))
+        between = (source.text[start:end] for start, end in joints)
         return "".join(map(str.__add__, ["", *between], texts))
 
     sentences = [replace(each, text=each.text.rstrip(" ")) for each in whole.cut(cuts)]
-    return Edit(speeches[0].rows[0].start(), speeches[-1].rows[-1].end(), sentences, write)
+    start, end = speeches[0].rows[0].start(), speeches[-1].rows[-1].end()
+    return Edit(start, end, sentences, write, joints=joints)
 
 
 def _spaced(texts: Sequence[Marked]) -> list[Marked]:

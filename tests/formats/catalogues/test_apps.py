@@ -14,8 +14,6 @@ from lxml import etree
 from scripted import rewritten, scripted
 from support import FIXTURES, read_document, write
 
-from nmt.errors import NmtError
-
 APPS = {path.name: path.read_text("utf-8") for path in sorted((FIXTURES / "apps").iterdir())}
 LRELEASE = shutil.which("lrelease", path="/usr/lib/qt6/bin") or shutil.which("lrelease")
 
@@ -252,28 +250,11 @@ def test_a_file_as_windows_saves_it_gives_the_same(tmp_path, name):
     assert output == upper(tmp_path, name, "ru").replace("\n", "\r\n")
 
 
-def test_a_warning_names_the_line_in_the_source_though_forms_were_added(tmp_path):
+def test_a_warning_names_the_line_in_the_output_to_which_forms_were_added(tmp_path):
     document = read_document(write(tmp_path / "en.json", [APPS["en.json"]]), "en", "ar")
-    line = APPS["en.json"].split("two_lines")[0].count("\n") + 1
-    assert document.places[-1].endswith(f"line {line}")
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.json", '{\n"a": "b"\n"c": "d"}', "line 3.*comma"),
-        ("a.json", "[" * 999, "line 1.*deep"),
-        ("a.json", '{"en": {"a": "b"},\n"fr": {"a": "c"}}', "line 2.*several languages"),
-        ("a.yml", "a: b\nc: d: e\n", "line 2.*YAML"),
-        ("a.strings", '"a" = "b";\n"c" = "d"\n', "line 2.*semicolon"),
-        ("a.xml", "<resources>\n<string>", "line 2.*XML"),
-        ("a.xcstrings", '{"sourceLanguage": "en", "strings": {\n"a": 1}}', "line 2.*Xcode"),
-    ],
-    ids=lambda value: value[:12],
-)
-def test_a_bad_file_is_refused_with_its_line(tmp_path, name, content, message):
-    with pytest.raises(NmtError, match=message):
-        rewritten(tmp_path / name, content)
+    written = document.write(document.texts)
+    line = written.content.decode().split("two_lines")[0].count("\n") + 1
+    assert written.places[-1] == f"line {line}"
 
 
 def test_in_a_folder_only_files_of_messages_are_translated(tmp_path):

@@ -72,9 +72,13 @@ STRUCTURE = {
 }
 
 
-def translated(document, model):
+def written(document, model):
     results = scripted(model).translate_marked(document.texts)
-    return document.translated(result.marked for result in results).decode()
+    return document.write(result.marked for result in results)
+
+
+def translated(document, model):
+    return written(document, model).content.decode()
 
 
 @pytest.mark.parametrize("name", STRUCTURE)
@@ -104,7 +108,7 @@ def test_a_hostile_model_changes_the_text_and_never_the_structure(name, signs, r
 @pytest.mark.parametrize("name", STRUCTURE)
 def test_an_ordinary_model_sets_off_no_check(name):
     document = read_document(FIXTURES / name, "en", "de")
-    translated(document, lambda text: " ".join(reversed(text.upper().split())))
+    assert not written(document, lambda text: " ".join(reversed(text.upper().split()))).rejected
     assert not document.faults
 
 
@@ -129,9 +133,9 @@ def test_a_unit_that_its_writer_breaks_keeps_its_source_and_the_others_are_trans
     document.edits[index] = replace(edit, write=write)
     output = translated(document, lambda text: f"{text} ZEBRA")
     assert STRUCTURE[name](output) == STRUCTURE[name](translated(document, str))
-    lines = [fault.place for fault in document.source.faults]
-    assert lines[0] == document.source.where(edit.start)
-    assert len(lines) <= 2  # the two speeches of a cue are undone together
+    rejected = sorted(written(document, lambda text: f"{text} ZEBRA").rejected)
+    assert rejected[0] == sum(len(each.texts) for each in document.edits[:index])
+    assert len(rejected) <= len(edit.texts) + 1  # the two speeches of a cue are undone together
     assert "ZEBRA" in output
 
 

@@ -275,7 +275,7 @@ def warned(path, model=str.upper, source="en", to="de"):
     package, translator = read_package(path.read_bytes(), blank), scripted(model, to)
     results = translator.translate_marked(package.texts)
     output = path.with_stem("out")
-    output.write_bytes(package.translated(result.marked for result in results))
+    output.write_bytes(package.write(result.marked for result in results).content)
     again = read_package(output.read_bytes(), replace(blank, is_output=True))
     assert len(again.texts) == len(package.texts)
     return output, translator.shown, [f"{f.place}: {f.describe()}" for f in package.faults]

@@ -3,13 +3,17 @@ import shutil
 
 import pytest
 from scripted import backwards, scripted
-from support import FIXTURES, cli, contents, write
+from support import FIXTURES, cli, visible_contents, write
 
 import nmt
 
 
 def names(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(folder))
+        for path in folder.rglob("*")
+        if path.is_file() and path.suffix != ".nmt"
+    }
 
 
 def test_a_mixed_folder_is_mirrored_but_for_its_bad_files(tiny, tmp_path):
@@ -67,7 +71,7 @@ def test_one_bad_file_raises_and_one_among_several_is_reported(tmp_path):
         translator.translate_file(bad, tmp_path / "b.txt")
     report = translator.translate_file(tmp_path / "in", tmp_path / "out")
     assert (report.translated, list(report.failed), report.warnings) == ([str(good)], [str(bad)], 1)
-    assert contents(tmp_path / "out") == {tmp_path / "out" / "a.txt": b"dog red\n"}
+    assert visible_contents(tmp_path / "out") == {tmp_path / "out" / "a.txt": b"dog red\n"}
 
 
 def test_the_progress_of_a_folder_adds_up_to_one(tiny, tmp_path):

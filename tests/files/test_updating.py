@@ -11,7 +11,7 @@ import pytest
 import yaml
 from lxml import etree
 from scripted import scripted
-from support import FIXTURES, cli, contents, write
+from support import FIXTURES, cli, contents, visible_contents, write
 
 import nmt
 
@@ -82,7 +82,10 @@ def test_a_missing_plural_form_is_added_and_an_untranslatable_string_is_not(tmp_
 
 def test_a_translation_with_other_placeholders_is_kept_with_a_warning(tmp_path, caplog):
     assert update(tmp_path, "a.properties", "a=Hi {0}\n", "a=Hallo\n") == "a=Hallo\n"
-    assert "a.properties, line 1: the source has other placeholders" in caplog.text
+    assert (
+        'a.properties, line 1: kept, but it may be stale: "Hallo" has other placeholders'
+        in caplog.text
+    )
 
 
 PO_HEADER = 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n'
@@ -146,7 +149,7 @@ def test_a_catalogue_of_both_languages_is_updated_in_place(tiny, tmp_path):
     path = write(tmp_path / "de.po", [PO_HEADER + 'msgid "red dog"\nmsgstr ""'])
     assert cli("translate", "-m", tiny, path, "--update").exit_code == 0
     assert polib.pofile(str(path))[0].msgstr
-    assert list(tmp_path.iterdir()) == [path]
+    assert {*tmp_path.iterdir()} == {path, tmp_path / ".de.po.nmt"}
 
 
 @pytest.mark.parametrize(
@@ -170,10 +173,13 @@ def test_an_output_that_cannot_be_updated_is_left_alone(tmp_path, name, source, 
 def test_in_a_folder_a_page_that_is_there_is_kept(tmp_path, caplog):
     for name in "a.md", "b.md":
         write(tmp_path / "in" / name, ["go on"])
-    os.utime(write(tmp_path / "out" / "a.md", ["weiter"]), (1, 1))
+    write(tmp_path / "out" / "a.md", ["weiter", "", "und mehr"])
     scripted(str.upper).translate_file(tmp_path / "in", tmp_path / "out", update=True)
-    assert sorted(contents(tmp_path / "out").values()) == [b"GO ON\n", b"weiter\n"]
-    assert "a.md: kept, though its source is newer" in caplog.text
+    assert sorted(visible_contents(tmp_path / "out").values()) == [
+        b"GO ON\n",
+        b"weiter\n\nund mehr\n",
+    ]
+    assert "a.md: kept, since it has no record" in caplog.text
 
 
 def test_without_update_a_catalogue_with_its_own_translations_is_copied_first(tmp_path, caplog):

@@ -1,0 +1,298 @@
+"""Bring a catalogue up to date: fill what it lacks, and renew what its record shows to be stale."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+from rapidfuzz.fuzz import ratio
+
+from nmt.errors import NmtError
+from nmt.files.records import (
+    COPIED,
+    DOUBTFUL,
+    PERSON,
+    Entry,
+    Record,
+    digest,
+    key_of,
+    quoted,
+    words_of,
+)
+from nmt.files.updating import lists
+from nmt.files.updating.agreement import disagreement
+from nmt.files.updating.revision import Drafter, Outcome, Revision
+from nmt.formats.catalogues.merging import Item, Meeting, Merge, stated_source
+from nmt.formats.core.document import Document
+from nmt.formats.core.format import Holds
+from nmt.formats.core.matches import Match
+from nmt.formats.core.reading import failing_cleanly, read_units
+from nmt.formats.core.source import Source
+from nmt.formats.core.tree import Node
+from nmt.formats.core.units import State, Unit, UnitId
+from nmt.text.faults import Fault, FaultKind
+from nmt.translating.results import Translation
+
+
+class CatalogueRevision(Revision):
+    """It is the `Judge` of its own merge."""
+
+    document: Document
+
+    def __init__(
+        self,
+        original: Document,
+        drafter: Drafter,
+        output: Document | None = None,
+        record: Record | None = None,
+        elsewhere: Collection[UnitId] = (),
+    ) -> None:
+        """Neither document has been read yet. `elsewhere` has the keys that other files supply."""
+        super().__init__(drafter)
+        self._record, self._output = record or Record(), (output or original).source
+        self._is_bilingual = original.source.format.holds is Holds.BOTH_LANGUAGES
+        self._kept: dict[UnitId, Entry] = {}  # the entries of the translations that stay
+        self._stale: dict[UnitId, Match] = {}  # what a changed message said before
+        self._redrafted: set[UnitId] = set()
+        self._replaced: list[tuple[UnitId, str]] = []  # a person's translations
+        self._left_lists: set[UnitId] = set()
+        self._misplaced: set[int] = set()  # the starts of messages that may be in the wrong place
+        # A person's translations, by the digest of their sources' words.
+        self._wordings: defaultdict[str, dict[str, Unit]] = defaultdict(dict)
+        self._sources: dict[UnitId, Node] = {}
+        if output and output.source.text.strip():
+            self.document = self._merge(original, output, elsewhere)
+        else:
+            original, reading = original.in_target_shape()
+            self._sources = dict(reading.root.walk())
+            self._collect_wordings(reading.root if self._is_bilingual else None)
+            self.document = original.read(wording=self._wording_for, reading=reading)
+        for unit, _ in self.document.filled:
+            if unit.id not in self._redrafted:
+                kind = FaultKind.STALE if unit.id in self._stale else FaultKind.MISSING
+                self.needs.append(Fault(kind, quoted(unit.source)))
+        self.redrafts = len(self._redrafted)
+
+    def _merge(
+        self, original: Document, output: Document, elsewhere: Collection[UnitId]
+    ) -> Document:
+        old_root = tree_of(output.source)
+        original, reading = original.in_target_shape()
+        with failing_cleanly(original.source.name):
+            renaming = list(original.source.format.avoid_clashes(original.source, output.source))
+        original = original.changed(renaming)
+        new_root = tree_of(original.source) if renaming else reading.root
+        self._sources = dict(new_root.walk())
+        merge = Merge(output.source, original.source, elsewhere, self)
+        merged = output.changed(list(merge.edits(old_root, new_root)), keeps_line_numbers=False)
+        self._collect_wordings(old_root)
+        try:
+            reading = read_units(merged.source)
+            nodes = dict(reading.root.walk())
+        except NmtError:
+            nodes = {}
+        if not nodes or not merge.copied <= nodes.keys():
+            raise NmtError(
+                f"The new messages of {original.source.name} do not fit the layout of "
+                f"{output.source.name}, which is left as it was. Lay the two out alike."
+            )
+        # In a file of one language, what is copied from the source looks translated.
+        again = merge.outdated if self._is_bilingual else merge.copied
+        earlier = [
+            (nodes[path].start, match) for path, match in self._stale.items() if match.source
+        ]
+        return replace(merged.read(again, self._wording_for, reading), earlier=earlier)
+
+    def is_outdated(self, message: Meeting) -> bool:
+        old, new = message.units
+        entry = self._record.find(key_of(message.earlier_path), digest(old.target))
+        is_persons = _is_persons(message.old, entry)
+        now = _entry(message.path, new.source, old.target, PERSON)
+        # msgmerge and lupdate note the source that they took a translation from.
+        earlier = old.earlier_source if _is_marked_as_outdated(old, new) else None
+        if earlier or (entry and entry.source != now.source):
+            words = digest(words_of(earlier)) if earlier else entry and entry.words
+            firsts = digest(words_of(new.texts[0].source.text)) if earlier and new.texts else None
+            if is_persons and words in (now.words, firsts) and not _disagreement(message):
+                self._kept[message.path] = now
+                return False
+            self._note_stale(message, earlier or "", is_persons)
+            return True
+        if entry and not is_persons:
+            if entry.is_old_draft(self.drafter.digest):
+                self._redrafted.add(message.path)
+                return True
+            now = now._replace(maker=entry.maker)
+        elif reason := self._doubt_about(message, entry):
+            now = self.doubt(now, reason, self._output.where(old.start))
+        self._kept[message.path] = now
+        return False
+
+    def _doubt_about(self, message: Meeting, entry: Entry | None) -> str:
+        """Say why a person's translation may be stale, though its record does not show it."""
+        if entry and entry.target == digest(message.units[0].target):
+            return entry.note if entry.maker == DOUBTFUL else ""
+        if message.old.start in self._misplaced:
+            reason = "seems to translate another item of the source's list"
+        else:
+            reason = _disagreement(message)
+        return reason and f"{quoted(message.units[0].target)} {reason}"
+
+    def note_replaced(self, message: Meeting) -> None:
+        entry = self._record.find(key_of(message.earlier_path), digest(message.units[0].target))
+        self._note_stale(message, message.units[0].source, _is_persons(message.old, entry))
+
+    def _note_stale(self, message: Meeting, earlier_source: str, is_persons: bool) -> None:
+        old, new = message.units
+        percent = min(int(ratio(earlier_source, new.source)), 99)
+        self._stale[message.path] = Match(earlier_source, old.target, percent)
+        if is_persons:
+            self._replaced.append((message.path, old.target))
+
+    def arrange(self, meeting: Meeting) -> Sequence[Item | None] | None:
+        old = meeting.old.children or []
+        if recorded := lists.recorded_items(meeting, self._record):
+            items = lists.arrange_by_record(meeting, recorded)
+        else:
+            items, misplaced = lists.arrange_by_meaning(meeting, self.drafter)
+            self._misplaced |= {node.start for i in misplaced for _, node in old[i].walk()}
+        if items is None:
+            place = self._output.where(meeting.old.start)
+            self.doubts.append(Fault(FaultKind.LIST_UNMATCHED, place=place))
+        if not items:
+            self._left_lists.add(meeting.path)
+            return None
+        ours = {entry.target for item in recorded for entry in item if not entry.is_persons}
+        for index in {*range(len(old))} - {item.now for item in items if item}:
+            texts = (node.value.text for _, node in old[index].walk() if node.value)
+            self._replaced += ((meeting.path, text) for text in texts if digest(text) not in ours)
+        return items
+
+    def _collect_wordings(self, root: Node | None) -> None:
+        """A message may have a new key, or stand twice with different access keys."""
+        for path, node in root.walk() if root else ():
+            if not (unit := node.unit) or node.is_blank or node.form:
+                continue
+            if self._is_bilingual:
+                # A message that the record shows to be stale has its new source already.
+                is_stale = path in self._stale and self._stale[path].source != unit.source
+                is_reviewed = all(text.state is State.TRANSLATED for text in unit.texts)
+                if unit.texts and is_reviewed and not is_stale:
+                    self._wordings[digest(words_of(unit.source))][words_of(unit.target)] = unit
+                continue
+            recorded = self._record.find(key_of(path), digest(unit.target))
+            entry = self._kept.get(path) if path in self._sources else recorded
+            is_own = entry and (path not in self._sources or entry.target == digest(unit.target))
+            if entry and is_own and entry.maker != DOUBTFUL and _is_persons(node, entry):
+                self._wordings[entry.words][words_of(unit.target)] = unit
+
+    def _wording_for(self, unit: Unit) -> Unit | None:
+        """Return a person's translation of the same words, if they have given only one."""
+        known = self._wordings.get(digest(words_of(unit.source)), {}) if self._wordings else {}
+        if len(known) != 1:
+            return None
+        (model,) = known.values()
+        pairs = zip(unit.texts, model.texts, strict=False)
+        differ = (
+            t.target and disagreement(s.source.marked, t.target.marked, len(unit.texts) > 1)
+            for s, t in pairs
+        )
+        return None if any(differ) else model
+
+    def finish(self, results: Sequence[Translation]) -> Outcome:
+        written = self.write(results)
+        numbers = count()
+        indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in self.document.edits}
+        makers = {}
+        for unit, edits in self.document.filled:
+            own = [index for edit in edits for index in indices[id(edit)]]
+            # Some of its plural forms may be a person's, or all of its wording.
+            is_renewed = unit.id in self._stale or unit.id in self._redrafted
+            is_shared = not own or (self._is_bilingual and unit.target.strip() and not is_renewed)
+            makers[unit.id] = PERSON if is_shared else self.maker_of(own, results, written)
+        output = replace(
+            self.document.source, text=written.parts[""].text, line_numbers=(), is_output=True
+        )
+        nodes = dict(tree_of(output).walk())
+        faults = [
+            Fault(FaultKind.EDIT_REPLACED, quoted(text), f"line {output.line(node.start)}")
+            for path, text in self._replaced
+            if (node := nodes[path])
+            and not (node.unit and words_of(node.unit.target) == words_of(text))
+        ]
+        return Outcome(written, list(self._entries(nodes, makers)), faults, bool(faults))
+
+    def _entries(self, nodes: dict[UnitId, Node], makers: dict[UnitId, str]) -> Iterator[Entry]:
+        for path, node in nodes.items():
+            if not node.unit or node.is_blank:
+                continue
+            original = node if self._is_bilingual else self._sources.get(path)
+            recorded = self._record.find(key_of(path), digest(node.unit.target))
+            if path in self._kept and path not in makers:
+                yield self._kept[path]
+            elif not (original and original.unit) or (
+                path not in makers and self._is_left_alone(path)
+            ):
+                yield from [recorded] if recorded else []
+            else:
+                maker = makers.get(path, PERSON if self._is_bilingual else COPIED)
+                yield _entry(path, original.unit.source, node.unit.target, maker)
+
+    def _is_left_alone(self, path: UnitId) -> bool:
+        return any(path[:depth] in self._left_lists for depth in range(len(path)))
+
+
+def holds_persons_work(output: Source, record: Record, new: Source) -> bool:
+    """Return whether a catalogue has a translation that is not ours, and that `new` lacks."""
+
+    def translations(source: Source) -> Iterator[tuple[UnitId, Node, Unit]]:
+        nodes = tree_of(source).walk()
+        return ((path, node, node.unit) for path, node in nodes if node.unit)
+
+    kept = {
+        (stated_source(node) or path, text)
+        for path, node, unit in translations(new)
+        for text in (unit.target, *unit.other_targets)
+    }
+    for path, node, unit in translations(output):
+        is_ours = not _is_persons(node, record.find(key_of(path), digest(unit.target)))
+        own = [] if node.is_blank or is_ours else [unit.target]
+        others = [text for text in unit.other_targets if text not in unit.target]
+        if any((stated_source(node) or path, text) not in kept for text in own + others):
+            return True
+    return False
+
+
+def tree_of(source: Source) -> Node:
+    with failing_cleanly(source.name):
+        return read_units(replace(source, faults=[])).root
+
+
+def _entry(path: UnitId, source: str, target: str, maker: str) -> Entry:
+    return Entry(key_of(path), digest(source), digest(words_of(source)), digest(target), maker)
+
+
+def _is_persons(node: Node, entry: Entry | None) -> bool:
+    """A draft becomes a person's when they edit it, or take off its mark for review."""
+    assert node.unit
+    if entry is None or entry.is_persons or entry.target != digest(node.unit.target):
+        return True
+    return not node.value and any(text.state is State.TRANSLATED for text in node.unit.texts)
+
+
+def _is_marked_as_outdated(old: Unit, new: Unit) -> bool:
+    """A note of an earlier source that came from the template says nothing of the translation."""
+    is_templates_note = old.earlier_source == new.earlier_source and not new.target.strip()
+    return any(text.state is State.FUZZY for text in old.texts) and not is_templates_note
+
+
+def _disagreement(message: Meeting) -> str:
+    old, new = message.units
+    sources = [text.source for text in (new.texts if message.old.value else old.texts)]
+    is_form = bool(message.old.form and message.old.form.category != "other") or len(sources) > 1
+    reasons = (
+        disagreement(source.marked, text.target.marked, is_form)
+        for source, text in zip(sources, old.texts, strict=True)
+        if text.target and text.target.text.strip()
+    )
+    return next(filter(None, reasons), "")

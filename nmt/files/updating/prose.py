@@ -1,0 +1,121 @@
+"""Bring a page, a subtitle file or an office file up to date, and keep what a person has edited.
+
+The new source is translated where it has changed, and all else is taken from the old output.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from nmt.files.records import (
+    COPIED,
+    NONE,
+    WHOLE_FILE,
+    Entry,
+    Record,
+    key_of,
+)
+from nmt.files.updating.office import OfficePart
+from nmt.files.updating.pages import PagePart
+from nmt.files.updating.parts import Part
+from nmt.files.updating.passages import (
+    line_digest,
+    lines_of,
+)
+from nmt.files.updating.revision import Drafter, Outcome, Revision
+from nmt.formats.core.document import Document, Written
+from nmt.formats.core.edits import Edit
+from nmt.formats.office.package import Package
+from nmt.formats.office.paragraphs import ParagraphEdit
+from nmt.text.faults import Fault, FaultKind
+from nmt.translating.results import Translation
+
+
+class ProseRevision(Revision):
+    def __init__(
+        self,
+        original: Document | Package,
+        drafter: Drafter,
+        output: Document | Package | None = None,
+        record: Record | None = None,
+        has_same_rest: bool = True,
+    ) -> None:
+        """The documents have been read. Raises `Unmatched`.
+
+        Without `has_same_rest`, a zip file has changed in some way, if only in a picture.
+        """
+        super().__init__(drafter)
+        self._original = original
+        old_parts = _parts(output) if output else {}
+        is_recorded = bool(record and record.by_key.keys() - {WHOLE_FILE})
+        self._parts: dict[str, Part] = {}
+        for name, part in _parts(original).items():
+            has_paragraphs = any(isinstance(edit, ParagraphEdit) for edit in part.edits)
+            key = key_of(name) if name else NONE
+            revised = self._parts[name] = (OfficePart if has_paragraphs else PagePart)(
+                self, part, key
+            )
+            if (old := old_parts.get(name)) and not is_recorded:
+                revised.compare(old, revised.adopt(old))
+            elif old and record and (entries := record.by_key.get(key)):
+                revised.compare(old, entries)
+            revised.note_needs()
+        self.is_current = (
+            bool(output) and has_same_rest and all(p.is_current for p in self._parts.values())
+        )
+        if output and not (self.is_current or self.needs or self.redrafts):
+            self.needs.append(Fault(FaultKind.STALE, "its layout or its order"))
+        documents = {
+            name: replace(_parts(original)[name], edits=[])
+            if self.is_current
+            else part.to_translate()
+            for name, part in self._parts.items()
+        }
+        self.document = (
+            replace(original, parts=documents) if isinstance(original, Package) else documents[""]
+        )
+
+    def finish(self, results: Sequence[Translation]) -> Outcome:
+        if self.is_current:
+            kept = [entry for part in self._parts.values() for entry in part.kept_entries()]
+            return Outcome(Written(b"", [], set(), {}), kept)
+        written, numbers = self.write(results), count()
+        entries, faults, contents, places = list[Entry](), list[Fault](), {}, list[str]()
+        for name, document in _parts(self.document).items():
+            indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in document.edits}
+
+            def maker(edits: Sequence[Edit], indices: dict[int, list[int]] = indices) -> str:
+                own = (index for edit in edits for index in indices.get(id(edit), ()))
+                return self.maker_of(own, results, written) if edits else COPIED
+
+            part = self._parts[name].finish(document, written.parts[name], maker)
+            entries, faults, places = (
+                entries + part.entries,
+                faults + part.faults,
+                places + part.places,
+            )
+            if part.content is not None:
+                contents[name] = part.content
+        if isinstance(self._original, Package) and contents:
+            whole = {
+                name: p.encode(written.parts[name].text, p.line_ends[:1])
+                for name, p in _parts(self.document).items()
+                if p.edits
+            }
+            written = replace(written, content=self._original.archive.with_parts(whole | contents))
+        elif contents:
+            written = replace(written, content=contents[""], places=places)
+        return Outcome(written, entries, faults, loses_work=bool(faults))
+
+
+def is_as_written(output: Document, record: Record) -> bool:
+    entries = record.by_key.get(NONE, [])
+    written = [
+        each for entry in entries if entry.target != NONE for each in entry.target.split(",")
+    ]
+    lines = list(map(line_digest, lines_of(output.source.text)))
+    return written == lines and not any(entry.is_persons for entry in entries)
+
+
+def _parts(document: Document | Package) -> dict[str, Document]:
+    return document.parts if isinstance(document, Package) else {"": document}

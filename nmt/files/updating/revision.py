@@ -1,0 +1,69 @@
+"""What a document needs, and what becomes of its output once that is translated."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from nmt.files.records import COPIED, DOUBTFUL, REJECTED, Entry
+from nmt.formats.core.document import Document, Written
+from nmt.formats.office.package import Package
+from nmt.spans.marked import Marked
+from nmt.text.faults import Fault, FaultKind
+from nmt.translating.results import Translation
+
+
+@dataclass(frozen=True)
+class Drafter:
+    """Whatever makes this run's drafts."""
+
+    digest: str  # of the model and the glossary
+    translate: Callable[[list[Marked]], list[Translation]]
+
+
+@dataclass
+class Outcome:
+    written: Written
+    entries: list[Entry]
+    # Without a line, they are about the whole output.
+    faults: list[Fault] = field(default_factory=list)
+    loses_work: bool = False  # of a person's, so the old output must be copied first
+
+
+class Unmatched(Exception):
+    """An output cannot be brought up to date without harm. The message says why."""
+
+
+class Revision(ABC):
+    """An update of one output. A first translation is an update of nothing."""
+
+    document: Document | Package  # its `texts` are what must be translated
+
+    def __init__(self, drafter: Drafter) -> None:
+        self.drafter = drafter
+        self.needs: list[Fault] = []  # each unit that is missing or stale
+        self.doubts: list[Fault] = []  # each unit that is kept, and may be stale
+        self.is_current = False  # the output stays as it is, whatever `finish` writes
+        self.redrafts = 0  # units that are translated again for a new model or glossary
+
+    @abstractmethod
+    def finish(self, results: Sequence[Translation]) -> Outcome:
+        """`results` has one for each of the document's texts."""
+
+    def write(self, results: Sequence[Translation]) -> Written:
+        return self.document.write([r.marked for r in results], [r.matches for r in results])
+
+    def maker_of(
+        self, texts: Iterable[int], results: Sequence[Translation], written: Written
+    ) -> str:
+        """Return who made the unit whose texts have these indices."""
+        indices = list(texts)
+        if not written.rejected.isdisjoint(indices):
+            return REJECTED
+        is_copied = all(results[index].origin in ("memory", "source") for index in indices)
+        return COPIED if is_copied and indices else self.drafter.digest
+
+    def doubt(self, entry: Entry, reason: str, place: str) -> Entry:
+        """Warn of a kept translation, and return an entry that brings the warning up again."""
+        advice = "Edit it; or if it is right, change `doubtful` to `person` in its record"
+        self.doubts.append(Fault(FaultKind.DOUBTFUL, f"{reason}. {advice}", place))
+        return entry._replace(maker=DOUBTFUL, note=" ".join(reason.split()))
