@@ -23,6 +23,7 @@ class Engine(ABC):
     tokenizer: Tokenizer
     chunk_size = 20_000  # lines to ask for at a time; many, to make batches of similar length
     chunks_at_once = 1  # more if `start` searches in the background
+    can_score = False  # whether it has `score`
 
     @abstractmethod
     def search(
@@ -32,6 +33,12 @@ class Engine(ABC):
         progress: OnBatchDone = None,
     ) -> Found:
         """Return at least one hypothesis for each request, best first. Safe in several threads."""
+
+    def score(
+        self, sources: Sequence[list[int]], targets: Sequence[list[int]]
+    ) -> list[list[float]]:
+        """Return the log-probability of each target token. Both sides close with the end token."""
+        raise NotImplementedError(f"{type(self).__name__} cannot score.")
 
     def start(self, requests: Sequence[SearchRequest], settings: SearchSettings) -> PendingSearch:
         """Return at once. Unless an engine overrides this, the search runs in `result`."""

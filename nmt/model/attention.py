@@ -3,8 +3,12 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 KeysValues = tuple[Tensor, Tensor]  # each (batch, heads, length, head width)
+
+# On an H100 torch prefers cuDNN's kernel, which plans anew for each shape. Ours keep changing.
+_CUDA_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def scaled_dot_product_attention(
@@ -18,6 +22,9 @@ def scaled_dot_product_attention(
         # At the length of a sentence, the CPU's bf16 kernel is slower than its fp32 one.
         with torch.autocast("cpu", enabled=False):
             query, key, value = query.float(), key.float(), value.float()
+            return F.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
+    if query.is_cuda:
+        with sdpa_kernel(_CUDA_KERNELS):
             return F.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
     return F.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
 

@@ -1,6 +1,7 @@
 """Compare a translation with its source, for what any translation must keep.
 
-That is its numbers, its symbols, its names in another script, and roughly its length.
+That is its numbers and their units, its codes, symbols and brackets, its names in another script,
+and roughly its length.
 """
 
 import math
@@ -11,17 +12,27 @@ from functools import lru_cache
 
 import regex
 
-from nmt.spans.marked import HOLE, Marked
-from nmt.spans.numbers import NUMBER, changed_numbers
+from nmt.spans.codes import has_code, plain_codes
+from nmt.spans.marked import ASIDE, HOLE, Marked, Role, Span, joined
+from nmt.spans.numbers import NUMBER, added_numbers, changed_numbers
+from nmt.spans.units import UNIT_SYMBOL, changed_units, has_unit_symbol
+from nmt.text.common_words import is_written_in
+from nmt.text.faults import Fault, FaultKind
 from nmt.text.languages import script_of
 from nmt.text.lengths import length_in_letters
 from nmt.text.sentences import strong_pauses
 
 _SYMBOL = regex.compile(
-    r"(?V1)\b[A-Z](?:\+\+|#)|°[CF]\b|(?<=\d ?)[µμ]\p{Latin}|(?<![-=\d] ?)[<>~](?= ?\d)"
+    r"(?V1)°[CF]\b|(?<=\d ?)[µμ]\p{Latin}|(?<![-=\d] ?)[<>~](?= ?\d)"
     rf"|[[\p{{Sc}}\p{{Sm}}\p{{So}}%‰٪％§]--[{HOLE}\ufffd−<>|~]](?<![+±](?=\d))"
 )
 _ONLY_WORDS = re.compile(r"[a-zA-Z0-9 ,.;:!?'\"()-]*")  # a quick test, which most sentences pass
+_MAY_HAVE_FACTS = re.compile(r"[^a-zA-Z ,.;:!?'\"-]|[IVX]{2}")  # likewise
+_DIGIT = re.compile(r"\d")
+_ASIDE = regex.compile(rf"(?<![\w{HOLE}])(?:\([^()]++\)|\[[^\[\]]++\])(?!\w)")  # not "file(s)"
+_OPENING_BRACKET, _CLOSING_BRACKET = regex.compile(r"(?![„‚])\p{Ps}"), regex.compile(r"\p{Pe}")
+_ENDING = re.compile(r"(?:\.\.\.|…|:)$")
+_FINAL_STOPS = " \xa0\u202f.…:：。!,;"
 _SAME_SYMBOL = str.maketrans("٪％＄￥￡μ", "%%$¥£µ")
 _CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY CNY", "₹": "INR", "₽": "RUB"}
 _UNITS = {"%": "concentr-percent", "‰": "concentr-permille", "°": "angle-degree"}
@@ -40,9 +51,9 @@ _CLOSING_STOP = regex.compile(r"(?r)[\p{STerm}…]\W{0,3}")
 # What is hidden from the model and copied as one piece: -$20, 555-0123, 2021-03-04 or 50 %.
 _PIECE = regex.compile(
     rf"(?:[<>~] ?)?[\p{{Sc}}%§]?(?:{NUMBER})(?:[-–/:x×]?(?:{NUMBER}))*+"
-    r"(?: ?[µμ]\p{Latin}++)?"
+    rf"(?: ?[µμ]\p{{Latin}}++|[ -]?{UNIT_SYMBOL})?"
     rf"(?: ?[%‰\p{{Sc}}](?!\d)| ?°[CF]?\b|°)?"
-    rf"|\b[A-Z](?:\+\+|#)|(?:(?!{HOLE})[\p{{S}}%‰٪％§])++"
+    rf"|(?:(?!{HOLE})[\p{{S}}%‰٪％§])++"
     rf"|{_WORD.pattern}"
 )
 
@@ -53,9 +64,44 @@ class Comparison:
     length_ratio: float  # see `expected_ratio`
     is_letter: Callable[[str], bool] = lambda _: False  # as + is in Wixarika
 
+    def faults(self, source: str, translation: str) -> list[Fault]:
+        """Return a fault for each thing that is wrong. One that is CHANGED can be copied over."""
+        found: list[Fault] = []
+        if _MAY_HAVE_FACTS.search(source):
+            found += (Fault(FaultKind.CHANGED, each) for each in self.missing(source, translation))
+            for quantity in changed_units(source, translation, self.languages):
+                kind = FaultKind.CHANGED if has_unit_symbol(quantity) else FaultKind.UNIT_CHANGED
+                found.append(Fault(kind, quantity))
+        if not found and _DIGIT.search(translation):  # a changed number is not also a new one
+            added = added_numbers(source, translation, self.languages)
+            found += (Fault(FaultKind.NUMBER_ADDED, number) for number in added)
+        if self.is_incomplete(source, translation):
+            found.append(Fault(FaultKind.TOO_SHORT))
+        language, target = self.languages
+        if language != target and is_written_in(translation, language):
+            found.append(Fault(FaultKind.SOURCE_LANGUAGE))
+        return found
+
+    def restore_ending(self, source: str, translation: str) -> str:
+        """Return the translation, ending in the source's ellipsis or colon if that has one."""
+        ending = _ENDING.search(source[-3:])
+        if not ending or self.languages[0] in ("hy", "am", "ti"):  # where : is typed for a stop
+            return translation
+        mark, core = ending[0], translation.rstrip(_FINAL_STOPS)
+        if not core or translation.endswith((":", "：") if mark == ":" else (mark, "…")):
+            return translation
+        if mark == ":":
+            mark = {"fr": "\xa0:", "zh": "：", "ja": "："}.get(self.languages[1] or "", mark)
+        return core + mark
+
     def missing(self, source: str, translation: str) -> list[str]:
-        """Return the source's numbers, symbols and foreign names that the translation lacks."""
-        found = changed_numbers(source, translation, self.languages)
+        """Return the source's numbers, codes, symbols, brackets and foreign names that are lost."""
+        codes = plain_codes(source, self.is_letter)
+        found = [code[0] for code in codes if not has_code(translation, code)]
+        found += changed_numbers(source, translation, self.languages)
+        if asides := _ASIDE.findall(source):
+            pairs = min(len(b.findall(translation)) for b in (_OPENING_BRACKET, _CLOSING_BRACKET))
+            found += (aside[0] + aside[-1] for aside in asides if pairs < len(asides))
         if not _ONLY_WORDS.fullmatch(source) and _SYMBOL.search(source):
             found += self._missing_symbols(source, translation)
         if not source.isascii():
@@ -101,15 +147,29 @@ def _lacks_an_end(source: str, translation: str) -> bool:
 
 def protect_words(text: Marked, missing: list[str]) -> Marked:
     """Return `text` with a span for each piece that holds something that went missing."""
+    text = text.protecting(code.span() for code in plain_codes(text.text) if code[0] in missing)
     pieces = _PIECE.finditer(text.text)
-    return text.protecting(piece.span() for piece in pieces if _holds(piece[0], missing))
+    text = text.protecting(piece.span() for piece in pieces if _holds(piece[0], missing))
+    return _turn_brackets_into_tags(text) if {"()", "[]"} & {*missing} else text
+
+
+def _turn_brackets_into_tags(text: Marked) -> Marked:
+    """Like tags, they are then hidden from the model, and put round their words' translation."""
+    edges = ((aside.start(), aside.end() - 1) for aside in _ASIDE.finditer(text.text))
+    parts = text.cut([place for edge in edges for at in edge for place in (at, at + 1)])
+    parts[1::2] = [
+        Marked(HOLE, (Span(part.text, Role.OPEN if part.text in "([" else Role.CLOSE, ASIDE),))
+        for part in parts[1::2]
+    ]
+    return joined(parts)
 
 
 def _holds(piece: str, missing: list[str]) -> bool:
     if piece[0].isalpha() and not _SYMBOL.search(piece):
         return piece in missing
     parts = [*_SYMBOL.findall(piece), *changed_numbers(piece, "")]
-    return any(part in missing for part in parts)
+    quantities = tuple(filter(has_unit_symbol, missing))
+    return piece.endswith(quantities) or any(part in missing for part in parts)
 
 
 @lru_cache

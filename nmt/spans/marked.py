@@ -13,6 +13,8 @@ LINK = "link"  # a URL or address: text that touched its end would become part o
 FOREIGN = "foreign"  # text that the model's vocabulary does not cover
 PLACEHOLDER = "placeholder"  # a program will fill it in
 IDENTIFIER = "identifier"  # such as max_size
+ASIDE = "aside"  # a bracket of the prose, hidden like a tag
+CODE = "code"  # neither a word nor an amount, and of no syntax that we know
 FOOTNOTE = "footnote"  # a mark that belongs to the word before it
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 import regex
 
 from nmt.spans.marked import HOLE
+from nmt.text.common_words import may_spell_a_number
 from nmt.text.languages import locale_of
 from nmt.text.scripts import SPACED_LETTER
 
@@ -54,6 +55,18 @@ def changed_numbers(
         elif not _is_reformatted(number[0], own[0], +values, f"{source} {translation}"):
             changed.append(number[0])
     return changed
+
+
+def added_numbers(
+    source: str, translation: str, languages: tuple[str | None, str | None]
+) -> list[str]:
+    """Return the numbers of the translation that the source has neither in digits nor in words."""
+    added = changed_numbers(translation, source, (languages[1], languages[0]))
+    if added and may_spell_a_number(source, languages[0]):
+        # Then only a number that has come out twice is surely wrong.
+        own = [number[0] for number in _NUMBER.finditer(source)]
+        return [number for number in added if number in own and len(number) > 1]
+    return added
 
 
 def _is_reformatted(number: str, value: str, unmatched: Counter[str], both_texts: str) -> bool:

@@ -66,7 +66,8 @@ PATTERNS = {
     "mark": r"\x1b\[[\d;]{0,40}+m|"
     r"<!--[^<>]*+(?<=--)>|\{\\[^{}]*+\}|\{[yY]:[ibus,]{1,7}\}|\{[cC]:\$\p{AHex}{6}\}",
     "percent": r"(?:(?<![\d.,])\d[\d.,]{0,20}+ ?)?%%|%L(?:\d\d?|n)|%(?:\d\d?\$)?#@\w++@"
-    rf"|%\d\d?\$[\d.]{{0,6}}+<PRI\w++>|%(?:\d\d?\$|\([\w. -]{{1,60}}+\)|<(?!PRI)\w++>){_CONVERSION}"
+    r"|%\d\d?\$[\d.]{0,6}+<PRI\w++>"
+    rf"|%(?:(?:\d\d?\$)?\([\w. -]{{1,60}}+\)|\d\d?\$|<(?!PRI)\w++>){_CONVERSION}"
     r"|%[a-zA-Z_]\w{2,}+%(?![a-zA-Z]\b)|%[1-9]%(?![\da-zA-Z%])",
     # After a number, % and letters are a percentage and a word, as in "20%off" and "5 %ige".
     "ordered_percent": rf"%[\d.]{{0,6}}+<PRI\w++>|%q[+#]?[sdDETE]\b|(?<!\d\s?)%{_CONVERSION}"
@@ -76,7 +77,7 @@ PATTERNS = {
     "ordered_braces": rf"\{{(?=[}}:]|![rsa][:}}]){_BRACED}",
     "braces": rf"[$#%]?(?:{TEMPLATE}|\{{{_BRACED})",
     "variable": r"\$t\((?:[^()]|\([^()]{0,99}+\)){1,300}+\)"
-    r"|<%[=-]?[^%<>]{1,200}+%>|\[[\w.]++\]\[\]|\[-?@[^\[\]]{1,200}+\]"
+    r"|<%[=-]?[^%<>]{1,200}+%>|\[-?@[^\[\]]{1,200}+\]"
     rf"|(?<![\w$])\$(?:[a-zA-Z_]{_LETTER}*+\$?|\(\w++\))|\[\[[^\[\]]++\]\]|<[^\s<>]++>",
     "symbol": rf"⟦\d++⟧|[{HOLE}\ud800-\udfff]",
     "sign": rf"(?<!\S)(?:@(?:\.\w++)?:\w++(?:\.\w++)*+|@{_LETTER}++|:[a-z_]{{2,}}+:?"
@@ -101,12 +102,11 @@ PATTERNS = {
     r"|(?:[a-zA-Z0-9_.-]++/)++"
     r"(?:[a-zA-Z0-9_*-]++(?:\.[a-z*][a-z0-9]{0,4}+)++|(?![\w%{$]))"
     rf"|[a-zA-Z0-9_-]++(?:\.(?!(?:{_EXTENSIONS})(?!{_LETTER})){_NAME}++){{0,4}}+"
-    rf"(?:\.(?:{_EXTENSIONS})(?!{_LETTER}))++(?:#{_VALUE})?"
-    rf"|\??[a-zA-Z_][\w.-]*+=(?![%{{$]){_VALUE})",
-    # max_size, __init__, os.getcwd(), std::move, os.path.join, maxOpenDoors. One capital inside a
+    rf"(?:\.(?:{_EXTENSIONS})(?!{_LETTER}))++(?:#{_VALUE})?)",
+    # max_size, __init__, os.getcwd(), os.path.join, maxOpenDoors. One capital inside a
     # word is ordinary spelling in Zulu and Irish.
     "identifier": rf"(?<!{_LETTER}|[.:])(?:{_NAME}++(?:(?:\.|::){_NAME}++)*+\(\)"
-    rf"|{_NAME}++(?:::{_NAME}++)++|[a-z_]{{2,}}+(?:\.[a-z_]{{2,}}+){{2,}}+"
+    r"|[a-z_]{2,}+(?:\.[a-z_]{2,}+){2,}+"
     rf"|(?=_*+[a-zA-Z0-9]++_){_NAME}++(?:\.[a-z_]{_NAME}++)*+"
     rf"|[a-z]++(?:[A-Z][a-z]++){{2,}}+)(?!{_LETTER})",
     "footnote": r"(?<=[^\s\[(])(?:\[\d{1,3}\])++|(?<=\S)[†‡]++",

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import regex
 
-from nmt.spans.marked import HOLE, Marked, partners
+from nmt.spans.marked import ASIDE, HOLE, Marked, partners
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import WORD, has_letters
 
@@ -28,6 +28,7 @@ class _Element:
     content: str
     centre: float  # centre and size are fractions of the sentence's length
     size: float
+    ends_sentence: bool
 
     @property
     def phrase(self) -> str:
@@ -66,6 +67,8 @@ def project(
         hints = element.phrase, phrases.get(element.phrase, "")
         if best := max(_windows(element, words, free, needed, hints), default=None):
             _, first, last = best
+            if element.ends_sentence and source.spans[element.opening].name == ASIDE:
+                last = len(words) - 1 if all(free[last:]) else last
             owners[first : last + 1] = [element.opening] * (last + 1 - first)
             start, end = _widen_over_punctuation(
                 element.content, text, places[first][0], places[last][1]
@@ -87,7 +90,7 @@ def _elements(source: Marked) -> Iterator[_Element]:
         start, end = starts[opening], starts[closing]
         if _WORD.search(content := shown[start:end].strip()):
             centre, size = (start + end) / 2 / len(shown), (end - start) / len(shown)
-            yield _Element(opening, closing, content, centre, size)
+            yield _Element(opening, closing, content, centre, size, not _WORD.search(shown, end))
 
 
 def _windows(

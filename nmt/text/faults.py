@@ -15,6 +15,9 @@ class FaultKind(StrEnum):
     LOOP = "the translation loops"
     TOO_SHORT = "the translation is far shorter than its source, and may leave something out"
     CHANGED = "a number, symbol or name is changed or missing"
+    UNIT_CHANGED = "a number has another unit or currency than in the source"
+    NUMBER_ADDED = "the translation has a number that the source lacks"
+    SOURCE_LANGUAGE = "the translation seems to be in the source's language"
     PLACEHOLDERS = "the memory's translation has other placeholders or links than its source"
 
     # Met while translating.
@@ -22,11 +25,12 @@ class FaultKind(StrEnum):
     OVERLONG = "too long for the model, so translated in parts"
     FOREIGN = "a sentence is all in letters that the model lacks, so it is copied"
     UNREADABLE = "the model cannot read a character of the source, and may leave it out"
-    UNWRITABLE = "the model cannot write a character that it needs here, so {}"
+    UNWRITABLE = "the model cannot write a character that it needs here, so ⁇ stands for it"
     SPAN_LOST = "what the model left out was put back at a guessed place"
     SPAN_INVENTED = "what the model made up or repeated was removed"
     SPANS_REORDERED = "placeholders were put back in the source's order"
     TERM_MISSING = "a term of the glossary is missing"
+    TERM_PASTED = "a term of the glossary was pasted in, so the words around it may not agree"
     TERM_UNINFLECTED = "a term is in the glossary's form, and may need another"
     NEAR_MATCH = "adapted from the memory's translation of"
 

@@ -17,6 +17,10 @@ _BETWEEN = regex.compile(r"""(?r)[\s"“”„«»「」『』'‘’‚]*+""")
 _CLOSING = regex.compile(r"""(?:\s»(?=\s)|["“”«»'‘’]++(?=\s)|[”’」』]++)?\s*+""")
 _ONLY_ENDS_SENTENCES = "।॥۔؟።။។"  # so a missing space after one is a slip
 _FRENCH_TITLE = regex.compile(r"(?r)(?<!\d ?)\b(?:MM?|Mme|Mlle|Mgr|Pr)\.")
+_TIME_OF_DAY = regex.compile(r"(?r)\d ?(?i:[ap]\.m\.)")
+_ZONE_OR_DAY = regex.compile(
+    r"\(?(?:[A-Z]{1,3}T|UTC|Eastern|Central|Mountain|Pacific|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)\b"
+)
 # Marks after which a text could stand alone, though the sentence may go on.
 _STRONG_PAUSE = regex.compile(
     r"(?:(?<!\.)\.{3}+|…)\s*+|(?<!\b\p{Lu}\p{Ll}{0,3}|\.\w)[.][”’\"']?\s++(?=\W?\p{Lu})"
@@ -49,6 +53,8 @@ def sentence_starts(text: str, language: str | None) -> list[int]:
         reported = words[0].islower() and between[0].strip()  # as in: "Go!" he said.
         stop = text[between.start() - 1]
         if reported or _FRENCH_TITLE.match(text, 0, between.start()):
+            continue
+        if _TIME_OF_DAY.match(text, 0, between.start()) and _ZONE_OR_DAY.match(words):
             continue
         if spaced or joins_closely(stop, stop) or stop in _ONLY_ENDS_SENTENCES:
             starts.append(closing.end())

@@ -4,12 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import regex
-
 from nmt.tokenization.subwords import Subwords, unused_piece
 from nmt.tokenization.tokenizer import (
     END,
-    SPACE,
     UNKNOWN,
     UNWRITTEN,
     ascii_for_missing_marks,
@@ -18,9 +15,7 @@ from nmt.tokenization.tokenizer import (
 
 # SentencePiece's decoder writes ⁇ between spaces, and the tokenizers library writes <unk>.
 _UNKNOWN_TEXT = re.compile(f"{UNKNOWN}| ?{UNWRITTEN} ?")
-_UNWRITTEN_INITIAL = regex.compile(rf"(?<!\w){UNWRITTEN}(\p{{Ll}}+)")
 _CONTROL_BYTE = re.compile(r"<0x(?:[01].|7F)>")
-_TELLING_LENGTH = 3  # letters; a word that begins with a piece this long is probably a real one
 
 
 @dataclass(frozen=True)
@@ -55,11 +50,6 @@ class PretrainedTokenizer:
         self.banned = sorted(self._not_text - {self.end, self.unknown})
         self._not_text |= {self.end, self.unknown}
         self._marks = ascii_for_missing_marks(ids)
-        self._lacking_capitals = [
-            piece
-            for piece in self.pieces
-            if len(piece) == len(piece.upper()) == 1 and piece.upper() not in ids
-        ]
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
         return [self.prefix + ids for ids in self.encode_targets(texts)]
@@ -71,7 +61,7 @@ class PretrainedTokenizer:
         text = self.subwords.decode(ids)
         if self.unknown not in ids:
             return text
-        return _UNWRITTEN_INITIAL.sub(self._guess_capital, _UNKNOWN_TEXT.sub(UNWRITTEN, text))
+        return _UNKNOWN_TEXT.sub(UNWRITTEN, text)
 
     def decode_source(self, ids: Sequence[int]) -> str:
         return self.decode(ids[len(self.prefix) :])
@@ -80,17 +70,3 @@ class PretrainedTokenizer:
         if lost_in_normalisation(text, self.subwords.normalise):
             return False
         return self._not_text.isdisjoint(*self.encode_targets([text]))
-
-    def _guess_capital(self, word: "regex.Match[str]") -> str:
-        """Return the word with its unknown first letter guessed, if the vocabulary suggests one.
-
-        T5 has ö but not Ö, so it writes "<unk>ffnen". Of the letters that it has only in lower
-        case, ö is the one that makes the word begin with a long piece: "öffnen".
-        """
-        spellings = [letter + word[1] for letter in self._lacking_capitals]
-        guesses = []
-        for spelling, ids in zip(spellings, self.subwords.encode(spellings), strict=True):
-            length = len(self.pieces[ids[0]].removeprefix(SPACE))
-            if length >= min(_TELLING_LENGTH, len(spelling)):
-                guesses.append((-length, ids[0], spelling))  # frequent pieces have low ids
-        return min(guesses)[2][0].upper() + word[1] if guesses else word[0]

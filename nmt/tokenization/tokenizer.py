@@ -118,5 +118,5 @@ def _script(letter: str) -> str:
 
 def is_spelled_with(tokenizer: Tokenizer, sign: str) -> bool:
     """Return whether the source language uses the sign as a letter, as Wixarika does with +."""
-    pieces = (piece for piece in tokenizer.source_pieces if sign in piece)
+    pieces = (piece for piece in tokenizer.source_pieces if sign in piece and piece[0] != "<")
     return sum(any(map(str.islower, piece)) for piece in pieces) >= _PIECES_OF_A_LETTER

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import regex
 
+from nmt.spans.codes import open_codes
 from nmt.spans.marked import FOREIGN, HOLE, Marked, Role, joined
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.scripts import has_letters, joins_closely
@@ -18,6 +19,8 @@ _REPAIRS = {
     FaultKind.LOOP: "the first translation looped, so repeats were blocked",
     FaultKind.TOO_SHORT: "the first translation was too short, so it was made in parts",
     FaultKind.CHANGED: "what the model changed or left out was copied",
+    FaultKind.COPY: "the first translation was not in the target language, so it was made again",
+    FaultKind.UNWRITABLE: "the model cannot write a capital here, so it chose among small letters",
 }
 
 Ranked = list[SentencePair]  # one sentence's translations, best first
@@ -35,6 +38,8 @@ def assemble(
     else:
         parts = _remove_added_stops(segments, parts, fragment)
         ranked = _join(text, segments, parts, n_best)
+    if ranked[0].target.spans:
+        ranked = [each._replace(target=open_codes(each.target, as_spans=True)) for each in ranked]
     if syntax := text.syntax:
         ranked = [each._replace(target=syntax.escaped(each.target)) for each in ranked]
     best = ranked[0]

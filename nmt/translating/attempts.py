@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-import regex
-
 from nmt.search.hypotheses import Hypothesis
 from nmt.search.loops import is_loop
 from nmt.spans.comparison import Comparison, protect_words
@@ -18,18 +16,27 @@ from nmt.spans.placement import place
 from nmt.store.config import Decoding
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.normalisation import is_in_capitals, tidy, to_capitals, to_sentence_case
-from nmt.text.scripts import WORD, has_letters, is_prose
+from nmt.text.scripts import has_letters
 from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
 from nmt.translating.confidence import confidence
 from nmt.translating.glossary import has_terms
 from nmt.translating.results import SentencePair
+from nmt.translating.spelling import Speller
+from nmt.translating.untranslated import FINAL_MARKS, is_copy, is_half_copied, is_name, reworded
 
-_WORD = regex.compile(WORD)
 _MOST_LISTED = 3
 _UNUSABLE = {FaultKind.EMPTY, FaultKind.TERM_MISSING}
 # The faults that are worth another attempt, by what that attempt changes.
-_DROP_EXAMPLES_FOR = {*_UNUSABLE, FaultKind.SPAN_LOST, FaultKind.SPAN_INVENTED}
+_DROP_EXAMPLES_FOR = {
+    *_UNUSABLE,
+    FaultKind.SPAN_LOST,
+    FaultKind.SPAN_INVENTED,
+    FaultKind.NUMBER_ADDED,
+}
 _CHANGE_STAND_INS_FOR = {*_UNUSABLE, FaultKind.SPAN_LOST, FaultKind.CHANGED}
+_REWORD_FOR = {FaultKind.COPY, FaultKind.SOURCE_LANGUAGE}
+_WRONG_FACTS = FaultKind.CHANGED, FaultKind.UNIT_CHANGED, FaultKind.NUMBER_ADDED
+_COPYING_ROUNDS = 2  # with one thing hidden, a model may lose another
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Context:
     comparison: Comparison
     stand_in_styles: Sequence[Sequence[str] | str]
     decoding: Decoding
+    speller: Speller
 
 
 class _Output(NamedTuple):
@@ -52,18 +60,20 @@ class _Output(NamedTuple):
     order: list[int]
     faults: list[Fault]  # one for each span, number or name that is wrong
     badness: float  # infinite if it cannot be used
+    is_respelled: bool
 
     def details(self, kind: FaultKind) -> list[str]:
         return [fault.detail for fault in self.faults if fault.kind is kind]
 
 
 class _Attempt(NamedTuple):
+    """One way in which the sentence was shown to the model."""
+
     source: Marked
     masked: Masked
     tokens: list[int]
-    found: list[Hypothesis]
-    best: _Output
     copied: list[str]  # what was hidden from the model and copied into the translation
+    is_reworded: bool
 
 
 class SentenceAttempts:
@@ -84,7 +94,10 @@ class SentenceAttempts:
         self._terms_hidden = False
         self._show_examples = any(span.example for span in source.spans)
         self._copied: list[str] = []
-        self._kept: _Attempt | None = None
+        self._copying_rounds = 0
+        self._is_reworded = False
+        self._kept: tuple[_Attempt, _Output] | None = None
+        self.alternatives: Sequence[Hypothesis] = ()  # for `best_shown`; the caller may set them
         self.shown: str | None = None
         if has_letters(source.text):
             self._prepare_attempt()
@@ -92,68 +105,88 @@ class SentenceAttempts:
     @property
     def source(self) -> Marked:
         """The source, with the spans that it had in the best attempt so far."""
-        return self._kept.source if self._kept else self._original
+        return self._kept[0].source if self._kept else self._original
+
+    @property
+    def best_shown(self) -> str:
+        """What the model was shown in the best attempt so far."""
+        return self._kept[0].masked.text if self._kept else ""
 
     def answer(self, tokens: list[int], found: list[Hypothesis]) -> None:
         """Record the hypotheses for `shown`, encoded as `tokens`, and prepare any next attempt."""
-        source, masked = self._source, self._masked
-        best = self._check_hypothesis(source, masked, found[0])
-        if best.badness:
-            others = (self._check_hypothesis(source, masked, each) for each in found[1:])
-            best = min([best, *others], key=lambda output: output.badness)
-        to_beat = self._kept.best.badness if self._kept else math.inf
+        attempt = _Attempt(self._source, self._masked, tokens, self._copied, self._is_reworded)
+        best = self._check_hypothesis(attempt, found[0])
+        # A copy's runners-up are copies with a slip in them, which would pass for translations.
+        if best.badness and not (best.badness < math.inf and best.details(FaultKind.COPY)):
+            others = (self._check_hypothesis(attempt, each) for each in found[1:])
+            usable = (output for output in others if not output.details(FaultKind.COPY))
+            best = min([best, *usable], key=lambda output: output.badness)
+        to_beat = self._kept[1].badness if self._kept else math.inf
         if best.badness < to_beat or to_beat == math.inf:
-            self._kept = _Attempt(source, masked, tokens, found, best, self._copied)
+            self._kept = attempt, best
         self.shown = None
-        if not best.faults:
-            return
-        kinds = {fault.kind for fault in best.faults}
-        if kinds & _UNUSABLE and self._terms and not self._terms_hidden:
-            self._terms_hidden = True
-        elif FaultKind.CHANGED in kinds and not self._copied:
-            self._copied = best.details(FaultKind.CHANGED)
-        elif kinds & _DROP_EXAMPLES_FOR and self._show_examples:
-            self._show_examples = False
-        elif kinds & _CHANGE_STAND_INS_FOR and masked.stand_ins and len(self._styles) > 1:
-            self._styles = self._styles[1:]
-        else:
-            return
-        self._prepare_attempt()
+        if best.faults and self._change_approach(best):
+            self._prepare_attempt()
 
     def ranked(self, count: int, phrases: Mapping[str, str]) -> list[SentencePair]:
         """Return up to `count` translations, best first.
 
         `phrases` maps each phrase that a pair of tags encloses in `source` to its translation.
         """
-        kept = self._kept
-        if kept is None:
+        if self._kept is None:
             return [SentencePair(self._plain, self._capitalise_opening_term(self._original))]
-        if kept.best.badness == math.inf:
+        kept, best = self._kept
+        if best.badness == math.inf:
             faults = (Fault(FaultKind.EMPTY),)
             sure = 0.0 if self._context.decoding.confidence else None
             return [SentencePair(self._plain, self._original, faults=faults, confidence=sure)]
-        outputs = [kept.best] if count == 1 else islice(self._usable_outputs(kept), count)
+        outputs = [best] if count == 1 else islice(self._usable_outputs(kept, best), count)
         return [self._finish(kept, output, phrases) for output in outputs]
 
-    def _usable_outputs(self, kept: _Attempt) -> Iterator[_Output]:
-        yield kept.best
-        for hypothesis in kept.found:
-            if hypothesis is not kept.best.hypothesis:
-                output = self._check_hypothesis(kept.source, kept.masked, hypothesis)
-                if output.badness < math.inf:
-                    yield output
+    def _usable_outputs(self, kept: _Attempt, best: _Output) -> Iterator[_Output]:
+        """Yield the best, and then each alternative that gets no more of the facts wrong."""
+        yield best
+        for hypothesis in self.alternatives:
+            output = self._check_hypothesis(kept, hypothesis)
+            is_new = (output.text, output.order) != (best.text, best.order)
+            is_wrong = any(f.kind in _WRONG_FACTS and f not in best.faults for f in output.faults)
+            if is_new and not is_wrong and output.badness < math.inf:
+                yield output
+
+    def _change_approach(self, output: _Output) -> bool:
+        """Change one thing that may mend the output's faults. Return False if nothing is left."""
+        kinds = {fault.kind for fault in output.faults}
+        lost = [each for each in output.details(FaultKind.CHANGED) if each not in self._copied]
+        if kinds & _UNUSABLE and self._terms and not self._terms_hidden:
+            self._terms_hidden = True
+        elif lost and self._copying_rounds < _COPYING_ROUNDS:
+            self._copied = [*self._copied, *lost]
+            self._copying_rounds += 1
+        elif kinds & _DROP_EXAMPLES_FOR and self._show_examples:
+            self._show_examples = False
+        elif kinds & _CHANGE_STAND_INS_FOR and self._masked.stand_ins and len(self._styles) > 1:
+            self._styles = self._styles[1:]
+        elif kinds & _REWORD_FOR and not self._is_reworded:
+            self._is_reworded = True
+            return self._reworded(self._source.text) != self._source.text
+        else:
+            return False
+        return True
 
     def _prepare_attempt(self) -> None:
         source = self._original if self._terms_hidden else self._plain
         if self._copied:
             source = protect_words(source, self._copied)
-        self._source = source
+        self._source, language = source, self._context.source_language
         if self._capitals:
-            source = replace(
-                source, text=to_sentence_case(source.text, self._context.source_language)
-            )
+            source = replace(source, text=to_sentence_case(source.text, language))
+        if self._is_reworded:
+            source = replace(source, text=self._reworded(source.text))
         self._masked = mask(source, self._styles[0], self._show_examples)
         self.shown = self._masked.text
+
+    def _reworded(self, text: str) -> str:
+        return reworded(text, self._context.tokenizer, self._context.source_language)
 
     def _is_in_capitals(self, source: Marked) -> bool:
         """Return whether the source is all in capitals, and is better shown in sentence case.
@@ -168,35 +201,51 @@ class SentenceAttempts:
         written, recased = self._context.tokenizer.encode_sources([text, ordinary])
         return len(recased) <= len(written)
 
-    def _check_hypothesis(self, source: Marked, masked: Masked, hypothesis: Hypothesis) -> _Output:
-        text, order, repeated = masked.find(output_text(self._context.tokenizer, hypothesis.tokens))
+    def _check_hypothesis(self, attempt: _Attempt, hypothesis: Hypothesis) -> _Output:
+        context, source, masked = self._context, attempt.source, attempt.masked
+        written = output_text(context.tokenizer, hypothesis.tokens)
+        spelled = context.speller.restore_capitals(written, masked.text, attempt.tokens)
+        text, order, repeated = masked.find(spelled)
         text, removed = remove_invented_spans(text, source)
         if removed or repeated:
             removed += (source.spans[index].text for index in repeated)
             text = tidy(text)
         if self._capitals:
-            text = to_capitals(text, self._context.target_language)
-        comparison, visible = self._context.comparison, source.visible()[0]
-        faults = [Fault(FaultKind.CHANGED, each) for each in comparison.missing(visible, text)]
+            text = to_capitals(text, context.target_language)
+        visible = tidy(source.visible()[0]) if source.spans else source.text
+        if attempt.is_reworded and not visible.endswith((".", "!", "?")):
+            text = text.rstrip(FINAL_MARKS)
+        text = context.comparison.restore_ending(visible, text)
+        faults = context.comparison.faults(visible, text)
+        if self._is_untranslated(attempt, visible, text):
+            faults = [fault for fault in faults if fault.kind is not FaultKind.SOURCE_LANGUAGE]
+            faults.append(Fault(FaultKind.COPY))
         faults += [Fault(FaultKind.SPAN_INVENTED, each) for each in removed]
         if len(order) < len(masked.stand_ins):
             lost = (source.spans[index] for index in masked.stand_ins if index not in order)
             faults += [Fault(FaultKind.SPAN_LOST, span.text) for span in lost]
-        if comparison.is_incomplete(visible, text):
-            faults.append(Fault(FaultKind.TOO_SHORT))
         badness: float = len(faults) + text.count(UNWRITTEN)
         shown_plainly = self._terms and not any(span.role is Role.TERM for span in source.spans)
         if not any(map(str.isalnum, text)):
             faults, badness = [*faults, Fault(FaultKind.EMPTY)], math.inf
         elif shown_plainly and not has_terms(text, self._terms, self._context.target_language):
             faults, badness = [*faults, Fault(FaultKind.TERM_MISSING)], math.inf
-        return _Output(hypothesis, text, order, faults, badness)
+        return _Output(hypothesis, text, order, faults, badness, spelled != written)
+
+    def _is_untranslated(self, attempt: _Attempt, source: str, translation: str) -> bool:
+        if attempt.is_reworded:
+            return is_half_copied(source, translation)
+        if not is_copy(source, translation):
+            return False
+        if self._capitals:
+            translation = to_sentence_case(translation, self._context.source_language)
+        return not is_name(translation if " " in source else source, self._context.tokenizer)
 
     def _finish(self, kept: _Attempt, output: _Output, phrases: Mapping[str, str]) -> SentencePair:
         """Put the spans into an output, and say what is wrong with it and what was repaired."""
         found, source = output.hypothesis, kept.source
         visible = tidy(source.visible()[0]) if source.spans or self._capitals else kept.masked.text
-        faults = tuple(self._faults_to_report(kept, output, visible))
+        faults = tuple(self._faults_to_report(kept, output))
         if output.text == visible and output.order == sorted(output.order):
             text = source  # with its own spacing, and its tags exactly where they were
         elif source.spans:
@@ -208,11 +257,15 @@ class SentenceAttempts:
         repaired: tuple[Fault, ...] = (Fault(FaultKind.LOOP),) if found.blocked else ()
         if kept.copied:
             repaired += (Fault(FaultKind.CHANGED, _listed(kept.copied)),)
+        if kept.is_reworded:
+            repaired += (Fault(FaultKind.COPY),)
+        if output.is_respelled:
+            repaired += (Fault(FaultKind.UNWRITABLE),)
         sure = confidence(kept.masked.text, kept.tokens, found, output.text, self._context.decoding)
         text, scores = self._capitalise_opening_term(text), (found.log_probability, found.length)
         return SentencePair(self._plain, text, "model", *scores, faults, repaired, sure)
 
-    def _faults_to_report(self, kept: _Attempt, output: _Output, source: str) -> Iterator[Fault]:
+    def _faults_to_report(self, kept: _Attempt, output: _Output) -> Iterator[Fault]:
         """Yield one fault of each kind, including those that no other attempt could mend."""
         found, unknown = output.hypothesis, self._context.tokenizer.unknown
         if found.cut_off:
@@ -223,17 +276,15 @@ class SentenceAttempts:
             yield Fault(FaultKind.TOO_SHORT)
         if unknown in kept.tokens:
             yield Fault(FaultKind.UNREADABLE)
-        if unknown in found.tokens:
-            outcome = f"{UNWRITTEN} stands for it" if UNWRITTEN in output.text else "it is guessed"
-            yield Fault(FaultKind.UNWRITABLE, outcome)
-        if inflected := [span.name for span in kept.source.spans if span.is_inflected]:
-            yield Fault(FaultKind.TERM_UNINFLECTED, _listed(inflected))
+        if UNWRITTEN in output.text and unknown in found.tokens:
+            yield Fault(FaultKind.UNWRITABLE)
+        if self._terms:
+            yield from _pasted_terms(kept.source)
         if output.faults:
-            for kind in FaultKind.CHANGED, FaultKind.SPAN_INVENTED, FaultKind.SPAN_LOST:
+            for kind in *_WRONG_FACTS, FaultKind.SPAN_INVENTED, FaultKind.SPAN_LOST:
                 if details := output.details(kind):
                     yield Fault(kind, _listed(details))
-        if output.text.casefold() == source.casefold() and is_prose(_WORD.findall(output.text)):
-            yield Fault(FaultKind.COPY)
+            yield from (fault for fault in output.faults if fault.kind in _REWORD_FOR)
 
     def _capitalise_opening_term(self, text: Marked) -> Marked:
         """Return `text`, with a capital on a lower-case glossary term that opens the sentence."""
@@ -245,6 +296,15 @@ class SentenceAttempts:
             capital = to_capitals(first.text[0], self._context.target_language)
             first = replace(first, text=capital + first.text[1:])
         return Marked(text.text, (first, *rest))
+
+
+def _pasted_terms(source: Marked) -> Iterator[Fault]:
+    """A name that the glossary keeps as it is has no gender or ending to get wrong."""
+    terms = [span for span in source.spans if span.role is Role.TERM]
+    if inflected := [span.name for span in terms if span.is_inflected]:
+        yield Fault(FaultKind.TERM_UNINFLECTED, _listed(inflected))
+    if pasted := [span.text for span in terms if not span.is_inflected and span.text != span.name]:
+        yield Fault(FaultKind.TERM_PASTED, _listed(pasted))
 
 
 def _listed(texts: Sequence[str]) -> str:

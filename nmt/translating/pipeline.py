@@ -14,7 +14,9 @@ from nmt.formats.core.matches import Match
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.search.steps import Search, Steps
+from nmt.spans.codes import open_codes, protect_codes
 from nmt.spans.comparison import Comparison
+from nmt.spans.counts import add_counts
 from nmt.spans.foreign import protect_foreign_words
 from nmt.spans.icu import move_sentence_into_branches
 from nmt.spans.kept import KeptText
@@ -38,6 +40,7 @@ from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.segments import Segmenter, Segments
+from nmt.translating.spelling import Speller
 
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
 _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029])+")
@@ -71,7 +74,7 @@ class Pipeline:
         comparison = Comparison((source, target), ratio, self._is_letter)
         styles = stand_in_styles(list(engine.tokenizer.placeholders), engine.tokenizer.knows)
         self._context = Context(
-            engine.tokenizer, source, target, comparison, styles, config.decoding
+            engine.tokenizer, source, target, comparison, styles, config.decoding, Speller(engine)
         )
         # A vocabulary has a piece of its own for each everyday word.
         self._is_common = partial(is_one_token, engine.tokenizer)
@@ -127,9 +130,7 @@ class Pipeline:
         if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
             raise UsageError(f"--beam and --n-best must be from 1 to {MAX_BEAM}.")
         decoding = self.config.decoding
-        return SearchSettings(
-            max(beam, n_best), n_best, decoding.length_ratio, decoding.length_penalty
-        )
+        return SearchSettings(beam, n_best, decoding.length_ratio, decoding.length_penalty)
 
     def _chunks(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         size = self.engine.chunk_size
@@ -171,7 +172,7 @@ class Pipeline:
             return memory.recall(text, self._is_common)
 
         # Texts that differ only in their syntax are equal, so that must be part of the key.
-        return lambda text: recall(text.revert_terms(), text.syntax)
+        return lambda text: recall(open_codes(text.revert_terms(), False), text.syntax)
 
     def _segments(self, text: Marked, recall: _Recall) -> Segments:
         if not text.text.isascii() and has_letters(text.text):
@@ -187,6 +188,7 @@ class Pipeline:
         text = self._kept.mark_matches(text) if self._kept else text
         text = self.glossary.mark_terms(text) if self.glossary else text
         text = protect_superscripts(text, self._is_letter)
+        text = add_counts(protect_codes(text, self._is_letter))
         return self._segment(protect_foreign_words(text, self.engine.tokenizer.knows))
 
     def _translate(
@@ -226,16 +228,29 @@ class Pipeline:
             for part, known in zip(parts, recalled, strict=True)
             if not known
         ]
-        asking = sentences
+        # Alternatives get a search of their own, so that asking for them changes no translation.
+        asking, plain = sentences, replace(settings, n_best=1)
         while asking := [sentence for sentence in asking if sentence.shown]:
             requests = self._requests([str(sentence.shown) for sentence in asking], settings)
-            found = yield from search_without_loops(requests, settings, progress)
+            found = yield from search_without_loops(requests, plain, progress)
             for sentence, request, hypotheses in zip(asking, requests, found, strict=True):
                 sentence.answer(request.tokens, hypotheses)
             progress = None
+        if settings.n_best > 1:
+            yield from self._find_alternatives(sentences, settings)
         phrases = yield from self._translate_tagged_phrases(sentences, settings)
         translated = (sentence.ranked(settings.n_best, phrases) for sentence in sentences)
         return [[known] if known else next(translated) for known in recalled]
+
+    def _find_alternatives(
+        self, sentences: Sequence[SentenceAttempts], settings: SearchSettings
+    ) -> Steps[None]:
+        asking = [sentence for sentence in sentences if sentence.best_shown]
+        wide = replace(settings, beam=max(settings.beam, settings.n_best))
+        requests = self._requests([sentence.best_shown for sentence in asking], wide)
+        found = (yield from search_without_loops(requests, wide)) if requests else []
+        for sentence, hypotheses in zip(asking, found, strict=True):
+            sentence.alternatives = hypotheses
 
     def _translate_tagged_phrases(
         self, sentences: Sequence[SentenceAttempts], settings: SearchSettings

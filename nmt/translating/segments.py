@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import regex
 
+from nmt.spans.codes import plain_codes
 from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined
 from nmt.text.scripts import WORD, has_letters
 from nmt.text.sentences import Measure, sentence_starts, split_to_fit, strong_pauses
@@ -15,7 +16,8 @@ from nmt.text.sentences import Measure, sentence_starts, split_to_fit, strong_pa
 _NON_WORD_SPAN = "\0"  # stands for a hidden span or an emoji while a part is trimmed
 # Space, and the bullets, numbers and rules that set a line off.
 _LEADING = regex.compile(
-    r"(?:[\s\0\u200b-\u200f]|[-–—•·*#>=+~|]++(?=[\s\0])|[-–—•](?=\p{Lu})|\(?\d{1,3}\)\s)*+"
+    r"(?:[\s\0\u200b-\u200f]|[-–—•·*#>=+~|]++(?=[\s\0])|[-–—•](?=\p{Lu})"
+    r"|\(?(?:\d{1,3}|[ivx]{1,5}|[IVX]{1,6})\)\s|(?:[IVX]{2,6}|I)\.(?:\s|$))*+"
 )
 _TRAILING = regex.compile(r"(?r)(?:[\s\0\u200b-\u200f]|(?<=\s)[*#>=~|]++)*+")
 _OPENERS, _CLOSERS = '"“„«([「', '"”“»)]」'
@@ -42,7 +44,7 @@ class Segmenter:
     measure: Measure
 
     def __call__(self, line: Marked) -> Segments:
-        if _PLAIN.fullmatch(line.text) and not self._too_long(line):
+        if " " in line.text and _PLAIN.fullmatch(line.text) and not self._too_long(line):
             return Segments([line], NO_GAPS, overlong=False)
         clauses: list[Marked] = []
         overlong = False
@@ -107,8 +109,10 @@ def _move_margins_into_gaps(clauses: list[Marked], overlong: bool) -> Segments:
 
 
 def _has_words(text: str) -> bool:
-    """A lone letter, such as the x of a button or a column's name, is no word to translate."""
-    return has_letters(text) and not (len(text) == 1 and text.isascii())
+    """A lone letter, such as the x of a button or a column's name, is no word. Nor is a code."""
+    codes = plain_codes(text) if " " not in text else []
+    is_code = bool(codes) and not has_letters(text.replace(codes[0][0], ""))
+    return has_letters(text) and not (len(text) == 1 and text.isascii()) and not is_code
 
 
 def _blocks(line: Marked) -> Iterator[Marked]:

@@ -36,7 +36,16 @@ def one(line, model, **options):
         ("It is 5 °F", "Es ist 5 °C", ["°F"]),
         ("Take 5 µg", "Nimm 5 mg", ["µg"]),
         ("At 3 am", "Um 15 Uhr", ["3"]),
-        ("I like C++", "Ich mag C", ["C++"]),
+        ("Order XK-4471", "Bestelle 4471", ["XK-4471"]),
+        ("Order XK-4471", "Bestelle XK 4471", []),
+        ("COVID-19 is here", "Covid-19 ist da", []),
+        ("A 20-year-old came 3rd", "Ein 20 Jahre alter wurde 3.", []),
+        ("Henry VIII ate", "Heinrich aß", ["VIII"]),
+        ("In the XIX century", "Im 19. Jahrhundert", []),
+        ("After World War II", "Nach dem Zweiten Weltkrieg", []),
+        ("The size (in lines)", "Die Größe in Zeilen", ["()"]),
+        ("The size (in lines)", "大小（行）", []),
+        ("The file(s)", "Die Dateien", []),
         ("He lives in Москва now", "Er lebt jetzt dort", ["Москва"]),
     ],
 )
@@ -95,7 +104,7 @@ def test_a_dropped_clause_is_flagged_in_any_script(to, whole, half):
     "output", ["Eine 5 %ige Lösung.", "Fiyatlar %50 arttı.", "Es ist a < b, so."]
 )
 def test_prose_that_looks_like_syntax_is_kept(output):
-    result = one("Prices went up.", lambda _: output)
+    result = one(f"Prices went up {''.join(filter(str.isdigit, output))}.", lambda _: output)
     assert (result.translation, result.warnings) == (output, [])
 
 

@@ -34,6 +34,8 @@ _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in small
 
 
 class CTranslate2Engine(Engine):
+    can_score = True
+
     def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
         if folder.in_transformers:
             require_libraries("ctranslate2", "transformers")
@@ -106,6 +108,19 @@ class CTranslate2Engine(Engine):
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         return [results[index] for index in range(len(requests))]
+
+    def score(
+        self, sources: Sequence[list[int]], targets: Sequence[list[int]]
+    ) -> list[list[float]]:
+        tokenizer, forced = self.tokenizer, self._forced
+        results = self._translator.score_batch(
+            [[tokenizer.source_pieces[token] for token in ids] for ids in sources],
+            # CTranslate2 adds the target's end token itself.
+            [forced + [tokenizer.pieces[token] for token in ids[:-1]] for ids in targets],
+            max_batch_size=self._batch,
+            max_input_length=0,
+        )
+        return [result.log_probs[len(forced) :] for result in results]
 
     def _batches(self, requests: Sequence[SearchRequest]) -> Iterator[list[int]]:
         """Yield indices of requests of like length and equal rules, since a batch has one set."""

@@ -20,6 +20,8 @@ from nmt.tokenization.tokenizer import Tokenizer, output_text
 
 @final
 class TorchEngine(Engine):
+    can_score = True
+
     def __init__(self, model: TorchModel, tokenizer: Tokenizer, threads: int | None = None) -> None:
         self.model, self.tokenizer, self._threads = model, tokenizer, threads
         symbols = list(tokenizer.placeholders.values())
@@ -34,6 +36,19 @@ class TorchEngine(Engine):
 
     def with_tokenizer(self, tokenizer: Tokenizer) -> "TorchEngine":
         return TorchEngine(self.model.with_forced(tokenizer.forced), tokenizer, self._threads)
+
+    @torch.inference_mode()
+    def score(
+        self, sources: Sequence[list[int]], targets: Sequence[list[int]]
+    ) -> list[list[float]]:
+        model, scores = self.model, []
+        with using_threads(self._threads):
+            for pair in zip(sources, targets, strict=True):
+                source, target = (torch.tensor([ids], device=model.device) for ids in pair)
+                states = model(source, torch.ones_like(source, dtype=torch.bool), target)
+                every = model.linear_and_softmax(states)  # (1, target, vocabulary)
+                scores.append(every.gather(2, target[..., None]).flatten().tolist())
+        return scores
 
     def search(
         self,

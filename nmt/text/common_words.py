@@ -1,0 +1,59 @@
+"""A few of each large language's words: enough to know the language, or a number in words."""
+
+import re
+from functools import lru_cache
+
+import regex
+
+# Frequent words that neighbouring languages do not share.
+_FUNCTION_WORDS = {
+    "en": "the and with that this you your are were have has from which they very not would there "
+    "what his she it be been but",
+    "de": "und nicht ist ich das ein eine mit auf für sich auch wir sind dem wird",
+    "fr": "est une dans pour avec vous nous sont cette aux elle mais qui été très",
+    "es": "y muy pero hay también cuando fue tiene usted ellos puede sus",
+    "it": "che della sono questo anche gli nel è molto degli",
+    "pt": "não uma você são também muito em ao às então",
+    "nl": "het een niet zijn voor ik wij naar ook maar",
+    "ru": "что это был была если только очень чтобы когда",
+}
+_FEWEST_WORDS, _LEAST_SHARE = 2, 0.2
+
+# How the words begin for which a translation may write digits. Some write a month as a number.
+_NUMBER_WORDS = {
+    "en": "zero nil one once two twi twe thr thi fou fort fiv fif six seven eigh nin ten eleven "
+    "hundred thousand million billion trillion dozen half quarter first second noon midday "
+    "midnight decade century double triple single couple pair jan feb march april may jun jul aug "
+    "sep oct nov dec percent",
+    "de": "null ein zw drei dritt vier fünf sech sieb acht neun zehn elf hundert tausend milli "
+    "dutzend halb erst mittag mitternacht jahr jan feb märz april mai jun jul aug sep okt nov dez",
+    "fr": "zéro un deux trois quat cinq six sept huit neu dix onz douz treiz quinz seiz vingt "
+    "trent quarant soixant cent mill demi moitié quart premi second midi minuit janv févr mars "
+    "avril mai juin juil août oct nov déc",
+    "es": "cero un dos tre cua cat cinc quin sei sese siet set sép och oct nuev nov die déc onc "
+    "doc vein cien mil medi mitad primer segund tercer sext enero febrero marzo abril mayo jun jul "
+    "agosto sep dic",
+}
+
+
+def is_written_in(text: str, language: str | None) -> bool:
+    """Return whether the text has that language's small words, other than in a title or a name."""
+    pattern = _function_words(language)
+    count = len(pattern.findall(text)) if pattern else 0
+    return count >= _FEWEST_WORDS and count >= _LEAST_SHARE * len(text.split())
+
+
+def may_spell_a_number(text: str, language: str | None) -> bool:
+    """In a language whose number words are not listed, any text may."""
+    beginnings = _NUMBER_WORDS.get(language or "")
+    if beginnings is None:
+        return True
+    starts = tuple(beginnings.split())
+    return any(word.startswith(starts) for word in regex.findall(r"\p{L}++", text.lower()))
+
+
+@lru_cache
+def _function_words(language: str | None) -> re.Pattern[str] | None:
+    words = _FUNCTION_WORDS.get(language or "", "").split()
+    choices = "|".join([*words, *(f"^{word.capitalize()}" for word in words)])
+    return re.compile(rf"(?<!\S)(?:{choices}) (?![A-Z])") if words else None
