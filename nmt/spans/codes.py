@@ -151,8 +151,8 @@ def _without_punctuation(run: str) -> tuple[int, int]:
     """Return the range of a run that is left without the sentence's own punctuation."""
     before, after = _PUNCTUATION_BEFORE.match(run), _PUNCTUATION_AFTER.match(run)
     start, end = before.end() if before else 0, after.start() if after else len(run)
-    if run[0] in "!?:" and run.endswith(run[0]):  # as in !name!
-        end = len(run)
+    if run[0] in "!?:" and run.startswith(run[0], end):  # as in !name!
+        end += 1
     unclosed = run.count("(") - run.count(")")
     if unclosed > 0 and run.startswith("(", start):
         start += 1

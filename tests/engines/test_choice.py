@@ -35,6 +35,12 @@ def test_without_the_compiled_module_torch_translates_and_says_so_once(tiny, mon
         nmt.Translator.load(tiny, engine="native")
 
 
+def test_on_a_gpu_a_published_model_runs_in_torch(pretrained, monkeypatch):
+    monkeypatch.setattr("nmt.engines.engine._has_gpu", lambda: True)
+    translator = nmt.Translator.load(pretrained("T5"), source_language="en", target_language="de")
+    assert isinstance(translator.engine, TorchEngine)
+
+
 @compiled
 def test_chunks_that_overlap_give_what_single_lines_give():
     lines = [

@@ -77,6 +77,24 @@ def test_each_score_is_the_models_probability_of_those_tokens(name, engine, star
             assert hypothesis.score == pytest.approx(expected, abs=tolerance)
 
 
+@torch.no_grad()
+def test_it_scores_each_token_of_a_given_target(name, engine, starter, sources):
+    if not engine.can_score:
+        with pytest.raises(NotImplementedError):
+            engine.score(sources, sources)
+        return
+    tokenizer, model = starter.tokenizer, starter.model
+    texts = ["Der Hund schläft.", "Der Hund will ein neues Auto kaufen."]
+    targets = [[*ids, tokenizer.end] for ids in tokenizer.encode_targets(texts)]
+    for source, target, scores in zip(
+        sources[:2], targets, engine.score(sources[:2], targets), strict=True
+    ):
+        ids = torch.tensor([source])
+        cache, written = model.encode(ids, torch.ones_like(ids).bool()), torch.tensor([target])
+        expected = [model.step(written[:, :at], cache)[0, t].item() for at, t in enumerate(target)]
+        assert scores == pytest.approx(expected, abs=SCORE_TOLERANCE if name in EIGHT_BIT else 1e-4)
+
+
 def test_alternatives_are_distinct_and_best_first(engine, sources):
     settings = SearchSettings(beam=5, n_best=3, length_penalty=1.0)
     for source, hypotheses in zip(sources, search(engine, sources, settings), strict=True):

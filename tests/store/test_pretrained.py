@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import ctranslate2
 import pytest
@@ -20,6 +21,7 @@ from nmt.engines.ctranslate2.conversion import convert
 from nmt.engines.engine import open_engine
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.store.finding import open_model
+from nmt.translating.spelling import Speller
 
 LINES = ["old dog sees big fish", "red cat", "green bird eats blue fish, old cat runs."]
 every_family = pytest.mark.parametrize("family", FAMILIES)
@@ -161,7 +163,6 @@ def test_a_language_tag_in_the_text_is_only_text(pretrained):
 @pytest.mark.parametrize(
     ("written", "expected", "warning"),
     [
-        ("Öffnen", "Öffnen", "it is guessed"),
         ("rot groŋt", "rot gro⁇t", "⁇ stands for it"),
         ("rot ŋ alt", "rot ⁇ alt", "⁇ stands for it"),
     ],
@@ -175,6 +176,35 @@ def test_a_letter_that_the_model_cannot_write_is_never_lost_in_silence(
     (result,) = translator.translate_in_detail(["red dog"])
     assert result.translation == expected
     assert warning in result.warnings[0]
+
+
+@pytest.mark.parametrize("written", ["rot ŋffnen", "rot Äffnen"])
+def test_a_doubtful_capital_is_the_one_whose_small_letter_the_model_likes(written):
+    class Engine:
+        can_score = True
+        tokenizer = SimpleNamespace(
+            pieces=["▁rot", "öff", "äh", "Ä", "Ö"],
+            end=0,
+            encode_targets=lambda texts: [list(map(ord, text)) for text in texts],
+        )
+
+        def score(self, sources, targets):
+            return [[-1.0 if ord("ö") in target else -9.0] for target in targets]
+
+    speller, text = Speller(Engine()), written.replace("ŋ", "⁇")
+    assert speller.restore_capitals(text, "red open", [0]) == "rot Öffnen"
+    assert speller.restore_capitals("rot Ähm", "red Ähm", [0]) == "rot Ähm"
+
+
+@pytest.mark.parametrize("family", ["T5", "NLLB-200"])
+def test_both_engines_give_a_target_the_same_scores(pretrained, family):
+    scores = []
+    for name in "torch", "ctranslate2":
+        engine = nmt.Translator.load(pretrained(family), engine=name, **DIRECTION).engine
+        tokenizer = engine.tokenizer
+        (source,), (target,) = tokenizer.encode_sources(["red"]), tokenizer.encode_targets(["rot"])
+        scores += engine.score([[*source, tokenizer.end]], [[*target, tokenizer.end]])
+    assert scores[1] == pytest.approx(scores[0], abs=0.15)
 
 
 def test_a_long_line_stays_within_the_models_positions(pretrained):

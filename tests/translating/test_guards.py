@@ -1,0 +1,112 @@
+"""What a model changes, adds or leaves untranslated is repaired or flagged."""
+
+import pytest
+from scripted import scripted
+
+import nmt
+from nmt.text.faults import FaultKind
+from nmt.text.sentences import sentence_starts
+from nmt.translating.untranslated import is_name, reworded
+
+
+def one(line, model, **options):
+    (result,) = scripted(model, **options).translate_in_detail([line])
+    return result
+
+
+def kinds(result):
+    return [fault.kind for fault in result.faults]
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return nmt.Translator.load(threads=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "to", "expected"),
+    [
+        ("It is 7 miles away.", "Es ist 7 Kilometer weg.", "de", [FaultKind.UNIT_CHANGED]),
+        ("It is 7 miles away.", "Es ist 7 km entfernt.", "de", [FaultKind.UNIT_CHANGED]),
+        ("It is 7 miles away.", "Es ist 7 Meilen weg.", "de", []),
+        ("It is 7 miles away.", "Это в 7 километрах.", "ru", [FaultKind.UNIT_CHANGED]),
+        ("Pay in 30 days.", "Zahle in 30 Wochen.", "de", [FaultKind.UNIT_CHANGED]),
+        ("Pay 500 dollars.", "Zahle 500 Euro.", "de", [FaultKind.UNIT_CHANGED]),
+        ("Pay 500 dollars.", "Zahle uns 500 $.", "de", []),
+        ("It has 5 GB.", "Il a bien 5 Go.", "fr", []),
+        ("Walk 5 km.", "Geh 5 Kilometer.", "de", []),
+        ("Walk 5 km.", "走5公里。", "zh", []),
+        ("She is 20 years old.", "Sie ist jetzt schon 20.", "de", []),
+        ("He came home late.", "Er kam um 11 nach Hause.", "de", [FaultKind.NUMBER_ADDED]),
+        ("He came at eleven.", "Er kam erst um 11.", "de", []),
+        ("He came in May.", "他5月来了。", "zh", []),
+        ("I wanted a cheap room.", "The room was very clean.", "de", [FaultKind.SOURCE_LANGUAGE]),
+        ("I read The Lord of the Rings.", "Ich las The Lord of the Rings.", "de", []),
+    ],
+)
+def test_what_is_flagged(line, output, to, expected):
+    assert kinds(one(line, lambda _: output, to=to)) == expected
+
+
+def test_a_unit_symbol_that_changes_is_copied():
+    result = one("Take 5 mg a day.", lambda text: text.replace("mg", "g").upper().replace("G", "g"))
+    assert (result.translation, result.warnings) == ("TAKE 5 mg A DAY.", [])
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "to", "expected"),
+    [
+        ("Open the door…", "Tür öffnen.", "de", "Tür öffnen…"),
+        ("Open the door…", "Tür öffnen...", "de", "Tür öffnen…"),
+        ("Open the door...", "Tür öffnen", "de", "Tür öffnen..."),
+        ("Ratio:", "Verhältnis", "de", "Verhältnis:"),
+        ("Ratio:", "Rapport", "fr", "Rapport\xa0:"),
+        ("Ratio:", "比例：", "zh", "比例："),
+    ],
+)
+def test_a_final_ellipsis_or_colon_survives(line, output, to, expected):
+    assert one(line, lambda _: output, to=to).translation == expected
+
+
+def test_brackets_that_the_model_drops_are_put_round_their_words():
+    def model(text):
+        return "zeilenweise" if text == "in lines" else "Die Größe in Zeilen"
+
+    assert one("The size (in lines)", model).translation == "Die Größe (in Zeilen)"
+
+
+def test_a_copy_is_tried_again_as_a_sentence():
+    result = one("open the door", lambda text: "Öffne die Tür." if text[-1] == "." else text)
+    assert (result.translation, result.warnings, len(result.repairs)) == ("Öffne die Tür", [], 1)
+
+
+def test_a_capitalised_label_is_not_a_name(starter):
+    for result in starter.translate_in_detail(["Save", "Delete", "Add Comment", "Loading..."]):
+        assert result.source.rstrip(".") not in result.translation or FaultKind.COPY in kinds(
+            result
+        )
+    tokenizer = starter.engine.tokenizer
+    assert is_name("Paris", tokenizer)
+    assert reworded("Add Comment:", tokenizer, "en") == "Add comment."
+    assert reworded("Microsoft Word", tokenizer, "en") == "Microsoft Word"
+
+
+def test_a_pasted_term_is_reported_unless_it_is_kept_as_it_is():
+    result = one("the gate of Acme", str.upper, glossary={"gate": "Tor", "Acme": "Acme"})
+    assert [(fault.kind, fault.detail) for fault in result.faults] == [
+        (FaultKind.TERM_PASTED, "Tor")
+    ]
+
+
+def test_a_time_zone_does_not_begin_a_sentence():
+    assert sentence_starts("The rally is scheduled for 7 p.m. ET tonight.", "en") == []
+    assert sentence_starts("It ends at 7 p.m. Then we eat.", "en") == [18]
+
+
+def test_alternatives_change_no_translation(starter):
+    subjects = "The old clerk", "Nobody in our village", "Her stubborn nephew", "The committee"
+    endings = "mended the fence.", "denied the rumour twice.", "rows upstream.", "owes me 20 yen."
+    lines = [f"{subject} {ending}" for subject in subjects for ending in endings]
+    results = starter.translate_in_detail(lines, n_best=8)
+    assert [result.translation for result in results] == starter.translate(lines)
+    assert all("20" in each.translation for result in results[3::4] for each in result.alternatives)
