@@ -40,6 +40,8 @@ def damaged(pairs: list[tuple[str, str]]) -> Iterator[tuple[str, str, str]]:
             at = rng.randrange(*rng.choice(shared).span())
             digit = rng.choice([d for d in "0123456789" if d != output[at]])
             yield "a changed number", source, output[:at] + digit + output[at + 1 :]
+        if middle:
+            yield "an added number", source, " ".join([*words[:middle], "83", *words[middle:]])
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ class FaultKind(StrEnum):
     FOREIGN = "a sentence is all in letters that the model lacks, so it is copied"
     UNREADABLE = "the model cannot read a character of the source, and may leave it out"
     UNWRITABLE = "the model cannot write a character that it needs here, so ⁇ stands for it"
+    LETTER_GUESSED = "the model cannot write this word's first letter, so it is guessed"
     SPAN_LOST = "what the model left out was put back at a guessed place"
     SPAN_INVENTED = "what the model made up or repeated was removed"
     SPANS_REORDERED = "placeholders were put back in the source's order"

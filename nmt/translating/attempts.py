@@ -36,6 +36,12 @@ _DROP_EXAMPLES_FOR = {
 _CHANGE_STAND_INS_FOR = {*_UNUSABLE, FaultKind.SPAN_LOST, FaultKind.CHANGED}
 _REWORD_FOR = {FaultKind.COPY, FaultKind.SOURCE_LANGUAGE}
 _WRONG_FACTS = FaultKind.CHANGED, FaultKind.UNIT_CHANGED, FaultKind.NUMBER_ADDED
+_WITH_DETAILS = (
+    *_WRONG_FACTS,
+    FaultKind.SPAN_INVENTED,
+    FaultKind.SPAN_LOST,
+    FaultKind.LETTER_GUESSED,
+)
 _COPYING_ROUNDS = 2  # with one thing hidden, a model may lose another
 
 
@@ -204,7 +210,7 @@ class SentenceAttempts:
     def _check_hypothesis(self, attempt: _Attempt, hypothesis: Hypothesis) -> _Output:
         context, source, masked = self._context, attempt.source, attempt.masked
         written = output_text(context.tokenizer, hypothesis.tokens)
-        spelled = context.speller.restore_capitals(written, masked.text, attempt.tokens)
+        spelled, guesses = context.speller.restore_capitals(written, masked.text, attempt.tokens)
         text, order, repeated = masked.find(spelled)
         text, removed = remove_invented_spans(text, source)
         if removed or repeated:
@@ -220,6 +226,7 @@ class SentenceAttempts:
         if self._is_untranslated(attempt, visible, text):
             faults = [fault for fault in faults if fault.kind is not FaultKind.SOURCE_LANGUAGE]
             faults.append(Fault(FaultKind.COPY))
+        faults += [Fault(FaultKind.LETTER_GUESSED, word) for word in guesses]
         faults += [Fault(FaultKind.SPAN_INVENTED, each) for each in removed]
         if len(order) < len(masked.stand_ins):
             lost = (source.spans[index] for index in masked.stand_ins if index not in order)
@@ -281,7 +288,7 @@ class SentenceAttempts:
         if self._terms:
             yield from _pasted_terms(kept.source)
         if output.faults:
-            for kind in *_WRONG_FACTS, FaultKind.SPAN_INVENTED, FaultKind.SPAN_LOST:
+            for kind in _WITH_DETAILS:
                 if details := output.details(kind):
                     yield Fault(kind, _listed(details))
             yield from (fault for fault in output.faults if fault.kind in _REWORD_FOR)

@@ -9,43 +9,61 @@ from functools import cached_property
 import regex
 
 from nmt.engines.interface import Engine
-from nmt.tokenization.tokenizer import UNWRITTEN
+from nmt.tokenization.tokenizer import SPACE, UNWRITTEN
 
 _INITIAL = regex.compile(rf"(?<!\w)(?![A-Z])([{UNWRITTEN}\p{{Lu}}])(\p{{Ll}}++)")
 _MOST_LETTERS, _MOST_WORDS = 20, 4  # to ask about, for one word and in one sentence
-_TRUST = 3.0  # the log-probability by which another letter must beat one that the model wrote
+# In log-probability.
+_TRUST = 3.0  # by which another letter must beat one that the model wrote
+_PIECE_BONUS = 2.0  # for each further letter in the word's first piece
+_CLEAR_LEAD = 1.0  # with less, the choice is only a guess
+
+Spelled = tuple[str, list[str]]  # a text, and the words in it that are guesses
 
 
 class Speller:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def restore_capitals(self, text: str, source: str, source_tokens: list[int]) -> str:
-        """Return `text`, the translation of `source`, with each doubtful capital decided."""
+    def restore_capitals(self, text: str, source: str, source_tokens: list[int]) -> Spelled:
+        """Decide each doubtful capital of `text`, which is the translation of `source`."""
         if text.isascii() or not self._engine.can_score:
-            return text
+            return text, []
         doubtful = [
             word
             for word in _INITIAL.finditer(text)
             if word[1] == UNWRITTEN or (word[1].lower() in self._letters and word[0] not in source)
         ]
+        guesses = []
         for word in doubtful[:_MOST_WORDS]:
-            letter = self._likeliest(text, word, source_tokens).upper() or word[1]
-            text = text[: word.start()] + letter + text[word.start() + 1 :]
-        return text
+            (best, letter), *others = self._ranked_letters(text, word, source_tokens)
+            if letter and letter.upper() != word[1]:
+                text = text[: word.start()] + letter.upper() + text[word.start() + 1 :]
+                if others and best - others[0][0] < _CLEAR_LEAD:
+                    guesses.append(letter.upper() + word[2])
+        return text, guesses
 
-    def _likeliest(self, text: str, word: "regex.Match[str]", source_tokens: list[int]) -> str:
-        """Return the word's first letter; or "" if it is whole without one, as after a quote."""
+    def _ranked_letters(
+        self, text: str, word: "regex.Match[str]", source_tokens: list[int]
+    ) -> list[tuple[float, str]]:
+        """Return first letters with their scores, best first. "" means that the word is whole."""
         tokenizer, own = self._engine.tokenizer, word[1].lower().replace(UNWRITTEN, "")
+        letters = list(dict.fromkeys([own, *self._letters]))
+        spellings = tokenizer.encode_targets([letter + word[2] for letter in letters])
+        pieces = dict(zip(letters, spellings, strict=True))
         # A real word needs few pieces, so the others are not worth asking about.
-        spellings = tokenizer.encode_targets([letter + word[2] for letter in self._letters])
-        by_length = sorted(zip(map(len, spellings), spellings, self._letters, strict=True))
-        letters = list(dict.fromkeys([own, *(each for *_, each in by_length[:_MOST_LETTERS])]))
+        letters = [own, *sorted(letters[1:], key=lambda each: len(pieces[each]))[:_MOST_LETTERS]]
         texts = [text[: word.start()] + letter + text[word.start() + 1 :] for letter in letters]
         targets = [[*ids, tokenizer.end] for ids in tokenizer.encode_targets(texts)]
         totals = list(map(sum, self._engine.score([source_tokens] * len(targets), targets)))
-        totals[0] += _TRUST if own else -_TRUST
-        return letters[totals.index(max(totals))]
+        totals[0] += _TRUST if own else -2 * _TRUST
+        for index, letter in enumerate(letters):
+            # The model never saw this word with a small letter, so its vocabulary has a say too:
+            # "änder" is a piece, and "önder" is not.
+            texts = [tokenizer.pieces[token].lstrip(SPACE) for token in pieces[letter][:2]]
+            joined = len(texts[0] or texts[-1]) - 1 if letter else 0
+            totals[index] += _PIECE_BONUS * min(joined, 3)
+        return sorted(zip(totals, letters, strict=True), reverse=True)
 
     @cached_property
     def _letters(self) -> list[str]:

@@ -41,7 +41,8 @@ def test_small_files_share_batches_and_warnings_name_their_lines(tmp_path, caplo
         write(tmp_path / "in" / f"{number}.md", ["# Go", "", f"it is cat {number}"])
     translator = scripted()
     report = translator.translate_file(tmp_path / "in", tmp_path / "out")
-    assert (translator.engine.calls, report.warnings, len(report.translated)) == (2, 40, 40)
+    # For each format, one search and one more try at the copies.
+    assert (translator.engine.calls, report.warnings, len(report.translated)) == (4, 40, 40)
     assert "10.txt, line 2: the translation is the same" in caplog.text
     assert caplog.text.count("the translation is the same") == 6
     assert "and in 35 more" in caplog.text

@@ -78,6 +78,10 @@ def test_ctranslate2_generates_what_transformers_does(pretrained, family, monkey
     found = search(engine, sources, SearchSettings(beam=1), limit=12)
     for line, (best, *_) in zip(LINES, found, strict=True):
         assert best.tokens == theirs.greedy(line, engine.tokenizer.banned, 12)
+    targets = [[*best.tokens, engine.tokenizer.end] for best, *_ in found]
+    expected = engine_and_sources(pretrained(family), "torch")[0].score(sources, targets)
+    for ours, in_torch in zip(engine.score(sources, targets), expected, strict=True):
+        assert ours == pytest.approx(in_torch, abs=1e-3)
 
 
 @every_family
@@ -183,7 +187,7 @@ def test_a_doubtful_capital_is_the_one_whose_small_letter_the_model_likes(writte
     class Engine:
         can_score = True
         tokenizer = SimpleNamespace(
-            pieces=["▁rot", "öff", "äh", "Ä", "Ö"],
+            pieces=[*map(chr, range(256)), "öff", "äh"],
             end=0,
             encode_targets=lambda texts: [list(map(ord, text)) for text in texts],
         )
@@ -192,19 +196,8 @@ def test_a_doubtful_capital_is_the_one_whose_small_letter_the_model_likes(writte
             return [[-1.0 if ord("ö") in target else -9.0] for target in targets]
 
     speller, text = Speller(Engine()), written.replace("ŋ", "⁇")
-    assert speller.restore_capitals(text, "red open", [0]) == "rot Öffnen"
-    assert speller.restore_capitals("rot Ähm", "red Ähm", [0]) == "rot Ähm"
-
-
-@pytest.mark.parametrize("family", ["T5", "NLLB-200"])
-def test_both_engines_give_a_target_the_same_scores(pretrained, family):
-    scores = []
-    for name in "torch", "ctranslate2":
-        engine = nmt.Translator.load(pretrained(family), engine=name, **DIRECTION).engine
-        tokenizer = engine.tokenizer
-        (source,), (target,) = tokenizer.encode_sources(["red"]), tokenizer.encode_targets(["rot"])
-        scores += engine.score([[*source, tokenizer.end]], [[*target, tokenizer.end]])
-    assert scores[1] == pytest.approx(scores[0], abs=0.15)
+    assert speller.restore_capitals(text, "red open", [0]) == ("rot Öffnen", [])
+    assert speller.restore_capitals("rot Ähm", "red Ähm", [0]) == ("rot Ähm", [])
 
 
 def test_a_long_line_stays_within_the_models_positions(pretrained):
