@@ -93,6 +93,13 @@ def test_weblate_can_save_its_settings_whatever_is_served(shouting):
             assert client.translate(["test"], target="it", api_key="sesame").status == 400
 
 
+def test_weblates_placeholders_survive(client):
+    texts = ["Hello [X6X], where is the dog?", "[X0X] has [X7X] new messages."]
+    translated = client.translate(texts).json["translatedText"]
+    found = [sorted(re.findall(r"\[X\d+X\]", text)) for text in translated]
+    assert found == [["[X6X]"], ["[X0X]", "[X7X]"]]
+
+
 def test_hundreds_of_languages_are_listed_within_what_mastodon_reads():
     rare = [f"q{one}{other}" for one in ascii_lowercase[:19] for other in ascii_lowercase]
     directions = [("und", code) for code in ["en", "de", *rare]]
