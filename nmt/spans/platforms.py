@@ -14,15 +14,20 @@ _WHOLE = (
     rf"(?:<[a-zA-Z]{_INSIDE}>|://(?:[^\s{{}}|\]]|\{{\{{?\w++\}}\}}?)++|\[{_INSIDE}\]\([^()]*+\)"
     rf"|(?P<mark>\*\*?+|`){_INSIDE}(?P=mark))"
 )
-_PERCENT = r"(?P<literal>(?:(?<![\d.,])\d[\d.,]{0,20}+ ?)?%%)"
+_PERCENT = r"(?P<literal>(?:(?<![\d.,])\d[\d.,]{0,20}+ ?)?%%(?:[a-z]\b)?)"
 _NOT_PERCENTAGE = r"(?!(?<=\d ?)%\p{L}{2})"  # as in "20%off"
 _BRACED = r"[%$]?\{\{?[^{}]*+\}\}?"
 
 
 def _syntax(directives: str, replacements: dict[str, str]) -> Syntax:
-    """`replacements` has what to write for each sign that the platform would take for syntax."""
-    table = str.maketrans(replacements)
-    return Syntax(f"{_WHOLE}(*SKIP)(*FAIL)|{directives}", lambda text: text.translate(table))
+    """`replacements` has a pattern for each sign that would be syntax, and what to write for it."""
+
+    def escape(text: str) -> str:
+        for sign, replacement in replacements.items():
+            text = re.sub(sign, replacement, text)
+        return text
+
+    return Syntax(f"{_WHOLE}(*SKIP)(*FAIL)|{directives}", escape)
 
 
 def _formatter(argument: str, rest: str, more: str) -> Syntax:
@@ -37,7 +42,7 @@ def _formatter(argument: str, rest: str, more: str) -> Syntax:
 # java.util.Formatter, which Android uses: %[index$][flags][width][.precision]conversion
 JAVA_FORMATTER = _formatter(
     r"\d++\$|<",
-    r"[-#+0,(]{0,6}+\d*+(?:\.\d++)?(?:[tT][a-zA-Z]|[bBhHsScCdoxXeEfgGaA])",
+    r"(?!\(\w++\))[-#+0,(]{0,6}+\d*+(?:\.\d++)?(?:[tT][a-zA-Z]|[bBhHsScCdoxXeEfgGaA])",
     "(?P<break>%n)",
 )
 # Foundation's printf. Xcode may name an argument, as in %1$(name)@; %#@name@ stands for a plural,
@@ -61,7 +66,7 @@ _COLON_NAME = r"(?<![\w:@]):[a-zA-Z_]\w*+(?!:)"
 PIPES = _syntax(
     rf"(?P<break>\|++(?: *+{_INTERVAL})?|^ *+{_INTERVAL}(?=[^|]*+\| *+{_INTERVAL}))"
     rf"|(?P<named>{_COLON_NAME}|%\w++%|{_BRACED})",
-    {"|": "/"},
+    {"[|]": "/"},
 )
 
 # i18next's intervals: `(1)[one book];(2-inf)[books];`
@@ -76,15 +81,16 @@ _MAGIC_WORD = r"\{\{(?i:plural|gender):[^{}|]*+\|"
 MEDIAWIKI = _syntax(
     rf"(?P<break>{_MAGIC_WORD}(?:\d++=)?|\|(?:\d++=)?|\}}\}})"
     r"|(?P<named>\$\d++|\{\{[^{}]*+\}\}|\[\[[^\[\]]*+\]\])",
-    {"|": "/", "{": "(", "}": ")"},
+    {"[|]": "/", "[{]": "(", "[}]": ")"},
 )
 
 # Flutter reads ICU's selections, but an apostrophe is only an apostrophe.
 _SELECTOR = r"\s*+(?:offset:\s*+\d++\s*+)?[^\s{}]++\s*+\{"
+_NUMBER_SIGN = r"(?<![&\w])#(?![\w/])"  # not that of #1 or &#160;
 FLUTTER = _syntax(
     rf"(?P<break>\{{\s*+\w++\s*+,\s*+(?i:plural|select|selectordinal)\s*+,{_SELECTOR}"
-    rf"|\}}{_SELECTOR}|\}}\s*+\}})|(?P<named>\{{[^{{}}]*+\}}|#)",
-    {"{": "(", "}": ")", "#": "＃"},
+    rf"|\}}{_SELECTOR}|\}}\s*+\}})|(?P<named>\{{[^{{}}]*+\}}|{_NUMBER_SIGN})",
+    {"[{]": "(", "[}]": ")", _NUMBER_SIGN: "＃"},
 )
 
 # JSON and YAML serve many libraries, so there a message must show which one it is for.

@@ -93,13 +93,9 @@ def _target_shape(source: Source, root: Node) -> Iterator[Edit]:
 
 def _branch_edits(source: Source, value: Value) -> Iterator[Edit]:
     """Give the target's forms to a message that holds its own plurals."""
-    language, target = source.language, source.target_language
-    text = adapt_branches(value.text, language, target, has_quoting=value.syntax is not FLUTTER)
-    if text is None:
-        reason = "its plurals are nested too deep to be given the target's forms"
-        source.warn(value.start, FaultKind.CHECK_BY_HAND, reason)
-        return
-    text = numbered_plurals.adapt_pipes(text, target) if value.syntax is PIPES else text
+    text = adapt_branches(source, value.start, value.text, has_quoting=value.syntax is not FLUTTER)
+    if value.syntax is PIPES:
+        text = numbered_plurals.adapt_pipes(text, source.target_language)
     if text != value.text:
         yield Edit.fixed(value.start, value.end, value.encode(text))
 

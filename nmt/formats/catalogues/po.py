@@ -14,7 +14,7 @@ from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.format import Format, Holds, Languages
 from nmt.formats.core.matches import Match
-from nmt.formats.core.plurals import example_count
+from nmt.formats.core.plurals import adapt_branches, example_count
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.strings import WrappedString, unescaped
@@ -78,7 +78,7 @@ def _node(source: Source, entry: Entry, forms: NumberedForms, keys: AccessKeys) 
     start, end = marks[0].start if marks else entry.start, max(f.end for f in entry.fields.values())
     if entry.is_header:
         return Node(_key(entry), start, end)
-    texts = _texts(entry, forms)
+    texts = _texts(source, entry, forms)
     write = partial(_edits, source, entry, [str(text.name) for text in texts], keys)
     unit = Unit(entry.start, *_sides(entry), write, texts, access_keys=keys)
     # msgmerge gives a changed message its old translation, and notes the old source after #|.
@@ -100,7 +100,7 @@ def _sides(entry: Entry) -> tuple[str, str]:
     return " / ".join(sources), " / ".join(targets)
 
 
-def _texts(entry: Entry, forms: NumberedForms) -> list[Text]:
+def _texts(source: Source, entry: Entry, forms: NumberedForms) -> list[Text]:
     """Return a text for each msgstr that the entry should have."""
     syntax, state = _syntax(entry), State.of_target("fuzzy" in entry.flags)
     strings = {
@@ -116,6 +116,8 @@ def _texts(entry: Entry, forms: NumberedForms) -> list[Text]:
 
     singular, plural = strings["msgid"], strings.get("msgid_plural")
     if plural is None:
+        adapted = adapt_branches(source, singular.start, singular.text)
+        singular = singular if adapted == singular.text else replace(singular, text=adapted)
         return [text("msgstr", singular)]
     # Russian's first form is also for 21, and French's for 0. So "One file" will not do for them,
     # though "%d file" will. A person writes "Un livre" for French's all the same.

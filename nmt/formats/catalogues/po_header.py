@@ -25,7 +25,8 @@ NumberedForms = list[set[int]]  # for each plural form, the counts that take it
 
 
 def header_fields(header: str) -> dict[str, str]:
-    return {k.lower(): v.strip() for k, v in re.findall(r"([\w-]+):(.*?)(?:\\n|$)", header)}
+    fields = (line.partition(":") for line in header.split("\\n"))
+    return {name.strip().lower(): value.strip() for name, colon, value in fields if colon}
 
 
 def plural_forms(stated: dict[str, str]) -> NumberedForms:

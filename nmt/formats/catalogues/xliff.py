@@ -15,6 +15,7 @@ from nmt.formats.core.edits import Edit, Fact
 from nmt.formats.core.format import Format, Holds, Languages
 from nmt.formats.core.machine_values import is_for_machines
 from nmt.formats.core.matches import Match
+from nmt.formats.core.plurals import adapt_branches
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
@@ -30,7 +31,7 @@ from nmt.text.normalisation import tidy
 
 _REVIEW_1 = {"state": "needs-review-translation"}
 _REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # 2.0 has no state for it
-# A template's targets get one of these, until they are translated: they hold the original text.
+# Until it is translated, a target that holds the text to translate is marked with one of these.
 _ORIGINAL_1, _ORIGINAL_2 = (
     {"state": "x-nmt-original"},
     {"state": "initial", "subState": "nmt:original"},
@@ -163,7 +164,7 @@ def read(source: Source) -> Reading:
         tree,
         _language_edits(source, root, tree, reader.segments),
         facts=_facts(source, reader.segments),
-        reshaping=_template_edits(source, root, reader.segments),
+        reshaping=_reshaping_edits(source, root, reader.segments),
         offers=partial(_offers, root, reader.segments),
     )
 
@@ -179,8 +180,8 @@ def _stated(attributes: dict[str, str]) -> Languages:
     return get("srcLang", get("source-language")), get("trgLang", get("target-language"))
 
 
-def _template_edits(source: Source, root: Element, segments: list[_Segment]) -> Iterator[Edit]:
-    """Mark the targets of a file that is for the source language, or has nothing but copies."""
+def _reshaping_edits(source: Source, root: Element, segments: list[_Segment]) -> Iterator[Edit]:
+    """Put the text to translate into a marked target, wherever it may differ from the source."""
     if not source.target_language:
         return
     is_version_2 = root.attributes.get("version", "").startswith("2")
@@ -188,22 +189,38 @@ def _template_edits(source: Source, root: Element, segments: list[_Segment]) -> 
     for file in [root] if is_version_2 else root.children("file"):
         language, stated = _stated(file.attributes)
         language = language or source.language or "und"
-        if same_language(language, source.target_language):
-            continue
         own = segments[bisect_left(starts, file.start) : bisect_left(starts, file.end)]
+        own = [each for each in own if each.is_open and each.element.child("source")]
         filled = [each for each in own if each.target and not _is_blank(each.target)]
-        filled = [each for each in filled if each.is_open and each.element.child("source")]
-        if stated and same_language(stated, language):
-            name = "trgLang" if is_version_2 else "target-language"
-            yield attribute_edit(file, {name: source.target_tag})
-        elif not (all(each.is_unmarked_copy for each in filled) and any(map(_is_phrase, filled))):
-            continue
-        for each in filled:
-            assert each.target
-            place, marks = (
-                (each.element, _ORIGINAL_2) if is_version_2 else (each.target, _ORIGINAL_1)
-            )
-            yield attribute_edit(place, marks)
+        is_template = False
+        if not same_language(language, source.target_language):
+            if is_template := bool(stated and same_language(stated, language)):
+                name = "trgLang" if is_version_2 else "target-language"
+                yield attribute_edit(file, {name: source.target_tag})
+            elif all(each.is_unmarked_copy for each in filled):
+                is_template = any(map(_is_phrase, filled))
+        for each in own:
+            yield from _original_edits(each, is_template)
+
+
+def _original_edits(segment: _Segment, is_template: bool) -> Iterator[Edit]:
+    """A template's target has the original text; and an ICU plural needs the target's forms."""
+    source, target, original = segment.source, segment.target, segment.original
+    is_blank = not target or _is_blank(target)
+    in_target = target if is_template and not is_blank else None
+    text = segment.value(in_target or original).text
+    is_whole = original.name == "source" and (is_blank or is_template or not segment.is_begun)
+    is_lacking = is_blank or in_target or (target and _words(target) == _words(original))
+    adapted = adapt_branches(source, original.start, text) if is_whole and is_lacking else text
+    if not in_target and adapted == text:
+        return
+    is_version_2 = segment.element.name == "segment"
+    if is_version_2:
+        yield attribute_edit(segment.element, _ORIGINAL_2)
+    start, end, opening, closing = _target_place(
+        segment, original, target, {} if is_version_2 else _ORIGINAL_1
+    )
+    yield Edit.fixed(start, end, opening + adapted + closing)
 
 
 def _is_phrase(segment: _Segment) -> bool:
@@ -442,6 +459,18 @@ def _target_edit(
     marks: dict[str, str],
     keys: AccessKeys,
 ) -> Edit:
+    start, end, opening, closing = _target_place(segment, original, target, marks)
+    whole = Text("", segment.value(original), None, State.UNTRANSLATED)
+    language = segment.source.target_language
+    return filling_edit(
+        start, end, [whole], lambda new: opening + new[""] + closing, keys, language
+    )
+
+
+def _target_place(
+    segment: _Segment, original: Element, target: Element | None, marks: dict[str, str]
+) -> tuple[int, int, str, str]:
+    """Return the range that a new target replaces, and what goes before and after its text."""
     text, prefix = segment.source.text, original.prefix
     name = prefix + (target.name if target else "target")
     if target:
@@ -451,12 +480,7 @@ def _target_edit(
         before = text[max(original.start - 200, 0) : original.start]
         lead, tag = before[len(before.rstrip()) :], f"<{name}>"
         marks = marks | {k: v for k, v in original.attributes.items() if k == "xml:space"}
-    opening = lead + with_attributes(tag, marks)
-    whole = Text("", segment.value(original), None, State.UNTRANSLATED)
-    language = segment.source.target_language
-    return filling_edit(
-        start, end, [whole], lambda new: f"{opening}{new['']}</{name}>", keys, language
-    )
+    return start, end, lead + with_attributes(tag, marks), f"</{name}>"
 
 
 XLIFF = Format(

@@ -6,10 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 
+from nmt.formats.core.source import Source
 from nmt.spans import icu
 from nmt.spans.marked import PLACEHOLDER, Marked, Role, Span
 from nmt.spans.platforms import INTERVALS, MEDIAWIKI, PIPES
 from nmt.spans.protection import protect
+from nmt.text.faults import FaultKind
 from nmt.text.languages import locale_of
 
 CATEGORIES = "zero", "one", "two", "few", "many", "other"  # Unicode's
@@ -148,13 +150,9 @@ def _add_examples_by_position(message: Marked, forms: Forms) -> Marked:
     return message.replaced(changed)
 
 
-def adapt_branches(
-    message: str, language: str | None, target: str | None, has_quoting: bool = True
-) -> str | None:
-    """Return an ICU message in which each plural has the categories of the target language.
-
-    Return None if its plurals are nested so deep that it would grow out of all proportion.
-    """
+def adapt_branches(source: Source, place: int, message: str, has_quoting: bool = True) -> str:
+    """Return an ICU message in which each plural has the categories of the target language."""
+    language, target = source.language, source.target_language
     is_plural = _PLURAL.search(message) and forms_of(target)
     stretches = icu.parse(message, has_quoting) if is_plural else None
     if not stretches:
@@ -180,7 +178,9 @@ def adapt_branches(
             levels[-1] += [text.pop(), edge]
             text.append("")
         if len(levels) > _MOST_LEVELS or growth > _MOST_GROWTH * len(message):
-            return None
+            reason = "its plurals are nested too deep to be given the target's forms"
+            source.warn(place, FaultKind.CHECK_BY_HAND, reason)
+            return message
     return text[0] + message[end:]
 
 

@@ -60,6 +60,8 @@ def garbling(text):
         ("a.xml", android("Pay %(,.2f by %2$tB or %&lt;tY"), "PAY %(,.2f BY %2$tB OR %&lt;tY"),
         ("a.xml", android("See <b>all %,d books</b>"), "SEE <b>ALL %,d BOOKS</b>"),
         ("a.xml", android("%,d at http://a.org/%s/x now"), "%,d AT http://a.org/%s/x NOW"),
+        ("a.xml", android("Mend %(field)s now"), "MEND %(field)s NOW"),
+        ("a.arb", in_json("{name} at 60&#176; now"), "{name} AT 60&#176; NOW"),
         ("a.properties", "a=Read %,d books%nthen rest", "READ %,d BOOKS%nTHEN REST"),
         ("a.strings", '"a" = "Ask %1$(name)@ for %2$#@dogs@";', "ASK %1$(name)@ FOR %2$#@dogs@"),
         ("a.xcstrings", xcode(unit("%1$(a)@ has %2$(n)lld dogs")), "%1$(a)@ HAS %2$(n)lld DOGS"),
@@ -277,7 +279,23 @@ def test_a_name_in_a_plural_is_not_shown_as_its_count(tmp_path):
 
 
 def russian(text):
-    return {"1 dog": "1 собака", "2 dogs": "2 собаки", "5 dogs": "5 собак"}[text]
+    return {"1 dog": "1 собака", "2 dogs": "2 собаки", "5 dogs": "5 собак"}.get(text, text)
+
+
+@pytest.mark.parametrize("name", ["a.po", "a.xlf", "two.xlf"])
+def test_an_icu_plural_gets_the_targets_forms_beside_its_source_too(tmp_path, name):
+    message = "{n, plural, one {# dog} other {# dogs}}"
+    content = {
+        "a.po": f'msgid "{message}"\nmsgstr ""\n',
+        "a.xlf": xliff("ru", (message, "")),
+        "two.xlf": '<xliff version="2.0" srcLang="en"><file><unit id="a"><segment>'
+        f"<source>{message}</source></segment></unit></file></xliff>",
+    }[name]
+    output = rewritten(tmp_path / name, content, lambda text: russian(text).upper(), to="ru")
+    output = output.replace('"\n"', "")
+    assert "one {# СОБАКА} few {# СОБАКИ} many {# СОБАК} other {" in output
+    assert message in output
+    assert "fuzzy" in output or "needs-review" in output
 
 
 def test_older_i18next_gets_numbered_forms(tmp_path):
