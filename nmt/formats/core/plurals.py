@@ -31,6 +31,7 @@ _COUNTED_WORD = re.compile(r" (?!(?:ha[sd]|have|is|are|was|were|and|or|will|can|
 _SPELLED_COUNT = re.compile(r"(?i)\b(?:one|an?|1)\b")
 _BRANCH = re.compile(r"(?<![=\w])(=?\w++)\s*+\{$")
 _PLURAL = re.compile(r"\{[^{},]++,\s*+(?i:(plural)|(selectordinal))\s*+,")
+_ATTRIBUTE = re.compile(r'(?<=\w=)"[^"<]*+"')
 _EXACT_COUNT = re.compile(r"(?<![$\d])\d{1,6}(?!\d)")
 
 
@@ -67,7 +68,9 @@ def sources_of_forms(
 
 
 def _placeholders(text: str) -> set[str]:
-    return {*re.findall("#", text), *(s.text for s in protect(text).spans if s.name == PLACEHOLDER)}
+    """XLIFF's are elements."""
+    found = (span.text for span in protect(text).spans if span.name == PLACEHOLDER)
+    return {*re.findall(r"#|<(?:x|ph) ", text), *found}
 
 
 def example_count(counts: Collection[int], all_forms: Iterable[Collection[int]]) -> str:
@@ -154,7 +157,10 @@ def adapt_branches(source: Source, place: int, message: str, has_quoting: bool =
     """Return an ICU message in which each plural has the categories of the target language."""
     language, target = source.language, source.target_language
     is_plural = _PLURAL.search(message) and forms_of(target)
-    stretches = icu.parse(message, has_quoting) if is_plural else None
+    if not is_plural:
+        return message
+    # The braces in a tag's attribute, as in Angular's equiv-text="{{ n }}", are not the message's.
+    stretches = icu.parse(_ATTRIBUTE.sub(lambda found: "x" * len(found[0]), message), has_quoting)
     if not stretches:
         return message
     # For each selection that is open, its edges and the branches between them.

@@ -298,6 +298,14 @@ def test_an_icu_plural_gets_the_targets_forms_beside_its_source_too(tmp_path, na
     assert "fuzzy" in output or "needs-review" in output
 
 
+def test_angulars_plural_keeps_its_count_in_the_form_for_21(tmp_path):
+    count = '<x id="INTERPOLATION" equiv-text="{{ n }}"/>'
+    message = "{VAR_PLURAL, plural, one {one dog} other {COUNT dogs}}".replace("COUNT", count)
+    output = rewritten(tmp_path / "a.xlf", xliff("ru", (message, "")), str.upper, to="ru")
+    for form in "one", "few", "many", "other":
+        assert f"{form} {{{count} DOGS}}" in output
+
+
 def test_older_i18next_gets_numbered_forms(tmp_path):
     output = json.loads(rewritten(tmp_path / "a.json", PLURALS["older.json"], russian, to="ru"))
     forms = [output[f"a_{number}"].removeprefix("{{count}} ") for number in range(3)]
