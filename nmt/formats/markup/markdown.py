@@ -31,7 +31,8 @@ from nmt.spans.marked import Marked
 from nmt.spans.protection import protect
 from nmt.text.faults import FaultKind
 
-_MARK = re.compile(r"\n|\[|<(?!/)|[*`~]{1,3}|\b_")
+_MARK = re.compile(r"\n\n?|[][]|<(?!/)|[*`~]{1,3}|\b_")
+_DEEPEST_BRACKET = 20  # that adds to the count of marks
 _LEAD = re.compile(r"\[[ xX]\]\s++|\[![A-Za-z]++\][-+]?\s*+")  # a checkbox, or [!NOTE]
 _CALLOUT_TITLE = re.compile(r"\[![A-Za-z]++\][-+]? ++(.*\S) *+\n\s*+")
 _LAST_MASK = regex.compile(rf"(?r)\s*+({MASK}++)")
@@ -40,10 +41,18 @@ _ANCHOR = re.compile(r"\{#[\w.-]++\}")  # which a heading may have gained
 
 
 def read(source: Source) -> Reading:
-    marks = len(_MARK.findall(source.text))
-    limit_pieces(source.name, marks, len(source.text), "lines and marks")
+    limit_pieces(source.name, _count_marks(source.text), len(source.text), "lines and marks")
     page = _Page(source)
     return Reading.of_prose(_edits(source, page), _facts(source, page))
+
+
+def _count_marks(text: str) -> int:
+    """The parser searches for the end of a bracket again for each one that is open round it."""
+    count = depth = 0
+    for mark in (found[0] for found in _MARK.finditer(text)):
+        depth = 0 if mark == "\n\n" else max(depth + (mark == "[") - (mark == "]"), 0)
+        count += min(depth, _DEEPEST_BRACKET) if mark == "[" else mark != "]"
+    return count
 
 
 def _edits(source: Source, page: "_Page") -> Iterator[Edit]:

@@ -14,7 +14,7 @@ from nmt.formats.core.xml_tree import Element, parse
 from nmt.formats.office import paragraphs
 from nmt.formats.office.archive import Archive
 from nmt.formats.office.marks import Marks
-from nmt.formats.office.opendocument_styles import Named, Styles, styles_in
+from nmt.formats.office.opendocument_styles import TABLE_PARTS, Named, Styles, styles_in
 from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Run, Style, is_code_style
 from nmt.spans.marked import Role
 from nmt.system.encodings import XML_DECLARATION
@@ -45,7 +45,9 @@ def _read(named: Named, source: Source) -> Reading:
         yield from _Reader(source, root, styles).edits(root)
         yield from styles.edits()
 
-    return Reading.of_prose(edits(), paragraphs.facts(root, ("span", "s"), ("p", "h", "table")))
+    return Reading.of_prose(
+        edits(), paragraphs.facts(root, ("span", "s"), ("p", "h", *TABLE_PARTS))
+    )
 
 
 class _Reader:
@@ -64,14 +66,14 @@ class _Reader:
 
     def edits(self, parent: Element) -> Iterator[Edit]:
         for child in parent.children():
+            if child.name in TABLE_PARTS:
+                yield from self._restyled(child)
             if child.name in ("p", "h"):
                 yield from self._paragraph(child)
             elif child.name == "bibliography":
                 for title in child.descendants("index-title"):
                     yield from self.edits(title)
             elif not (child.name == "tracked-changes" or _holds_value(child) or _cites(child)):
-                if child.name == "table":
-                    yield from self._restyled(child)
                 yield from self.edits(child)
 
     def _paragraph(self, paragraph: Element) -> Iterator[Edit]:

@@ -13,7 +13,9 @@ from nmt.text.languages import is_right_to_left, script_of
 
 Named = dict[tuple[str, str], Element]  # by family and name; a family's default has no name
 
-_FAMILIES = {"p": "paragraph", "h": "paragraph", "span": "text", "table": "table"}
+TABLE_PARTS = "table", "table-cell"  # LibreOffice orders columns by the direction of the cells
+
+_FAMILIES = {"p": "paragraph", "h": "paragraph", "span": "text"}
 _NAMESPACES = {
     "xmlns:style": "urn:oasis:names:tc:opendocument:xmlns:style:1.0",
     "xmlns:fo": "urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0",
@@ -44,7 +46,8 @@ def _attribute(name: str, language: str) -> str:
 
 
 def _key(element: Element) -> tuple[str, str]:
-    return _FAMILIES[element.name], element.attributes.get(f"{element.prefix}style-name", "")
+    family = _FAMILIES.get(element.name, element.name)
+    return family, element.attributes.get(f"{element.prefix}style-name", "")
 
 
 class Styles:
@@ -135,8 +138,10 @@ class Styles:
         mode = self.find(element, "style:writing-mode")[:2]
         if element.name == "span" or {"rl": True, "lr": False}.get(mode, was_rtl) == is_rtl:
             return {}
+        if mode in ("tb", "bt") or (element.name == "table-cell" and not mode):
+            return {}  # the text is vertical, or the cell follows its table
         values = {"style:writing-mode": "rl-tb" if is_rtl else "lr-tb"}
-        if element.name != "table":
+        if element.name not in TABLE_PARTS:
             # LibreOffice takes `start` for left and `end` for right, whatever the direction.
             alignment = self.find(element, "fo:text-align") or ("end" if was_rtl else "start")
             side = {"start": "left", "end": "right"}.get(alignment, alignment)
@@ -145,7 +150,7 @@ class Styles:
 
     def _text_properties(self, element: Element) -> dict[str, str]:
         source, target = self._source.language or "en", self._source.target_tag
-        if not target or element.name == "table":
+        if not target or element.name in TABLE_PARTS:
             return {}
         values = {}
         for name in _EMPHASIS:

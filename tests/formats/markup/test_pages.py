@@ -49,9 +49,10 @@ def test_front_matter_in_json_and_long_strings_in_toml(tmp_path, matter, written
         ("a.html", "<p>", 300_000),
         ("a.html", "</p>", 300_000),
         ("a.md", "\n", 300_000),
+        ("a.md", "[", 5_000),
         ("a.md", "|a" * 250 + "\n" + "|-" * 250 + "\n" + "|b\n" * 250 + "\n", 2),
     ],
-    ids=["tags", "end tags", "lines", "cells"],
+    ids=["tags", "end tags", "lines", "brackets", "cells"],
 )
 def test_a_small_page_that_would_be_much_work_is_refused(tmp_path, name, piece, times):
     with pytest.raises(NmtError, match="for a file of its size"):

@@ -227,7 +227,7 @@ def test_a_book_gets_its_pages_title_and_language(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("epubcheck"), reason="needs epubcheck")
 def test_epubcheck_accepts_the_book(tmp_path):
-    output, _ = translated(book(tmp_path / "a.epub"), lambda text: f"{text} < & ]]>")
+    output, *_ = warned(book(tmp_path / "a.epub"), lambda text: f"{text} < & ]]>", to="ar")
     command = ["java", "-XX:TieredStopAtLevel=1", "-jar", shutil.which("epubcheck"), output]
     checked = subprocess.run(command, capture_output=True, text=True, check=False)
     assert checked.returncode == 0, checked.stderr
@@ -495,6 +495,22 @@ def test_opendocument_gets_its_language_and_direction(tmp_path):
     assert {"writing-mode": "rl-tb", "language-complex": "ar"}.items() <= stated(output).items()
     back, *_ = warned(output.rename(path), english, "ar", "en")
     assert {"writing-mode": "lr-tb", "language": "en"}.items() <= stated(back).items()
+
+
+def test_an_opendocument_table_turns_with_its_cells(tmp_path):
+    body = (
+        '<table:table xmlns:table="t"><table:table-row><table:table-cell table:style-name="C">'
+        "<text:p>dogs</text:p></table:table-cell></table:table-row></table:table>"
+    )
+    files = members(odt_file(tmp_path / "a.odt", body, C='style:writing-mode="lr-tb"'))
+    content = files["content.xml"].replace(
+        b'"C" style:family="text"', b'"C" style:family="table-cell"'
+    )
+    output, *_ = warned(
+        zipped(tmp_path / "a.odt", {**files, "content.xml": content}), arabic, to="ar"
+    )
+    turned = found_in(output, "content.xml", "//*[*/@style:writing-mode='rl-tb']/@style:name")
+    assert {*turned} == {*found_in(output, "content.xml", "//@*[local-name()='style-name']")}
 
 
 def book_with(path, name, kind, content):
