@@ -179,6 +179,8 @@ class _Reader:
             for name in ("source", "target")
         )
         every_text = [text for own in texts for text in own.values()]
+        if every_text and all(text.state is State.UNTRANSLATED for text in every_text):
+            target = ""  # what is there is the text to translate, and nobody's translation
         languages = stated_languages(attributes)
         return Unit(element.start, source, target, write, every_text, (), keys, languages=languages)
 

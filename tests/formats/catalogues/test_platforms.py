@@ -188,6 +188,15 @@ def test_targets_in_the_source_language_are_translated(tmp_path, language, sourc
     assert root.xpath("//@state") == ["needs-review-translation"]
 
 
+def test_a_templates_translation_is_a_draft_that_an_update_replaces(tmp_path):
+    source, output = tmp_path / "en.xlf", tmp_path / "de.xlf"
+    for text in "open the gate", "close the gate":
+        source.write_text(xliff("en", (text, text)))
+        scripted(garbling).translate_file(source, output, update=True)
+    assert ">CLOSE THE GATE</target>" in output.read_text()
+    assert not list(tmp_path.glob("*~"))  # a person's wording would have been backed up
+
+
 def test_a_template_of_version_2_is_translated(tmp_path):
     segment = "<segment><source>gate.open</source><target>open it</target></segment>"
     content = f'<xliff version="2.0" srcLang="en" trgLang="en"><file><unit id="a">{segment}'
