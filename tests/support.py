@@ -63,9 +63,11 @@ def train_tiny(files, output, set=None, **options):
 
 
 def tiny_command(files, output, *more):
-    settings = [f"--set={key}={value}" for key, value in (TINY | {"batch_tokens": 128}).items()]
+    given, usual = " ".join(map(str, more)), TINY | {"batch_tokens": 128}
+    settings = [f"--set={key}={value}" for key, value in usual.items() if f"{key}=" not in given]
     data = ["--src", files[0], "--tgt", files[1], "-o", output]
-    return [str(part) for part in ("train", *data, "--device=cpu", *settings, *more)]
+    device = [] if "--device" in given else ["--device=cpu"]
+    return [str(part) for part in ("train", *data, *device, *settings, *more)]
 
 
 def random_model(seed=0, **changes):
