@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import regex
 
-from nmt.spans.marked import CODE, HOLE, PLACEHOLDER, Marked, Role, Span, joined
+from nmt.spans.marked import CODE, HOLE, PLACEHOLDER, Marked, Role, Span, TextOrSpan, joined
 from nmt.spans.touching import settle_touching_spans
 from nmt.text.scripts import UNSPACED, WIDE_PUNCTUATION, has_letters
 
@@ -25,8 +25,9 @@ _BRACKETED = r"\[(?=[0-9]*+[a-zA-Z])[a-zA-Z]*+[0-9][a-zA-Z0-9]*+\]"  # often tou
 _IN_RUN = rf"(?!{_BRACKETED})[^\s\"“”„«»—–…{UNSPACED}{WIDE_PUNCTUATION}]"
 _RUN = regex.compile(rf"(?P<bracketed>{_BRACKETED})|(?:{_IN_RUN}|(?<={HOLE}) \+ (?={HOLE}))++")
 _AMOUNT_SIGN = regex.compile(
-    rf"[\p{{Sc}}#§%~+±]++(?=\.?[\d{HOLE}])(?<![\w{HOLE}][#§%~+])(?!\d++[$@#%])"
-    rf"|(?<=[\d{HOLE}])[\p{{Sc}}%+](?![\w{HOLE}]|\W\w)|(?<=[\d{HOLE}])%(?=-|\p{{Ll}})|(?<=\d)[+=](?=\d)"
+    rf"[\p{{Sc}}#§%~+±]{{1,3}}+(?=\.?[\d{HOLE}])(?<![\w{HOLE}][#§%~+])(?!\d++[$@#%])"
+    rf"|(?<=[\d{HOLE}])[\p{{Sc}}%+](?![\w{HOLE}]|\W\w)|(?<=[\d{HOLE}])%(?=-|\p{{Ll}})"
+    r"|(?<=\d)\+(?=\d)|(?<=\d)=|\([%\p{Sc}]\)"
 )
 _SIGN = regex.compile(rf"(?V1)[[\p{{Sc}}\p{{Sm}}%@#\\^§{{}}]--[<>×−|←-⇿{HOLE}]]")
 # Punctuation where prose has none.
@@ -38,6 +39,7 @@ _PUNCTUATION_AFTER = regex.compile(r"(?r)[.,;:!?'’]*+")
 _WORD_IN_BRACKET = regex.compile(r"(?r)(?<=[(\[])\p{L}*+")
 _WORD_BEFORE_BRACKET = regex.compile(r"[\p{L}.!?]*+(?=[)\]])")
 _NUMBERED_ARGUMENT = regex.compile(r"(?<![\w$])\$1(?![.,]?\w| \w+illion)")
+_APOSTROPHE_OR_REST = re.compile("'|[^']+")
 _DOLLAR_DIGIT = regex.compile(r"\$\d(?![.,]?\d)")
 
 _PART = r"(?:[a-zA-Z]*+[0-9][a-zA-Z0-9]*+|[A-Z]++(?![a-z]))"
@@ -70,11 +72,20 @@ def open_codes(text: Marked, as_spans: bool) -> Marked:
     """Undo `protect_codes`. With `as_spans`, the codes' own text stays safe from escaping."""
     if not (text.spans and any(span.name == CODE for span in text.spans)):
         return text
-    pieces = (
-        Span(inner) if as_spans and isinstance(inner, str) and inner is not piece else inner
-        for piece in text.pieces()
-        for inner in (piece.parts if isinstance(piece, Span) and piece.name == CODE else [piece])
-    )
+    pieces: list[TextOrSpan] = []
+    for piece in text.pieces():
+        if isinstance(piece, str) or piece.name != CODE:
+            pieces.append(piece)
+            continue
+        for part in piece.parts:
+            if as_spans and isinstance(part, str):
+                # An apostrophe was unescaped with the rest of the message, so it stays text.
+                pieces += (
+                    each if each == "'" else Span(each)
+                    for each in _APOSTROPHE_OR_REST.findall(part)
+                )
+            else:
+                pieces.append(part)
     return replace(Marked.of(pieces), syntax=text.syntax)
 
 
@@ -153,6 +164,8 @@ def _without_punctuation(run: str) -> tuple[int, int]:
     start, end = before.end() if before else 0, after.start() if after else len(run)
     if run[0] in "!?:" and run.startswith(run[0], end):  # as in !name!
         end += 1
+    if run.count("'", start, end) % 2 and run.startswith("'", end):  # as in LANG='C'
+        end += 1
     unclosed = run.count("(") - run.count(")")
     if unclosed > 0 and run.startswith("(", start):
         start += 1
@@ -167,7 +180,7 @@ def _as_span(code: Marked, kind: str) -> Marked:
     ordered = any(span.ordered for span in code.spans) or (
         "%" in code.text and "$" not in text and has_letters(text) and not text.endswith("%")
     )
-    parts = tuple(piece for piece in code.pieces() if piece)
+    parts = () if kind == PLACEHOLDER else tuple(piece for piece in code.pieces() if piece)
     markup = any(span.markup for span in code.spans)
     role = Role.WORD if kind else Role.BREAK
     span = Span(text, role, kind or CODE, markup, ordered=ordered, parts=parts)

@@ -9,7 +9,16 @@ from nmt.spans.protection import protect
 SIGNED = [
     *("[X6X]", ":count", "%,d", "%2$,d", "%,.2f", "%1$(name)@", "%2$(count)lld", "%^a", "%:z"),
     *("Ctrl+Shift+S", "C++", "$1", "@@item@@", "~user~", "#name#", "§place§", "¤thing¤", "!name!"),
-    *("((name))", "&name&", "?1", "::name", "{{PLURAL:$1|book|books}}", "[os.path][]", "x^2"),
+    *(
+        "((name))",
+        "&name&",
+        "?1",
+        "::name",
+        "{{PLURAL:$1|book|books}}",
+        "[os.path][]",
+        "x^2",
+        "LANG='C'",
+    ),
 ]
 
 
@@ -38,6 +47,7 @@ def test_a_code_with_a_sign_is_never_shown_and_leaves_the_sentence_its_punctuati
         "R&D costs US$5, or £1.5bn: 20% of #1, and/or ~30 (e.g. 18+).",
         "The file(s) of [the] well-known o'clock, f**k, EU:s, ka:n!",
         "Next> File>Open a + b = c, 2+2=4, a 50%-off sale at 20°C for $1 million",
+        "Width(%) is 0=no, 1=yes",
         "Take %d% of {a}/{b}, #{c}'s and ({d}).",
     ],
 )
@@ -59,6 +69,11 @@ def test_words_between_unknown_marks_are_translated():
 
 def test_an_unknown_positional_placeholder_keeps_its_turn():
     assert scripted(backwards).translate(["%s has %,d"]) == ["%s has %,d"]
+
+
+def test_a_codes_apostrophes_stay_escaped():
+    line = "{n, plural, other {set LANG=''C'' now}}"
+    assert scripted(str.upper).translate([line]) == ["{n, plural, other {SET LANG=''C'' NOW}}"]
 
 
 def test_a_key_combination_in_a_document_stays_together(tmp_path):
