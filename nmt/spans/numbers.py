@@ -23,6 +23,7 @@ _HAS_NUMBER = re.compile(r"[\d¼-¾⅐-⅞]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:\D\d{2,3})*\D\d{3}")  # India groups by twos
 _AM_PM = re.compile(r"(?i)(?<![a-z])[ap]\.? ?m\b")
 _PM = re.compile(r"(?i)(?<![a-z])p\.? ?m\b")
+_SELDOM_SPELLED = 3  # few write a number in words if it has this many digits other than 0
 _MYRIADS = re.compile("[万萬億亿만억]")
 
 
@@ -62,10 +63,12 @@ def added_numbers(
 ) -> list[str]:
     """Return the numbers of the translation that the source has neither in digits nor in words."""
     added = changed_numbers(translation, source, (languages[1], languages[0]))
-    if added and may_spell_a_number(source, languages[0]):
-        # Then only a number that has come out twice is surely wrong.
-        own = [number[0] for number in _NUMBER.finditer(source)]
-        return [number for number in added if number in own and len(number) > 1]
+    own = {number[0] for number in _NUMBER.finditer(source)} if added else set()
+    added = [number for number in added if number not in own]
+    if not added or any(sign.isnumeric() and sign.isalpha() for sign in source):  # as 五 is
+        return []
+    if may_spell_a_number(source, languages[0]):
+        return [number for number in added if len(re.findall("[1-9]", number)) >= _SELDOM_SPELLED]
     return added
 
 

@@ -39,6 +39,7 @@ def starter():
         ("She is 20 years old.", "Sie ist jetzt schon 20.", "de", []),
         ("He came home late.", "Er kam um 11 nach Hause.", "de", [FaultKind.NUMBER_ADDED]),
         ("He came at eleven.", "Er kam erst um 11.", "de", []),
+        ("He came at eleven.", "Er kam 1987 um 11.", "de", [FaultKind.NUMBER_ADDED]),
         ("He came in May.", "他5月来了。", "zh", []),
         ("I wanted a cheap room.", "The room was very clean.", "de", [FaultKind.SOURCE_LANGUAGE]),
         ("I read The Lord of the Rings.", "Ich las The Lord of the Rings.", "de", []),
