@@ -49,7 +49,9 @@ _PLAIN_CODE = regex.compile(
     rf"(?<![^\W{UNSPACED}]|\p{{Sc}}|\d[.,:])(?:(?<!(?i:war) )(?P<roman>{_ROMAN})(?!-\d)"
     rf"|{_PART}(?:-{_PART}){{0,9}})(?![^\W{UNSPACED}])"
 )
-_NUMBER_WITH_ENDING = regex.compile(r"(?:\d++(?:[a-z]*+|[AP]M|ST|[NR]D|TH|S|[KMGT]B)(?:-|$))++")
+_NUMBER_WITH_ENDING = regex.compile(
+    r"(?:\d++(?:h\d\d|[a-z]*+|[AP]M|ST|[NR]D|TH|S|[KMGT]B)(?:-|$))++"
+)
 _LETTERS_OR_DIGITS = re.compile(r"[a-zA-Z]+|[0-9]+")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10}
 

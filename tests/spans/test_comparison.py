@@ -40,6 +40,7 @@ def one(line, model, **options):
         ("Order XK-4471", "Bestelle XK 4471", []),
         ("COVID-19 is here", "Covid-19 ist da", []),
         ("A 20-year-old came 3rd", "Ein 20 Jahre alter wurde 3.", []),
+        ("At 19h30", "Um 19 Uhr 30", []),
         ("Henry VIII ate", "Heinrich aß", ["VIII"]),
         ("In the XIX century", "Im 19. Jahrhundert", []),
         ("After World War II", "Nach dem Zweiten Weltkrieg", []),
