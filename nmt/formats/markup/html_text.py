@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.source import Source
 from nmt.formats.core.wrapping import unwrapped
-from nmt.formats.markup.html_tokens import Token, attribute_values
+from nmt.formats.markup.html_tokens import STATEMENT, Token, attribute_values
 from nmt.spans.marked import Marked, Role, Span, TextOrSpan
 from nmt.spans.patterns import TEMPLATE
 from nmt.spans.protection import protect
 
-CODE = re.compile(rf"{TEMPLATE}|<\?[^<]*\?>|<%[^<]*%>")
+CODE = re.compile(rf"{STATEMENT}|{TEMPLATE}|<\?[^<]*\?>|<%[^<]*%>")
 # A sign such as { or @ is written as a reference to hide it from a template engine or a robot.
 _BRACES = "&(?:#123|#x7b|lbrace|lcub);", "&(?:#125|#x7d|rbrace|rcub);"
 _HIDDEN_SIGN = (
@@ -89,7 +89,10 @@ def _attribute(start: int, end: int, value: str, quote: str) -> Edit:
 def pieces(text: str) -> Iterator[TextOrSpan]:
     for index, part in enumerate(_VERBATIM.split(text)):
         if index % 2:
-            yield Span(part, Role.BREAK if part.startswith("{%") else Role.WORD, markup=True)
+            role = (
+                Role.MARK if part.startswith(("{#", "{{!")) else Role.WORD
+            )  # a comment or a value
+            yield Span(part, Role.BREAK if part.startswith("{%") else role, markup=True)
         else:
             yield html.unescape(unwrapped(part.replace("\t", " ")))
 

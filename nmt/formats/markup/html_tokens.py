@@ -9,7 +9,13 @@ from itertools import pairwise
 _ATTRIBUTE = re.compile(
     r"""([^\s"'<>/=]++)\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]++)|"[^"]*+"|[^\s"]++"""
 )
-_EXPRESSION = re.compile(r"\{\{(?:(?!</)[^{}\n])*+\}\}|\{%[^{}\n]*+(?<=%)\}")
+# A statement or a comment of Jinja, Django, Liquid or Handlebars. It may run over several lines.
+STATEMENT = (
+    r"\{%(?:[^%{]|%(?!\})|\{(?!%))*+%\}"
+    r"|\{#[\s-](?:[^#{]|#(?!\})|\{(?!#))*+#\}"
+    r"|\{\{!--(?:[^-{]|-(?!-\}\})|\{(?!\{!))*+--\}\}"
+)
+_EXPRESSION = re.compile(rf"{STATEMENT}|\{{\{{(?:(?!</)[^{{}}\n])*+\}}\}}")
 
 
 @dataclass

@@ -68,3 +68,18 @@ def test_the_model_cannot_change_the_structure(tmp_path, model):
 )
 def test_html_as_people_write_it(tmp_path, text, expected):
     assert rewritten(tmp_path / "a.html", text, str.upper) == expected
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "{#\n  Takes a <b>user</b> and {a: list}.\n\n  Shown once.\n#}",
+        '{% from "forms.html" import field,\n   button if a < b %}',
+        '{% set sizes = {"small": "tiny one"} %}',
+        "{{!-- a note with {{name}} and <i>more</i> --}}",
+    ],
+)
+def test_a_templates_comments_and_statements_keep_their_bytes(tmp_path, code):
+    page = f"{code}\n<p>go home</p><p>{code}come back</p>"
+    expected = page.replace("go home", "GO HOME").replace("come back", "COME BACK")
+    assert rewritten(tmp_path / "a.html", page, str.upper) == expected
