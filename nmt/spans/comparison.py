@@ -14,6 +14,7 @@ import regex
 
 from nmt.spans.codes import has_code, plain_codes
 from nmt.spans.marked import ASIDE, HOLE, Marked, Role, Span, joined
+from nmt.spans.names import find_names
 from nmt.spans.numbers import NUMBER, added_numbers, changed_numbers
 from nmt.spans.units import UNIT_SYMBOL, changed_units, has_unit_symbol
 from nmt.text.common_words import is_written_in
@@ -32,6 +33,8 @@ _DIGIT = re.compile(r"\d")
 _ASIDE = regex.compile(rf"(?<![\w{HOLE}])(?:\([^()]++\)|\[[^\[\]]++\])(?!\w)")  # not "file(s)"
 _OPENING_BRACKET, _CLOSING_BRACKET = regex.compile(r"(?![„‚])\p{Ps}"), regex.compile(r"\p{Pe}")
 _ENDING = re.compile(r"(?:\.\.\.|…|:)$")
+_COLON_IS_A_STOP = "hy", "am", "ti"  # as these languages are often typed
+_STRAY_MARKS = ".", ",", "-", "–"
 _FINAL_STOPS = " \xa0\u202f.…:：。!,;"
 _SAME_SYMBOL = str.maketrans("٪％＄￥￡μ", "%%$¥£µ")
 _CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY CNY", "₹": "INR", "₽": "RUB"}
@@ -82,10 +85,22 @@ class Comparison:
             found.append(Fault(FaultKind.SOURCE_LANGUAGE))
         return found
 
-    def restore_ending(self, source: str, translation: str) -> str:
-        """Return the translation, ending in the source's ellipsis or colon if that has one."""
+    def remove_final_colon(self, source: str) -> str:
+        """A model that learnt from whole sentences goes on after one, with words of its own."""
+        has_colon = source.endswith(":") and self.languages[0] not in _COLON_IS_A_STOP
+        return source.rstrip(": \xa0\u202f") if has_colon else source
+
+    def restore_edges(self, source: str, translation: str) -> str:
+        """Return the translation, with no stray mark before it, and the source's ellipsis or colon.
+
+        Some models begin with the dash of a parliament's minutes, or put a space before the stop.
+        """
+        if translation.startswith(_STRAY_MARKS) and source[:1].isalpha():
+            translation = translation.lstrip("".join(_STRAY_MARKS) + " ")
+        if translation.endswith(" .") and not source.endswith(" ."):
+            translation = translation[:-2] + "."
         ending = _ENDING.search(source[-3:])
-        if not ending or self.languages[0] in ("hy", "am", "ti"):  # where : is typed for a stop
+        if not ending or self.languages[0] in _COLON_IS_A_STOP:
             return translation
         mark, core = ending[0], translation.rstrip(_FINAL_STOPS)
         if not core or translation.endswith((":", "：") if mark == ":" else (mark, "…")):
@@ -147,6 +162,7 @@ def _lacks_an_end(source: str, translation: str) -> bool:
 
 def protect_words(text: Marked, missing: list[str]) -> Marked:
     """Return `text` with a span for each piece that holds something that went missing."""
+    text = text.protecting(name.span() for name in find_names(text.text) if name[0] in missing)
     text = text.protecting(code.span() for code in plain_codes(text.text) if code[0] in missing)
     pieces = _PIECE.finditer(text.text)
     text = text.protecting(piece.span() for piece in pieces if _holds(piece[0], missing))

@@ -7,7 +7,7 @@ from collections import Counter
 import regex
 
 from nmt.spans.marked import HOLE
-from nmt.text.common_words import may_spell_a_number
+from nmt.text.common_words import may_spell_a_number, names_a_month
 from nmt.text.languages import locale_of
 from nmt.text.scripts import SPACED_LETTER
 
@@ -69,6 +69,8 @@ def added_numbers(
         return []
     if may_spell_a_number(source, languages[0]):
         return [number for number in added if len(re.findall("[1-9]", number)) >= _SELDOM_SPELLED]
+    if names_a_month(source, languages[0]):  # which some write as a number, or as part of a date
+        return [number for number in added if number.isdecimal() and len(number) > 2]
     return added
 
 

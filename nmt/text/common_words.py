@@ -19,20 +19,23 @@ _FUNCTION_WORDS = {
 }
 _FEWEST_WORDS, _LEAST_SHARE = 2, 0.2
 
-# How the words begin for which a translation may write digits. Some write a month as a number.
+# How the words begin for which a translation may write digits.
 _NUMBER_WORDS = {
     "en": "zero nil one once two twi twe thr thi fou fort fiv fif six seven eigh nin ten eleven "
     "hundred thousand million billion trillion dozen half quarter first second noon midday "
-    "midnight decade century double triple single couple pair jan feb march april may jun jul aug "
-    "sep oct nov dec percent",
+    "midnight decade century double triple single couple pair percent",
     "de": "null ein zw drei dritt vier fünf sech sieb acht neun zehn elf hundert tausend milli "
-    "dutzend halb erst mittag mitternacht jahr jan feb märz april mai jun jul aug sep okt nov dez",
+    "dutzend halb erst mittag mitternacht jahr",
     "fr": "zéro un deux trois quat cinq six sept huit neu dix onz douz treiz quinz seiz vingt "
-    "trent quarant soixant cent mill demi moitié quart premi second midi minuit janv févr mars "
-    "avril mai juin juil août oct nov déc",
+    "trent quarant soixant cent mill demi moitié quart premi second midi minuit",
     "es": "cero un dos tre cua cat cinc quin sei sese siet set sép och oct nuev nov die déc onc "
-    "doc vein cien mil medi mitad primer segund tercer sext enero febrero marzo abril mayo jun jul "
-    "agosto sep dic",
+    "doc vein cien mil medi mitad primer segund tercer sext",
+}
+_MONTHS = {
+    "en": "jan feb march april may jun jul aug sep oct nov dec",
+    "de": "jan feb märz april mai jun jul aug sep okt nov dez",
+    "fr": "janv févr mars avril mai juin juil août sept oct nov déc",
+    "es": "enero febrero marzo abril mayo jun jul agosto sep oct nov dic",
 }
 
 
@@ -43,11 +46,23 @@ def is_written_in(text: str, language: str | None) -> bool:
     return count >= _FEWEST_WORDS and count >= _LEAST_SHARE * len(text.split())
 
 
+def is_written_in_other(text: str, language: str | None, other: str | None) -> bool:
+    """Return whether a text that should be in `language` has only the other's small words."""
+    own = _function_words(language)
+    return bool(own and language != other and is_written_in(text, other) and not own.search(text))
+
+
 def may_spell_a_number(text: str, language: str | None) -> bool:
     """In a language whose number words are not listed, any text may."""
     beginnings = _NUMBER_WORDS.get(language or "")
-    if beginnings is None:
-        return True
+    return beginnings is None or _has_word(text, beginnings)
+
+
+def names_a_month(text: str, language: str | None) -> bool:
+    return _has_word(text, _MONTHS.get(language or "", ""))
+
+
+def _has_word(text: str, beginnings: str) -> bool:
     starts = tuple(beginnings.split())
     return any(word.startswith(starts) for word in regex.findall(r"\p{L}++", text.lower()))
 

@@ -22,6 +22,9 @@ class FaultKind(StrEnum):
 
     # Met while translating.
     CUT_OFF = "the translation ran to its length limit"
+    LOOP_BLOCKED = "the first translation looped, and this second one may be made up"
+    REWORDED = "the model first left this untranslated, so its second try may be wrong"
+    IN_TARGET_LANGUAGE = "a sentence seems to be in the target language already, so it is copied"
     OVERLONG = "too long for the model, so translated in parts"
     FOREIGN = "a sentence is all in letters that the model lacks, so it is copied"
     UNREADABLE = "the model cannot read a character of the source, and may leave it out"

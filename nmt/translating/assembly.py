@@ -16,10 +16,8 @@ from nmt.translating.segments import NO_GAPS, Segments
 _OPEN_ENDED = regex.compile(rf"(?r)[\w{HOLE},;:，；：、]$")
 _FULL_STOP = regex.compile(r"(?r)(?<![.。])[.。]$")
 _REPAIRS = {
-    FaultKind.LOOP: "the first translation looped, so repeats were blocked",
     FaultKind.TOO_SHORT: "the first translation was too short, so it was made in parts",
     FaultKind.CHANGED: "what the model changed or left out was copied",
-    FaultKind.COPY: "the first translation was not in the target language, so it was made again",
     FaultKind.UNWRITABLE: "the model cannot write a capital here, so it chose among small letters",
 }
 

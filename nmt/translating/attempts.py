@@ -1,7 +1,7 @@
 """One sentence's translation: what to show the model, what it got wrong, and what to try next."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
@@ -12,8 +12,10 @@ from nmt.spans.comparison import Comparison, protect_words
 from nmt.spans.inventions import remove_invented_spans
 from nmt.spans.marked import HOLE, Marked, Role
 from nmt.spans.masking import Masked, mask
+from nmt.spans.names import lost_names
 from nmt.spans.placement import place
 from nmt.store.config import Decoding
+from nmt.text.common_words import is_written_in_other
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.normalisation import is_in_capitals, tidy, to_capitals, to_sentence_case
 from nmt.text.scripts import has_letters
@@ -56,6 +58,7 @@ class Context:
     stand_in_styles: Sequence[Sequence[str] | str]
     decoding: Decoding
     speller: Speller
+    is_common: Callable[[str], bool]  # whether a word is an everyday one
 
 
 class _Output(NamedTuple):
@@ -105,7 +108,9 @@ class SentenceAttempts:
         self._kept: tuple[_Attempt, _Output] | None = None
         self.alternatives: Sequence[Hypothesis] = ()  # for `best_shown`; the caller may set them
         self.shown: str | None = None
-        if has_letters(source.text):
+        languages = context.source_language, context.target_language
+        self._is_translated = is_written_in_other(self._plain.text, *languages)
+        if has_letters(source.text) and not self._is_translated:
             self._prepare_attempt()
 
     @property
@@ -139,6 +144,9 @@ class SentenceAttempts:
 
         `phrases` maps each phrase that a pair of tags encloses in `source` to its translation.
         """
+        if self._is_translated:
+            fault = Fault(FaultKind.IN_TARGET_LANGUAGE)
+            return [SentencePair(self._plain, self._plain, faults=(fault,))]
         if self._kept is None:
             return [SentencePair(self._plain, self._capitalise_opening_term(self._original))]
         kept, best = self._kept
@@ -188,6 +196,8 @@ class SentenceAttempts:
             source = replace(source, text=to_sentence_case(source.text, language))
         if self._is_reworded:
             source = replace(source, text=self._reworded(source.text))
+        elif source.text.endswith(":"):
+            source = replace(source, text=self._context.comparison.remove_final_colon(source.text))
         self._masked = mask(source, self._styles[0], self._show_examples)
         self.shown = self._masked.text
 
@@ -221,8 +231,10 @@ class SentenceAttempts:
         visible = tidy(source.visible()[0]) if source.spans else source.text
         if attempt.is_reworded and not visible.endswith((".", "!", "?")):
             text = text.rstrip(FINAL_MARKS)
-        text = context.comparison.restore_ending(visible, text)
+        text = context.comparison.restore_edges(visible, text)
         faults = context.comparison.faults(visible, text)
+        if names := lost_names(visible, text, context.source_language, context.is_common):
+            faults += [Fault(FaultKind.CHANGED, name) for name in names]
         if self._is_untranslated(attempt, visible, text):
             faults = [fault for fault in faults if fault.kind is not FaultKind.SOURCE_LANGUAGE]
             faults.append(Fault(FaultKind.COPY))
@@ -261,11 +273,9 @@ class SentenceAttempts:
                 faults += (Fault(FaultKind.SPANS_REORDERED),)
         else:
             text = Marked(output.text)
-        repaired: tuple[Fault, ...] = (Fault(FaultKind.LOOP),) if found.blocked else ()
+        repaired: tuple[Fault, ...] = ()
         if kept.copied:
             repaired += (Fault(FaultKind.CHANGED, _listed(kept.copied)),)
-        if kept.is_reworded:
-            repaired += (Fault(FaultKind.COPY),)
         if output.is_respelled:
             repaired += (Fault(FaultKind.UNWRITABLE),)
         sure = confidence(kept.masked.text, kept.tokens, found, output.text, self._context.decoding)
@@ -281,6 +291,10 @@ class SentenceAttempts:
             yield Fault(FaultKind.LOOP)
         elif output.faults and output.details(FaultKind.TOO_SHORT):
             yield Fault(FaultKind.TOO_SHORT)
+        if found.blocked:
+            yield Fault(FaultKind.LOOP_BLOCKED)
+        if kept.is_reworded and not any(fault.kind in _REWORD_FOR for fault in output.faults):
+            yield Fault(FaultKind.REWORDED)
         if unknown in kept.tokens:
             yield Fault(FaultKind.UNREADABLE)
         if UNWRITTEN in output.text and unknown in found.tokens:

@@ -73,11 +73,18 @@ class Pipeline:
         ratio = expected_ratio(source, target, config.decoding.letter_ratio)
         comparison = Comparison((source, target), ratio, self._is_letter)
         styles = stand_in_styles(list(engine.tokenizer.placeholders), engine.tokenizer.knows)
-        self._context = Context(
-            engine.tokenizer, source, target, comparison, styles, config.decoding, Speller(engine)
-        )
         # A vocabulary has a piece of its own for each everyday word.
         self._is_common = partial(is_one_token, engine.tokenizer)
+        self._context = Context(
+            engine.tokenizer,
+            source,
+            target,
+            comparison,
+            styles,
+            config.decoding,
+            Speller(engine),
+            self._is_common,
+        )
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )

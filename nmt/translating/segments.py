@@ -17,7 +17,8 @@ _NON_WORD_SPAN = "\0"  # stands for a hidden span or an emoji while a part is tr
 # Space, and the bullets, numbers and rules that set a line off.
 _LEADING = regex.compile(
     r"(?:[\s\0\u200b-\u200f]|[-–—•·*#>=+~|]++(?=[\s\0])|[-–—•](?=\p{Lu})"
-    r"|\(?(?:\d{1,3}|[ivx]{1,5}|[IVX]{1,6})\)\s|(?:[IVX]{2,6}|I)\.(?:\s|$))*+"
+    r"|\(?(?:\d{1,3}|[ivx]{1,5}|[IVX]{1,6})\)\s|(?:[IVX]{2,6}|I)\.(?:\s|$)"
+    r"|(?:[A-Z]|\d{1,2})(?:\.\d{1,2}){1,5}\.(?:\s(?=\p{Lu}|$)|$))*+"
 )
 _TRAILING = regex.compile(r"(?r)(?:[\s\0\u200b-\u200f]|(?<=\s)[*#>=~|]++)*+")
 _OPENERS, _CLOSERS = '"“„«([「', '"”“»)]」'

@@ -23,11 +23,13 @@ class _Kind(Enum):
 
 
 def is_copy(source: str, translation: str) -> bool:
-    """A single word is also a copy if the model has only put other words round it."""
+    """It is also a copy if the model has only left words out, or put some round a single one."""
     source, translation = source.rstrip(FINAL_MARKS), translation.rstrip(FINAL_MARKS)
     if " " not in source and source in translation.split():
         return True
-    return source.casefold() == translation.casefold()
+    source, translation = source.casefold(), translation.casefold()
+    is_part = " " in source and has_letters(translation) and f" {translation} " in f" {source} "
+    return is_part or source == translation
 
 
 def is_half_copied(source: str, translation: str) -> bool:

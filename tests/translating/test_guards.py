@@ -4,9 +4,11 @@ import pytest
 from scripted import scripted
 
 import nmt
+from nmt.search.hypotheses import Hypothesis
+from nmt.spans.names import lost_names
 from nmt.text.faults import FaultKind
 from nmt.text.sentences import sentence_starts
-from nmt.translating.untranslated import is_name, reworded
+from nmt.translating.untranslated import is_copy, is_name, reworded
 
 
 def one(line, model, **options):
@@ -41,6 +43,7 @@ def starter():
         ("He came at eleven.", "Er kam erst um 11.", "de", []),
         ("He came at eleven.", "Er kam 1987 um 11.", "de", [FaultKind.NUMBER_ADDED]),
         ("He came in May.", "他5月来了。", "zh", []),
+        ("He came in May.", "Er kam im Mai 201.", "de", [FaultKind.NUMBER_ADDED]),
         ("I wanted a cheap room.", "The room was very clean.", "de", [FaultKind.SOURCE_LANGUAGE]),
         ("I read The Lord of the Rings.", "Ich las The Lord of the Rings.", "de", []),
     ],
@@ -78,7 +81,94 @@ def test_brackets_that_the_model_drops_are_put_round_their_words():
 
 def test_a_copy_is_tried_again_as_a_sentence():
     result = one("open the door", lambda text: "Öffne die Tür." if text[-1] == "." else text)
-    assert (result.translation, result.warnings, len(result.repairs)) == ("Öffne die Tür", [], 1)
+    assert (result.translation, kinds(result)) == ("Öffne die Tür", [FaultKind.REWORDED])
+
+
+def test_a_translation_made_with_repeats_blocked_is_flagged():
+    translator = scripted()
+
+    def search(requests, settings, progress=None):
+        texts = ("Das Hotel war gut." if each.no_repeat else "ha " * 9 for each in requests)
+        return [
+            [Hypothesis(list(map(ord, text)), -1.0, blocked="ha" not in text)] for text in texts
+        ]
+
+    translator.engine.search = search
+    (result,) = translator.translate_in_detail(["The price was fair."])
+    assert (result.translation, kinds(result)) == ("Das Hotel war gut.", [FaultKind.LOOP_BLOCKED])
+
+
+def test_part_of_the_source_is_a_copy():
+    assert is_copy("New Application", "Application")
+    assert not is_copy("New Application", "Neue Application")
+
+
+def test_a_sentence_in_the_target_language_is_copied():
+    result = one("It is late. Das ist nicht gut.", str.upper)
+    assert result.translation == "IT IS LATE. Das ist nicht gut."
+    assert FaultKind.IN_TARGET_LANGUAGE in kinds(result)
+    quoting = "She said that das ist nicht gut."
+    assert one(quoting, str.upper).translation == quoting.upper()
+
+
+def test_the_model_cannot_go_on_after_a_final_colon():
+    def model(text):
+        return "Wähle eine Farbe: Uhr" if text.endswith(":") else "Wähle eine Farbe"
+
+    assert one("Choose a colour:", model).translation == "Wähle eine Farbe:"
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "expected"),
+    [
+        ("Good morning", ". – Guten Morgen", "Guten Morgen"),
+        ("See the wiki.", "Siehe das Wiki .", "Siehe das Wiki."),
+    ],
+)
+def test_stray_marks_are_removed(line, output, expected):
+    assert one(line, lambda _: output).translation == expected
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "FoxyProxy",
+        "iPhone",
+        "db:seed",
+        "notes.readme",
+        "main.h",
+        "4.x",
+        "CSRF",
+        "Shop.cart.max_size",
+    ],
+)
+def test_a_name_that_is_spelled_as_no_word_is_survives(name):
+    def model(text):
+        return text.replace(name, name[:2]).replace("Check", "Prüfe").replace("first", "zuerst")
+
+    result = one(f"Check {name} first.", model)
+    assert (result.translation, result.warnings) == (f"Prüfe {name} zuerst.", [])
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "language"),
+    [
+        ("The IMF pays.", "Der IWF zahlt.", "en"),
+        ("Do NOT pay.", "Zahle nicht.", "en"),
+        ("Call McDonald.", "Позвони Макдональду.", "en"),
+        ("Die LehrerInnen und Schüler:innen.", "The teachers and pupils.", "de"),
+        ("Ngihlala eThekwini.", "I live in Durban.", "zu"),
+    ],
+)
+def test_some_names_may_be_translated(source, translation, language):
+    assert lost_names(source, translation, language, lambda word: word == "not") == []
+
+
+@pytest.mark.parametrize("number", ["A.2.", "4.13.6."])
+def test_a_sections_number_never_reaches_the_model(number):
+    assert (
+        one(f"{number} Why now?", lambda _: "Warum jetzt?").translation == f"{number} Warum jetzt?"
+    )
 
 
 def test_a_capitalised_label_is_not_a_name(starter):
