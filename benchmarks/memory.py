@@ -42,7 +42,7 @@ def main() -> None:
         start = time.perf_counter()
         pipeline = nmt.Translator.load(memory=path)._pipeline
     memory, sources = pipeline.memory, list(pairs)
-    memory.recall(protect("Ask Zebedee."), pipeline._is_common)
+    memory.recall(protect("Ask Zebedee."))
     loaded = time.perf_counter()
     memory.matches(protect("This builds the index."))
     print(
@@ -54,7 +54,7 @@ def main() -> None:
         times, found = [], []
         for line in lines:
             start, text = time.perf_counter(), protect(line)
-            memory.recall(text, pipeline._is_common)
+            memory.recall(text)
             found.append(memory.matches(text))
             times.append(1000 * (time.perf_counter() - start))
         start = time.perf_counter()

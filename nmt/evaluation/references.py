@@ -13,13 +13,15 @@ from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.folders import catalogues_among, files_in
 from nmt.formats.corpora.keyed import matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, Pair
+from nmt.formats.corpora.plain import read_sentences
 from nmt.spans.marked import Marked, Role
 from nmt.system.files import PathLike, as_paths
-from nmt.system.lines import read_lines
 from nmt.text.languages import code_of, language_of
 from nmt.text.normalisation import tidy
 
 log = logging.getLogger(__name__)
+
+_ADVICE = "Give a file with a sentence on each line, or a catalogue."
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,14 @@ class TestSet:
     name: str
     language: str | None
     source_language: str | None = None
-    messages: list[MarkedPair] = field(
-        default_factory=list
-    )  # one for each line, if from catalogues
+    messages: list[MarkedPair] = field(default_factory=list)  # a catalogue's, one for each line
     originals: Path | None = None  # the file or folder of an app's messages, if it was given
 
 
 def read_files(source: PathLike | None, paths: list[Path], reading: CorpusOptions) -> TestSet:
     files = {
-        str(path): list(read_lines(path, reading.encoding)) for path in [*paths, *as_paths(source)]
+        str(path): list(read_sentences(path, reading.encoding, _ADVICE))
+        for path in [*paths, *as_paths(source)]
     }
     require_aligned({name: len(lines) for name, lines in files.items()})
     sources = files[str(Path(source))] if source else []
@@ -71,7 +72,7 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
     Fuzzy entries count here, since `nmt translate` marks all that it writes as fuzzy.
     """
     if not is_matched_by_entry(path):
-        return list(read_lines(path, encoding))
+        return list(read_sentences(path, encoding, _ADVICE))
     if not test.messages:
         raise UsageError(f"{path} is matched entry by entry, so --ref must be a catalogue too.")
     reading = CorpusOptions(None, None, encoding, test.source_language, test.language)

@@ -199,10 +199,13 @@ class Documents:
         if opened.earlier is not None:
             # An office file keeps a person's wording, but takes its formatting from the source.
             is_edited = not whole or whole.target != content_digest(opened.earlier)
-            return replaces_wording or bool(blank.format.parts and is_edited)
-        if whole or blank.format.parts:
+            if replaces_wording or (blank.format.parts and is_edited):
+                return True
+            if not blank.format.has_many_languages or _is_in_place(target.job):
+                return False
+        elif whole or blank.format.parts:
             return not target.output.is_as_written(target.record)
-        # The record came with the file, from another machine.
+        # The record came from another machine, or does not cover the file's other languages.
         from nmt.files.updating import catalogues, prose
 
         with suppress(NmtError):  # what cannot be read may hold anything

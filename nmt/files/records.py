@@ -32,6 +32,7 @@ nmt record {}
 """
 _ENTRY = re.compile(r"(?m)^([\w-]+) ([\w-]+) ([\w-]+) ([\w,.-]+) (\w+)(?: # (.*?))?\s*?$")
 _ACCESS_KEY = re.compile(r" ?\([&_]\w\)|(?<!&)&(?=[^\W_])(?!\w+;)|_(?=[^\W_])")
+_CODE = re.compile(r"`[^`]++`|<code>[^<]++")
 _SPACE_AT_SIGN = re.compile(r" (?=\W)|(?<=\W) ")
 
 
@@ -92,11 +93,12 @@ def key_of(unit_id: object) -> str:
 def words_of(text: str) -> str:
     """Return what stays the same if only a text's case, spacing or access key is changed.
 
-    A capital inside a word counts, as in MBps, and so does a word in capitals among others.
+    A capital inside a word counts, as in MBps, and so do a word in capitals among others, and any
+    change in `code`.
     """
-    text = _ACCESS_KEY.sub("", text)
+    code, text = "".join(_CODE.findall(text)), _ACCESS_KEY.sub("", text)
     words = text.lower().split() if text.isupper() else text.split()
-    return _SPACE_AT_SIGN.sub("", " ".join(w.lower() if w.istitle() else w for w in words))
+    return _SPACE_AT_SIGN.sub("", " ".join(w.lower() if w.istitle() else w for w in words)) + code
 
 
 def quoted(text: str) -> str:

@@ -54,7 +54,6 @@ class FaultKind(StrEnum):
     OTHER_SOURCE = "the file is in {}"
     OTHER_TARGET = "the file is meant for {}"
     UNKNOWN_PLURALS = "the language's plural forms are unknown, so {}"
-    TWO_PLURALS_ONLY = "`_plural` keys give two forms. Use `_one` and `_other`"
     TARGET_HAS_TEXT = "a target that needs translation has text, so it is kept"
     LEFT_AS_IT_IS = "left as it is, since {}"
     CHECK_BY_HAND = "check this by hand, since {}"

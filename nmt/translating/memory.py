@@ -46,7 +46,7 @@ class TranslationMemory:
         self._sources_by_shape = {_shape(protect(source)): source for source in self._targets}
         self._near = NearMatches((text for text, _ in self._sources_by_shape), languages)
 
-    def recall(self, text: Marked, _unused: object = None) -> SentencePair | None:
+    def recall(self, text: Marked) -> SentencePair | None:
         """Return the stored translation of `text`, or None if there is no usable one."""
         source, shape = _key(text.render()), _shape(text)
         if source and source in self._targets:

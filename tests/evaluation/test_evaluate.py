@@ -108,3 +108,9 @@ def test_a_model_scores_as_its_translations_do(tiny, tmp_path):
 )
 def test_missing_options_are_wrong_usage(options):
     assert cli("evaluate", *options).exit_code == 2
+
+
+def test_a_structured_file_is_not_scored_as_lines(tmp_path):
+    cue = ["1", "00:00:01,000 --> 00:00:02,000", "Der Hund."]
+    with pytest.raises(nmt.NmtError, match="not plain text"):
+        nmt.evaluate(hyp=write(tmp_path / "a.srt", cue), ref=write(tmp_path / "b.txt", cue))

@@ -26,12 +26,15 @@ from nmt.formats.catalogues.merging import Item, Meeting, Merge, stated_source
 from nmt.formats.core.document import Document
 from nmt.formats.core.format import Holds
 from nmt.formats.core.matches import Match
+from nmt.formats.core.plurals import missing_branches
 from nmt.formats.core.reading import failing_cleanly, read_units
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.formats.core.units import State, Unit, UnitId
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
+
+_AND = "-"  # between the digests of a source and of the original that a template has for it
 
 
 class CatalogueRevision(Revision):
@@ -107,10 +110,14 @@ class CatalogueRevision(Revision):
         old, new = message.units
         entry = self._record.find(key_of(message.earlier_path), digest(old.target))
         is_persons = _is_persons(message.old, entry)
-        now = _entry(message.path, new.source, old.target, PERSON)
+        now = _entry(message.path, new, old.target, PERSON)
+        # Where a source is only a key, the text that was translated may not be at hand.
+        lacks_original = bool(entry and _AND in entry.source and not new.original)
+        if entry and lacks_original and _is_same_source(entry, now):
+            now = now._replace(source=entry.source, words=entry.words)
         # msgmerge and lupdate note the source that they took a translation from.
         earlier = old.earlier_source if _is_marked_as_outdated(old, new) else None
-        if earlier or (entry and entry.source != now.source):
+        if earlier or (entry and not _is_same_source(entry, now)):
             words = digest(words_of(earlier)) if earlier else entry and entry.words
             firsts = digest(words_of(new.texts[0].source.text)) if earlier and new.texts else None
             if is_persons and words in (now.words, firsts) and not _disagreement(message):
@@ -119,7 +126,7 @@ class CatalogueRevision(Revision):
             self._note_stale(message, earlier or "", is_persons)
             return True
         if entry and not is_persons:
-            if entry.is_old_draft(self.drafter.digest):
+            if entry.is_old_draft(self.drafter.digest) and not lacks_original:
                 self._redrafted.add(message.path)
                 return True
             now = now._replace(maker=entry.maker)
@@ -135,8 +142,14 @@ class CatalogueRevision(Revision):
         if message.old.start in self._misplaced:
             reason = "seems to translate another item of the source's list"
         else:
-            reason = _disagreement(message)
+            reason = _disagreement(message) or self._lack_of_forms(message.units[0])
         return reason and f"{quoted(message.units[0].target)} {reason}"
+
+    def _lack_of_forms(self, unit: Unit) -> str:
+        texts = (text.target.text for text in unit.texts if text.target)
+        language = self._output.target_language
+        lacking = next(filter(None, (missing_branches(text, language) for text in texts)), None)
+        return f"lacks a plural form of its language ({', '.join(lacking)})" if lacking else ""
 
     def note_replaced(self, message: Meeting) -> None:
         entry = self._record.find(key_of(message.earlier_path), digest(message.units[0].target))
@@ -226,7 +239,9 @@ class CatalogueRevision(Revision):
         for path, node in nodes.items():
             if not node.unit or node.is_blank:
                 continue
-            original = node if self._is_bilingual else self._sources.get(path)
+            original = self._sources.get(path)
+            if self._is_bilingual and not (original and original.unit and original.unit.original):
+                original = node if original or not self._record.find(key_of(path)) else None
             recorded = self._record.find(key_of(path), digest(node.unit.target))
             if path in self._kept and path not in makers:
                 yield self._kept[path]
@@ -236,7 +251,7 @@ class CatalogueRevision(Revision):
                 yield from [recorded] if recorded else []
             else:
                 maker = makers.get(path, PERSON if self._is_bilingual else COPIED)
-                yield _entry(path, original.unit.source, node.unit.target, maker)
+                yield _entry(path, original.unit, node.unit.target, maker)
 
     def _is_left_alone(self, path: UnitId) -> bool:
         return any(path[:depth] in self._left_lists for depth in range(len(path)))
@@ -268,8 +283,17 @@ def tree_of(source: Source) -> Node:
         return read_units(replace(source, faults=[])).root
 
 
-def _entry(path: UnitId, source: str, target: str, maker: str) -> Entry:
-    return Entry(key_of(path), digest(source), digest(words_of(source)), digest(target), maker)
+def _entry(path: UnitId, unit: Unit, target: str, maker: str) -> Entry:
+    """`unit` is the source's."""
+    source = digest(unit.source) + (_AND + digest(unit.original) if unit.original else "")
+    words = digest(words_of(unit.original or unit.source))
+    return Entry(key_of(path), source, words, digest(target), maker)
+
+
+def _is_same_source(one: Entry, other: Entry) -> bool:
+    """The digests of their originals count only if both have one."""
+    pairs = zip(one.source.split(_AND), other.source.split(_AND), strict=False)
+    return all(own == theirs for own, theirs in pairs)
 
 
 def _is_persons(node: Node, entry: Entry | None) -> bool:
@@ -288,11 +312,11 @@ def _is_marked_as_outdated(old: Unit, new: Unit) -> bool:
 
 def _disagreement(message: Meeting) -> str:
     old, new = message.units
-    sources = [text.source for text in (new.texts if message.old.value else old.texts)]
+    sources = [text.source for text in (new if message.old.value or new.original else old).texts]
     is_form = bool(message.old.form and message.old.form.category != "other") or len(sources) > 1
     reasons = (
         disagreement(source.marked, text.target.marked, is_form)
-        for source, text in zip(sources, old.texts, strict=True)
+        for source, text in zip(sources, old.texts, strict=False)
         if text.target and text.target.text.strip()
     )
     return next(filter(None, reasons), "")

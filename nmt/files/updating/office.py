@@ -17,6 +17,7 @@ from nmt.files.records import (
 from nmt.files.updating.parts import Finished, Maker, Part
 from nmt.files.updating.passages import (
     Passage,
+    exact_spans,
     outermost,
     target_of,
 )
@@ -34,9 +35,10 @@ class OfficePart(Part):
     def _passages_of(self, document: Document) -> list[Passage]:
         edits = outermost([edit for edit in document.edits if edit.texts])
         return [
-            Passage(edit.start, edit.end, [edit], digest(text), digest(words_of(text)))
+            Passage(edit.start, edit.end, [edit], digest(text), digest(words))
             for edit in edits
             for text in ["\n".join(each.render() for each in edit.texts)]
+            for words in ["\0".join([words_of(text), *exact_spans(edit)])]
         ]
 
     @cached_property

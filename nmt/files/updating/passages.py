@@ -73,9 +73,15 @@ def passages_of(document: Document) -> list[Passage]:
         parts[-1] = parts[-1].rstrip()
         around = [t.render() for _, _, edit in own if edit.joints for t in edit.texts]
         words = [*parts[::2], *map(words_of, parts[1::2] + around)]
+        words += (span for _, _, edit in own for span in exact_spans(edit))
         digests = digest("\0".join(parts + around)), digest("\0".join(words)) if own else NONE
         passages.append(Passage(start, end, [edit for _, _, edit in own], *digests))
     return passages
+
+
+def exact_spans(edit: Edit) -> list[str]:
+    """In a link, a path or an identifier, another case or one underscore less is a real change."""
+    return [span.text for text in edit.texts for span in text.spans if span.text.strip()]
 
 
 def lines_of(text: str) -> list[str]:

@@ -102,13 +102,26 @@ class Merge:
             yield Edit.fixed(old.start, old.end, self._copy(new, path, old))
         elif old.revived:
             yield Edit.fixed(old.start, old.end, old.revived)
-        elif (old.children is None) != (new.children is None) and not new.is_blank:
+        elif self._is_other_kind(old, new) and not new.is_blank:
             self._old.warn(old.start, FaultKind.OTHER_KIND)
+        elif old.is_blank and new.unit and new.unit.original:
+            yield Edit.fixed(old.start, old.end, self._copy(new, path, old))
         elif old.unit and new.unit and not old.is_blank and self._judge.is_outdated(meeting):
-            if old.value:
+            if old.value or new.unit.original:  # the output lacks the text to translate
                 yield Edit.fixed(old.start, old.end, self._copy(new, path, old))
             else:
                 self.outdated.add(path)
+
+    def _is_other_kind(self, old: Node, new: Node) -> bool:
+        """A text may have become a group, a number, or a reference to another."""
+        if (old.children is None) != (new.children is None):
+            return True
+        if not old.value or new.value:
+            return False
+        return (
+            self._old.text[old.value.start : old.value.end]
+            not in self._new.text[new.start : new.end]
+        )
 
     def _merge_group(self, meeting: Meeting) -> Iterator[Edit]:
         have, want = Siblings(self._old.text, meeting.old), Siblings(self._new.text, meeting.new)

@@ -111,7 +111,8 @@ def _texts(source: Source, entry: Entry, forms: NumberedForms) -> list[Text]:
 
     def text(key: str, original: Value, example: str = "", usual: Value | None = None) -> Text:
         own_state = state if key in strings else State.UNTRANSLATED
-        own_state = own_state if _is_message(entry) else State.KEPT
+        if not (_is_message(entry) or own_state is State.FUZZY):  # which may prove outdated
+            own_state = State.KEPT
         return Text(key, original, strings.get(key), own_state, example, usual)
 
     singular, plural = strings["msgid"], strings.get("msgid_plural")
@@ -149,10 +150,15 @@ def _edits(
 ) -> Iterator[Edit]:
     """`order` has the keyword of each msgstr that the entry should have."""
     targets, replaced = entry.targets, {text.name for text in texts}
+    if not _is_message(entry):
+        yield from _remove_earlier_source(entry)
+        yield from (Edit.fixed(old.start, old.end, f'{key} ""') for key, old in targets.items())
+        return
+    is_renewed = any(text.target for text in texts)  # so a surplus form is outdated too
     kept = {
         key: source.text[target.start : target.end]
         for key, target in targets.items()
-        if target.value and key not in replaced
+        if target.value and key not in replaced and not is_renewed
     }
 
     def assemble(new: dict[Hashable, str]) -> str:
@@ -168,8 +174,7 @@ def _mark_fuzzy(source: Source, entry: Entry, keeps_note: bool) -> Iterator[Edit
     flags = [comment for comment in entry.comments if comment.value.startswith("#,")]
     earlier = [comment for comment in entry.comments if comment.value.startswith("#|")]
     if not keeps_note:
-        # To the next update, the note of an earlier source would mark the translation as outdated.
-        yield from (Edit.fixed(comment.start, comment.end + 1, "") for comment in earlier)
+        yield from _remove_earlier_source(entry)
         earlier = []
     if not flags:
         # gettext wants flags above such a note. The first character there is replaced too, so that
@@ -178,6 +183,12 @@ def _mark_fuzzy(source: Source, entry: Entry, keeps_note: bool) -> Iterator[Edit
         yield Edit.fixed(place, place + 1, "#, fuzzy\n" + source.text[place])
     elif not any("fuzzy" in comment.value for comment in flags):
         yield Edit.fixed(flags[-1].start, flags[-1].start + 1, "#, fuzzy")
+
+
+def _remove_earlier_source(entry: Entry) -> Iterator[Edit]:
+    """To the next update, that note would mark the new translation as outdated."""
+    notes = (comment for comment in entry.comments if comment.value.startswith("#|"))
+    return (Edit.fixed(note.start, note.end + 1, "") for note in notes)
 
 
 def _offers(entries: list[Entry], matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 from xml.sax.saxutils import escape
 
 from nmt.formats.catalogues.keyed import UNTRANSLATABLE
@@ -113,16 +112,23 @@ def _texts(message: Element, original: Value, forms: NumberedForms) -> list[Text
     targets = [_value(text) if text.strip() else None for text in _translations(message)]
     if not any(targets):
         targets = [None] * len(examples)
-    is_forbidden = bool(UNTRANSLATABLE.fullmatch(_text(message.child("extracomment"))))
-    # With other forms than we know for the language, we cannot tell what a blank one is for.
-    if len(targets) != len(examples):
-        examples, is_forbidden = [""] * len(targets), True
-    blank = State.KEPT if is_forbidden else State.UNTRANSLATED
+    blank = State.KEPT if _is_forbidden(message) else State.UNTRANSLATED
     state = State.of_target(_type(message) == "unfinished")
+    if len(targets) != len(examples):
+        if state is State.FUZZY:
+            # It gets the language's forms if it is translated again.
+            targets, blank = (targets + [None] * len(examples))[: len(examples)], state
+        else:
+            # With other forms than the language's, we cannot tell what a blank one is for.
+            examples, blank = [""] * len(targets), State.KEPT
     return [
         Text(form, original, target, state if target else blank, example)
         for form, (target, example) in enumerate(zip(targets, examples, strict=True))
     ]
+
+
+def _is_forbidden(message: Element) -> bool:
+    return bool(UNTRANSLATABLE.fullmatch(_text(message.child("extracomment"))))
 
 
 def _key(message: Element) -> tuple[str, ...]:
@@ -181,10 +187,13 @@ def _edits(
         return f'{"" if old else space}<translation type="unfinished">{content}</translation>'
 
     start, end = (old.start, old.end) if old else (list(message.children())[-1].end,) * 2
-    yield filling_edit(start, end, texts, assemble, AccessKeys())
-    for before, note in pairwise(message.children()):
-        if note.name == "oldsource":  # it would mark the new translation as outdated
-            yield Edit.fixed(before.end, note.end, "")
+    if _is_forbidden(message):  # what it has is of another source
+        yield Edit.fixed(start, end, assemble({text.name: "" for text in all_texts}))
+    else:
+        yield filling_edit(start, end, texts, assemble, AccessKeys())
+    if note := message.child("oldsource"):  # it would mark the new translation as outdated
+        before = source.text[message.inner_start : note.start].rstrip()
+        yield Edit.fixed(message.inner_start + len(before), note.end, "")
 
 
 QT = Format(

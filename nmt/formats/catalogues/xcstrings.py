@@ -28,6 +28,7 @@ class _String:
     node: Node
     localisations: dict[str, Localisation]
     original: Localisation
+    should_translate: bool
 
 
 def read(source: Source) -> Reading:
@@ -60,11 +61,16 @@ def _facts(strings: list[_String], language: str) -> Iterator[Fact]:
 def _languages(source: Source) -> Iterator[Languages]:
     root = parse(source)
     original = _source_language(source, root)
-    codes = {code for string in _strings(source, root) for code in string.localisations}
+    strings = (string for string in _strings(source, root) if string.should_translate)
+    codes = {code for string in strings for code in string.localisations}
     return ((original, language) for language in sorted(codes - {original}))
 
 
 def _unit(source: Source, string: _String, original: str, language: str) -> Unit:
+    others = (each for code, each in string.localisations.items() if code != original)
+    other_targets = [text for each in others for text in _texts(each).values()]
+    if not string.should_translate:
+        return Unit(string.node.start, "", "", lambda _: (), other_targets=other_targets)
     wanted = _in_target_forms(string.original, original, language)
     old, forms = string.localisations.get(language, {}), forms_of(language) or forms_of("en")
     sources, targets, fields = _texts(wanted), _texts(old), _units(old)
@@ -81,14 +87,13 @@ def _unit(source: Source, string: _String, original: str, language: str) -> Unit
         )
         for at, text in sources.items()
     ]
-    others = (each for code, each in string.localisations.items() if code != original)
     return Unit(
         string.node.start,
         " ".join(_texts(string.original).values()),
         " ".join(targets.values()),
         partial(_edits, source, string, language, wanted),
         texts,
-        other_targets=[text for each in others for text in _texts(each).values()],
+        other_targets=other_targets,
     )
 
 
@@ -124,8 +129,7 @@ def _strings(source: Source, root: Node) -> Iterator[_String]:
                 _texts(each)
         except (AttributeError, TypeError, ValueError) as error:
             raise source.error(node.start, "not a string as Xcode writes it. Mend it.") from error
-        if fields.get("shouldTranslate") is not False:
-            yield _String(node, localisations, original)
+        yield _String(node, localisations, original, fields.get("shouldTranslate") is not False)
 
 
 def _set_as_units(fields: dict[str, Any]) -> dict[str, Any]:

@@ -169,20 +169,21 @@ class _Reader:
         def write(wanted: Sequence[Text]) -> Iterator[Edit]:
             names = {text.name for text in wanted}
             for segment, own in zip(segments, texts, strict=True):
-                if not own:
-                    raise segment.missing_source()
+                segment.require_source()
                 if chosen := {name: text for name, text in own.items() if text.name in names}:
                     yield from _edits(segment, chosen, keys)
 
-        source, target = (
-            " ".join(_outline(side) for each in parts for side in each.children(name))
-            for name in ("source", "target")
-        )
+        source = " ".join(_outline(each.stated_source) for each in segments if each.stated_source)
+        target = " ".join(_outline(each.target) for each in segments if each.target)
+        in_target = (each.original for each in segments if each.has_original_in_target)
+        original = " ".join(map(_outline, in_target))
         every_text = [text for own in texts for text in own.values()]
         if every_text and all(text.state is State.UNTRANSLATED for text in every_text):
             target = ""  # what is there is the text to translate, and nobody's translation
-        languages = stated_languages(attributes)
-        return Unit(element.start, source, target, write, every_text, (), keys, languages=languages)
+        unit = Unit(element.start, source, target, write, every_text, access_keys=keys)
+        unit.languages = stated_languages(attributes)
+        unit.original = "" if original == source else original
+        return unit
 
 
 def _outline(element: Element) -> str:
@@ -204,7 +205,7 @@ def _root(source: Source) -> Element:
 
 def _texts(segment: Segment, number: int) -> dict[str, Text]:
     """Return a text for each of the segment's sentences, by its id."""
-    if not segment.element.child("source"):  # a corpus passes over it, and `write` refuses it
+    if not segment.stated_source:  # a corpus passes over it, and translating refuses it
         return {}
     is_ours = segment.attributes.get("subState") == _REVIEW_2["subState"]
     state = State.of_target(is_ours or segment.state.startswith(_UNFINISHED))
@@ -217,6 +218,8 @@ def _texts(segment: Segment, number: int) -> dict[str, Text]:
         plain = None if name else segment.element.child("source")
         usual = segment.value(plain) if plain and plain is not original else None
         texts[name] = Text((number, name), segment.value(original), value, own_state, "", usual)
+        if value and segment.element.name == "segment" and segment.is_unmarked_copy:
+            texts[name].may_be_meant = not is_phrase(segment)
     return texts
 
 
@@ -251,7 +254,9 @@ def _lacking(segment: Segment) -> set[str]:
 def _edits(segment: Segment, texts: dict[str, Text], keys: AccessKeys) -> Iterator[Edit]:
     element, target, sentences = segment.element, segment.target, segment.sentences()
     marks = {} if element.name == "segment" else _REVIEW_1
-    if target and texts.keys() != sentences.keys():
+    has_places = all(name and place for name, (_, place) in sentences.items())
+    # A target may have codes of its own between the sentences.
+    if target and (texts.keys() != sentences.keys() or (has_places and not is_blank(target))):
         yield attribute_edit(target, marks)
         yield from (_target_edit(segment, *sentences[name], {}, keys) for name in texts)
     else:

@@ -22,6 +22,8 @@ from nmt.text.languages import same_language
 
 def reshaping_edits(source: Source, root: Element, segments: list[Segment]) -> Iterator[Edit]:
     """Put the text to translate into a marked target, wherever it may differ from the source."""
+    for segment in segments:
+        segment.require_source()
     if not source.target_language:
         return
     is_version_2 = root.attributes.get("version", "").startswith("2")
@@ -30,7 +32,7 @@ def reshaping_edits(source: Source, root: Element, segments: list[Segment]) -> I
         language, stated = stated_languages(file.attributes)
         language = language or source.language or "und"
         own = segments[bisect_left(starts, file.start) : bisect_left(starts, file.end)]
-        own = [each for each in own if each.is_open and each.element.child("source")]
+        own = [each for each in own if each.is_open]
         filled = [each for each in own if each.target and not is_blank(each.target)]
         is_template = False
         if not same_language(language, source.target_language):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from xml.sax.saxutils import escape
 
-from nmt.errors import NmtError
 from nmt.formats.catalogues.xliff_inline import Content, is_protected
 from nmt.formats.core.format import Languages
 from nmt.formats.core.machine_values import is_for_machines
@@ -21,9 +20,8 @@ ORIGINAL_1, ORIGINAL_2 = (
     {"state": "x-nmt-original"},
     {"state": "initial", "subState": "nmt:original"},
 )
-_KEY = re.compile(
-    r"[\w-]++(?:\.[\w-]++)++|[^\W_]++(?:_[^\W_]++)++"
-)  # Symfony's sources may be keys
+# Symfony's sources may be keys.
+_KEY = re.compile(r"[\w-]++(?:\.[\w-]++)++|[^\W_]++(?:_[^\W_]++)++")
 NOT_BEGUN = "new", "needs-translation", "initial", ORIGINAL_1["state"]
 
 
@@ -38,17 +36,24 @@ class Segment:
 
     @cached_property
     def original(self) -> Element:
-        is_marked = self.attributes.get("subState") == ORIGINAL_2["subState"]
-        if self.target and (is_marked or self.state == ORIGINAL_1["state"]):
+        if self.target and self.has_original_in_target:
             return self.target
-        found = self.element.child("seg-source") or self.element.child("source")
-        if found is None:
-            raise self.missing_source()
-        return found
+        return self.element.child("seg-source") or self.require_source()
 
-    def missing_source(self) -> NmtError:
+    @property
+    def has_original_in_target(self) -> bool:
+        is_marked = self.attributes.get("subState") == ORIGINAL_2["subState"]
+        return is_marked or self.state == ORIGINAL_1["state"]
+
+    @property
+    def stated_source(self) -> Element | None:
+        return self.element.child("source") or self.element.child("seg-source")
+
+    def require_source(self) -> Element:
+        if found := self.stated_source:
+            return found
         name = self.element.name
-        return self.source.error(self.element.start, f"the {name} has no source. Add one.")
+        raise self.source.error(self.element.start, f"the {name} has no source. Add one.")
 
     @cached_property
     def target(self) -> Element | None:

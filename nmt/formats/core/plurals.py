@@ -159,17 +159,14 @@ def adapt_branches(source: Source, place: int, message: str, has_quoting: bool =
     is_plural = _PLURAL.search(message) and forms_of(target)
     if not is_plural:
         return message
-    # The braces in a tag's attribute, as in Angular's equiv-text="{{ n }}", are not the message's.
-    stretches = icu.parse(_ATTRIBUTE.sub(lambda found: "x" * len(found[0]), message), has_quoting)
-    if not stretches:
+    if not (edges := _selection_edges(message, has_quoting)):
         return message
     # For each selection that is open, its edges and the branches between them.
     levels: list[list[str]] = [[]]
     text, end, growth = [""], 0, 0
-    for stretch in (each for each in stretches if each.role is Role.BREAK):
-        edge = message[stretch.start : stretch.end]
-        text[-1] += message[end : stretch.start]
-        end = stretch.end
+    for start, edge in edges:
+        text[-1] += message[end:start]
+        end = start + len(edge)
         if edge.startswith("{"):
             levels.append([edge])
             text.append("")
@@ -188,6 +185,33 @@ def adapt_branches(source: Source, place: int, message: str, has_quoting: bool =
             source.warn(place, FaultKind.CHECK_BY_HAND, reason)
             return message
     return text[0] + message[end:]
+
+
+def missing_branches(message: str, language: str | None) -> list[str]:
+    """Return the categories that some whole number takes, and a plural in an ICU message lacks."""
+    levels: list[list[str]] = []  # the edges of each selection that is open
+    for _, edge in _selection_edges(message) if _PLURAL.search(message) else ():
+        if edge.startswith("{"):
+            levels.append([edge])
+        elif not edge.endswith("}"):
+            levels[-1].append(edge)
+        elif kind := _PLURAL.match((edges := levels.pop())[0]):
+            names = {name[1] for each in edges if (name := _BRANCH.search(each))}
+            if missing := [
+                category
+                for category, counts in forms_of(language, bool(kind[2])).items()
+                if category not in names and any(f"={count}" not in names for count in counts)
+            ]:
+                return missing
+    return []
+
+
+def _selection_edges(message: str, has_quoting: bool = True) -> list[tuple[int, str]]:
+    """Return the syntax before, between and after an ICU message's branches, each at its place."""
+    # The braces in a tag's attribute, as in Angular's equiv-text="{{ n }}", are not the message's.
+    stretches = icu.parse(_ATTRIBUTE.sub(lambda found: "x" * len(found[0]), message), has_quoting)
+    breaks = (each for each in stretches or () if each.role is Role.BREAK)
+    return [(each.start, message[each.start : each.end]) for each in breaks]
 
 
 def _selection(parts: list[str], choose: Callable[[dict[str, str], bool], dict[str, str]]) -> str:

@@ -36,6 +36,7 @@ class Text:
     state: State
     example: str = ""  # a number that takes this plural form
     usual_source: Value | None = None  # what a person translates here, if that is not `source`
+    may_be_meant: bool = False  # it is untranslated only in that `target` repeats a name or a word
 
 
 @dataclass(slots=True)
@@ -49,6 +50,7 @@ class Unit:
     id: UnitId = ()
     access_keys: AccessKeys | None = None
     earlier_source: str | None = None  # what the file says that `target` was translated from
+    original: str = ""  # the text to translate, if a template has that in the target's place
     languages: Languages | None = None  # if the file has several pairs of them
     other_targets: Sequence[str] = ()  # in a file that holds many languages
 

@@ -188,12 +188,22 @@ class _Catalogues:
 
 def _joined(sources: Iterable[MarkedPair], targets: Iterable[MarkedPair]) -> Iterator[MarkedPair]:
     """Pair the translations of the same messages into two languages."""
-    by_key = {(each.key, each.source): each.target for each in sources if not each.shortcoming}
+    by_key: dict[Hashable, MarkedPair] = {}
+    for each in sources:
+        by_key[each.key, each.source] = each
+        by_key.setdefault((_own_key(each), each.source), each)
     for message in targets:
-        if source := by_key.get((message.key, message.source)):
-            yield replace(message, source=source)
+        keys = message.key, _own_key(message)
+        found = next(filter(None, (by_key.get((key, message.source)) for key in keys)), None)
+        if found and not found.shortcoming:
+            yield replace(message, source=found.target)
         else:
             yield replace(message, target=NOTHING)
+
+
+def _own_key(message: MarkedPair) -> tuple[Hashable, ...]:
+    """Leave out the keys of its groups: an XLIFF `<file>` may be named for its language."""
+    return message.key[-2:]
 
 
 def language_of_catalogue(path: Path) -> str | None:
@@ -219,10 +229,12 @@ def paired_catalogues(source: Path, target: Path, options: CorpusOptions) -> Ite
                 continue
             texts.setdefault((message.key[:-1], message.source), text)
             texts.setdefault(message.key, text)
+            texts.setdefault((_own_key(message), message.source), text)
     for catalogue in _in_language(target, end, options.encoding):
         for message in catalogue.messages:
             # Two languages number their plural forms differently, so the original is asked first.
             found = texts.get((message.key[:-1], message.source)) or texts.get(message.key)
+            found = found or texts.get((_own_key(message), message.source))
             yield replace(message, source=found) if found else replace(message, target=NOTHING)
 
 
@@ -265,7 +277,8 @@ def _messages(source: Source, languages: Languages, target: str | None) -> Itera
                 original = text.usual_source or text.source
                 sides = original.marked, text.target.marked if text.target else NOTHING
                 pair = unit.access_keys.pair_without_keys(*sides) if unit.access_keys else sides
-                is_fuzzy, line = text.state is not State.TRANSLATED, source.line(unit.start)
+                is_fuzzy = text.state is not State.TRANSLATED and not text.may_be_meant
+                line = source.line(unit.start)
                 is_fixed = has_fixed_count(_plural_category(text, unit, target), target)
                 key = *unit.id, text.name
                 yield MarkedPair(key, *pair, is_fuzzy, source.name, line, is_fixed)

@@ -63,7 +63,10 @@ def _facts(source: Source, lines: list[Line], cue_texts: list[list[Line]]) -> It
         # Tags that enclose each row come once for each. Some players take any line with an arrow
         # for a timing.
         yield Fact(start, end, "-->" in text)
-        yield from (Fact(start, end, tag, may_repeat=True) for tag in placeholders(text, ""))
+        tags = [tag[0] for tag in _TAG.finditer(text)] if source.format is VTT else []
+        rest = _TAG.sub(" ", text) if tags else text
+        for tag in *sorted(tags), *placeholders(rest, ""):
+            yield Fact(start, end, tag, may_repeat=True)
     others = (line for line in lines if line.start() not in spoken)
     yield from (Fact(line.start(), line.start(), line[0]) for line in others)
 

@@ -100,3 +100,9 @@ def test_a_drawing_is_kept_whole_whatever_tags_it_holds(tmp_path):
     drawing = r"{\p1}m 0 0 {\c&HFF&}m 5 5 l 3 3 b{\p0}"
     line = f"[Events]\nDialogue: 0,0:00:01.00,0:00:02.00,A,,0,0,0,,{drawing}go on\n"
     assert rewritten(tmp_path / "a.ass", line, str.upper) == line.replace("go on", "GO ON")
+
+
+def test_an_apostrophe_in_a_voices_name_opens_no_quotation(tmp_path):
+    cue = "WEBVTT\n\n00:00:01.000 --> 00:00:03.000\n<v Tom's aunt>{}\n"
+    output = rewritten(tmp_path / "a.vtt", cue.format("The dog's sleeping."), lambda _: "Er ruht.")
+    assert output == cue.format("Er ruht.")
