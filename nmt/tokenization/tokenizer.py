@@ -66,6 +66,11 @@ def encode_for_search(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[i
     return [[*ids, tokenizer.end] for ids in tokenizer.encode_sources(texts)]
 
 
+def is_one_token(tokenizer: Tokenizer, word: str) -> bool:
+    own, shortest = tokenizer.encode_sources([word, "a"])  # each with any prefix
+    return len(own) == len(shortest)
+
+
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
     # Bytes can spell a line separator, or nothing valid at all.
     return tidy(_INVALID.sub("", tokenizer.decode(tokens)))

@@ -33,7 +33,7 @@ from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import normalise_source
 from nmt.text.scripts import has_letters
-from nmt.tokenization.tokenizer import encode_for_search, is_spelled_with, output_text
+from nmt.tokenization.tokenizer import encode_for_search, is_one_token, is_spelled_with, output_text
 from nmt.translating.assembly import Ranked, assemble, join_pieces
 from nmt.translating.attempts import Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
@@ -73,6 +73,8 @@ class Pipeline:
         ratio = expected_ratio(source, target, config.decoding.letter_ratio)
         comparison = Comparison((source, target), ratio, self._is_letter)
         styles = stand_in_styles(list(engine.tokenizer.placeholders), engine.tokenizer.knows)
+        # A vocabulary has a piece of its own for each everyday word.
+        self._is_common = partial(is_one_token, engine.tokenizer)
         self._context = Context(
             engine.tokenizer,
             source,
