@@ -19,6 +19,7 @@ _NAME = regex.compile(
     rf"[a-zA-Z0-9]{{2,}}+(?:[.:](?!{_GENDER_ENDING})[a-z][a-zA-Z0-9]++)++"  # db:migrate
     r"|[a-zA-Z]{3,}+\.[chm]|\d++(?:\.\d++)*+\.x"  # main.h, 4.x
     rf"|[A-Z]*+[a-z]++(?!{_GENDER_ENDING})[A-Z][a-zA-Z]*+"  # FoxyProxy, iPhone
+    r"|(?!IJ)[A-Z]{2,}+[a-z]{3,}+"  # OAuth, but not the Dutch IJsland
     r"|(?P<acronym>[A-Z]{3,6}+)(?=s?\b)s?"
     r")(?!\w)"
 )

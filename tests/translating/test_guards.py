@@ -134,6 +134,7 @@ def test_stray_marks_are_removed(line, output, expected):
     [
         "FoxyProxy",
         "iPhone",
+        "OAuth",
         "db:seed",
         "notes.readme",
         "main.h",
