@@ -306,3 +306,26 @@ def test_a_record_of_a_later_version_is_refused(app):
     write(app.output.with_name(".de.json.nmt"), ["nmt record 2"])
     with pytest.raises(nmt.NmtError, match="newer nmt"):
         app.update()
+
+
+def test_a_number_follows_its_source_unless_a_person_has_changed_it(app):
+    app.update({"a": "go on", "most": 10})
+    assert (app.update({"a": "go on", "most": 25})["most"], app.report.warnings) == (25, 0)
+    app.edit("25", "30")
+    assert (app.update()["most"], app.report.warnings) == (30, 0)
+    assert (app.update({"a": "go on", "most": 40})["most"], app.report.warnings) == (30, 1)
+
+
+def test_so_do_the_placeholders_that_chrome_declares_beside_a_message(app):
+    def messages(name):
+        return {"a": {"message": f"hi ${name}$", "placeholders": {name: {"content": "$1"}}}}
+
+    app.update(messages("user"))
+    assert app.update(messages("name"))["a"]["placeholders"] == {"name": {"content": "$1"}}
+
+
+def test_a_dry_run_finds_a_list_that_has_only_been_reordered(app):
+    app.update({"l": ["cat", "dog"]})
+    assert (app.update(dry_run=True), app.report.warnings) == ({"l": ["CAT", "DOG"]}, 0)
+    app.update({"l": ["dog", "cat"]}, dry_run=True)
+    assert app.report.warnings == 1

@@ -199,7 +199,7 @@ def test_names_are_not_taken_for_access_keys(tmp_path):
     labels = {"_Open": "Open", "Close the win_dow": "Close the window", "AT&T shop": "AT&T shop"}
     labels |= {"Set max_age to zero": "Set ⟦0⟧ to zero", "Invalid api_key": "Invalid ⟦0⟧"}
     (tmp_path / "a.po").write_text("".join(f'msgid "{each}"\nmsgstr ""\n' for each in labels))
-    translator = scripted()
+    translator = scripted(str.upper)  # a copy would be asked for again
     translator.translate_marked(read_document(tmp_path / "a.po").texts)
     assert translator.shown == [*labels.values()]
 

@@ -11,6 +11,7 @@ from nmt.errors import NmtError
 from nmt.files.records import (
     COPIED,
     DOUBTFUL,
+    NONE,
     PERSON,
     Entry,
     Record,
@@ -22,7 +23,7 @@ from nmt.files.records import (
 from nmt.files.updating import lists
 from nmt.files.updating.agreement import disagreement
 from nmt.files.updating.revision import Drafter, Outcome, Revision
-from nmt.formats.catalogues.merging import Item, Meeting, Merge, stated_source
+from nmt.formats.catalogues.merging import Item, Meeting, Merge, constant_in, stated_source
 from nmt.formats.core.document import Document
 from nmt.formats.core.format import Holds
 from nmt.formats.core.matches import Match
@@ -63,11 +64,12 @@ class CatalogueRevision(Revision):
         # A person's translations, by the digest of their sources' words.
         self._wordings: defaultdict[str, dict[str, Unit]] = defaultdict(dict)
         self._sources: dict[UnitId, Node] = {}
+        self._is_rearranged = False
         if output and output.source.text.strip():
             self.document = self._merge(original, output, elsewhere)
         else:
             original, reading = original.in_target_shape()
-            self._sources = dict(reading.root.walk())
+            self._original, self._sources = original.source, dict(reading.root.walk())
             self._collect_wordings(reading.root if self._is_bilingual else None)
             self.document = original.read(wording=self._wording_for, reading=reading)
         for unit, _ in self.document.filled:
@@ -75,6 +77,8 @@ class CatalogueRevision(Revision):
                 kind = FaultKind.STALE if unit.id in self._stale else FaultKind.MISSING
                 self.needs.append(Fault(kind, quoted(unit.source)))
         self.redrafts = len(self._redrafted)
+        if self._is_rearranged and not (self.needs or self.redrafts):
+            self.needs.append(Fault(FaultKind.STALE, "a list's order, or a value that is no text"))
 
     def _merge(
         self, original: Document, output: Document, elsewhere: Collection[UnitId]
@@ -85,9 +89,10 @@ class CatalogueRevision(Revision):
             renaming = list(original.source.format.avoid_clashes(original.source, output.source))
         original = original.changed(renaming)
         new_root = tree_of(original.source) if renaming else reading.root
-        self._sources = dict(new_root.walk())
+        self._original, self._sources = original.source, dict(new_root.walk())
         merge = Merge(output.source, original.source, elsewhere, self)
         merged = output.changed(list(merge.edits(old_root, new_root)), keeps_line_numbers=False)
+        self._is_rearranged = merged.source.text != output.source.text
         self._collect_wordings(old_root)
         try:
             reading = read_units(merged.source)
@@ -133,6 +138,21 @@ class CatalogueRevision(Revision):
         elif reason := self._doubt_about(message, entry):
             now = self.doubt(now, reason, self._output.where(old.start))
         self._kept[message.path] = now
+        return False
+
+    def is_constant_outdated(self, constant: Meeting) -> bool:
+        old, new = (
+            constant_in(self._output, constant.old),
+            constant_in(self._original, constant.new),
+        )
+        entry = self._record.find(key_of(constant.earlier_path))
+        if not (entry and old and new) or old == new or entry.source == digest(new):
+            return False
+        if entry.source == digest(old):
+            return True
+        reason = f"the source now has {quoted(new)}, but a person has changed this value"
+        place = self._output.where(constant.old.start)
+        self.doubts.append(Fault(FaultKind.CHECK_BY_HAND, reason, place))
         return False
 
     def _doubt_about(self, message: Meeting, entry: Entry | None) -> str:
@@ -237,9 +257,13 @@ class CatalogueRevision(Revision):
 
     def _entries(self, nodes: dict[UnitId, Node], makers: dict[UnitId, str]) -> Iterator[Entry]:
         for path, node in nodes.items():
+            original = self._sources.get(path)
+            constant = original and not self._is_bilingual and constant_in(self._original, original)
+            if constant and not node.unit:
+                yield Entry(key_of(path), digest(constant), NONE, NONE, COPIED)
+                continue
             if not node.unit or node.is_blank:
                 continue
-            original = self._sources.get(path)
             if self._is_bilingual and not (original and original.unit and original.unit.original):
                 original = node if original or not self._record.find(key_of(path)) else None
             recorded = self._record.find(key_of(path), digest(node.unit.target))

@@ -16,6 +16,7 @@ from nmt.formats.core.units import Unit, UnitId
 from nmt.text.faults import FaultKind
 
 _NAMESPACE = re.compile(r"""xmlns:([\w.-]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
+_ALIAS = re.compile(r": \*\S++$")
 
 
 class Meeting(NamedTuple):
@@ -48,6 +49,8 @@ class Judge(Protocol):
     """Knows what the two files do not show: what has changed since the output was written."""
 
     def is_outdated(self, message: Meeting) -> bool: ...
+
+    def is_constant_outdated(self, constant: Meeting) -> bool: ...
 
     def note_replaced(self, message: Meeting) -> None:
         """The file itself shows that the message's source has changed."""
@@ -104,7 +107,9 @@ class Merge:
             yield Edit.fixed(old.start, old.end, old.revived)
         elif self._is_other_kind(old, new) and not new.is_blank:
             self._old.warn(old.start, FaultKind.OTHER_KIND)
-        elif old.is_blank and new.unit and new.unit.original:
+        elif (old.is_blank and new.unit and new.unit.original) or (
+            not (old.unit or new.unit) and self._judge.is_constant_outdated(meeting)
+        ):
             yield Edit.fixed(old.start, old.end, self._copy(new, path, old))
         elif old.unit and new.unit and not old.is_blank and self._judge.is_outdated(meeting):
             if old.value or new.unit.original:  # the output lacks the text to translate
@@ -193,6 +198,15 @@ class Merge:
 def stated_source(node: Node) -> str | None:
     """Return a message's source, if its file has that beside its translation."""
     return node.unit.source if node.unit and not node.value else None
+
+
+def constant_in(source: Source, node: Node) -> str:
+    """Return a value that is no text, such as a number or Chrome's placeholders; or nothing."""
+    if node.unit or node.children is not None or node.is_optional or node.rename:
+        return ""
+    written = " ".join(source.text[node.start : node.end].split())
+    # A list's items are matched by their texts, and an alias means what its own file's anchor does.
+    return "" if isinstance(node.key, int) or _ALIAS.search(written) else written
 
 
 def _space(have: Siblings, previous: int, want: Siblings, index: int) -> str:
