@@ -46,8 +46,8 @@ def read(source: Source) -> Reading:
     root = _root(source)
     stated = root.attributes.get("language", "")
     # A file for the source language serves as a template, so its translations are taken out.
-    is_template = bool(source.target_language) and same_language(
-        stated or "und", source.language or ""
+    is_template = bool(source.target_language) and (
+        same_language(stated, source.language or "") if stated else _has_only_copies(root)
     )
     is_new = bool(source.target_language) and (is_template or not stated)
     language = source.target_tag.replace("-", "_") if is_new else stated
@@ -73,6 +73,17 @@ def read(source: Source) -> Reading:
     )
     tree = Node("", root.start, root.end, contexts, root.inner_start)
     return Reading.of_tree(tree, edits(), reshaping=emptied)
+
+
+def _has_only_copies(root: Element) -> bool:
+    """A file that names no language is the source's, if each translation repeats its source."""
+    copies = [
+        translation == _text(message.child("source"))
+        for message in root.descendants("message")
+        for translation in _translations(message)
+        if translation.strip()
+    ]
+    return bool(copies) and all(copies)
 
 
 def _languages(source: Source) -> Iterator[Languages]:

@@ -371,3 +371,15 @@ def test_yaml_aliases_cannot_stand_for_millions_of_keys(tmp_path):
     with pytest.raises(NmtError, match=r"line 2.*aliases"):
         rewritten(tmp_path / "a.yml", content)
     assert yaml.safe_load(rewritten(tmp_path / "a.yml", "a: &a go\nb: *a", str.upper))["b"] == "GO"
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"), [("red gate", ["GO ON", "RED GATE"]), ("Tor", ["go on", "Tor"])]
+)
+def test_a_qt_file_of_copies_that_names_no_language_is_a_template(tmp_path, second, expected):
+    messages = "".join(
+        f"<message><source>{source}</source><translation>{target}</translation></message>"
+        for source, target in [("go on", "go on"), ("red gate", second)]
+    )
+    text = rewritten(tmp_path / "a.ts", f"<TS><context>{messages}</context></TS>", str.upper)
+    assert etree.fromstring(text).xpath("//translation/text()") == expected
