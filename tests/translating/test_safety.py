@@ -128,10 +128,9 @@ def test_a_read_only_output_and_an_unreadable_folder_are_named(tmp_path):
     result = as_a_user("translate", tmp_path / "in", "-o", tmp_path / "out")
     (tmp_path / "in" / "shut").chmod(0o755)
     assert (result.returncode, "shut" in result.stderr, "a.txt" in result.stderr) == (1, True, True)
-    assert [path.read_text() for path in sorted((tmp_path / "out").iterdir())] == [
-        "reviewed\n",
-        "8\n",
-    ]
+    written = sorted((tmp_path / "out").iterdir())
+    assert [path.name for path in written] == [".b.txt.nmt", "a.txt", "b.txt"]
+    assert [path.read_text() for path in written[1:]] == ["reviewed\n", "8\n"]
 
 
 def zero_second_half(path):
