@@ -5,11 +5,27 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import partial
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from nmt.search.hypotheses import OnBatchDone, SearchRequest, SearchSettings
 from nmt.search.steps import Found, Outcome, Steps
 from nmt.tokenization.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class Trace(NamedTuple):
+    """What the model computes as it predicts each token of a target; None unless asked for.
+
+    Row i belongs to the step that predicts token i, and so reads token i - 1. Forced tokens have
+    no rows.
+    """
+
+    scores: list[float] | None = None  # log-probabilities
+    states: "NDArray[np.float32] | None" = None  # (target, width), as the output layer reads them
+    attention: "NDArray[np.float32] | None" = None  # (target, layers, heads, source)
 
 
 class PendingSearch(NamedTuple):
@@ -34,11 +50,26 @@ class Engine(ABC):
     ) -> Found:
         """Return at least one hypothesis for each request, best first. Safe in several threads."""
 
+    def trace(
+        self,
+        sources: Sequence[list[int]],
+        targets: Sequence[list[int]],
+        *,
+        scores: bool = True,
+        states: bool = False,
+        attention: bool = False,
+    ) -> list[Trace]:
+        """Run the model over given pairs. Both sides close with the end token.
+
+        To trace a translation that a search found, pass it back as a target.
+        """
+        raise NotImplementedError(f"{type(self).__name__} cannot trace.")
+
     def score(
         self, sources: Sequence[list[int]], targets: Sequence[list[int]]
     ) -> list[list[float]]:
         """Return the log-probability of each target token. Both sides close with the end token."""
-        raise NotImplementedError(f"{type(self).__name__} cannot score.")
+        return [trace.scores or [] for trace in self.trace(sources, targets)]
 
     def start(self, requests: Sequence[SearchRequest], settings: SearchSettings) -> PendingSearch:
         """Return at once. Unless an engine overrides this, the search runs in `result`."""

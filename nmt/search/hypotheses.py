@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from nmt.search.steering import Steering
+
 DEFAULT_BEAM = 4
 MAX_BEAM = 256
 
@@ -18,6 +20,7 @@ class SearchRequest(NamedTuple):
     limit: int  # the most tokens that the translation may have
     allowed: frozenset[int] = frozenset()  # the placeholder symbols that it may write
     no_repeat: int = 0  # never repeat an n-gram of this many tokens; 0 allows anything
+    steering: Steering | None = None  # changes the probabilities of each next token
 
     def limit_to(self, most: int) -> "SearchRequest":
         return self if self.limit <= most else self._replace(limit=most)
