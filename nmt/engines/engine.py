@@ -88,8 +88,6 @@ def _best_engine(folder: ModelFolder, device: str) -> str:
     # CTranslate2 lacks Apple's GPU, and wants another version of CUDA than torch brings.
     if device != "cpu" and (device != "auto" or _has_gpu()):
         return "torch"
-    if not folder.config.architecture.follows_paper:
-        return "ctranslate2"
     if not has_native_engine():
         _say_once(
             f"nmt has no native engine here, so it uses torch, which is much slower. "

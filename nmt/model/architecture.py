@@ -2,12 +2,21 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 ACTIVATIONS = ("relu", "swish", "gelu")
 SINUSOIDS = ("interleaved", "halves")
 
+STACKS = ("encoder", "decoder")
+
 _USUAL_POSITIONS = 1024
+
+
+class StackSizes(NamedTuple):
+    layers: int
+    heads: int
+    head_size: int
+    feed_forward: int
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,19 @@ class Architecture:
     def follows_paper(self) -> bool:
         """Whether our own `Transformer` can hold it. transformers runs and trains the others."""
         return self.variant == Variant() and not self.stated_parameters
+
+    @property
+    def has_start_vector(self) -> bool:
+        """The other families' decoders start with the embedding of a token."""
+        return self.start_vector or not self.follows_paper
+
+    def stack(self, name: str) -> StackSizes:
+        variant, layers, heads = self.variant, self.encoder_layers, self.heads
+        hidden = self.feed_forward
+        if name == "decoder":
+            layers, heads = self.decoder_layers, variant.decoder_heads or heads
+            hidden = variant.decoder_feed_forward or hidden
+        return StackSizes(layers, heads, variant.head_width or self.width // heads, hidden)
 
     @property
     def table_positions(self) -> int:

@@ -1,6 +1,7 @@
 """The cache of converted models. It holds one conversion of each kind for each folder."""
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -10,6 +11,10 @@ from pathlib import Path
 from nmt.errors import explained
 from nmt.system.files import PARTIAL, cache_folder, file_signature
 
+# Every file of a conversion is dated so. Any later write changes its date, which shows the damage
+# without reading gigabytes at each start.
+_SEAL = 1_000_000_000
+
 
 def cached(
     kind: str, folder: Path, files: Sequence[Path], version: str, convert: Callable[[Path], object]
@@ -17,7 +22,7 @@ def cached(
     """Return a folder that `convert` has filled, since `files` or `version` last changed."""
     cache, stem = cache_folder() / kind, _digest(folder.resolve())
     path = cache / f"{stem}-{_digest(([*map(file_signature, files)], version))}"
-    if path.exists():
+    if _is_sealed(path):
         return path
     with explained(
         f"write to {cache}", "Free some space, or set XDG_CACHE_HOME to another folder."
@@ -26,11 +31,29 @@ def cached(
         with tempfile.TemporaryDirectory(PARTIAL, ".", cache) as staging:
             (made := Path(staging, "model")).mkdir()
             convert(made)
+            _seal(made)
+            if not _is_sealed(path):
+                shutil.rmtree(path, ignore_errors=True)
             with suppress(OSError):  # another process got there first
                 made.rename(path)
         for outdated in {*cache.glob(f"{stem}-*")} - {path}:
             shutil.rmtree(outdated, ignore_errors=True)
     return path
+
+
+def _seal(folder: Path) -> None:
+    for path in folder.iterdir():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could leave zeros under the seal
+        os.utime(path, (_SEAL, _SEAL))
+    os.utime(folder, (_SEAL, _SEAL))
+
+
+def _is_sealed(folder: Path) -> bool:
+    try:
+        return all(path.stat().st_mtime == _SEAL for path in (folder, *folder.iterdir()))
+    except OSError:
+        return False
 
 
 def _digest(value: object) -> str:

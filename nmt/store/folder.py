@@ -73,7 +73,7 @@ class ModelFolder(ABC):
         return None
 
     def load_tensors(self) -> dict[str, StoredTensor]:
-        """Read the weights without torch, under the names that our Transformer has for them."""
+        """Return the weights under the names of `tensor_names`. Only a pickle needs torch."""
         return read_stored_tensors(self.weights_file())
 
     def limit_length(self, tokens: int) -> int:

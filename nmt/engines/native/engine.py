@@ -1,9 +1,8 @@
 """Hand the compiled search its sentences, and share them among threads."""
 
 import math
-import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,9 @@ from typing import NamedTuple
 
 from nmt.engines.interface import Engine, PendingSearch
 from nmt.engines.native import _core
-from nmt.errors import NmtError, UsageError
-from nmt.model.architecture import ACTIVATIONS, Architecture
+from nmt.engines.native.weights import OUT_OF_MEMORY, chosen_kernels, model_of
+from nmt.errors import NmtError
+from nmt.model.architecture import Architecture
 from nmt.search.hypotheses import (
     DEFAULT_BEAM,
     FinishedHypotheses,
@@ -22,16 +22,12 @@ from nmt.search.hypotheses import (
     SearchSettings,
 )
 from nmt.search.steps import Found
-from nmt.store.config import RESTORE
 from nmt.store.folder import ModelFolder
-from nmt.store.tensor_names import require_shapes
-from nmt.store.tensors import StoredTensor
 from nmt.system.cores import usable_cores
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 
 # A hypothesis this many nats behind its sentence's best is dropped. A wider beam allows more.
 MARGIN = 1.75
-KERNELS_VARIABLE = "NMT_KERNELS"
 
 _ALLOWED, _BANNED, _ONLY_COPIED = range(3)  # as in output.h
 _MAX_SOURCE_LENGTH, _MAX_TARGET_LENGTH = 1 << 14, 1 << 16  # as in search.h
@@ -41,7 +37,6 @@ _LARGE_MODEL = 10e6  # weights
 _WORTH_A_THREAD = 30e6  # weights times source tokens; less takes under a millisecond
 _SECONDS_OF_WAITING = 0.1  # at a time, since on Windows Ctrl-C does not end a wait
 _OVERFLOWED = -1e9  # if a model's numbers overflow, it gives a blank with this log-probability
-_OUT_OF_MEMORY = "Out of memory. Free some, or use a smaller --beam or fewer --threads."
 
 
 class _Job(NamedTuple):
@@ -53,24 +48,21 @@ class _Job(NamedTuple):
 
 
 class NativeEngine(Engine):
-    """Searches with its own 8-bit copy of the weights, which all its threads share."""
+    """Searches with an 8-bit copy of the weights, which all its threads share."""
 
     chunks_at_once = 3
 
     def __init__(
         self,
         architecture: Architecture,
-        tensors: Mapping[str, StoredTensor],
+        model: "_core.Model",
         tokenizer: Tokenizer,
         threads: int | None = None,
-        name: object = "The model",
     ) -> None:
-        """`name` says where the tensors came from, for errors."""
-        self.architecture, self.tokenizer = architecture, tokenizer
-        self.kernels, self.threads = _chosen_kernels(), threads or usable_cores()
+        self.architecture, self._model, self.tokenizer = architecture, model, tokenizer
+        self.kernels, self.threads = chosen_kernels(), threads or usable_cores()
         # Small chunks overlap better with Python's work. Beside a large model's, that is little.
         self.chunk_size = self.threads * (64 if architecture.parameters < _LARGE_MODEL else 256)
-        self._model = _load(architecture, tensors, self.kernels, name)
         self._symbols = frozenset(tokenizer.placeholders.values())
         self._usual_rules = self._token_rules(dict.fromkeys(self._symbols, _ONLY_COPIED))
         # The thread that asks for a result works too, so it needs one helper fewer.
@@ -78,8 +70,14 @@ class NativeEngine(Engine):
 
     @classmethod
     def load(cls, folder: ModelFolder, threads: int | None) -> "NativeEngine":
-        tokenizer, tensors = folder.load_tokenizer(), folder.load_tensors()
-        return cls(folder.config.architecture, tensors, tokenizer, threads, folder.weights_file())
+        tokenizer = folder.load_tokenizer()
+        return cls(folder.config.architecture, model_of(folder), tokenizer, threads)
+
+    @property
+    def _max_length(self) -> int:
+        if self.architecture.follows_paper:
+            return _MAX_TARGET_LENGTH
+        return self.architecture.table_positions - 1 - len(self.tokenizer.forced)
 
     def search(
         self,
@@ -107,7 +105,7 @@ class NativeEngine(Engine):
         by_rules: defaultdict[tuple[bytes, int], dict[int, SearchRequest]] = defaultdict(dict)
         # Longest first, so that the threads end together on short sentences.
         for index in sorted(range(len(requests)), key=lambda index: -len(requests[index].tokens)):
-            request, rules = requests[index].limit_to(_MAX_TARGET_LENGTH), self._usual_rules
+            request, rules = requests[index].limit_to(self._max_length), self._usual_rules
             if request.allowed != self._symbols.intersection(request.tokens):
                 rules = self._token_rules(dict.fromkeys(self._symbols - request.allowed, _BANNED))
             by_rules[rules, request.no_repeat][index] = request
@@ -154,6 +152,8 @@ class NativeEngine(Engine):
             self._model,
             sources,
             limits,
+            (None,) * len(sources),
+            list(self.tokenizer.forced),
             (self.tokenizer.end, rules, no_repeat, margin),
             (settings.beam, settings.n_best, settings.length_ratio, settings.length_penalty, batch),
         )
@@ -168,10 +168,11 @@ class NativeEngine(Engine):
         A step reads the decoder's weights once, and each sentence's keys and values. More sentences
         share the first cost, but push each other out of the processor's cache.
         """
-        shape = self.architecture
-        layer_weights = shape.width * (6 * shape.width + 2 * shape.feed_forward)
-        weights = shape.decoder_layers * layer_weights + shape.vocabulary * shape.width
-        position_bytes = 8 * shape.width * shape.decoder_layers
+        shape, decoder = self.architecture, self.architecture.stack("decoder")
+        all_heads = decoder.heads * decoder.head_size
+        layer_rows = 6 * all_heads + (2 + shape.variant.gated) * decoder.feed_forward
+        weights = (decoder.layers * layer_rows + shape.vocabulary) * shape.width
+        position_bytes = 4 * all_heads * decoder.layers  # a key and a value, in 16 bits
         balanced = max(_FEWEST_SENTENCES, 2 * weights // ((1 + beam) * length * position_bytes))
         most_bytes = (2 * longest + beam * limit) * position_bytes
         return max(1, min(balanced, _MOST_ROWS // beam, int(_CACHE_BYTES / most_bytes)))
@@ -182,7 +183,7 @@ class NativeEngine(Engine):
         """Keep one of the hypotheses that spell the same text. If too few are left, search on."""
         asked = settings.n_best
         while True:
-            finished = FinishedHypotheses(request.limit_to(_MAX_TARGET_LENGTH), settings)
+            finished = FinishedHypotheses(request.limit_to(self._max_length), settings)
             for each in found:
                 text = output_text(self.tokenizer, each.tokens)
                 finished.add(each.tokens, each.log_probability, text)
@@ -200,7 +201,7 @@ def _results(jobs: list[_Job], progress: OnBatchDone) -> Found:
     except BaseException as error:
         _cancel(jobs)
         if isinstance(error, MemoryError):
-            raise NmtError(_OUT_OF_MEMORY) from error
+            raise NmtError(OUT_OF_MEMORY) from error
         raise
     results: Found = [[]] * sum(len(job.requests) for job in jobs)
     for search, _, requests in jobs:
@@ -234,36 +235,3 @@ def _finish(job: _Job, progress: OnBatchDone) -> None:
 def _cancel(jobs: list[_Job]) -> None:
     for job in jobs:
         _core.cancel(job.search)
-
-
-def _chosen_kernels() -> str:
-    usable, asked = _core.kernels(), os.environ.get(KERNELS_VARIABLE)
-    if asked and asked not in usable:
-        raise UsageError(
-            f"{KERNELS_VARIABLE} is {asked}, but this processor runs: {', '.join(usable)}."
-        )
-    return asked or usable[0]
-
-
-def _load(
-    shape: Architecture, tensors: Mapping[str, StoredTensor], kernels: str, name: object
-) -> "_core.Model":
-    require_shapes({key: each.shape for key, each in tensors.items()}, shape, name)
-    fields = (
-        shape.vocabulary,
-        shape.source_vocabulary,
-        shape.encoder_layers,
-        shape.decoder_layers,
-        shape.width,
-        shape.feed_forward,
-        shape.heads,
-        ACTIVATIONS.index(shape.activation),
-        shape.sinusoids == "halves",
-        shape.start_vector,
-    )
-    try:
-        return _core.load_model(fields, tensors, kernels)
-    except ValueError as error:
-        raise NmtError(f"{name} cannot be used: {error}. {RESTORE}") from error
-    except MemoryError as error:
-        raise NmtError(_OUT_OF_MEMORY) from error

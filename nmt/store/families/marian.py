@@ -74,9 +74,10 @@ class MarianFolder(ModelFolder):
         return {name: StoredTensor.of(array) for name, array in arrays.items()}
 
     def load_model(self) -> "Transformer":
+        from nmt.store.families.marian_reading import read_marian_weights
         from nmt.store.weights import build_model
 
-        arrays = {name: tensor.data for name, tensor in self.load_tensors().items()}
+        arrays = read_marian_weights(self.weights_file(), self.config.architecture)
         return build_model(arrays, self.config.architecture, self.weights_file())
 
 

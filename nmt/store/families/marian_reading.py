@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
-from nmt.store.cache import cached
-from nmt.store.config import CONFIG, RESTORE, WEIGHTS, read_json
+from nmt.store.config import CONFIG, RESTORE, read_json
 from nmt.store.tensor_names import marian_names
 from nmt.store.tensors import StoredTensor, read_stored_tensors
 
@@ -23,7 +22,8 @@ _NUMBER_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 def read_marian_weights(path: Path, shape: Architecture) -> Arrays:
     """Read MarianMTModel's tensors, and return them under the names of our Transformer."""
-    stored, theirs = read_json(path.with_name(CONFIG)), _read_arrays(path)
+    stored = read_json(path.with_name(CONFIG))
+    theirs = {name: _as_array(tensor) for name, tensor in read_stored_tensors(path).items()}
     try:
         ours = {
             name: np.concatenate([theirs.pop(part) for part in parts])
@@ -71,28 +71,9 @@ def _pop_tied_matrix(theirs: Arrays, names: list[str], path: Path) -> Array:
     return matrix
 
 
-def _read_arrays(path: Path) -> Arrays:
-    """Only torch can read a pickle, so that is converted once, into the cache."""
-    if path.suffix != ".safetensors":
-
-        def convert(folder: Path) -> None:
-            from nmt.store.weights import read_tensors, write_tensors
-
-            tensors = read_tensors(path).items()
-            write_tensors(
-                folder / WEIGHTS, {name: t.float().clone().contiguous() for name, t in tensors}
-            )
-
-        return _read_arrays(cached("safetensors", path.parent, [path], "", convert) / WEIGHTS)
-    return {name: _as_array(tensor, path) for name, tensor in read_stored_tensors(path).items()}
-
-
-def _as_array(tensor: StoredTensor, path: Path) -> Array:
-    if tensor.type not in _NUMBER_TYPES:
-        raise NmtError(
-            f"{path} holds numbers of the type {tensor.type}. Give a model in fp32 or fp16."
-        )
-    values = np.frombuffer(tensor.data, _NUMBER_TYPES[tensor.type]).reshape(tensor.shape)
+def _as_array(tensor: StoredTensor) -> Array:
+    content = bytearray(tensor.read(0, tensor.size))  # so that the array can be written to
+    values = np.frombuffer(content, _NUMBER_TYPES[tensor.type]).reshape(tensor.shape)
     if tensor.type == "BF16":  # the upper half of an fp32, which NumPy has no type for
         return (values.astype(np.uint32) << 16).view(np.float32)
     return values.astype(np.float32, copy=False)

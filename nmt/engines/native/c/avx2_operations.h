@@ -58,8 +58,8 @@ OPERATION float largest_lane(Floats x) {
     half = _mm_max_ps(half, _mm_movehl_ps(half, half));
     return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
 }
-OPERATION bool any_above(Floats x, Floats bar) {
-    return _mm256_movemask_ps(_mm256_cmp_ps(x, bar, _CMP_GT_OQ));
+OPERATION unsigned lanes_above(Floats x, Floats bar) {
+    return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(x, bar, _CMP_GT_OQ));
 }
 OPERATION void store_bytes(uint8_t *to, Floats whole) {
     __m256i ints = _mm256_cvtps_epi32(whole);

@@ -48,9 +48,21 @@ OPERATION void store_four_sums(float *to, const Floats x[4]) {
     _mm_storeu_ps(to, _mm_add_ps(_mm512_castps512_ps128(sums), _mm512_extractf32x4_ps(sums, 1)));
 }
 OPERATION float largest_lane(Floats x) { return _mm512_reduce_max_ps(x); }
-OPERATION bool any_above(Floats x, Floats bar) { return _mm512_cmp_ps_mask(x, bar, _CMP_GT_OQ); }
+OPERATION unsigned lanes_above(Floats x, Floats bar) {
+    return _mm512_cmp_ps_mask(x, bar, _CMP_GT_OQ);
+}
 OPERATION void store_bytes(uint8_t *to, Floats whole) {
     _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(whole)));
 }
 OPERATION Ints zero_ints(void) { return AS_INTS(_mm512_setzero_si512()); }
 OPERATION Weights load_weights(const int8_t *from) { return _mm512_loadu_si512(from); }
+// The load begins early, so that the wanted byte is the highest of its lane.
+OPERATION Floats weights_of_input(const int8_t *from) {
+    return _mm512_cvtepi32_ps(_mm512_srai_epi32(load_weights(from - (DEPTH - 1)), 24));
+}
+OPERATION Floats load_halves(const Half *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
+}
+OPERATION void store_halves(Half *to, Floats x) {
+    _mm256_storeu_si256((__m256i *)to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}

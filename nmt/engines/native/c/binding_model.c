@@ -1,39 +1,87 @@
-// The Python module, and how it loads a model.
+// Convert a model's tensors, and open the result.
 #include "binding.h"
 
+#include <stddef.h>
 #include <string.h>
 
-#include "model.h"
+#include "convert.h"
+#include "halves.h"
 
-// A few rows of embeddings may be zero, such as the padding token's. More mean a failed copy.
-enum { FEW_ZERO_ROWS = 8, ZERO_ROWS_SHARE = 20 };
+#define MODEL_CAPSULE "nmt.model"
+#define FIELD(name) {#name, offsetof(Shape, name)}
 
-static float from_bits(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+static const struct {
+    const char *name;
+    size_t offset;
+} WHOLE_NUMBERS[] = {
+    FIELD(vocabulary),
+    FIELD(source_vocabulary),
+    FIELD(width),
+    FIELD(encoder.layers),
+    FIELD(encoder.heads),
+    FIELD(encoder.head_size),
+    FIELD(encoder.feed_forward),
+    FIELD(decoder.layers),
+    FIELD(decoder.heads),
+    FIELD(decoder.head_size),
+    FIELD(decoder.feed_forward),
+    FIELD(activation),
+    FIELD(gated),
+    FIELD(biases),
+    FIELD(rms_norm),
+    FIELD(pre_norm),
+    FIELD(embedding_norm),
+    FIELD(positions),
+    FIELD(sinusoid_halves),
+    FIELD(first_position),
+    FIELD(max_positions),
+    FIELD(distance_buckets),
+    FIELD(max_distance),
+    FIELD(scaled_embeddings),
+    FIELD(scaled_attention),
+    FIELD(scaled_output),
+    FIELD(start_vector),
+    FIELD(tied_output),
+    FIELD(output_bias),
+};
+
+static bool read_field(PyObject *fields, const char *name, const char *format, void *into) {
+    PyObject *value = PyMapping_GetItemString(fields, name);
+    bool is_read = value && PyArg_Parse(value, format, into);
+    Py_XDECREF(value);
+    return is_read;
 }
 
-// With no branch, so that the compiler can convert many at once.
-static float from_float16(uint32_t half) {
-    uint32_t exponent = half & 0x7c00, bits = ((half & 0x7fff) << 13) + (112u << 23);
-    // A number too small for an exponent is read with the least one, less what that adds.
-    float size =
-        from_bits(bits + ((uint32_t)(exponent == 0) << 23) + (exponent == 0x7c00) * (112u << 23));
-    size -= from_bits((exponent == 0) * (113u << 23));
-    return size * from_bits(0x3f800000 | (half & 0x8000) << 16);
+// These two are converters for PyArg_ParseTuple.
+static int read_shape(PyObject *fields, void *into) {
+    Shape *shape = into;
+    for (size_t index = 0; index < sizeof WHOLE_NUMBERS / sizeof *WHOLE_NUMBERS; index++)
+        if (!read_field(fields, WHOLE_NUMBERS[index].name, "i",
+                        (char *)shape + WHOLE_NUMBERS[index].offset))
+            return false;
+    return read_field(fields, "norm_epsilon", "f", &shape->norm_epsilon) &&
+           require(is_valid_shape(shape), "for the native engine, its shape");
+}
+
+static int read_kernels(PyObject *name, void *into) {
+    const char *wanted = PyUnicode_AsUTF8AndSize(name, NULL);
+    const Kernels **kernels = into;
+    for (int index = 0; wanted && (*kernels = usable_kernels(index)); index++)
+        if (!strcmp((*kernels)->name, wanted))
+            return true;
+    return require(false, "the name of the kernels");
 }
 
 // `bytes` are little-endian numbers of the type that safetensors calls `type`.
-static bool convert(const char *type, const uint8_t *bytes, size_t size, size_t count,
-                    float *values) {
+static bool read_numbers(const char *type, const uint8_t *bytes, size_t size, size_t count,
+                         float *values) {
     if (!strcmp(type, "F32") && size == 4 * count) {
         for (size_t i = 0; i < count; i++, bytes += 4)
             values[i] =
                 from_bits(bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24);
     } else if (!strcmp(type, "F16") && size == 2 * count) {
         for (size_t i = 0; i < count; i++)
-            values[i] = from_float16(bytes[2 * i] | (uint32_t)bytes[2 * i + 1] << 8);
+            values[i] = from_half(bytes[2 * i] | (uint32_t)bytes[2 * i + 1] << 8);
     } else if (!strcmp(type, "BF16") && size == 2 * count) {
         for (size_t i = 0; i < count; i++)
             values[i] = from_bits((uint32_t)bytes[2 * i] << 16 | (uint32_t)bytes[2 * i + 1] << 24);
@@ -43,98 +91,95 @@ static bool convert(const char *type, const uint8_t *bytes, size_t size, size_t 
     return true;
 }
 
-static const char *fault_in(const float *values, int rows, int columns) {
-    int zero_rows = 0;
-    for (int row = 0; row < rows; row++, values += columns) {
-        int finite = 0, zero = 0;
-        for (int i = 0; i < columns; i++) {
-            finite += values[i] - values[i] == 0;
-            zero += values[i] == 0;
-        }
-        if (finite < columns)
-            return "holds weights that are not numbers";
-        zero_rows += zero == columns;
-    }
-    return zero_rows > larger(FEW_ZERO_ROWS, rows / ZERO_ROWS_SHARE) ? "is partly only zeros"
-                                                                     : NULL;
-}
+typedef struct {
+    PyObject *read, *write;
+} Callbacks;
 
-static bool read_tensor(void *tensors, const char *name, int rows, int columns, float *values) {
-    PyObject *tensor = PyMapping_GetItemString(tensors, name), *shape;
-    const char *type, *fault = "has the wrong size, or is not in fp32, fp16 or bf16";
+static bool read_rows(void *context, const char *name, int first, int count, int columns,
+                      float *values) {
+    Py_ssize_t start = (Py_ssize_t)first * columns, size = (Py_ssize_t)count * columns;
+    PyObject *part = PyErr_CheckSignals() ? NULL
+                                          : PyObject_CallFunction(((Callbacks *)context)->read,
+                                                                  "snn", name, start, start + size);
+    const char *type;
     Py_buffer data;
-    bool is_read =
-        tensor && !PyErr_CheckSignals() && PyArg_Parse(tensor, "(sOy*)", &type, &shape, &data);
+    bool is_read = part && PyArg_Parse(part, "(sy*)", &type, &data);
     if (is_read) {
-        if (convert(type, data.buf, (size_t)data.len, (size_t)rows * columns, values))
-            fault = fault_in(values, rows, columns);
-        if (fault)
-            PyErr_Format(PyExc_ValueError, "%s %s", name, fault);
+        is_read = read_numbers(type, data.buf, (size_t)data.len, (size_t)size, values);
+        if (!is_read)
+            PyErr_Format(PyExc_ValueError, "%s has the wrong size, or is not in fp32, fp16 or bf16",
+                         name);
         PyBuffer_Release(&data);
     }
-    Py_XDECREF(tensor);
-    return is_read && !fault;
+    Py_XDECREF(part);
+    return is_read;
+}
+
+static bool write_bytes(void *context, const char *bytes, size_t size) {
+    enum { AT_ONCE = 1 << 24 }; // they are copied, since Python might keep them
+    for (size_t start = 0; start < size; start += AT_ONCE) {
+        Py_ssize_t count = (Py_ssize_t)(size - start < AT_ONCE ? size - start : AT_ONCE);
+        PyObject *result =
+            PyObject_CallFunction(((Callbacks *)context)->write, "y#", bytes + start, count);
+        if (!result)
+            return false;
+        Py_DECREF(result);
+    }
+    return true;
+}
+
+PyObject *python_convert(PyObject *module, PyObject *arguments) {
+    (void)module;
+    Shape shape;
+    const Kernels *kernels;
+    Callbacks callbacks;
+    if (!PyArg_ParseTuple(arguments, "O&O&OO", read_shape, &shape, read_kernels, &kernels,
+                          &callbacks.read, &callbacks.write))
+        return NULL;
+    Conversion conversion = {read_rows, write_bytes, &callbacks, ""};
+    if (convert_weights(&shape, kernels, &conversion))
+        Py_RETURN_NONE;
+    if (*conversion.fault)
+        PyErr_SetString(PyExc_ValueError, conversion.fault);
+    return PyErr_Occurred() ? NULL : PyErr_NoMemory();
+}
+
+typedef struct {
+    Model *model;
+    Py_buffer weights; // keeps them mapped
+} OpenModel;
+
+static void close_model(OpenModel *open) {
+    if (open->model)
+        free_model(open->model);
+    PyBuffer_Release(&open->weights);
+    PyMem_Free(open);
 }
 
 static void destroy_model(PyObject *capsule) {
-    free_model(PyCapsule_GetPointer(capsule, MODEL_CAPSULE));
+    close_model(PyCapsule_GetPointer(capsule, MODEL_CAPSULE));
 }
 
-PyObject *python_load_model(PyObject *module, PyObject *arguments) {
+const Model *model_in(PyObject *capsule) {
+    OpenModel *open = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+    return open ? open->model : NULL;
+}
+
+PyObject *python_open_model(PyObject *module, PyObject *arguments) {
     (void)module;
     Shape shape;
-    int activation, sinusoid_halves, start_vector, index = 0;
-    const char *kernels;
-    PyObject *tensors;
-    if (!PyArg_ParseTuple(arguments, "(iiiiiiiipp)Os", &shape.vocabulary, &shape.source_vocabulary,
-                          &shape.encoder_layers, &shape.decoder_layers, &shape.width,
-                          &shape.feed_forward, &shape.heads, &activation, &sinusoid_halves,
-                          &start_vector, &tensors, &kernels))
-        return NULL;
-    shape.activation = activation == SWISH ? SWISH : activation == GELU ? GELU : RELU;
-    shape.sinusoid_halves = sinusoid_halves;
-    shape.start_vector = start_vector;
-    if ((int)shape.activation != activation || !is_valid_shape(&shape))
-        return PyErr_Format(PyExc_ValueError, "its shape is beyond the native engine's limits");
-    while (usable_kernels(index) && strcmp(usable_kernels(index)->name, kernels))
-        index++;
-    if (!usable_kernels(index))
-        return PyErr_Format(PyExc_ValueError, "this processor cannot run the kernels %s", kernels);
-
-    Model *model = load_model(&shape, usable_kernels(index), read_tensor, tensors);
-    if (!model)
-        return PyErr_Occurred() ? NULL : PyErr_NoMemory();
-    PyObject *capsule = PyCapsule_New(model, MODEL_CAPSULE, destroy_model);
+    const Kernels *kernels;
+    OpenModel *open = PyMem_Calloc(1, sizeof(OpenModel));
+    PyObject *capsule = NULL;
+    if (!open)
+        return PyErr_NoMemory();
+    if (PyArg_ParseTuple(arguments, "O&O&y*", read_shape, &shape, read_kernels, &kernels,
+                         &open->weights) &&
+        (open->model = new_model(&shape, kernels)) &&
+        require(attach_weights(open->model, open->weights.buf, (size_t)open->weights.len),
+                "the size of the weights"))
+        capsule = PyCapsule_New(open, MODEL_CAPSULE, destroy_model);
     if (!capsule)
-        free_model(model);
-    return capsule;
+        close_model(open);
+    return capsule || PyErr_Occurred() ? capsule : PyErr_NoMemory();
 }
-
-PyObject *python_kernels(PyObject *module, PyObject *arguments) {
-    (void)module;
-    (void)arguments;
-    PyObject *names = PyList_New(0);
-    for (int index = 0; names && usable_kernels(index); index++) {
-        PyObject *name = PyUnicode_FromString(usable_kernels(index)->name);
-        if (!name || PyList_Append(names, name))
-            Py_CLEAR(names);
-        Py_XDECREF(name);
-    }
-    return names;
-}
-
-static PyMethodDef functions[] = {
-    {"kernels", python_kernels, METH_NOARGS, NULL},
-    {"load_model", python_load_model, METH_VARARGS, NULL},
-    {"new_search", python_new_search, METH_VARARGS, NULL},
-    {"work", python_work, METH_VARARGS, NULL},
-    {"cancel", python_cancel, METH_O, NULL},
-    {"results", python_results, METH_O, NULL},
-    {NULL, NULL, 0, NULL},
-};
-
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_core", .m_methods = functions};
-
-PyMODINIT_FUNC PyInit__core(void);
-
-PyMODINIT_FUNC PyInit__core(void) { return PyModuleDef_Init(&definition); }

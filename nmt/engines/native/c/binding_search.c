@@ -12,6 +12,7 @@
 
 typedef struct {
     PyObject *model_capsule; // keeps the model alive
+    PyObject *steerings;     // and this tuple each request's steering
     const Model *model;
     Settings settings;
     Request *requests;
@@ -39,21 +40,9 @@ static void destroy_search(PyObject *capsule) {
     if (shared->lock)
         PyThread_free_lock(shared->lock);
     Py_XDECREF(shared->model_capsule);
+    Py_XDECREF(shared->steerings);
     free_arena(&shared->arena);
     PyMem_Free(shared);
-}
-
-static bool require(bool condition, const char *name) {
-    if (!condition && !PyErr_Occurred())
-        PyErr_Format(PyExc_ValueError, "%s is out of range", name);
-    return condition;
-}
-
-// Return the list's item if it is a whole number from `least` to `most`; or else -1.
-static int number_in(PyObject *list, Py_ssize_t index, int least, int most, const char *name) {
-    PyObject *item = PyList_GetItem(list, index);
-    long number = item && PyLong_Check(item) ? PyLong_AsLong(item) : -1;
-    return require(number >= least && number <= most, name) ? (int)number : -1;
 }
 
 static bool read_requests(SharedSearch *shared, PyObject *sources, PyObject *limits) {
@@ -62,21 +51,28 @@ static bool read_requests(SharedSearch *shared, PyObject *sources, PyObject *lim
     Settings *settings = &shared->settings;
     for (Py_ssize_t index = 0; index < shared->count; index++) {
         Request *request = shared->requests + index;
-        PyObject *source = PyList_GetItem(sources, index);
-        Py_ssize_t length = source && PyList_Check(source) ? PyList_Size(source) : 0;
-        if (!require(length >= 1 && length <= MAX_SOURCE_LENGTH, "the length of a source") ||
+        PyObject *source = PyList_GetItem(sources, index), *steering;
+        if (!(request->tokens = tokens_in(source, vocabulary, MAX_SOURCE_LENGTH, &request->length,
+                                          &shared->arena)) ||
             (request->limit = number_in(limits, index, 1, MAX_TARGET_LENGTH, "a length limit")) <
                 0 ||
-            !(request->tokens =
-                  allocate_uncleared(&shared->arena, (size_t)length, sizeof(int32_t))))
+            !(steering = PyTuple_GetItem(shared->steerings, index)))
             return false;
-        request->length = (int)length;
-        for (int position = 0; position < length; position++)
-            if ((request->tokens[position] =
-                     number_in(source, position, 0, vocabulary - 1, "a token")) < 0)
-                return false;
+        request->steering = steering == Py_None ? NULL : steering;
+        settings->has_steering |= steering != Py_None;
         settings->longest_source = larger(settings->longest_source, request->length);
         settings->longest_limit = larger(settings->longest_limit, request->limit);
+    }
+    return true;
+}
+
+static bool read_forced(Settings *settings, PyObject *forced, int vocabulary) {
+    if (!require(PyList_Size(forced) <= MAX_FORCED, "the number of forced tokens"))
+        return false;
+    for (; settings->forced_count < PyList_Size(forced); settings->forced_count++) {
+        int token = number_in(forced, settings->forced_count, 0, vocabulary - 1, "a token");
+        if ((settings->forced[settings->forced_count] = token) < 0)
+            return false;
     }
     return true;
 }
@@ -84,18 +80,20 @@ static bool read_requests(SharedSearch *shared, PyObject *sources, PyObject *lim
 static bool read_search(SharedSearch *shared, PyObject *arguments) {
     Settings *settings = &shared->settings;
     Rules *rules = &settings->rules;
-    PyObject *model, *sources, *limits;
+    PyObject *model, *sources, *limits, *steerings, *forced;
     const char *by_token;
     Py_ssize_t tokens;
-    if (!PyArg_ParseTuple(arguments, "OO!O!(iy#if)(iiddi)", &model, &PyList_Type, &sources,
-                          &PyList_Type, &limits, &rules->end, &by_token, &tokens, &rules->no_repeat,
-                          &rules->margin, &settings->beam, &settings->n_best,
-                          &settings->length_ratio, &settings->length_penalty,
-                          &settings->sentences) ||
-        !(shared->model = PyCapsule_GetPointer(model, MODEL_CAPSULE)))
+    if (!PyArg_ParseTuple(arguments, "OO!O!O!O!(iy#if)(iiddi)", &model, &PyList_Type, &sources,
+                          &PyList_Type, &limits, &PyTuple_Type, &steerings, &PyList_Type, &forced,
+                          &rules->end, &by_token, &tokens, &rules->no_repeat, &rules->margin,
+                          &settings->beam, &settings->n_best, &settings->length_ratio,
+                          &settings->length_penalty, &settings->sentences) ||
+        !(shared->model = model_in(model)))
         return false;
     shared->model_capsule = Py_NewRef(model);
-    if (!require(tokens == shared->model->shape.vocabulary, "the number of rules") ||
+    shared->steerings = Py_NewRef(steerings);
+    if (!read_forced(settings, forced, shared->model->shape.vocabulary) ||
+        !require(tokens == shared->model->shape.vocabulary, "the number of rules") ||
         !require(rules->end >= 0 && rules->end < tokens, "the end token") ||
         !require(rules->no_repeat >= 0, "no_repeat") || !require(rules->margin > 0, "the margin") ||
         !require(settings->beam >= 1 && settings->beam <= MAX_BEAM, "the beam") ||
@@ -173,6 +171,50 @@ static bool is_stop_requested(void *context) {
     return worker->has_raised;
 }
 
+// Read a list of (token, vote, bonus).
+static bool read_named(PyObject *list, int vocabulary, NextTokens *next) {
+    if (!list || !require(PyList_Check(list) && PyList_Size(list) <= MAX_STEERED,
+                          "the number of steered tokens"))
+        return false;
+    for (Py_ssize_t index = 0; index < PyList_Size(list) && index < MAX_STEERED; index++) {
+        Named *named = next->named + next->named_count++;
+        *named = (Named){0};
+        if (!PyArg_Parse(PyList_GetItem(list, index), "(iff)", &named->token, &named->vote,
+                         &named->bonus) ||
+            !require(named->token >= 0 && named->token < vocabulary, "a steered token"))
+            return false;
+    }
+    return true;
+}
+
+static bool steer_one(const SharedSearch *shared, const Steered *steered) {
+    const Shape *shape = &shared->model->shape;
+    int length = steered->row->position - shared->settings.forced_count;
+    PyObject *tokens = PyList_New(length);
+    for (const Node *node = steered->row->node; tokens && length-- > 0; node = node->parent) {
+        PyObject *token = PyLong_FromLong(node->token);
+        if (!token || PyList_SetItem(tokens, length, token))
+            Py_CLEAR(tokens);
+    }
+    Py_ssize_t size = shape->width * (Py_ssize_t)sizeof(float);
+    PyObject *list = tokens ? PyObject_CallFunction(steered->request->steering, "Ny#", tokens,
+                                                    steered->state, size)
+                            : NULL;
+    bool is_read = read_named(list, shape->vocabulary, steered->next);
+    Py_XDECREF(list);
+    return is_read;
+}
+
+// The GIL is taken once for a whole step, since another thread may keep it for milliseconds.
+static bool steer(void *context, const Steered *hypotheses, int count) {
+    Worker *worker = context;
+    PyEval_RestoreThread(worker->state);
+    for (int index = 0; index < count && !worker->has_raised; index++)
+        worker->has_raised = !steer_one(worker->shared, hypotheses + index);
+    worker->state = PyEval_SaveThread();
+    return !worker->has_raised;
+}
+
 PyObject *python_work(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule;
@@ -180,7 +222,7 @@ PyObject *python_work(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "OO", &capsule, &worker.progress) ||
         !(worker.shared = PyCapsule_GetPointer(capsule, SEARCH_CAPSULE)))
         return NULL;
-    Queue queue = {take, count_finished, {is_stop_requested, &worker}};
+    Queue queue = {take, count_finished, steer, {is_stop_requested, &worker}};
     worker.state = PyEval_SaveThread();
     bool is_done = search(worker.shared->model, &worker.shared->settings, &queue);
     PyEval_RestoreThread(worker.state);

@@ -5,6 +5,7 @@
 //   Floats, Ints, LANES       its vectors of 32-bit numbers, and their length
 //   TILE_ROWS, TILE_VECTORS   the block of a product whose sums fit in its registers
 //   Weights, Inputs           LANES groups of DEPTH bytes
+//   SHORT_SUMS                if it adds products in 16 bits at first, as kernels_avx2.c does
 //
 // and the operations on them that kernels_portable.c describes.
 #include <math.h>
@@ -15,53 +16,138 @@
 // One step short of 7 bits, since zero is moved to a whole step, and the other values with it.
 #define STEPS 126.0f
 // A row has outliers if its range is this many times the mean size of its nonzero values. For
-// normally distributed values it is about 8 times.
-#define OUTLIER_RANGE 24.0f
+// normally distributed values it is about 8 times. Those over OUTLIER_SIZE times it are taken out.
+#ifndef OUTLIER_RANGE
+#define OUTLIER_RANGE 16.0f
+#define OUTLIER_SIZE 6.0f
+#endif
+#define LARGEST_HALF 65504.0f
+
+enum {
+    OUTLIER_ROUNDS = 3, // the largest outliers hide the next ones
+    SPARSE_SHARE = 7,   // with one nonzero input in so many, it is faster to skip the zeros
+};
 
 static ALWAYS_INLINE TARGET Floats absolute(Floats x) {
     return greater(x, subtract(repeated(0), x));
 }
 
-// Round `x`, whose values lie from `low` to `high`. If asked, leave in it what the rounding lost.
-static ALWAYS_INLINE TARGET QuantisedRow round_row(float *x, int count, float low, float high,
-                                                   bool keep_loss, uint8_t *values) {
-    float scale = (high - low) / STEPS + 1e-30f;
-    // Zero stays exact, since most of a feed-forward layer's activations are zero or nearly so.
-    Floats zero = rounded(repeated(-low / scale)), inverse = repeated(1 / scale);
-    for (int i = 0; i < count; i += LANES) {
-        Floats steps = rounded(times(load(x + i), inverse));
-        store_bytes(values + i, greater(lesser(add(steps, zero), repeated(127)), repeated(0)));
-        if (keep_loss)
-            store(x + i, multiply_add(steps, repeated(-scale), load(x + i)));
-    }
-    return (QuantisedRow){.scale = scale, .offset = -scale * first_lane(zero)};
+static ALWAYS_INLINE TARGET int lowest_bit(unsigned bits) {
+#ifdef _MSC_VER
+    unsigned long index;
+    _BitScanForward(&index, bits);
+    return (int)index;
+#else
+    return __builtin_ctz(bits);
+#endif
 }
 
-static TARGET void quantise(const Linear *layer, const float *x, float *output, float *scratch,
-                            Quantised *into) {
-    int count = layer->inputs;
+typedef struct {
+    float low, high;
+    float sizes, nonzero; // the sum of the absolute values, and how many are not zero
+} Spread;
+
+// scaled = x * scales, if there are any scales.
+static ALWAYS_INLINE TARGET Spread measure(const float *x, const float *scales, float *scaled,
+                                           int count) {
     Floats lows = repeated(0), highs = lows, sizes = lows, nonzero = lows;
     for (int i = 0; i < count; i += LANES) {
-        Floats value = times(load(x + i), load(layer->input_scales + i)), size = absolute(value);
-        store(scratch + i, value);
+        Floats value = scales ? times(load(x + i), load(scales + i)) : load(x + i);
+        Floats size = absolute(value);
+        store(scaled + i, value);
         lows = lesser(lows, value);
         highs = greater(highs, value);
         sizes = add(sizes, size);
         nonzero = add(nonzero, lesser(times(size, repeated(1e20f)), repeated(1)));
     }
-    float low = -largest_lane(subtract(repeated(0), lows)), high = largest_lane(highs);
-    uint8_t *values = into->values + (size_t)into->count * count;
-    QuantisedRow *row = into->rows + into->count++;
-    bool has_outliers = (high - low) * sum_of_lanes(nonzero) > OUTLIER_RANGE * sum_of_lanes(sizes);
-    *row = round_row(scratch, count, low, high, has_outliers, values);
-    row->output = output;
-    if (has_outliers) {
-        float half_step = 0.501f * row->scale;
-        row[1] = round_row(scratch, count, -half_step, half_step, false, values + count);
-        row[1].output = output;
-        row[1].refines = true;
-        into->count++;
+    return (Spread){-largest_lane(subtract(repeated(0), lows)), largest_lane(highs),
+                    sum_of_lanes(sizes), sum_of_lanes(nonzero)};
+}
+
+// Move each value that is larger than `bar` from `x` to `exact`, after the `taken` that it has.
+static ALWAYS_INLINE TARGET int take_above(float *x, int count, float bar, ExactInput *exact,
+                                           int taken) {
+    enum { AT_ONCE = VECTOR }; // inputs, so that there are fewer branches to mispredict
+    for (int start = 0; start < count; start += AT_ONCE) {
+        unsigned bits = 0;
+        UNROLLED for (int i = 0; i < AT_ONCE; i += LANES) {
+            bits |= lanes_above(absolute(load(x + start + i)), repeated(bar)) << i;
+        }
+        for (; bits && taken < count / EXACT_SHARE; bits &= bits - 1) {
+            int i = start + lowest_bit(bits);
+            exact[taken++] =
+                (ExactInput){i / DEPTH * TILE_VECTORS * LANES * DEPTH + i % DEPTH, x[i]};
+            x[i] = 0;
+        }
     }
+    return taken;
+}
+
+static ALWAYS_INLINE TARGET QuantisedRow round_row(const float *x, int count, Spread spread,
+                                                   uint8_t *values, float *output) {
+    float scale = (spread.high - spread.low) / STEPS + 1e-30f;
+    // Zero stays exact, since most of a feed-forward layer's activations are zero or nearly so.
+    Floats zero = rounded(repeated(-spread.low / scale)), inverse = repeated(1 / scale);
+    for (int i = 0; i < count; i += LANES) {
+        Floats steps = add(rounded(times(load(x + i), inverse)), zero);
+        store_bytes(values + i, greater(lesser(steps, repeated(127)), repeated(0)));
+    }
+    return (QuantisedRow){scale, -scale * first_lane(zero), output};
+}
+
+static TARGET void quantise(const Linear *layer, const float *x, float *output, float *scratch,
+                            Quantised *into) {
+    int count = layer->inputs, taken = 0;
+    ExactInput *exact = into->exact_inputs + (size_t)into->exact_count * (count / EXACT_SHARE);
+    Spread spread = measure(x, layer->input_scales, scratch, count);
+    bool is_sparse = spread.nonzero * SPARSE_SHARE <= (float)count;
+    if (is_sparse) {
+        taken = take_above(scratch, count, 0, exact, 0);
+    } else {
+        for (int round = 0; round < OUTLIER_ROUNDS; round++) {
+            float typical = spread.sizes / spread.nonzero;
+            if (!(spread.high - spread.low > OUTLIER_RANGE * typical))
+                break;
+            taken = take_above(scratch, count, OUTLIER_SIZE * typical, exact, taken);
+            spread = measure(scratch, NULL, scratch, count);
+        }
+        uint8_t *values = into->values + (size_t)into->count * count;
+        into->rows[into->count++] = round_row(scratch, count, spread, values, output);
+    }
+    if (taken || is_sparse)
+        into->exact_rows[into->exact_count++] = (ExactRow){exact, taken, is_sparse, output};
+}
+
+// Add to `sums` the products of SHORT_SUM inputs of `height` rows with a panel's weights for them.
+static ALWAYS_INLINE TARGET void add_block(Ints sums[][TILE_VECTORS], const uint8_t *values,
+                                           size_t inputs, int height, const int8_t *panel) {
+#ifdef SHORT_SUMS
+    Shorts block[TILE_ROWS][TILE_VECTORS];
+#endif
+    UNROLLED for (int i = 0; i < SHORT_SUM; i += DEPTH) {
+        Weights weights[TILE_VECTORS];
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            weights[v] = load_weights(panel + (i * TILE_VECTORS + v * DEPTH) * LANES);
+        }
+        UNROLLED for (int row = 0; row < height; row++) {
+            Inputs x = repeated_inputs(values + row * inputs + i);
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+#ifdef SHORT_SUMS
+                Shorts products = short_products(x, weights[v]);
+                block[row][v] = i ? add_shorts(block[row][v], products) : products;
+#else
+                sums[row][v] = add_products(sums[row][v], x, weights[v]);
+#endif
+            }
+        }
+    }
+#ifdef SHORT_SUMS
+    UNROLLED for (int row = 0; row < height; row++) {
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            sums[row][v] = add_widened(sums[row][v], block[row][v]);
+        }
+    }
+#endif
 }
 
 // The product of `height` rows with one panel of weights, whose first output is `column`.
@@ -75,28 +161,43 @@ static ALWAYS_INLINE TARGET void multiply_tile(const Linear *layer, const Quanti
     UNROLLED for (int row = 0; row < height; row++) {
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[row][v] = zero_ints();
     }
-    for (size_t i = 0; i < inputs; i += DEPTH, panel += TILE_VECTORS * LANES * DEPTH) {
-        Weights weights[TILE_VECTORS];
-        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-            weights[v] = load_weights(panel + v * LANES * DEPTH);
-        }
-        UNROLLED for (int row = 0; row < height; row++) {
-            Inputs x = repeated_inputs(values + row * inputs + i);
-            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-                sums[row][v] = add_products(sums[row][v], x, weights[v]);
-            }
-        }
-    }
+    for (size_t i = 0; i < inputs; i += SHORT_SUM)
+        add_block(sums, values + i, inputs, height, panel + i * TILE_VECTORS * LANES);
     const float *scales = layer->scales + column, *weight_sums = layer->sums + column;
     UNROLLED for (int row = 0; row < height; row++) {
         float *output = rows[row].output + place;
-        const float *before = rows[row].refines ? output : layer->bias + column;
         Floats scale = repeated(rows[row].scale), offset = repeated(rows[row].offset);
         UNROLLED for (int at = 0; at < TILE_VECTORS * LANES; at += LANES) {
-            Floats rest = multiply_add(offset, load(weight_sums + at), load(before + at));
+            Floats rest =
+                multiply_add(offset, load(weight_sums + at), load(layer->bias + column + at));
             Floats product = times(to_floats(sums[row][at / LANES]), scale);
             store(output + at, multiply_add(product, load(scales + at), rest));
         }
+    }
+}
+
+// The product of a row's exact inputs with one panel. Two sums hide each other's latency.
+static ALWAYS_INLINE TARGET void multiply_exact(const Linear *layer, const ExactRow *row,
+                                                int column, int place) {
+    const int8_t *panel = layer->weights + (size_t)column * layer->inputs;
+    Floats sums[2][TILE_VECTORS];
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[0][v] = sums[1][v] = repeated(0);
+    for (int index = 0; index < row->count; index += 2) {
+        UNROLLED for (int side = 0; side < 2; side++) {
+            if (side && index + 1 == row->count)
+                break;
+            const ExactInput *input = row->inputs + index + side;
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+                Floats weights = weights_of_input(panel + input->offset + v * LANES * DEPTH);
+                sums[side][v] = multiply_add(repeated(input->value), weights, sums[side][v]);
+            }
+        }
+    }
+    float *output = row->output + place;
+    const float *before = row->is_whole ? layer->bias + column : output;
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+        Floats sum = add(sums[0][v], sums[1][v]), scale = load(layer->scales + column + v * LANES);
+        store(output + v * LANES, multiply_add(sum, scale, load(before + v * LANES)));
     }
 }
 
@@ -115,11 +216,13 @@ static TARGET void multiply(const Linear *layer, const Quantised *x, int first, 
                 multiply_tile(layer, x->rows + row, values, 1, first + place, place);
             row += height;
         }
+        for (int row = 0; row < x->exact_count; row++)
+            multiply_exact(layer, x->exact_rows + row, first + place, place);
     }
 }
 
-static TARGET void activate(Activation activation, float *x, size_t count) {
-    for (size_t i = 0; i < count; i += LANES) {
+static TARGET void activate(Activation activation, float *x, const float *factors, int count) {
+    for (int i = 0; i < count; i += LANES) {
         Floats value = load(x + i);
         if (activation == RELU) {
             value = greater(value, repeated(0));
@@ -130,35 +233,51 @@ static TARGET void activate(Activation activation, float *x, size_t count) {
                 multiply_add(times(value, value), repeated(0.0713548f), repeated(1.5957691f));
             value = gated(value, times(value, slope));
         }
-        store(x + i, value);
+        store(x + i, factors ? times(value, load(factors + i)) : value);
     }
 }
 
-static TARGET void add_and_norm(const Norm *norm, float *x, const float *update) {
+static TARGET void add_to(float *x, const float *update, int count) {
+    for (int i = 0; i < count; i += LANES)
+        store(x + i, add(load(x + i), load(update + i)));
+}
+
+static TARGET void normalise(const Norm *norm, const float *x, float *output) {
     int padded = round_up(norm->width, VECTOR);
     Floats sum = repeated(0), squares = sum;
-    for (int i = 0; i < padded; i += LANES) {
-        store(x + i, add(load(x + i), load(update + i)));
+    for (int i = 0; i < padded && norm->centres; i += LANES)
         sum = add(sum, load(x + i));
-    }
     float mean = sum_of_lanes(sum) / (float)norm->width;
+    for (int i = 0; i < padded; i += LANES)
+        store(output + i, subtract(load(x + i), repeated(mean)));
     for (int i = norm->width; i < padded; i++)
-        x[i] = mean; // so that the padding adds nothing to the variance
+        output[i] = 0; // so that the padding adds nothing to the variance
+    for (int i = 0; i < padded; i += LANES)
+        squares = multiply_add(load(output + i), load(output + i), squares);
+    Floats scale = repeated(1 / sqrtf(sum_of_lanes(squares) / (float)norm->width + norm->epsilon));
     for (int i = 0; i < padded; i += LANES) {
-        Floats centred = subtract(load(x + i), repeated(mean));
-        squares = multiply_add(centred, centred, squares);
-    }
-    Floats scale = repeated(1 / sqrtf(sum_of_lanes(squares) / (float)norm->width + 1e-5f));
-    for (int i = 0; i < padded; i += LANES) {
-        Floats normal = times(subtract(load(x + i), repeated(mean)), scale);
-        store(x + i, multiply_add(normal, load(norm->gain + i), load(norm->bias + i)));
+        Floats normal = times(load(output + i), scale);
+        store(output + i, multiply_add(normal, load(norm->gain + i), load(norm->bias + i)));
     }
 }
 
-static ALWAYS_INLINE TARGET float dot(const float *one, const float *other, int count) {
-    Floats sum = times(load(one), load(other));
-    for (int i = LANES; i < count; i += LANES)
-        sum = multiply_add(load(one + i), load(other + i), sum);
+static TARGET void to_halves(const float *x, Half *halves, int count) {
+    for (int i = 0; i < count; i += LANES) {
+        Floats within =
+            lesser(greater(load(x + i), repeated(-LARGEST_HALF)), repeated(LARGEST_HALF));
+        store_halves(halves + i, within);
+    }
+}
+
+static TARGET void add_halves(float *x, const Half *halves, float factor, int count) {
+    for (int i = 0; i < count; i += LANES)
+        store(x + i, multiply_add(load_halves(halves + i), repeated(factor), load(x + i)));
+}
+
+static TARGET float dot(const Half *one, const float *other, int count) {
+    Floats sum = repeated(0);
+    for (int i = 0; i < count; i += LANES)
+        sum = multiply_add(load_halves(one + i), load(other + i), sum);
     return sum_of_lanes(sum);
 }
 
@@ -180,60 +299,64 @@ static TARGET float sum_of_powers(const float *x, int count, float shift) {
 
 static TARGET int find_above(const float *x, int start, int count, float bar) {
     for (int i = start / LANES * LANES; i < count; i += LANES) {
-        if (any_above(load(x + i), repeated(bar))) {
-            for (int at = larger(i, start); at < i + LANES; at++)
-                if (x[at] > bar)
-                    return at;
-        }
+        unsigned bits = lanes_above(load(x + i), repeated(bar)) >> larger(start - i, 0);
+        if (bits)
+            return larger(i, start) + lowest_bit(bits);
     }
     return count;
 }
 
 // One head's query times its transposed keys, for `count` vectors of positions.
-static ALWAYS_INLINE TARGET void score_columns(const float *query, const float *keys, size_t stride,
+static ALWAYS_INLINE TARGET void score_columns(const float *query, const Half *keys, size_t stride,
                                                int depth, int count, float *scores) {
     Floats even[3], odd[3];
     UNROLLED for (int v = 0; v < count; v++) even[v] = odd[v] = repeated(0);
     for (int i = 0; i < depth; i += 2, keys += 2 * stride) {
         UNROLLED for (int v = 0; v < count; v++) {
-            even[v] = multiply_add(repeated(query[i]), load(keys + v * LANES), even[v]);
-            odd[v] = multiply_add(repeated(query[i + 1]), load(keys + stride + v * LANES), odd[v]);
+            even[v] = multiply_add(repeated(query[i]), load_halves(keys + v * LANES), even[v]);
+            odd[v] = multiply_add(repeated(query[i + 1]), load_halves(keys + stride + v * LANES),
+                                  odd[v]);
         }
     }
     UNROLLED for (int v = 0; v < count; v++) store(scores + v * LANES, add(even[v], odd[v]));
 }
 
 // One head's query times the keys of four positions, or of as many as are left from `first` on.
+// `start` leads from a position's values to the head's keys.
 static ALWAYS_INLINE TARGET void score_rows(const Attended *attended, const float *query, int start,
                                             int first, float *scores) {
-    const float *keys[4];
+    const Half *keys[4];
     Floats sums[4];
     UNROLLED for (int j = 0; j < 4; j++) {
-        keys[j] = attended->pairs[smaller(first + j, attended->length - 1)] + start;
-        sums[j] = times(load(query), load(keys[j]));
+        keys[j] = attended->values[smaller(first + j, attended->length - 1)] + start;
+        sums[j] = times(load(query), load_halves(keys[j]));
     }
     for (int i = LANES; i < attended->head_size; i += LANES) {
         UNROLLED for (int j = 0; j < 4; j++) sums[j] =
-            multiply_add(load(query + i), load(keys[j] + i), sums[j]);
+            multiply_add(load(query + i), load_halves(keys[j] + i), sums[j]);
     }
     store_four_sums(scores, sums);
 }
 
-// `start` is the head's offset in a query, and in a position's keys.
-static ALWAYS_INLINE TARGET void score_keys(const Attended *attended, const float *query, int start,
+static ALWAYS_INLINE TARGET void score_keys(const Attended *attended, const float *query, int head,
                                             float *scores) {
     int length = attended->length, depth = attended->head_size;
+    int width = round_up(depth, VECTOR), start = head * width;
     size_t stride = (size_t)round_up(length, VECTOR);
     for (int at = 0; at < length && !attended->key_columns; at += 4)
-        score_rows(attended, query + start, start, at, scores + at);
+        score_rows(attended, query + start, start - attended->heads * width, at, scores + at);
     for (int at = 0; at < length && attended->key_columns; at += 3 * LANES) {
-        const float *keys = attended->key_columns + start * stride + at;
+        const Half *keys = attended->key_columns + start * stride + at;
         if (length - at > 2 * LANES)
             score_columns(query + start, keys, stride, depth, 3, scores + at);
         else if (length - at > LANES)
             score_columns(query + start, keys, stride, depth, 2, scores + at);
         else
             score_columns(query + start, keys, stride, depth, 1, scores + at);
+    }
+    for (int at = 0; at < length && attended->bias; at += LANES) {
+        const float *bias = attended->bias + head * attended->bias_stride + at;
+        store(scores + at, add(load(scores + at), load(bias)));
     }
     // One whole vector, which is why `scores` has one to spare.
     store(scores + length, repeated(RULED_OUT));
@@ -250,17 +373,17 @@ static ALWAYS_INLINE TARGET void softmax(float *scores, int count) {
         store(scores + i, times(load(scores + i), inverse));
 }
 
-// The weighted sum of `count` vectors of each position's values, from offset `start` in its pair.
+// The weighted sum of `count` vectors of each position's values, from offset `start`.
 // The first two vectors have the weights `first`, and the others `second`.
 static ALWAYS_INLINE TARGET void sum_values(const Attended *attended, const float *first,
                                             const float *second, int start, int count,
                                             float *output) {
     Floats sums[4] = {repeated(0), repeated(0), repeated(0), repeated(0)};
     for (int position = 0; position < attended->length; position++) {
-        const float *values = attended->pairs[position] + start;
+        const Half *values = attended->values[position] + start;
         UNROLLED for (int v = 0; v < count; v++) {
             Floats weight = repeated((v < 2 ? first : second)[position]);
-            sums[v] = multiply_add(weight, load(values + v * LANES), sums[v]);
+            sums[v] = multiply_add(weight, load_halves(values + v * LANES), sums[v]);
         }
     }
     UNROLLED for (int v = 0; v < count; v++) store(output + v * LANES, sums[v]);
@@ -272,16 +395,16 @@ static TARGET void attend(const Attended *attended, const float *query, float *s
     int heads = attended->heads, width = round_up(attended->head_size, VECTOR), all = heads * width;
     size_t stride = (size_t)round_up(attended->length, VECTOR) + VECTOR;
     for (int head = 0; head < heads; head++)
-        score_keys(attended, query, head * width, scores + head * stride);
+        score_keys(attended, query, head, scores + head * stride);
     for (int head = 0; head < heads; head++)
         softmax(scores + head * stride, round_up(attended->length, LANES));
     int i = 0;
     for (; width % (2 * LANES) == 0 && i + 4 * LANES <= all; i += 4 * LANES) {
         const float *second = scores + (i + 2 * LANES) / width * stride;
-        sum_values(attended, scores + i / width * stride, second, all + i, 4, output + i);
+        sum_values(attended, scores + i / width * stride, second, i, 4, output + i);
     }
     for (; i < all; i += LANES)
-        sum_values(attended, scores + i / width * stride, NULL, all + i, 1, output + i);
+        sum_values(attended, scores + i / width * stride, NULL, i, 1, output + i);
 }
 
 const Kernels KERNELS = {
@@ -290,7 +413,10 @@ const Kernels KERNELS = {
     .quantise = quantise,
     .multiply = multiply,
     .activate = activate,
-    .add_and_norm = add_and_norm,
+    .add_to = add_to,
+    .normalise = normalise,
+    .to_halves = to_halves,
+    .add_halves = add_halves,
     .attend = attend,
     .dot = dot,
     .maximum = maximum,

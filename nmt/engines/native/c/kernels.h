@@ -13,6 +13,10 @@ enum {
     VECTOR = 16, // every row of floats is padded with zeros to a multiple of this
     PANEL = 64,  // and the outputs of a linear layer to a multiple of this
     DEPTH = 4,   // the inputs that one instruction multiplies and sums, for each output
+    // AVX2 sums the products of this many inputs in two lanes of 16 bits, before it widens them.
+    // The inputs take turns in pairs, and a lane's weights of one sign add up to no more than:
+    SHORT_SUM = 16,
+    MOST_IN_SHORT_SUM = INT16_MAX / 127,
 };
 
 #define LOG2_E 1.44269504f
@@ -20,19 +24,23 @@ enum {
 
 typedef enum { RELU, SWISH, GELU } Activation;
 
+typedef uint16_t Half; // a float in 16 bits, as IEEE 754 has it
+
 // xW^T + b, with W in 8 bits: W[output][input] = scales[output] * weight * input_scales[input].
 // Scaling the inputs too lets a small column keep its precision, however large its input is.
 typedef struct {
     int inputs, outputs; // both padded
-    int8_t *weights;     // (outputs / panel, inputs / DEPTH, panel, DEPTH)
     float *input_scales; // (inputs)
     float *scales;       // (outputs)
     float *sums;         // (outputs): the sum of a row's weights, times its scale
     float *bias;         // (outputs)
+    int8_t *weights;     // (outputs / panel, inputs / DEPTH, panel, DEPTH), right after `bias`
 } Linear;
 
 typedef struct {
-    int width;   // without the padding
+    int width;    // without the padding
+    bool centres; // an RMS norm does not
+    float epsilon;
     float *gain; // (padded width)
     float *bias; // (padded width)
 } Norm;
@@ -42,40 +50,66 @@ typedef struct {
 typedef struct {
     float scale, offset;
     float *output;
-    bool refines; // it holds what rounding lost of the row before, and adds to that row's output
 } QuantisedRow;
 
 typedef struct {
+    int32_t offset; // of its first weight, within a panel
+    float value;
+} ExactInput;
+
+// The inputs of a row that are multiplied one by one, in full precision: its outliers, which would
+// coarsen the steps of all the others; or if nearly all are zero, as after T5's ReLU, all the rest.
+typedef struct {
+    const ExactInput *inputs;
     int count;
-    QuantisedRow *rows; // (count)
-    uint8_t *values;    // (count, inputs)
+    bool is_whole; // it has no QuantisedRow to add to
+    float *output;
+} ExactRow;
+
+enum { EXACT_SHARE = 4 }; // at most one input in so many is exact
+
+typedef struct {
+    int count, exact_count;
+    QuantisedRow *rows;       // (count)
+    uint8_t *values;          // (count, inputs)
+    ExactRow *exact_rows;     // (exact count)
+    ExactInput *exact_inputs; // (exact count, inputs / EXACT_SHARE)
 } Quantised;
 
 // What a query attends to.
 typedef struct {
     int heads, head_size;      // in a row, each head is padded to a multiple of VECTOR
     int length;                // the number of positions
-    const float *const *pairs; // (length): each points to a position's keys, then its values
-    const float *key_columns;  // (attention width, padded length), or NULL: the keys, transposed
+    const Half *const *values; // (length), each (attention width)
+    // (attention width, padded length). If it is NULL, each position's keys lie before its values.
+    const Half *key_columns;
+    const float *bias; // (heads, bias stride), or NULL: for each position, added to its score
+    size_t bias_stride;
 } Attended;
 
 typedef struct {
     const char *name;
     int panel; // how many outputs lie side by side in `Linear.weights`
 
-    // Append the row `x` to `into`; as two rows if it has outliers. `scratch` is (inputs).
+    // Append the row `x` to `into`. `scratch` is (inputs).
     void (*quantise)(const Linear *layer, const float *x, float *output, float *scratch,
                      Quantised *into);
     // Write `count` outputs of each row, starting with output `first`. Both are multiples of PANEL.
     void (*multiply)(const Linear *layer, const Quantised *x, int first, int count);
-    void (*activate)(Activation activation, float *x, size_t count);
-    // x = LayerNorm(x + update)
-    void (*add_and_norm)(const Norm *norm, float *x, const float *update);
-    // softmax(QK^T)V, where the query is scaled for base 2. `scores` is (heads, padded length +
-    // VECTOR).
+    // x = activation(x), times `factors` if there are any.
+    void (*activate)(Activation activation, float *x, const float *factors, int count);
+    void (*add_to)(float *x, const float *update, int count);
+    // `output` may be `x`.
+    void (*normalise)(const Norm *norm, const float *x, float *output);
+    // softmax(QK^T + bias)V, where the query and the bias are scaled for base 2. `scores` is
+    // (heads, padded length + VECTOR), and is left with the softmax.
     void (*attend)(const Attended *attended, const float *query, float *scores, float *output);
 
-    float (*dot)(const float *one, const float *other, int count);
+    // What is too large for a half becomes the largest one.
+    void (*to_halves)(const float *x, Half *halves, int count);
+    // x += factor * halves
+    void (*add_halves)(float *x, const Half *halves, float factor, int count);
+    float (*dot)(const Half *one, const float *other, int count);
     float (*maximum)(const float *x, int count);
     // The sum of 2^(x - shift).
     float (*sum_of_powers)(const float *x, int count, float shift);

@@ -42,7 +42,20 @@ OPERATION void store_four_sums(float *to, const Floats x[4]) {
     vst1q_f32(to, vpaddq_f32(vpaddq_f32(x[0], x[1]), vpaddq_f32(x[2], x[3])));
 }
 OPERATION float largest_lane(Floats x) { return vmaxvq_f32(x); }
-OPERATION bool any_above(Floats x, Floats bar) { return vmaxvq_u32(vcgtq_f32(x, bar)); }
+OPERATION unsigned lanes_above(Floats x, Floats bar) {
+    static const uint32_t bits[] = {1, 2, 4, 8};
+    return vaddvq_u32(vandq_u32(vcgtq_f32(x, bar), vld1q_u32(bits)));
+}
+OPERATION Floats load_halves(const Half *from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+OPERATION void store_halves(Half *to, Floats x) {
+    vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(x)));
+}
+// The load begins early, so that the wanted byte is the highest of its lane.
+OPERATION Floats weights_of_input(const int8_t *from) {
+    return vcvtq_f32_s32(vshrq_n_s32(vreinterpretq_s32_s8(vld1q_s8(from - (DEPTH - 1))), 24));
+}
 OPERATION void store_bytes(uint8_t *to, Floats whole) {
     uint16x4_t shorts = vmovn_u32(vcvtq_u32_f32(whole));
     uint32_t bytes = vget_lane_u32(vreinterpret_u32_u8(vmovn_u16(vcombine_u16(shorts, shorts))), 0);

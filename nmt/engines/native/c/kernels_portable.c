@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "halves.h"
 #include "kernels.h"
 
 #define KERNELS portable_kernels
@@ -29,10 +30,17 @@ OPERATION Floats rounded(Floats x) { return rintf(x); }
 OPERATION float first_lane(Floats x) { return x; }
 OPERATION float sum_of_lanes(Floats x) { return x; }
 OPERATION float largest_lane(Floats x) { return x; }
-OPERATION bool any_above(Floats x, Floats bar) { return x > bar; }
+OPERATION Floats load_halves(const Half *from) { return from_half(*from); }
+OPERATION void store_halves(Half *to, Floats x) { *to = to_half(x); }
 OPERATION Ints zero_ints(void) { return 0; }
 OPERATION Floats to_floats(Ints x) { return (float)x; }
 OPERATION Weights load_weights(const int8_t *from) { return from; }
+
+// A bit for each lane that is above `bar`, the first lane's lowest.
+OPERATION unsigned lanes_above(Floats x, Floats bar) { return x > bar; }
+
+// Each lane's weight for one input, given the first lane's. The others are DEPTH bytes apart.
+OPERATION Floats weights_of_input(const int8_t *from) { return *from; }
 
 // The sum of the lanes of each of four vectors.
 OPERATION void store_four_sums(float *to, const Floats x[4]) { memcpy(to, x, 4 * sizeof(float)); }

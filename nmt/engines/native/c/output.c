@@ -41,12 +41,19 @@ static bool would_repeat(const Node *last, int32_t token, int size) {
     return false;
 }
 
-static bool is_allowed(const Rules *rules, const Row *row, int32_t token) {
+bool is_allowed(const Rules *rules, const Row *row, int32_t token) {
     TokenRule rule = rules->by_token[token];
     if (token == rules->end || rule == BANNED ||
         (rule == ONLY_COPIED && !is_in_source(row->source, token)))
         return false;
     return !rules->no_repeat || !would_repeat(row->node, token, rules->no_repeat);
+}
+
+static bool is_wanted(const Rules *rules, const Row *row, const NextTokens *next, int32_t token) {
+    for (int index = 0; index < next->named_count; index++)
+        if (next->named[index].token == token)
+            return false;
+    return is_allowed(rules, row, token);
 }
 
 // How far a logit may be behind its row's best.
@@ -73,20 +80,23 @@ static void scan_block(const Model *model, const Rules *rules, const Row *row, c
     next->sum += kernels->sum_of_powers(logits, count, next->peak);
     if (rules->end >= first && rules->end < first + count)
         next->end_score = logits[rules->end - first];
+    for (Named *named = next->named; named != next->named + next->named_count; named++)
+        if (named->token >= first && named->token < first + count)
+            named->score = logits[named->token - first];
     float bar = bar_of(&next->best, rules);
     // A new best token raises the bar at once. That saves taking in all the poor ones before it.
     float near_peak = peak - reach_of(rules);
     if (near_peak > bar) {
         int at = kernels->find_above(logits, 0, count, peak - ROUNDING_ERROR / 2);
         if (at < count && first + at < model->shape.vocabulary &&
-            is_allowed(rules, row, first + at))
+            is_wanted(rules, row, next, first + at))
             bar = near_peak;
     }
     for (int at = 0; peak > bar; at++) {
         at = kernels->find_above(logits, at, count, bar);
         if (at >= count || first + at >= model->shape.vocabulary)
             break;
-        if (is_allowed(rules, row, first + at)) {
+        if (is_wanted(rules, row, next, first + at)) {
             offer(&next->best, (Choice){logits[at], first + at, 0});
             float raised = bar_of(&next->best, rules);
             bar = raised > bar ? raised : bar;
@@ -94,11 +104,12 @@ static void scan_block(const Model *model, const Rules *rules, const Row *row, c
     }
 }
 
-// Compute a token's logit again in 32 bits, and correct the softmax's sum for the difference.
+// Compute a token's logit again without its rounding, and correct the softmax's sum for the
+// difference.
 static float precise_logit(const Model *model, const float *state, float shift, int32_t token,
                            float rough, NextTokens *next) {
-    const float *embedding = model->embeddings + (size_t)token * model->padded_width;
-    float product = model->kernels->dot(embedding, state, model->padded_width) - shift;
+    const Half *weights = model->precise_output + (size_t)token * model->padded_width;
+    float product = model->kernels->dot(weights, state, model->padded_width) - shift;
     float logit = product * LOG2_E + model->output.bias[token];
     next->sum += exp2f(logit - next->peak) - exp2f(rough - next->peak);
     return logit;
@@ -111,15 +122,21 @@ static float log_probability(float logit, float log_sum) {
 
 static void finish_row(const Model *model, const Rules *rules, const float *state,
                        NextTokens *next) {
-    float shift = model->kernels->dot(model->mean_embedding, state, model->padded_width);
+    float shift = model->kernels->dot(model->mean_output, state, model->padded_width);
     Choice *choices = next->best.choices, *end = choices + next->best.count;
     next->end_score = precise_logit(model, state, shift, rules->end, next->end_score, next);
     for (Choice *choice = choices; choice < end; choice++)
         choice->score = precise_logit(model, state, shift, choice->token, choice->score, next);
+    for (Named *named = next->named; named != next->named + next->named_count; named++)
+        named->score = named->token == rules->end
+                           ? next->end_score
+                           : precise_logit(model, state, shift, named->token, named->score, next);
     float log_sum = next->peak + log2f(next->sum > 1e-3f ? next->sum : 1e-3f);
     next->end_score = log_probability(next->end_score, log_sum);
     for (Choice *choice = choices; choice < end; choice++)
         choice->score = log_probability(choice->score, log_sum);
+    for (Named *named = next->named; named != next->named + next->named_count; named++)
+        named->score = log_probability(named->score, log_sum);
 }
 
 bool find_next_tokens(Workspace *work, const Row *rows, int count, const Rules *rules,

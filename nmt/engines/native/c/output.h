@@ -28,13 +28,26 @@ typedef struct {
     int count, capacity;
 } Best;
 
+// A token whose score is wanted however poor it is. `Steer` in nmt/search/steering.py explains the
+// vote and the bonus.
 typedef struct {
+    int32_t token;
+    float vote, bonus;
+    float score; // in the end, its log-probability as the model has it
+} Named;
+
+typedef struct {
+    Named *named; // the caller sets these. They take no place in `best`
+    int named_count;
     Best best;       // without the end token. In the end, the scores are log-probabilities
     float end_score; // likewise
     float peak, sum; // of the softmax: the largest logit so far, and the sum of 2^(logit - peak)
 } NextTokens;
 
 void offer(Best *best, Choice choice);
+
+// Return whether this token may follow the row. The end token is for the caller to judge.
+bool is_allowed(const Rules *rules, const Row *row, int32_t token);
 
 // Fill `next` for each row that `decode` has left in `work`. `logits` is (rows, VOCABULARY_BLOCK).
 // Return false if it was stopped.

@@ -8,6 +8,8 @@
 enum { ENCODER_TOKENS = 160 };
 enum { NODES_AT_ONCE = 32, SHARED_ENDING = 3 };
 
+#define LEAST_SHARE 1e-6f // as in nmt/search/steering.py
+
 // A sentence in the batch.
 typedef struct {
     Request *request; // NULL while this place in the batch is free
@@ -35,6 +37,7 @@ typedef struct {
     Source **joining;    // (settings->sentences)
     float *logits;       // (rows, VOCABULARY_BLOCK)
     NextTokens *next;    // (rows)
+    Steered *steered;    // (rows)
     Best extensions;     // of one sentence
     Node *spare_nodes;
     Arena arena;
@@ -53,7 +56,7 @@ static bool prepare(Search *search, const Model *model) {
     Arena *arena = &search->arena;
     int rows = settings->sentences * settings->beam, source = settings->longest_source;
     int tokens = smaller(ENCODER_TOKENS + source, settings->sentences * source);
-    int longest = larger(source, settings->longest_limit + 1);
+    int longest = larger(source, settings->forced_count + settings->longest_limit + 1);
     search->work = new_workspace(model, larger(rows, tokens), source, longest, arena);
     search->work.stop = search->queue->stop;
     search->batch = allocate(arena, (size_t)settings->sentences, sizeof(Sentence));
@@ -61,6 +64,9 @@ static bool prepare(Search *search, const Model *model) {
     search->live = new_live(arena, (size_t)rows);
     search->extended = new_live(arena, (size_t)rows);
     search->logits = allocate_uncleared(arena, (size_t)rows, VOCABULARY_BLOCK * sizeof(float));
+    search->steered = allocate_uncleared(arena, (size_t)rows, sizeof(Steered));
+    size_t most_named = settings->has_steering ? MAX_STEERED : 1;
+    Named *named = allocate_uncleared(arena, (size_t)rows, most_named * sizeof(Named));
     search->next = allocate_uncleared(arena, (size_t)rows, sizeof(NextTokens));
     // One more than the beam, since the precise logits may change their order.
     int wanted = settings->beam + 1;
@@ -70,21 +76,21 @@ static bool prepare(Search *search, const Model *model) {
     search->extensions.choices =
         allocate_uncleared(arena, 2 * (size_t)settings->beam, sizeof(Choice));
     for (int row = 0; row < rows && !arena->failed; row++)
-        search->next[row].best = (Best){choices + (size_t)row * wanted, 0, wanted};
+        search->next[row] = (NextTokens){.named = named + row * most_named,
+                                         .best = {choices + (size_t)row * wanted, 0, wanted}};
     return !arena->failed;
 }
 
 // Nodes are made side by side, apart from their keys and values, so that a path is quick to walk.
 static void add_spare_nodes(Search *search) {
-    const Model *model = search->work.model;
-    size_t floats = 2 * (size_t)model->attention_width * model->shape.decoder_layers;
+    const Stack *decoder = &search->work.model->decoder;
+    size_t stride = 2 * (size_t)decoder->attention_width * decoder->shape.layers + 2 * VECTOR;
     Node *nodes = allocate_uncleared(&search->arena, NODES_AT_ONCE, sizeof(Node));
-    // A gap of one vector lies between two nodes. At a stride that is a power of two, they would
-    // all fall into the same few sets of the processor's cache.
-    float *keys_values =
-        allocate_uncleared(&search->arena, NODES_AT_ONCE, (floats + VECTOR) * sizeof(float));
+    // A gap of one cache line lies between two nodes. At a stride that is a power of two, they
+    // would all fall into the same few sets of the processor's cache.
+    Half *keys_values = allocate_uncleared(&search->arena, NODES_AT_ONCE, stride * sizeof(Half));
     for (int index = NODES_AT_ONCE; !search->arena.failed && index-- > 0;) {
-        nodes[index].keys_values = keys_values + index * (floats + VECTOR);
+        nodes[index].keys_values = keys_values + index * stride;
         nodes[index].next = search->spare_nodes;
         search->spare_nodes = nodes + index;
     }
@@ -109,7 +115,8 @@ static void add_live(Search *search, Live *live, Sentence *sentence, const Row *
     node->token = choice.token;
     node->next = sentence->nodes;
     sentence->nodes = node;
-    live->rows[live->count] = (Row){&sentence->source, node, parent ? parent->position + 1 : 0};
+    live->rows[live->count] =
+        (Row){&sentence->source, node, parent ? parent->position + 1 : 0, NULL};
     live->totals[live->count] = choice.score;
     live->sentences[live->count++] = sentence;
 }
@@ -158,18 +165,24 @@ static double rank_of(const Settings *settings, const Request *request, float to
            settings->length_penalty * (shortfall > 0 ? shortfall : 0);
 }
 
+// The tokens that a hypothesis has chosen; less than 0 while it still has forced ones to come.
+static int length_of(const Search *search, const Row *row) {
+    return row->position - search->settings->forced_count;
+}
+
 static void add_finished(Search *search, Sentence *sentence, const Row *row, float total) {
     const Settings *settings = search->settings;
-    Finished *finished = malloc(sizeof(Finished) + (size_t)row->position * sizeof(int32_t));
+    int length = length_of(search, row);
+    Finished *finished = malloc(sizeof(Finished) + (size_t)length * sizeof(int32_t));
     if (!finished) {
         search->arena.failed = true;
         return;
     }
-    finished->rank = rank_of(settings, sentence->request, total, row->position);
+    finished->rank = rank_of(settings, sentence->request, total, length);
     finished->log_probability = total;
-    finished->length = row->position;
+    finished->length = length;
     const Node *node = row->node;
-    for (int position = row->position; position-- > 0; node = node->parent)
+    for (int position = length; position-- > 0; node = node->parent)
         finished->tokens[position] = node->token;
 
     Finished **place = &sentence->request->finished;
@@ -186,20 +199,40 @@ static void add_finished(Search *search, Sentence *sentence, const Row *row, flo
         sentence->rank_to_beat = last_wanted->rank;
 }
 
+// Return the share of the probability that a row's votes leave to the model.
+static float unvoted_share(const NextTokens *next) {
+    float share = 1;
+    for (int index = 0; index < next->named_count; index++)
+        share -= next->named[index].vote;
+    return share > LEAST_SHARE ? share : LEAST_SHARE;
+}
+
 // Find the best ways to go on from a sentence's live hypotheses, the rows from `first` to `end`.
 static void choose_extensions(Search *search, int first, int end) {
     const Live *live = &search->live;
-    int length = live->rows[first].position, limit = live->sentences[first]->request->limit;
+    const Rules *rules = &search->settings->rules;
+    int length = length_of(search, live->rows + first);
+    bool may_end = length > 0, may_go_on = length < live->sentences[first]->request->limit;
     search->extensions.count = 0;
     for (int row = first; row < end; row++) {
         const NextTokens *next = search->next + row;
-        float total = live->totals[row];
-        if (length > 0) // no translation is empty
-            offer(&search->extensions,
-                  (Choice){total + next->end_score, search->settings->rules.end, row});
-        for (int index = 0; index < next->best.count && length < limit; index++) {
+        float share = unvoted_share(next), total = live->totals[row];
+        float unnamed = next->named_count ? total + logf(share) : total;
+        bool is_end_named = false;
+        for (int index = 0; index < next->named_count; index++) {
+            Named named = next->named[index];
+            bool is_end = named.token == rules->end;
+            float score = named.vote > 0 ? logf(share * expf(named.score) + named.vote)
+                                         : logf(share) + named.score;
+            if (is_end ? may_end : may_go_on && is_allowed(rules, live->rows + row, named.token))
+                offer(&search->extensions, (Choice){total + score + named.bonus, named.token, row});
+            is_end_named |= is_end;
+        }
+        if (may_end && !is_end_named)
+            offer(&search->extensions, (Choice){unnamed + next->end_score, rules->end, row});
+        for (int index = 0; index < next->best.count && may_go_on; index++) {
             Choice choice = next->best.choices[index];
-            offer(&search->extensions, (Choice){total + choice.score, choice.token, row});
+            offer(&search->extensions, (Choice){unnamed + choice.score, choice.token, row});
         }
     }
 }
@@ -227,6 +260,11 @@ static bool advance(Search *search, int first, int end) {
     const Settings *settings = search->settings;
     const Row *rows = search->live.rows;
     Sentence *sentence = search->live.sentences[first];
+    if (length_of(search, rows + first) < 0) {
+        Choice forced = {0, settings->forced[rows[first].position], first};
+        add_live(search, &search->extended, sentence, rows + first, forced);
+        return true;
+    }
     choose_extensions(search, first, end);
     const Choice *choices = search->extensions.choices;
     int count = search->extensions.count, end_token = settings->rules.end;
@@ -245,21 +283,38 @@ static bool advance(Search *search, int first, int end) {
         // A hypothesis is given two more tokens for free, such as a full stop and the end. An exact
         // search asks only whether the best one could then win; a pruned search asks it of each.
         float total = isinf(settings->rules.margin) ? leader : choices[index].score;
-        bool could_win = (double)total / (rows[first].position + 3) > sentence->rank_to_beat;
+        bool could_win =
+            (double)total / (length_of(search, rows + first) + 3) > sentence->rank_to_beat;
         if (choices[index].token == end_token || !could_win)
             continue;
         kept++;
-        if (isinf(settings->rules.margin) || !is_shadowed(search, choices + index))
+        // Steering may go by more than the last few tokens.
+        if (isinf(settings->rules.margin) || sentence->request->steering ||
+            !is_shadowed(search, choices + index))
             add_live(search, &search->extended, sentence, rows + choices[index].row,
                      choices[index]);
     }
     return kept > 0;
 }
 
+static bool ask_steering(Search *search) {
+    const Live *live = &search->live;
+    int count = 0;
+    for (int row = 0; row < live->count && search->settings->has_steering; row++) {
+        const Request *request = live->sentences[row]->request;
+        const float *state = search->work.x + (size_t)row * search->work.model->padded_width;
+        search->next[row].named_count = 0;
+        if (request->steering && length_of(search, live->rows + row) >= 0)
+            search->steered[count++] =
+                (Steered){request, live->rows + row, state, search->next + row};
+    }
+    return !count || search->queue->steer(search->queue->stop.context, search->steered, count);
+}
+
 static bool step(Search *search) {
     Live live = search->live;
     const Rules *rules = &search->settings->rules;
-    if (!decode(&search->work, live.rows, live.count) ||
+    if (!decode(&search->work, live.rows, live.count) || !ask_steering(search) ||
         !find_next_tokens(&search->work, live.rows, live.count, rules, search->logits,
                           search->next))
         return false;

@@ -1,33 +1,62 @@
+// The forward pass of every family. `Shape` says where they differ.
 #include "transformer.h"
 
 #include <string.h>
 
+static float *tabulate_bias(const Workspace *work, const Stack *stack, int first, int step,
+                            Arena *arena) {
+    if (work->model->shape.positions != RELATIVE)
+        return NULL;
+    float *table = allocate_uncleared(arena, work->bias_stride, stack->shape.heads * sizeof(float));
+    for (int head = 0; head < stack->shape.heads && table; head++)
+        for (int i = 0; i < (int)work->bias_stride; i++)
+            table[head * work->bias_stride + i] =
+                distance_bias(work->model, stack, head, first + step * i);
+    return table;
+}
+
+static int widest_inner(const Stack *stack) {
+    const Layer *layer = stack->layers;
+    return larger(layer->self_attention.inner.outputs, layer->feed_forward.inner.outputs);
+}
+
 Workspace new_workspace(const Model *model, int capacity, int longest_source, int longest,
                         Arena *arena) {
-    size_t rows = (size_t)capacity, attention = (size_t)model->attention_width;
-    const Layer *layer = model->decoder;
-    size_t inner =
-        (size_t)larger(layer->self_attention.inner.outputs, layer->feed_forward.inner.outputs);
-    size_t update = (size_t)layer->feed_forward.output.outputs;
-    Workspace work = {.model = model};
-    work.x = allocate_uncleared(arena, rows, model->padded_width * sizeof(float));
+    const Stack *encoder = &model->encoder, *decoder = &model->decoder;
+    size_t rows = (size_t)capacity, width = (size_t)model->padded_width;
+    size_t attention = (size_t)larger(encoder->attention_width, decoder->attention_width);
+    size_t inner = (size_t)larger(larger(widest_inner(encoder), widest_inner(decoder)), (int)width);
+    size_t heads = (size_t)larger(encoder->shape.heads, decoder->shape.heads);
+    size_t padded_longest = (size_t)round_up(longest, VECTOR) + VECTOR;
+    Workspace work = {.model = model, .longest_source = longest_source};
+    work.x = allocate_uncleared(arena, rows, width * sizeof(float));
+    work.normed = allocate_uncleared(arena, rows, width * sizeof(float));
     work.inner = allocate_uncleared(arena, rows, inner * sizeof(float));
     work.heads = allocate_uncleared(arena, rows, attention * sizeof(float));
-    work.update = allocate_uncleared(arena, rows, update * sizeof(float));
-    work.quantised.rows = allocate_uncleared(arena, 2 * rows, sizeof(QuantisedRow));
-    work.quantised.values = allocate_uncleared(arena, 2 * rows, inner);
+    work.update = allocate_uncleared(arena, rows, round_up((int)width, PANEL) * sizeof(float));
+    work.quantised.rows = allocate_uncleared(arena, rows, sizeof(QuantisedRow));
+    work.quantised.values = allocate_uncleared(arena, rows, inner);
+    work.quantised.exact_rows = allocate_uncleared(arena, rows, sizeof(ExactRow));
+    work.quantised.exact_inputs =
+        allocate_uncleared(arena, rows, inner / EXACT_SHARE * sizeof(ExactInput));
     work.scratch = allocate_uncleared(arena, inner, sizeof(float));
-    work.scores = allocate_uncleared(arena, (size_t)round_up(longest, VECTOR) + VECTOR,
-                                     model->shape.heads * sizeof(float));
+    work.scores = allocate(arena, padded_longest, heads * sizeof(float));
+    work.source_values =
+        allocate_uncleared(arena, (size_t)longest_source, attention * sizeof(Half));
     work.key_columns =
-        allocate(arena, (size_t)round_up(longest_source, VECTOR), attention * sizeof(float));
-    work.pairs = allocate_uncleared(arena, (size_t)longest, sizeof(float *));
+        allocate(arena, (size_t)round_up(longest_source, VECTOR), attention * sizeof(Half));
+    work.values = allocate_uncleared(arena, (size_t)longest, sizeof(Half *));
+    work.bias_stride = padded_longest + longest_source;
+    work.encoder_bias = tabulate_bias(&work, encoder, 1 - longest_source, 1, arena);
+    work.decoder_bias = tabulate_bias(&work, decoder, 0, -1, arena);
     return work;
 }
 
+bool is_stopped(const Workspace *work) { return work->stop.is_requested(work->stop.context); }
+
 void quantise_rows(Workspace *work, const Linear *layer, const float *x, int stride, int count,
                    float *output, int output_stride) {
-    work->quantised.count = 0;
+    work->quantised.count = work->quantised.exact_count = 0;
     for (size_t row = 0; row < (size_t)count; row++)
         work->model->kernels->quantise(layer, x + row * stride, output + row * output_stride,
                                        work->scratch, &work->quantised);
@@ -40,26 +69,43 @@ static void linear(Workspace *work, const Linear *layer, const float *x, int str
     work->model->kernels->multiply(layer, &work->quantised, 0, layer->outputs);
 }
 
-// inner = xW^T + b, by the sublayer's first linear layer.
-static void begin_sublayer(Workspace *work, const Sublayer *sublayer, int count) {
-    linear(work, &sublayer->inner, work->x, work->model->padded_width, count, work->inner);
+// output = Norm(x)
+static void normalise(Workspace *work, const Norm *norm, int count, float *output) {
+    size_t width = (size_t)work->model->padded_width;
+    for (size_t row = 0; row < (size_t)count; row++)
+        work->model->kernels->normalise(norm, work->x + row * width, output + row * width);
 }
 
-// x = LayerNorm(x + result W^T + b), by its second.
+// inner = xW^T + b, by the sublayer's first linear layer.
+static void begin_sublayer(Workspace *work, const Sublayer *sublayer, int count) {
+    bool pre_norm = work->model->shape.pre_norm;
+    if (pre_norm)
+        normalise(work, &sublayer->norm, count, work->normed);
+    linear(work, &sublayer->inner, pre_norm ? work->normed : work->x, work->model->padded_width,
+           count, work->inner);
+}
+
+// x += result W^T + b, by its second.
 static void finish_sublayer(Workspace *work, const Sublayer *sublayer, const float *result,
                             int stride, int count) {
     const Model *model = work->model;
     linear(work, &sublayer->output, result, stride, count, work->update);
     for (size_t row = 0; row < (size_t)count; row++)
-        model->kernels->add_and_norm(&sublayer->norm, work->x + row * model->padded_width,
-                                     work->update + row * sublayer->output.outputs);
+        model->kernels->add_to(work->x + row * model->padded_width,
+                               work->update + row * sublayer->output.outputs, model->padded_width);
+    if (!model->shape.pre_norm)
+        normalise(work, &sublayer->norm, count, work->x);
 }
 
 static void feed_forward(Workspace *work, const Sublayer *network, int count) {
     const Model *model = work->model;
+    int hidden = network->output.inputs;
     begin_sublayer(work, network, count);
-    model->kernels->activate(model->shape.activation, work->inner,
-                             (size_t)count * network->inner.outputs);
+    for (size_t row = 0; row < (size_t)count; row++) {
+        float *inner = work->inner + row * network->inner.outputs;
+        model->kernels->activate((Activation)model->shape.activation, inner,
+                                 model->shape.gated ? inner + hidden : NULL, hidden);
+    }
     finish_sublayer(work, network, work->inner, network->inner.outputs, count);
 }
 
@@ -67,41 +113,50 @@ static void feed_forward(Workspace *work, const Sublayer *network, int count) {
 static void attend(Workspace *work, const Sublayer *sublayer, const Attended *attended,
                    size_t row) {
     const float *query = work->inner + row * sublayer->inner.outputs;
-    float *output = work->heads + row * work->model->attention_width;
+    float *output = work->heads + row * sublayer->output.inputs;
     work->model->kernels->attend(attended, query, work->scores, output);
 }
 
-// Describe a sentence's keys and values, which lie `stride` floats apart, for many queries.
-static Attended whole_sentence(const Model *model, const float *keys_values, size_t stride,
-                               int length, const float **pairs, float *key_columns) {
+// Round a sentence's keys and values, which lie `stride` floats apart, for many queries. The last
+// three arguments are where to keep the values, their addresses, and the keys.
+static Attended whole_sentence(Workspace *work, const Stack *stack, const float *keys_values,
+                               size_t stride, int length, Half *values, const Half **addresses,
+                               Half *key_columns) {
+    int width = stack->attention_width;
     size_t padded = (size_t)round_up(length, VECTOR);
-    for (int position = 0; position < length; position++) {
-        pairs[position] = keys_values + position * stride;
-        for (int i = 0; i < model->attention_width; i++)
-            key_columns[i * padded + position] = pairs[position][i];
+    Half *keys = (Half *)work->scratch;
+    for (int position = 0; position < length; position++, keys_values += stride, values += width) {
+        work->model->kernels->to_halves(keys_values + width, values, width);
+        addresses[position] = values;
+        work->model->kernels->to_halves(keys_values, keys, width);
+        for (int i = 0; i < width; i++)
+            key_columns[i * padded + position] = keys[i];
     }
-    return (Attended){model->shape.heads, model->head_size, length, pairs, key_columns};
+    return (Attended){
+        stack->shape.heads, stack->shape.head_size, length, addresses, key_columns, NULL,
+        work->bias_stride};
 }
-
-bool is_stopped(const Workspace *work) { return work->stop.is_requested(work->stop.context); }
 
 static bool encoder_layer(Workspace *work, const Layer *layer, Source *const *sources, int count,
                           int tokens) {
-    const Model *model = work->model;
+    const Stack *encoder = &work->model->encoder;
     const Sublayer *own = &layer->self_attention;
     size_t stride = (size_t)own->inner.outputs, row = 0;
     begin_sublayer(work, own, tokens);
     for (int index = 0; index < count; index++) {
-        const float *keys_values = work->inner + row * stride + model->attention_width;
-        Attended attended = whole_sentence(model, keys_values, stride, sources[index]->length,
-                                           work->pairs, work->key_columns);
+        const float *keys_values = work->inner + row * stride + encoder->attention_width;
+        Attended attended =
+            whole_sentence(work, encoder, keys_values, stride, sources[index]->length,
+                           work->source_values, work->values, work->key_columns);
         for (int position = 0; position < attended.length; position++, row++) {
             if (row % 256 == 0 && is_stopped(work))
                 return false;
+            if (work->encoder_bias)
+                attended.bias = work->encoder_bias + (work->longest_source - 1 - position);
             attend(work, own, &attended, row);
         }
     }
-    finish_sublayer(work, own, work->heads, model->attention_width, tokens);
+    finish_sublayer(work, own, work->heads, encoder->attention_width, tokens);
     if (is_stopped(work))
         return false;
     feed_forward(work, &layer->feed_forward, tokens);
@@ -109,45 +164,48 @@ static bool encoder_layer(Workspace *work, const Layer *layer, Source *const *so
 }
 
 // Keep a source's keys and values for one decoder layer. They lie `stride` floats apart.
-static bool keep_keys_values(const Model *model, Source *source, int layer,
-                             const float *keys_values, size_t stride) {
-    size_t length = (size_t)source->length, padded = (size_t)round_up(source->length, VECTOR);
-    float *kept = allocate_uncleared(&source->arena, length, stride * sizeof(float));
-    float *key_columns = allocate(&source->arena, padded, model->attention_width * sizeof(float));
-    const float **pairs = allocate_uncleared(&source->arena, length, sizeof(float *));
+static bool keep_keys_values(Workspace *work, Source *source, int layer, const float *keys_values,
+                             size_t stride) {
+    const Stack *decoder = &work->model->decoder;
+    size_t length = (size_t)source->length, row = decoder->attention_width * sizeof(Half);
+    Half *key_columns = allocate(&source->arena, (size_t)round_up(source->length, VECTOR), row);
+    Half *values = allocate_uncleared(&source->arena, length, row);
+    const Half **addresses = allocate_uncleared(&source->arena, length, sizeof(Half *));
     if (layer == 0)
         source->attended =
-            allocate(&source->arena, (size_t)model->shape.decoder_layers, sizeof(Attended));
+            allocate(&source->arena, (size_t)decoder->shape.layers, sizeof(Attended));
     if (source->arena.failed)
         return false;
-    memcpy(kept, keys_values, length * stride * sizeof(float));
-    source->attended[layer] =
-        whole_sentence(model, kept, stride, source->length, pairs, key_columns);
+    source->attended[layer] = whole_sentence(work, decoder, keys_values, stride, source->length,
+                                             values, addresses, key_columns);
     return true;
 }
 
 bool encode(Workspace *work, Source *const *sources, int count) {
     const Model *model = work->model;
+    const Stack *encoder = &model->encoder;
     size_t width = (size_t)model->padded_width;
     int tokens = 0;
     for (int index = 0; index < count; index++) {
         for (int position = 0; position < sources[index]->length; position++, tokens++) {
-            const float *embedding =
-                model->source_embeddings + sources[index]->tokens[position] * width;
-            embed(model, embedding, position, work->x + tokens * width);
+            const Half *embedding = encoder->embeddings + sources[index]->tokens[position] * width;
+            embed(model, encoder, embedding, position, work->x + tokens * width);
         }
     }
-    for (int layer = 0; layer < model->shape.encoder_layers; layer++)
-        if (!encoder_layer(work, model->encoder + layer, sources, count, tokens))
+    for (int layer = 0; layer < encoder->shape.layers; layer++)
+        if (!encoder_layer(work, encoder->layers + layer, sources, count, tokens))
             return false;
-    for (int layer = 0; layer < model->shape.decoder_layers; layer++) {
+    if (model->shape.pre_norm)
+        normalise(work, &encoder->final_norm, tokens, work->x);
+
+    for (int layer = 0; layer < model->decoder.shape.layers; layer++) {
         if (is_stopped(work))
             return false;
-        const Linear *projection = &model->decoder[layer].source_keys_values;
+        const Linear *projection = &model->decoder.layers[layer].source_keys_values;
         linear(work, projection, work->x, model->padded_width, tokens, work->inner);
         const float *keys_values = work->inner;
         for (int index = 0; index < count; index++) {
-            if (!keep_keys_values(model, sources[index], layer, keys_values,
+            if (!keep_keys_values(work, sources[index], layer, keys_values,
                                   (size_t)projection->outputs))
                 return false;
             keys_values += (size_t)sources[index]->length * projection->outputs;
@@ -156,44 +214,67 @@ bool encode(Workspace *work, Source *const *sources, int count) {
     return true;
 }
 
+// Copy what `attend` has just found: (heads, length).
+static void keep_attention(const Workspace *work, const Attended *attended, float *kept) {
+    size_t length = (size_t)attended->length,
+           stride = (size_t)round_up((int)length, VECTOR) + VECTOR;
+    for (size_t head = 0; head < (size_t)attended->heads; head++)
+        memcpy(kept + head * length, work->scores + head * stride, length * sizeof(float));
+}
+
 static void decoder_layer(Workspace *work, int index, const Row *rows, int count) {
-    const Model *model = work->model;
-    const Layer *layer = model->decoder + index;
+    const Stack *decoder = &work->model->decoder;
+    const Layer *layer = decoder->layers + index;
     const Sublayer *own = &layer->self_attention, *cross = &layer->cross_attention;
-    size_t pair = 2 * (size_t)model->attention_width;
+    int width = decoder->attention_width, heads = decoder->shape.heads;
+    size_t keys = 2 * (size_t)width * index; // where this layer's are in a node
 
     begin_sublayer(work, own, count);
     for (size_t row = 0; row < (size_t)count; row++) {
-        const float *keys_values = work->inner + row * own->inner.outputs + model->attention_width;
-        memcpy(rows[row].node->keys_values + index * pair, keys_values, pair * sizeof(float));
-        Attended past = {model->shape.heads, model->head_size, 0, work->pairs, NULL};
+        const float *keys_values = work->inner + row * own->inner.outputs + width;
+        work->model->kernels->to_halves(keys_values, rows[row].node->keys_values + keys, 2 * width);
+        Attended past = {heads,
+                         decoder->shape.head_size,
+                         0,
+                         work->values,
+                         NULL,
+                         work->decoder_bias,
+                         work->bias_stride};
         for (const Node *node = rows[row].node; node; node = node->parent)
-            work->pairs[past.length++] = node->keys_values + index * pair;
+            work->values[past.length++] = node->keys_values + keys + width;
         attend(work, own, &past, row);
     }
-    finish_sublayer(work, own, work->heads, model->attention_width, count);
+    finish_sublayer(work, own, work->heads, width, count);
 
     begin_sublayer(work, cross, count);
-    for (size_t row = 0; row < (size_t)count; row++)
-        attend(work, cross, rows[row].source->attended + index, row);
-    finish_sublayer(work, cross, work->heads, model->attention_width, count);
+    for (size_t row = 0; row < (size_t)count; row++) {
+        const Attended *source = rows[row].source->attended + index;
+        attend(work, cross, source, row);
+        if (rows[row].attention)
+            keep_attention(work, source,
+                           rows[row].attention + (size_t)index * heads * source->length);
+    }
+    finish_sublayer(work, cross, work->heads, width, count);
 
     feed_forward(work, &layer->feed_forward, count);
 }
 
 bool decode(Workspace *work, const Row *rows, int count) {
     const Model *model = work->model;
+    const Stack *decoder = &model->decoder;
     size_t width = (size_t)model->padded_width;
     for (int row = 0; row < count; row++) {
         const Node *node = rows[row].node;
-        const float *embedding =
-            node->parent ? model->embeddings + node->token * width : model->start;
-        embed(model, embedding, rows[row].position, work->x + row * width);
+        const Half *embedding =
+            node->parent ? decoder->embeddings + node->token * width : model->start;
+        embed(model, decoder, embedding, rows[row].position, work->x + row * width);
     }
-    for (int layer = 0; layer < model->shape.decoder_layers; layer++) {
+    for (int layer = 0; layer < decoder->shape.layers; layer++) {
         if (is_stopped(work))
             return false;
         decoder_layer(work, layer, rows, count);
     }
+    if (model->shape.pre_norm)
+        normalise(work, &decoder->final_norm, count, work->x);
     return true;
 }

@@ -19,7 +19,9 @@ static inline bool saves(unsigned state) {
     return has_bit(1, 2, 27) && (_xgetbv(0) & state) == state;
 }
 
-static inline bool has_avx2(void) { return saves(0x06) && has_bit(7, 1, 5) && has_bit(1, 2, 12); }
+static inline bool has_avx2(void) {
+    return saves(0x06) && has_bit(7, 1, 5) && has_bit(1, 2, 12) && has_bit(1, 2, 29);
+}
 
 static inline bool has_avx512(void) {
     return saves(0xe6) && has_bit(7, 1, 16) && has_bit(7, 1, 30);
@@ -28,9 +30,12 @@ static inline bool has_avx512(void) {
 static inline bool has_vnni(void) { return has_avx512() && has_bit(7, 2, 11); }
 
 #else
+#include <cpuid.h>
 
 static inline bool has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    unsigned unused, features = 0; // older compilers have no name for F16C
+    __get_cpuid(1, &unused, &unused, &features, &unused);
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && (features & bit_F16C);
 }
 
 static inline bool has_avx512(void) {

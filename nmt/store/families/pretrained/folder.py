@@ -28,6 +28,7 @@ from nmt.store.config import (
 from nmt.store.families.huggingface import explained_config, read_licence, usual_decoding
 from nmt.store.families.pretrained.architectures import read_architecture
 from nmt.store.families.pretrained.families import CLASSES, Family, Stored, family_of
+from nmt.store.families.pretrained.tensors import renamed
 from nmt.store.families.pretrained.vocabulary import (
     TOKENIZER_FILES,
     read_subwords,
@@ -35,6 +36,7 @@ from nmt.store.families.pretrained.vocabulary import (
 )
 from nmt.store.folder import ModelFolder
 from nmt.store.published import MissingLanguage
+from nmt.store.tensors import StoredTensor, read_stored_tensors
 from nmt.system.files import file_signature
 from nmt.system.memory import memory_limit
 from nmt.tokenization.pretrained import PretrainedTokenizer, Prompt
@@ -49,7 +51,8 @@ GENERATION_CONFIG = "generation_config.json"
 _PICKLED, _INDEX = "pytorch_model.bin", ".index.json"
 _IN_NOTES = *LANGUAGES_AND_DECODING, "training", "licence"
 
-_LOADING_BYTES = 8  # for each parameter, at the peak of converting a model of mBART-50's shape
+# The memory that each parameter needs: in the native engine, and at the peak of loading in torch.
+_NATIVE_BYTES, _TORCH_BYTES = 1.5, 8
 _TAGS = 8  # positions to leave for an instruction or tags, and the end token
 
 
@@ -144,22 +147,25 @@ class PretrainedFolder(ModelFolder):
             "nmt trained, or an OPUS-MT model."
         )
 
-    def load_tensors(self) -> NoReturn:
-        self.load_model()
+    def load_tensors(self) -> dict[str, StoredTensor]:
+        files, tensors = self.weight_files(), {}
+        for path in files:
+            tensors |= read_stored_tensors(path)
+        return renamed(tensors, self.stored, self.config.architecture, files[0])
 
     def load_in_torch(self) -> "PretrainedModel":
         """Load the weights into transformers' class for them, on the CPU."""
         require_libraries("transformers")
+        if self.hub_name:
+            self._require_memory(_TORCH_BYTES)
         from nmt.store.families.pretrained.model import PretrainedModel, read_network
 
         architecture = read_architecture(self.stored)
         network = read_network(self.stored, architecture, self.weight_files(), self.path / CONFIG)
         return PretrainedModel(network, architecture, self.load_tokenizer().forced)
 
-    def require_memory(self) -> None:
-        """Refuse a model that cannot be loaded here, to run in torch or to be converted."""
-        require_libraries("psutil")
-        needed, present = _LOADING_BYTES * self.config.architecture.parameters, memory_limit()
+    def _require_memory(self, parameter_bytes: float) -> None:
+        needed, present = parameter_bytes * self.config.architecture.parameters, memory_limit()
         if needed > present:
             raise NmtError(
                 f"Loading {self.hub_name or self.path} needs about {needed / 1e9:,.1f} GB of "
@@ -167,8 +173,8 @@ class PretrainedFolder(ModelFolder):
             )
 
     def weight_files(self) -> list[Path]:
-        if self.hub_name:
-            self.require_memory()  # before so large a download
+        if self.hub_name and not any((self.path / name).exists() for name in self.WEIGHT_FILES):
+            self._require_memory(_NATIVE_BYTES)  # before so large a download
         path = self.weights_file()
         if not path.name.endswith(_INDEX):
             return [path]
