@@ -5,6 +5,7 @@ import os
 import shutil
 from functools import cache
 from importlib import import_module
+from typing import Any
 
 from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
@@ -62,14 +63,21 @@ def engine_for(model: TorchModel, tokenizer: Tokenizer) -> Engine:
 
     from nmt.engines.pytorch.engine import TorchEngine
 
-    is_native = model.architecture.follows_paper and model.device.type == "cpu"
     # Only torch takes the weights of a run that has diverged. They then score 0.
-    if not (is_native and has_native_engine() and _is_finite(model)):
+    if not (model.device.type == "cpu" and has_native_engine() and _is_finite(model)):
         return TorchEngine(model.with_forced(tokenizer.forced), tokenizer)
     from nmt.engines.native.engine import NativeEngine
+    from nmt.engines.native.weights import model_in_memory
 
-    tensors = {name: StoredTensor.of(t.numpy()) for name, t in model.state_dict().items()}
-    return NativeEngine(model.architecture, tensors, tokenizer, torch.get_num_threads())
+    converted = model_in_memory(model.architecture, _tensors_of(model))
+    return NativeEngine(model.architecture, converted, tokenizer, torch.get_num_threads())
+
+
+def _tensors_of(model: Any) -> dict[str, StoredTensor]:
+    if not model.architecture.follows_paper:
+        tensors: dict[str, StoredTensor] = model.stored_tensors()
+        return tensors
+    return {name: StoredTensor.of_torch(each) for name, each in model.state_dict().items()}
 
 
 def _is_finite(model: TorchModel) -> bool:

@@ -1,11 +1,13 @@
 """The native engine against the plain model in torch. `make test` also runs these sanitized."""
 
 import math
+import mmap
 import os
 import random
 import signal
 import threading
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 from types import SimpleNamespace
 
@@ -13,18 +15,20 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import save_file
 from support import random_model, search
 
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.errors import NmtError
 from nmt.search.hypotheses import SearchSettings
 from nmt.store.finding import open_model
-from nmt.store.tensors import StoredTensor
+from nmt.store.tensors import StoredTensor, read_stored_tensors
 from nmt.tokenization.tokenizer import encode_for_search
 
 _core = pytest.importorskip("nmt.engines.native._core", reason="nmt was built without a compiler")
 
 from nmt.engines.native.engine import NativeEngine  # noqa: E402
+from nmt.engines.native.weights import _convert, _shape, model_in_memory  # noqa: E402
 
 TOKENIZER = SimpleNamespace(end=0, banned=[1, 9], placeholders={"a": 2, "b": 3}, decode=str)
 LINES = [
@@ -39,8 +43,9 @@ def tensors_of(model):
     return {name: StoredTensor.of(t.numpy()) for name, t in model.state_dict().items()}
 
 
-def native(model, threads=1):
-    return NativeEngine(model.architecture, tensors_of(model), TOKENIZER, threads)
+def native(model, threads=1, tokenizer=TOKENIZER, tensors=None):
+    converted = model_in_memory(model.architecture, tensors or tensors_of(model), "weights.file")
+    return NativeEngine(model.architecture, converted, tokenizer, threads)
 
 
 def lively(**shape):
@@ -170,7 +175,7 @@ def test_hypotheses_that_spell_one_text_count_as_one():
     tokenizer = SimpleNamespace(
         **vars(TOKENIZER) | {"decode": lambda ids: str([i // 3 for i in ids])}
     )
-    engine = NativeEngine(model.architecture, tensors_of(model), tokenizer, 1)
+    engine = native(model, tokenizer=tokenizer)
     for hypotheses in search(engine, sources(10), SearchSettings(beam=8, n_best=4)):
         assert len({tokenizer.decode(each.tokens) for each in hypotheses}) == len(hypotheses) >= 4
 
@@ -188,10 +193,10 @@ def test_weights_of_any_size_give_a_result(factor):
     "damage",
     [
         lambda t: t._replace(shape=t.shape[::-1]),
-        lambda t: t._replace(data=t.data.tobytes()[:-4]),
+        lambda t: t._replace(read=lambda start, end: t.read(start, end)[:-4]),
         lambda t: t._replace(type="I32"),
-        lambda t: t._replace(data=t.data * math.nan),
-        lambda t: t._replace(data=t.data * 0),
+        lambda t: StoredTensor.of_torch(torch.full(t.shape, math.nan)),
+        lambda t: StoredTensor.of_torch(torch.zeros(t.shape)),
     ],
     ids=["transposed", "short", "integers", "not numbers", "zeros"],
 )
@@ -199,37 +204,44 @@ def test_a_damaged_tensor_is_refused(damage):
     model, name = lively(), "decoder.1.feed_forward.inner.weight"
     tensors = tensors_of(model)
     with pytest.raises(NmtError, match="weights"):
-        NativeEngine(
-            model.architecture,
-            tensors | {name: damage(tensors[name])},
-            TOKENIZER,
-            1,
-            "weights.file",
-        )
+        native(model, tensors=tensors | {name: damage(tensors[name])})
 
 
 SIZES = st.sampled_from([-(2**31), -1, 0, 1, 2, 4, 16, 23, 24, 2**22 + 1, 2**31 - 1])
 
 
-@given(st.integers(0, 7), SIZES)
+SHAPE = _shape(random_model().architecture)
+
+
+@given(st.sampled_from(sorted(SHAPE)), SIZES)
 def test_the_compiled_module_trusts_no_shape(field, size):
-    shape = [23, 0, 2, 2, 16, 24, 4, 0, False, False]
-    sound = size == shape[field] or (field, size) in {
-        (2, 1),
-        (3, 1),
-        (6, 1),
-        (6, 2),
-        (6, 16),
-        (7, 1),
-        (7, 2),
-    }
-    shape[field] = size
+    """It either refuses the block as one of this shape, or searches within it."""
     try:
-        _core.load_model(tuple(shape), tensors_of(lively()), "portable")
-    except (KeyError, ValueError):
-        assert not sound
+        model = _core.open_model(SHAPE | {field: size}, "portable", noise())
+    except ValueError:
+        assert size != SHAPE[field]
     else:
-        assert sound
+        assert len(search_once(model)) == 1
+
+
+@cache
+def noise():
+    """A block of the right size, as a damaged cache might be."""
+    model, parts = random_model(), []
+    _convert(model.architecture, tensors_of(model), parts.append, "")
+    block = mmap.mmap(-1, sum(map(len, parts)))
+    block.write(random.Random(0).randbytes(len(block)))
+    return block
+
+
+def search_once(model):
+    rules, settings = (0, bytes(23), 0, 1.0), (4, 1, 1.0, 0.0, 1)
+    try:
+        found = _core.new_search(model, [[1, 0]], [9], (None,), [], rules, settings)
+    except ValueError:  # its vocabulary is another
+        return [[]]
+    _core.work(found, None)
+    return _core.results(found)
 
 
 @pytest.mark.parametrize(
@@ -237,6 +249,8 @@ def test_the_compiled_module_trusts_no_shape(field, size):
     [
         *({"sources": [source]} for source in ([], [23], [-1], [2**40], ["a"], (5,), [5] * 20_000)),
         *({"limits": limits} for limits in ([], [0], [2**20])),
+        {"steerings": ()},
+        *({"forced": forced} for forced in ([23], [-1], [1] * 9)),
         *({"rules": (end, bytes(size), 0, 1.0)} for end, size in ((23, 23), (-1, 23), (0, 22))),
         *({"settings": (beam, 1, 1.0, 0.0, batch)} for beam, batch in ((0, 1), (257, 1), (4, 0))),
     ],
@@ -246,6 +260,8 @@ def test_the_compiled_module_trusts_no_request(changes):
     sound = {
         "sources": [[5]],
         "limits": [9],
+        "steerings": (None,),
+        "forced": [],
         "rules": (0, bytes(23), 0, 1.0),
         "settings": (4, 1, 1.0, 0.0, 1),
     }
@@ -266,13 +282,10 @@ def test_ctrl_c_ends_a_search_that_would_take_hours_and_frees_its_threads():
     assert engine._helpers.submit(int).result(timeout=60) == 0
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("F16", torch.float16), ("BF16", torch.bfloat16)])
-def test_weights_in_16_bits_are_read_as_torch_reads_them(name, dtype):
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_weights_in_16_bits_are_read_as_torch_reads_them(tmp_path, dtype):
     model = lively().to(dtype)
     model.embeddings.weight.data[5] *= 1e-4  # too small for an exponent, in fp16
-    stored = {
-        key: StoredTensor(name, tuple(t.shape), t.view(torch.int16).numpy())
-        for key, t in model.state_dict().items()
-    }
-    engine = NativeEngine(model.architecture, stored, TOKENIZER, 1)
+    save_file(model.state_dict(), tmp_path / "model.safetensors")
+    engine = native(model, tensors=read_stored_tensors(tmp_path / "model.safetensors"))
     assert search(engine, sources(9), EXACT) == search(native(model.float()), sources(9), EXACT)

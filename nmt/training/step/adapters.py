@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import torch
@@ -18,6 +19,8 @@ from torch import Tensor, nn
 
 from nmt.model.layers import Dropout
 from nmt.store.families.pretrained.model import OUTPUT, Cache, PretrainedModel
+from nmt.store.tensors import StoredTensor
+from nmt.store.weights import Weights
 from nmt.training.plan.settings import Plan
 from nmt.training.step.loss import Sample
 from nmt.training.step.onednn import padded, product
@@ -228,6 +231,24 @@ class AdaptedModel(PretrainedModel, Trainable):
         elif name == OUTPUT or name.endswith("shared.weight"):
             changes = self.output_embeddings if name == OUTPUT else self.embeddings
             tensor.index_add_(0, changes.pieces.cpu(), changes(changes.pieces).cpu())
+
+    def _merged(self, weights: Weights) -> dict[str, StoredTensor]:
+        """Each tensor is merged when it is read, since a merged model would double the memory."""
+
+        @lru_cache(maxsize=3)  # queries, keys and values are read together
+        def merged(name: str) -> StoredTensor:
+            tensor = weights[name].to(torch.float32, copy=True)
+            self.merge_into(name, tensor)
+            return StoredTensor.of_torch(tensor)
+
+        def read(name: str, start: int, end: int) -> Any:
+            return merged(name).read(start, end)
+
+        return {
+            name: StoredTensor("F32", tuple(tensor.shape), partial(read, name))
+            for name, tensor in weights.items()
+            if not name.endswith((".down", ".up"))
+        }
 
     def _adapters(self) -> dict[str, AdaptedLinear]:
         modules = self.network.named_modules()

@@ -16,6 +16,8 @@ from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.store.config import RESTORE
 from nmt.store.families.pretrained.families import CLASSES, Stored
+from nmt.store.families.pretrained.tensors import renamed
+from nmt.store.tensors import StoredTensor
 from nmt.store.weights import Weights, read_tensors, require_intact
 
 OUTPUT = "lm_head.weight"
@@ -188,6 +190,15 @@ class PretrainedModel(nn.Module):
     def output_bias(self) -> Tensor | None:
         bias = getattr(self.network, "final_logits_bias", None)
         return None if bias is None else bias[0]
+
+    def stored_tensors(self) -> dict[str, StoredTensor]:
+        """Return the weights under our names, as a folder of this model would give them."""
+        stored = self.network.config.to_dict() | {"decoder_start_token_id": self.opening[0]}
+        tensors = self._merged(stored_weights(self.network, stored))
+        return renamed(tensors, stored, self.architecture, "The model")
+
+    def _merged(self, weights: Weights) -> dict[str, StoredTensor]:
+        return {name: StoredTensor.of_torch(tensor) for name, tensor in weights.items()}
 
     def _opening(self, like: Tensor) -> Tensor:
         return like.new_tensor(self.opening).expand(len(like), -1)
