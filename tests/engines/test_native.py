@@ -30,7 +30,9 @@ _core = pytest.importorskip("nmt.engines.native._core", reason="nmt was built wi
 from nmt.engines.native.engine import NativeEngine  # noqa: E402
 from nmt.engines.native.weights import _convert, _shape, model_in_memory  # noqa: E402
 
-TOKENIZER = SimpleNamespace(end=0, banned=[1, 9], placeholders={"a": 2, "b": 3}, decode=str)
+TOKENIZER = SimpleNamespace(
+    end=0, banned=[1, 9], forced=[], placeholders={"a": 2, "b": 3}, decode=str
+)
 LINES = [
     f"{subject} {predicate}"
     for subject in ("The dog", "My old teacher", "No, no, no, nobody", "Her little brother")
