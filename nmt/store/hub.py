@@ -2,8 +2,11 @@
 
 import glob
 import logging
+import os
 import re
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +21,13 @@ def find(name: str) -> Path:
 
     Once that is in the cache, the model stays at its revision.
     """
-    from huggingface_hub import try_to_load_from_cache
-
+    repository = _cache() / f"models--{name.replace('/', '--')}"
+    with suppress(OSError, ValueError):  # it has not been downloaded
+        folder = repository / "snapshots" / (repository / "refs" / "main").read_text()
+        if (folder / CONFIG).is_file():
+            return folder
     try:
-        cached = try_to_load_from_cache(name, CONFIG)
-        return Path(cached).parent if isinstance(cached, str) else _download(name, None, [])
+        return _download(name, None, [])
     except Exception as error:  # of whichever HTTP client this version of the library uses
         raise NmtError(
             f"{name}: no such folder, and the Hugging Face hub gave no model of that name "
@@ -39,6 +44,17 @@ def download(name: str, folder: Path, files: Iterable[str]) -> None:
             f"Cannot download {name} into {folder} ({_reason(error)}). Check the connection and "
             "the free space, and run the same command again."
         ) from error
+
+
+def _cache() -> Path:
+    """Return where huggingface_hub keeps models. To import it takes longer than to load one."""
+    if constants := sys.modules.get("huggingface_hub.constants"):  # a program may have changed it
+        return Path(constants.HF_HUB_CACHE)
+    home = os.getenv(
+        "HF_HOME", os.path.join(os.getenv("XDG_CACHE_HOME", "~/.cache"), "huggingface")
+    )
+    cache = os.getenv("HF_HUB_CACHE", os.getenv("HUGGINGFACE_HUB_CACHE", os.path.join(home, "hub")))
+    return Path(os.path.expandvars(os.path.expanduser(cache)))
 
 
 def _download(name: str, revision: str | None, files: Iterable[str]) -> Path:

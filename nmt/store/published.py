@@ -2,12 +2,9 @@
 
 import shlex
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from nmt.errors import NmtError
 from nmt.text.languages import base_language, closest_language
-
-INSTALL = 'pip install "nmt-cli[pretrained]"'
 
 # In the order of their tokens' ids, which follow those of the model's vocabulary.
 M2M100_LANGUAGES = (
@@ -30,7 +27,6 @@ _OPUS_MT_WITH_ENGLISH = (
 class Published:
     name: str
     description: str
-    needs_extra: bool = True
 
 
 def recommended(source: str, target: str) -> Published:
@@ -42,7 +38,7 @@ def recommended(source: str, target: str) -> Published:
         one == "en" and other in _OPUS_MT_WITH_ENGLISH
         for one, other in ((start, end), (end, start))
     ):
-        return Published(f"Helsinki-NLP/opus-mt-{start}-{end}", "300 MB", needs_extra=False)
+        return Published(f"Helsinki-NLP/opus-mt-{start}-{end}", "300 MB")
     if all(closest_language(code, M2M100_LANGUAGES) for code in (source, target)):
         return Published("facebook/m2m100_418M", "1.9 GB, MIT licence")
     return Published(
@@ -54,11 +50,9 @@ def recommended(source: str, target: str) -> Published:
 def recommendation(source: str, target: str, command: str = "nmt translate FILE") -> str:
     """Return advice that ends in `command`, with the options that name a suitable model."""
     model = recommended(source, target)
-    steps = [f"{command} {shlex.join(['-m', model.name, '--from', source, '--to', target])}"]
-    if model.needs_extra and not (find_spec("transformers") and find_spec("ctranslate2")):
-        steps.insert(0, INSTALL)
+    options = shlex.join(["-m", model.name, "--from", source, "--to", target])
     advice = f"Try a published model, which is downloaded once ({model.description}):"
-    return "\n  ".join([advice, *steps])
+    return f"{advice}\n  {command} {options}"
 
 
 class MissingLanguage(NmtError):

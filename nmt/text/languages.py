@@ -117,12 +117,14 @@ def closest_language(asked: str, known: Sequence[str]) -> str | None:
         return next(iter(exact or related), None)
     if related:
         return min(related, key=lambda code: _distance(asked, code))
-    from langcodes.data_dicts import MACROLANGUAGES
-
     # A group of languages, such as Quechua, stands for the only one of them that is known.
     group = base_language(asked)
+    if group not in _GROUPS:
+        return None
+    from langcodes.data_dicts import MACROLANGUAGES
+
     members = [code for code in known if MACROLANGUAGES.get(base_language(code)) == group]
-    return members[0] if len(members) == 1 and group in _GROUPS else None
+    return members[0] if len(members) == 1 else None
 
 
 def _parsed(code: str) -> "Language":

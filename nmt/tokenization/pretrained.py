@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from nmt.tokenization.subwords import Subwords, unused_piece
 from nmt.tokenization.tokenizer import (
@@ -15,7 +16,7 @@ from nmt.tokenization.tokenizer import (
 
 # SentencePiece's decoder writes ⁇ between spaces, and the tokenizers library writes <unk>.
 _UNKNOWN_TEXT = re.compile(f"{UNKNOWN}| ?{UNWRITTEN} ?")
-_CONTROL_BYTE = re.compile(r"<0x(?:[01].|7F)>")
+_CONTROL_BYTES = [f"<0x{byte:02X}>" for byte in (*range(0x20), 0x7F)]
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,24 @@ class PretrainedTokenizer:
         self.subwords, self.files, self.size = subwords, subwords.files, rows
         spare = range(len(subwords.pieces), rows)
         self.pieces = self.source_pieces = [*subwords.pieces, *map(unused_piece, spare)]
-        self.ids = ids = {piece: index for index, piece in enumerate(self.pieces)}
+        ids = subwords.ids
         self.end, self.unknown = ids[END], ids[UNKNOWN]
         self.placeholders: dict[str, int] = {}
         (self.prefix,) = subwords.encode([prompt.instruction])
         if prompt.source_tag:
             self.prefix = [ids[prompt.source_tag]]
         self.forced = [ids[prompt.target_tag]] if prompt.target_tag else []
-        controls = filter(_CONTROL_BYTE.fullmatch, subwords.pieces)
+        controls = ids.keys() & _CONTROL_BYTES
         self._not_text = {*spare, *(ids[piece] for piece in (*subwords.special, *tags, *controls))}
         # <unk> stays allowed. Banned, it is skipped, and the word comes out a letter short.
         self.banned = sorted(self._not_text - {self.end, self.unknown})
         self._not_text |= {self.end, self.unknown}
         self._marks = ascii_for_missing_marks(ids)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """The id of every piece, those of the spare rows too."""
+        return {piece: index for index, piece in enumerate(self.pieces)}
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
         return [self.prefix + ids for ids in self.encode_targets(texts)]

@@ -16,6 +16,7 @@ class Subwords(Protocol):
 
     files: dict[str, bytes]  # by name, as transformers reads them
     pieces: list[str]  # by id
+    ids: dict[str, int]  # by piece
     special: set[str]  # the pieces that are not text
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]: ...
@@ -39,11 +40,14 @@ class JsonSubwords:
         from tokenizers import Tokenizer
 
         self.files = files
-        self._tokenizer: Any = Tokenizer.from_str(files[TOKENIZER_JSON].decode())
+        self._tokenizer: Any = Tokenizer.from_buffer(files[TOKENIZER_JSON])
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        by_id = {index: piece for piece, index in self._tokenizer.get_vocab().items()}
-        self.pieces = [by_id.get(index) or unused_piece(index) for index in range(max(by_id) + 1)]
+        self.ids: dict[str, int] = self._tokenizer.get_vocab()
+        by_id = [""] * (max(self.ids.values()) + 1)
+        for piece, index in self.ids.items():
+            by_id[index] = piece
+        self.pieces = [piece or unused_piece(index) for index, piece in enumerate(by_id)]
         added = self._tokenizer.get_added_tokens_decoder().values()
         self.special = {token.content for token in added if token.special}
 
@@ -88,7 +92,7 @@ class M2M100Subwords:
         ids = json.loads(files[M2M100_VOCABULARY])
         self._own = sorted(ids, key=ids.__getitem__)
         self._side = Side(files[M2M100_MODEL], vocabulary_file([*self._own, *tags]))
-        self.pieces = self._side.pieces
+        self.pieces, self.ids = self._side.pieces, self._side.ids
         self.special = {"<s>", "<pad>", END, UNKNOWN, *tags}
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:

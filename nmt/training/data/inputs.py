@@ -206,5 +206,5 @@ def _choose_method(base: ModelFolder | None, overrides: Overrides) -> Method:
         raise UsageError("--set adapter_rank=0: a pretrained model needs a rank of 1 or more.")
     if overrides.get("storage") == "fp16":
         raise UsageError("--set storage=fp16 is not for a pretrained model, which stays in fp32.")
-    require_libraries("transformers", "psutil")
+    require_libraries("transformers")
     return ADAPTERS

@@ -30,8 +30,8 @@ class Family:
 
     def tags(self, pieces: Sequence[str]) -> dict[str, str]:
         """Return the tag of each language, by the language's code."""
-        matches = map(re.compile(self.tag_pattern).fullmatch, pieces)
-        return {found[1]: found[0] for found in matches if found}
+        matches = filter(None, map(re.compile(self.tag_pattern).fullmatch, pieces))
+        return {found[1]: found[0] for found in matches}
 
     def languages(self, stored: Stored, pieces: Sequence[str]) -> tuple[list[str], list[str]]:
         """Return the source and the target languages. A side that is not named to it has none."""
@@ -149,11 +149,14 @@ PLAIN_T5 = T5("T5", "t5", "T5Tokenizer", None, tags_both_sides=False)
 FAMILIES = NLLB, M2M100, MBART50, MADLAD, PLAIN_T5
 
 
-def family_of(stored: Stored, pieces: Sequence[str]) -> Family | None:
-    """Two families can share an architecture, so the tags in the vocabulary tell them apart."""
+def family_and_tags(stored: Stored, pieces: Sequence[str]) -> tuple[Family, list[str]] | None:
+    """Two families can share an architecture, so the tags in the vocabulary tell them apart.
+
+    A family's methods may be given these tags in place of all the pieces.
+    """
     for family in FAMILIES:
-        if family.model_type == stored["model_type"] and (
-            family is PLAIN_T5 or family.tags(pieces)
-        ):
-            return family
+        if family.model_type == stored["model_type"]:
+            tags = list(family.tags(pieces).values())
+            if tags or family is PLAIN_T5:
+                return family, tags
     return None

@@ -5,7 +5,7 @@ import logging
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 import msgspec
 
@@ -27,7 +27,7 @@ from nmt.store.config import (
 )
 from nmt.store.families.huggingface import explained_config, read_licence, usual_decoding
 from nmt.store.families.pretrained.architectures import read_architecture
-from nmt.store.families.pretrained.families import CLASSES, Family, Stored, family_of
+from nmt.store.families.pretrained.families import CLASSES, Family, Stored, family_and_tags
 from nmt.store.families.pretrained.tensors import renamed
 from nmt.store.families.pretrained.vocabulary import (
     TOKENIZER_FILES,
@@ -68,12 +68,12 @@ class PretrainedFolder(ModelFolder):
     @staticmethod
     def describe(path: Path) -> ModelConfig:
         stored, notes = read_json(path / CONFIG), read_json(path / NOTES, optional=True)
-        family, subwords = _family_and_subwords(path)
+        family, subwords, tags = _vocabulary(path)
         with explained_config(path):
             architecture = read_architecture(stored)
             published = ModelConfig(
                 architecture,
-                *family.languages(stored, subwords.pieces),
+                *family.languages(stored, tags),
                 TokenizerFiles(PretrainedTokenizer.kind, {}),
                 usual_decoding(architecture.table_positions - _TAGS),
                 Training(finished=True),
@@ -105,16 +105,16 @@ class PretrainedFolder(ModelFolder):
 
     @property
     def family(self) -> Family:
-        return _family_and_subwords(self.path)[0]
+        return _vocabulary(self.path).family
 
     @property
     def subwords(self) -> Subwords:
-        return _family_and_subwords(self.path)[1]
+        return _vocabulary(self.path).subwords
 
     @property
     def prompt(self) -> Prompt:
         languages = self.config.source_language, self.config.target_language
-        return self.family.prompt(self.stored, self.subwords.pieces, *languages)
+        return self.family.prompt(self.stored, _vocabulary(self.path).tags, *languages)
 
     def for_languages(self, source: str | None, target: str | None) -> Self:
         chosen = super().for_languages(source, target)
@@ -134,8 +134,8 @@ class PretrainedFolder(ModelFolder):
         return chosen
 
     def load_tokenizer(self) -> PretrainedTokenizer:
-        subwords, rows = self.subwords, self.config.architecture.vocabulary
-        tags = self.family.tags(subwords.pieces).values()
+        _, subwords, tags = _vocabulary(self.path)
+        rows = self.config.architecture.vocabulary
         try:
             return PretrainedTokenizer(subwords, rows, self.prompt, tags)
         except KeyError as error:
@@ -222,16 +222,23 @@ def notes_file(config: ModelConfig) -> bytes:
     return (json.dumps(notes, indent=2) + "\n").encode()
 
 
-def _family_and_subwords(path: Path) -> tuple[Family, Subwords]:
+class _Vocabulary(NamedTuple):
+    family: Family
+    subwords: Subwords
+    tags: list[str]  # the pieces that name languages
+
+
+def _vocabulary(path: Path) -> _Vocabulary:
     files = (path / name for name in (CONFIG, *TOKENIZER_FILES))
     return _read_once(path, tuple(map(file_signature, filter(Path.exists, files))))
 
 
 @lru_cache(maxsize=2)
-def _read_once(path: Path, signatures: object) -> tuple[Family, Subwords]:
+def _read_once(path: Path, signatures: object) -> _Vocabulary:
     """A vocabulary of 256,000 pieces takes seconds to read, and several steps need it."""
     stored = read_json(path / CONFIG)
     subwords = read_subwords(path, stored)
-    if family := family_of(stored, subwords.pieces):
-        return family, subwords
+    if found := family_and_tags(stored, subwords.pieces):
+        family, tags = found
+        return _Vocabulary(family, subwords, tags)
     raise NmtError(f"The tokenizer in {path} names no languages, so nmt cannot translate with it.")
