@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nmt.store.info import ModelInfo, info
     from nmt.training.train import TrainingResult, train
     from nmt.translating.results import Translation
+    from nmt.translating.scoring import TokenScores
     from nmt.translator import Translator
 
 __version__ = "0.2.0"
@@ -25,6 +26,7 @@ __all__ = [
     "ModelInfo",
     "NmtError",
     "Suspect",
+    "TokenScores",
     "TrainingResult",
     "Translation",
     "Translator",
@@ -45,6 +47,7 @@ _HOMES = {
     "ModelInfo": "store.info",
     "NmtError": "errors",
     "Suspect": "checking.check",
+    "TokenScores": "translating.scoring",
     "TrainingResult": "training.train",
     "Translation": "translating.results",
     "Translator": "translator",

@@ -27,6 +27,7 @@ from nmt.translating.glossary import Glossary, read_glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.pipeline import OnLinesDone, Pipeline
 from nmt.translating.results import Translation
+from nmt.translating.scoring import TokenScores, score_pairs
 
 _SAMPLES, _SAMPLE_BYTES = 512, 1024
 
@@ -104,6 +105,14 @@ class Translator:
         if matches:
             self._pipeline.add_close_matches(results)
         return results
+
+    def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[TokenScores]:
+        """Return how likely the model finds each token of each target, given its source.
+
+        A pair is read whole and as it stands: no glossary or memory applies, and nothing is hidden.
+        """
+        positions = self.config.architecture.table_positions
+        return score_pairs(self.engine, positions, _as_list(sources), _as_list(targets))
 
     def translate_marked(
         self, texts: Sequence[Marked], progress: OnLinesDone = None, matches: bool = False

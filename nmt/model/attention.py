@@ -1,5 +1,7 @@
 """Scaled dot-product attention, and the multi-head layers built on it."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -97,3 +99,9 @@ class CrossAttention(MultiHeadAttention):
         # so they are taken as that many queries of one sequence.
         (query,) = self.split_heads(self.query(x.reshape(len(source_keys[0]), -1, x.shape[-1])))
         return self.attend(query, source_keys, mask).view(x.shape)
+
+    def weights(self, x: Tensor, source_keys: KeysValues, mask: Tensor | None) -> Tensor:
+        """Return the (batch, heads, target, source) weights, which `forward` never holds."""
+        (query,) = self.split_heads(self.query(x))
+        scores = query @ source_keys[0].mT / math.sqrt(self.head_width)
+        return (scores if mask is None else scores.masked_fill(~mask, -math.inf)).softmax(-1)

@@ -78,10 +78,16 @@ class DecoderLayer(nn.Module):
         source_mask: Tensor | None,
         past: KeysValues | None = None,
         dropout: Dropout | None = None,
+        attention: list[Tensor] | None = None,
     ) -> tuple[Tensor, KeysValues]:
-        """Return the layer's output, and the `past` for the next position."""
+        """Return the layer's output, and the `past` for the next position.
+
+        If `attention` is given, the weights of the cross-attention are appended to it.
+        """
         attended, seen = self.self_attention(x, past)
         x = self.after_self_attention(x, attended, dropout)
+        if attention is not None:
+            attention.append(self.cross_attention.weights(x, source_keys, source_mask))
         x = self.after_cross_attention(
             x, self.cross_attention(x, source_keys, source_mask), dropout
         )

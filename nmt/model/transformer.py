@@ -24,6 +24,7 @@ class Cache:
     source_keys: list[KeysValues]  # for each layer, one row for each sentence
     past: list[KeysValues | None]  # for each layer, one row for each hypothesis
     position: int = 0
+    states: Tensor | None = None  # (hypotheses, width), from the last step
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> None:
         """Keep only the rows `hypotheses`, in that order, and only `sentences`, if given."""
@@ -90,6 +91,15 @@ class Transformer(nn.Module):
         cache = self.encode(source, source_mask, dropout)
         return self._decode(self.embeddings(target[:, :-1], start=True), cache, dropout)
 
+    def forward_with_attention(
+        self, source: Tensor, source_mask: Tensor, target: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return the states, and the (batch, target, layers, heads, source) cross-attention."""
+        by_layer: list[Tensor] = []
+        x = self.embeddings(target[:, :-1], start=True)
+        states = self._decode(x, self.encode(source, source_mask), attention=by_layer)
+        return states, torch.stack(by_layer, dim=1).movedim(3, 1)
+
     def encode(self, source: Tensor, source_mask: Tensor, dropout: Dropout | None = None) -> Cache:
         mask = source_mask[:, None, None, :]
         embed = self.source_embeddings or self.embeddings
@@ -106,18 +116,27 @@ class Transformer(nn.Module):
         """
         x = self.embeddings(tokens[:, -1:], start=cache.position == 0, offset=cache.position)
         cache.position += 1
-        return self.linear_and_softmax(self._decode(x, cache)[:, 0])
+        cache.states = self._decode(x, cache)[:, 0]
+        return self.linear_and_softmax(cache.states)
 
     def linear_and_softmax(self, states: Tensor) -> Tensor:
         """Return log-probabilities, through a linear layer that is tied to the embeddings."""
         logits = F.linear(states, self.embeddings.weight, self.output_bias)
         return logits.log_softmax(-1, dtype=torch.float32)
 
-    def _decode(self, x: Tensor, cache: Cache, dropout: Dropout | None = None) -> Tensor:
+    def _decode(
+        self,
+        x: Tensor,
+        cache: Cache,
+        dropout: Dropout | None = None,
+        attention: list[Tensor] | None = None,
+    ) -> Tensor:
         x = _dropped(x, dropout)
         for index, layer in enumerate(self.decoder):
             source_keys, past = cache.source_keys[index], cache.past[index]
-            x, cache.past[index] = layer(x, source_keys, cache.source_mask, past, dropout)
+            x, cache.past[index] = layer(
+                x, source_keys, cache.source_mask, past, dropout, attention
+            )
         return x
 
     def _decoder_layers(self) -> list[DecoderLayer]:

@@ -9,16 +9,21 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from nmt.search.hypotheses import (
+    IMPOSSIBLE,
     FinishedHypotheses,
     Hypothesis,
     SearchRequest,
     SearchSettings,
     Vocabulary,
 )
+from nmt.search.steering import LEAST_SHARE, Steer, steers_of
 
 
 class Model(Protocol):
-    """All that search knows of a model. The cache has `select(hypotheses, sentences)`."""
+    """All that search knows of a model.
+
+    The cache has `select(hypotheses, sentences)`, and the decoder's `states` of the last step.
+    """
 
     @property
     def device(self) -> torch.device: ...
@@ -35,18 +40,20 @@ def beam_search(
     vocabulary: Vocabulary,
     settings: SearchSettings,
 ) -> list[list[Hypothesis]]:
-    """Return each request's finished hypotheses, best first. No hypothesis is empty."""
+    """Return each request's finished hypotheses, best first. None is empty, if any can end."""
     device, end = model.device, vocabulary.end
-    cache = model.encode(*_padded([request.tokens for request in requests], device))
+    cache = model.encode(*padded([request.tokens for request in requests], device))
     restricted, penalties = _restrictions(requests, vocabulary, device)
     results = [FinishedHypotheses(request, settings) for request in requests]
-    active = results
+    active, is_steered = results, any(request.steering for request in requests)
     totals = torch.zeros(len(requests), 1, device=device)  # (sentences, beam)
     tokens = torch.zeros(len(requests), 0, dtype=torch.long, device=device)  # (hypotheses, length)
 
     while True:
         length, width = tokens.shape[1], totals.shape[1]
         scores = model.step(tokens, cache)
+        if is_steered:
+            _steer(scores, cache.states, tokens, totals, [sentence.request for sentence in active])
         if length == 0:
             scores[:, end] = -math.inf
         _block_repeats(scores, tokens, [sentence.request.no_repeat for sentence in active])
@@ -76,7 +83,7 @@ def beam_search(
             if best > -math.inf and active[index].is_open(best, length + 1)
         ]
         if not still_open:
-            return [sentence.best_first() for sentence in results]
+            return [sentence.best_first() or [Hypothesis([], IMPOSSIBLE)] for sentence in results]
         kept = None
         if len(still_open) < len(active):
             active = [active[index] for index in still_open]
@@ -88,10 +95,33 @@ def beam_search(
         tokens = torch.cat([tokens[parents.flatten()], chosen.view(-1, 1)], dim=1)
 
 
-def _padded(sources: Sequence[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:
-    source = pad_sequence([torch.tensor(ids) for ids in sources], batch_first=True)
-    mask = torch.arange(source.shape[1]) < torch.tensor([len(ids) for ids in sources])[:, None]
-    return source.to(device), mask.to(device)
+def padded(texts: Sequence[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return (texts, longest) tokens, and a mask that is true on the real ones."""
+    tokens = pad_sequence([torch.tensor(ids) for ids in texts], batch_first=True)
+    mask = torch.arange(tokens.shape[1]) < torch.tensor([len(ids) for ids in texts])[:, None]
+    return tokens.to(device), mask.to(device)
+
+
+def _steer(
+    scores: Tensor, states: Tensor, tokens: Tensor, totals: Tensor, requests: list[SearchRequest]
+) -> None:
+    """Change each live hypothesis's row of `scores`, as its request's steering says."""
+    arrays, prefixes = states.float().numpy(force=True), tokens.tolist()
+    for row, total in enumerate(totals.flatten().tolist()):
+        steering = requests[row // totals.shape[1]].steering
+        is_live = total > -math.inf
+        if steering and is_live and (steers := steers_of(steering, prefixes[row], arrays[row])):
+            _apply_steers(scores[row], steers)
+
+
+def _apply_steers(scores: Tensor, steers: list[Steer]) -> None:
+    """The formula of `steering.py`, on one hypothesis's log-probabilities."""
+    tokens, votes, bonuses = map(list, zip(*steers, strict=True))
+    if not 0 <= min(tokens) <= max(tokens) < len(scores):
+        raise ValueError("a steered token is out of range")
+    scores += math.log(max(1 - sum(votes), LEAST_SHARE))
+    mixed = torch.logaddexp(scores[tokens], scores.new_tensor(votes).log())
+    scores[tokens] = mixed + scores.new_tensor(bonuses)
 
 
 def _restrictions(

@@ -9,6 +9,9 @@ from nmt.search.steering import Steering
 
 DEFAULT_BEAM = 4
 MAX_BEAM = 256
+# The log-probability of the blank that a search gives if it can finish nothing: because a model's
+# numbers overflow, or steering rules out every way to end.
+IMPOSSIBLE = -1e9
 
 OnBatchDone = Callable[[int], object] | None  # called with the size of each finished batch
 

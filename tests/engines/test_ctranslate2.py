@@ -5,9 +5,12 @@ import sys
 import pytest
 import safetensors.torch
 from marian import write_marian
-from support import cli
+from support import cli, search
 
 import nmt
+from nmt.search.hypotheses import SearchSettings
+from nmt.search.steering import Steer
+from nmt.tokenization.tokenizer import encode_for_search
 
 LINES = ["The dog is tired. Where is the dog?", "", "{name} is in <b>the garden</b>."]
 
@@ -26,6 +29,19 @@ def test_it_translates_and_scores_as_torch_does(beam):
     )
     assert [each.translation for each in theirs] == [each.translation for each in ours]
     assert theirs[0].score == pytest.approx(ours[0].score, abs=0.02)
+
+
+def test_it_says_once_that_it_cannot_steer_and_refuses_to_show_its_insides(caplog):
+    engine, settings = nmt.Translator.load(engine="ctranslate2").engine, SearchSettings()
+    sources = encode_for_search(engine.tokenizer, ["Good morning."])
+    plain = search(engine, sources, settings)
+    assert "steer" not in caplog.text
+    for view in engine, engine.with_tokenizer(engine.tokenizer):
+        assert search(view, sources, settings, steering=lambda *_: [Steer(99, 1.0)]) == plain
+    assert caplog.text.count("cannot steer") == 1
+    for part in "states", "attention":
+        with pytest.raises(nmt.NmtError, match="--engine native"):
+            engine.trace(sources, sources, **{part: True})
 
 
 def test_once_converted_it_never_imports_torch():

@@ -10,6 +10,7 @@ from support import random_model
 from nmt.engines.pytorch.batching import in_batches
 from nmt.search.beam import beam_search
 from nmt.search.hypotheses import SearchRequest, SearchSettings, Vocabulary
+from nmt.search.steering import Steer
 
 END = 0
 PLAIN = Vocabulary(END)
@@ -37,6 +38,7 @@ class Mock:
     def step(self, tokens, cache):
         self.rows.append(len(tokens))
         cache.rows = [old + new[-1:] for old, new in zip(cache.rows, tokens.tolist(), strict=True)]
+        cache.states = torch.tensor([[sum(history)] for history in cache.rows])
         return torch.stack([self.odds(history) for history in cache.rows])
 
 
@@ -85,6 +87,31 @@ def test_a_wide_beam_ranks_every_translation_as_enumeration_does(penalty):
         assert [each.log_probability for each in found] == pytest.approx(
             [p for _, p in expected], abs=1e-4
         )
+
+
+def test_a_wide_steered_beam_gives_every_translation_the_score_of_the_formula():
+    def steers(words):
+        return [Steer(1 + len(words) % 3, 0.3, -1.0), Steer(END, 0.1 * sum(words) % 0.5)]
+
+    def score(history, token):
+        named = {each.token: each for each in steers(history[1:])}
+        _, vote, bonus = named.get(token, Steer(token))
+        share = 1 - sum(each.vote for each in named.values())
+        return math.log(share * math.exp(model.odds(history)[token]) + vote) + bonus
+
+    def steering(words, state):
+        assert state.tolist() == [5 + sum(words)]  # so it is this hypothesis's own
+        return steers(words)
+
+    model, settings = Mock(), SearchSettings(beam=50, n_best=50)
+    requests = [SearchRequest([7, END], 2), SearchRequest([5, END], 3, steering=steering)]
+    plain, steered = beam_search(model, requests, PLAIN, settings)
+    assert plain == beam_search(model, requests[:1], PLAIN, settings)[0]
+    assert len(steered) == 3 + 9 + 27
+    for found in steered:
+        path = [5, *found.tokens, END]
+        expected = sum(score(path[:at], path[at]) for at in range(1, len(path)))
+        assert found.log_probability == pytest.approx(expected, abs=1e-4)
 
 
 def test_stopping_early_still_finds_the_best_translation():

@@ -4,11 +4,11 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from nmt.engines.interface import Engine
+from nmt.engines.interface import Engine, Trace
 from nmt.errors import NmtError, UsageError
 from nmt.search.hypotheses import (
     FinishedHypotheses,
@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 _CPU_BATCH, _GPU_BATCH = 32, 256
 _GPU_BATCHES = 2  # one runs while the next is made ready
 _BATCH_TOKENS = 64  # for each sentence of a full batch; longer ones go in smaller batches
+_OTHER_ENGINES = "Use --engine native or --engine torch for that."
 
 
 class CTranslate2Engine(Engine):
@@ -53,6 +54,7 @@ class CTranslate2Engine(Engine):
         self._banned = [[tokenizer.pieces[token]] for token in tokenizer.banned]
         if not folder.in_transformers:
             self._banned.append([PAD])  # which the conversion adds
+        self._warn_once = cache(log.warning)
         self._positions = folder.config.architecture.table_positions
         path = converted(folder, ctranslate2.__version__)
         self._translator: Any = self._on_gpu(path, insist=device == "cuda") if on_gpu else None
@@ -92,6 +94,10 @@ class CTranslate2Engine(Engine):
         settings: SearchSettings,
         progress: OnBatchDone = None,
     ) -> Found:
+        if any(request.steering for request in requests):
+            self._warn_once(
+                f"CTranslate2 cannot steer its search, so it goes on unsteered. {_OTHER_ENGINES}"
+            )
         max_length = self._positions - len(self._forced) - 1
         requests = [request.limit_to(max_length) for request in requests]
         batches = list(self._batches(requests))
@@ -109,9 +115,17 @@ class CTranslate2Engine(Engine):
             threads.shutdown(wait=False, cancel_futures=True)
         return [results[index] for index in range(len(requests))]
 
-    def score(
-        self, sources: Sequence[list[int]], targets: Sequence[list[int]]
-    ) -> list[list[float]]:
+    def trace(
+        self,
+        sources: Sequence[list[int]],
+        targets: Sequence[list[int]],
+        *,
+        scores: bool = True,
+        states: bool = False,
+        attention: bool = False,
+    ) -> list[Trace]:
+        if states or attention:
+            raise NmtError(f"CTranslate2 gives neither states nor attention. {_OTHER_ENGINES}")
         tokenizer, forced = self.tokenizer, self._forced
         results = self._translator.score_batch(
             [[tokenizer.source_pieces[token] for token in ids] for ids in sources],
@@ -120,7 +134,7 @@ class CTranslate2Engine(Engine):
             max_batch_size=self._batch,
             max_input_length=0,
         )
-        return [result.log_probs[len(forced) :] for result in results]
+        return [Trace(result.log_probs[len(forced) :] if scores else None) for result in results]
 
     def _batches(self, requests: Sequence[SearchRequest]) -> Iterator[list[int]]:
         """Yield indices of requests of like length and equal rules, since a batch has one set."""

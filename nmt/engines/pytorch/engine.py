@@ -7,15 +7,19 @@ from typing import final
 
 import torch
 
-from nmt.engines.interface import Engine
+from nmt.engines.interface import Engine, Trace
+from nmt.engines.pairs import trace_in_batches
 from nmt.engines.pytorch.batching import in_batches
+from nmt.engines.pytorch.tracing import trace_batch
 from nmt.search.beam import beam_search
 from nmt.search.hypotheses import OnBatchDone, SearchRequest, SearchSettings, Vocabulary
 from nmt.search.steps import Found
 from nmt.store.folder import ModelFolder, TorchModel
-from nmt.system.devices import choose_device
+from nmt.system.devices import choose_device, enough_memory
 from nmt.system.threads import using_threads
 from nmt.tokenization.tokenizer import Tokenizer, output_text
+
+_TRACED_TOKENS = 2048  # in a batch
 
 
 @final
@@ -37,18 +41,19 @@ class TorchEngine(Engine):
     def with_tokenizer(self, tokenizer: Tokenizer) -> "TorchEngine":
         return TorchEngine(self.model.with_forced(tokenizer.forced), tokenizer, self._threads)
 
-    @torch.inference_mode()
-    def score(
-        self, sources: Sequence[list[int]], targets: Sequence[list[int]]
-    ) -> list[list[float]]:
-        model, scores = self.model, []
-        with using_threads(self._threads):
-            for pair in zip(sources, targets, strict=True):
-                source, target = (torch.tensor([ids], device=model.device) for ids in pair)
-                states = model(source, torch.ones_like(source, dtype=torch.bool), target)
-                every = model.linear_and_softmax(states)  # (1, target, vocabulary)
-                scores.append(every.gather(2, target[..., None]).flatten().tolist())
-        return scores
+    def trace(
+        self,
+        sources: Sequence[list[int]],
+        targets: Sequence[list[int]],
+        *,
+        scores: bool = True,
+        states: bool = False,
+        attention: bool = False,
+    ) -> list[Trace]:
+        pairs = list(zip(sources, targets, strict=True))
+        one = partial(trace_batch, self.model, scores=scores, states=states, attention=attention)
+        with using_threads(self._threads), enough_memory("Free some, or use another --device."):
+            return trace_in_batches(partial(map, one), pairs, _TRACED_TOKENS)
 
     def search(
         self,

@@ -125,6 +125,7 @@ class Cache:
     source_states: Tensor  # (hypotheses, source, width)
     source_mask: Tensor
     past: Any = None  # transformers' keys and values
+    states: Tensor | None = None  # (hypotheses, width), from the last step
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> None:
         self.past.self_attention_cache.reorder_cache(hypotheses)
@@ -142,6 +143,7 @@ class PretrainedModel(nn.Module):
     """
 
     allows_half_precision = False  # T5's activations overflow in fp16
+    _attention: list[Tensor] | None = None  # in a view that records each layer's cross-attention
 
     def __init__(self, network: Any, architecture: Architecture, forced: list[int]) -> None:
         super().__init__()
@@ -171,6 +173,15 @@ class PretrainedModel(nn.Module):
         states = self._decode(inputs, self.encode(source, source_mask), keep=False)
         return states[:, len(self.forced) :]
 
+    def forward_with_attention(
+        self, source: Tensor, source_mask: Tensor, target: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return the states, and the (batch, target, layers, heads, source) cross-attention."""
+        view, by_layer = copy.copy(self), list[Tensor]()
+        view._attention = by_layer
+        states = view(source, source_mask, target)
+        return states, torch.stack(by_layer, dim=1).movedim(3, 1)[:, len(self.forced) :]
+
     def encode(self, source: Tensor, source_mask: Tensor) -> Cache:
         encoded = self.network.get_encoder()(input_ids=source, attention_mask=source_mask)
         return Cache(encoded.last_hidden_state, source_mask)
@@ -178,7 +189,8 @@ class PretrainedModel(nn.Module):
     def step(self, tokens: Tensor, cache: Cache) -> Tensor:
         """Return the (hypotheses, vocabulary) log-probabilities of the token after `tokens`."""
         inputs = tokens[:, -1:] if tokens.shape[1] else self._opening(tokens)
-        return self.linear_and_softmax(self._decode(inputs, cache, keep=True)[:, -1])
+        cache.states = self._decode(inputs, cache, keep=True)[:, -1]
+        return self.linear_and_softmax(cache.states)
 
     def linear_and_softmax(self, states: Tensor) -> Tensor:
         return self.logits(states).log_softmax(-1)
@@ -204,12 +216,29 @@ class PretrainedModel(nn.Module):
         return like.new_tensor(self.opening).expand(len(like), -1)
 
     def _decode(self, inputs: Tensor, cache: Cache, keep: bool) -> Tensor:
-        decoded = self.network.get_decoder()(
+        decoder = self.network.get_decoder()
+        if self._attention is not None:
+            decoder = _with_eager_attention(decoder)
+        decoded = decoder(
             input_ids=inputs,
             encoder_hidden_states=cache.source_states,
             encoder_attention_mask=cache.source_mask,
             cache=cache.past,
             use_cache=keep,
+            output_attentions=self._attention is not None,
         )
+        if self._attention is not None:
+            self._attention += decoded.cross_attentions
         cache.past = decoded.cache
         return decoded.last_hidden_state * self._output_scale
+
+
+def _with_eager_attention(decoder: Any) -> Any:
+    """Return a copy that shares the decoder's weights, and whose attention shows its weights.
+
+    The decoder itself keeps the faster kernel, since other threads may be running it.
+    """
+    shared = {id(tensor): tensor for tensor in (*decoder.parameters(), *decoder.buffers())}
+    eager = copy.deepcopy(decoder, shared)
+    eager.set_attn_implementation("eager")
+    return eager
