@@ -19,8 +19,8 @@ from nmt.system.lines import read_lines
 class Replay(Engine):
     """An engine that gives the same answer to whatever it is asked."""
 
-    def __init__(self, tokenizer: object) -> None:
-        self.tokenizer, self.answer = tokenizer, ""
+    def __init__(self, real: Engine) -> None:
+        self.tokenizer, self.trace, self.answer = real.tokenizer, real.trace, ""
 
     def search(self, requests: list, *_: object) -> list[list[Hypothesis]]:
         (tokens,) = self.tokenizer.encode_targets([self.answer])
@@ -59,7 +59,7 @@ def main() -> None:
 
     # Only lines without a warning are damaged, so that any warning is about the damage.
     pairs = [(result.source, result.translation) for result in results if not result.warnings]
-    engine = Replay(translator.engine.tokenizer)
+    engine = Replay(translator.engine)
     replaying, caught = nmt.Translator(translator.config, engine, split=False), {}
     for kind, source, engine.answer in damaged(pairs):
         (result,) = replaying.translate_in_detail([source])

@@ -13,7 +13,7 @@ from nmt.translating.glossary import Glossary
 
 class Characters:
     end, unknown, banned, prefix, size = 0, -1, (), (), 0x110000
-    source_pieces = ()
+    pieces = source_pieces = ()
 
     def __init__(self, symbols):
         self.placeholders = dict.fromkeys(PLACEHOLDERS if symbols else (), 1)

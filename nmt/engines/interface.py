@@ -34,12 +34,11 @@ class PendingSearch(NamedTuple):
 
 
 class Engine(ABC):
-    """Requests in, hypotheses out. `tests/engines/test_every_engine.py` is the contract."""
+    """Requests in, hypotheses out. `tests/engines/test_every_*.py` are the contract."""
 
     tokenizer: Tokenizer
     chunk_size = 20_000  # lines to ask for at a time; many, to make batches of similar length
     chunks_at_once = 1  # more if `start` searches in the background
-    can_score = False  # whether it has `score`
 
     @abstractmethod
     def search(

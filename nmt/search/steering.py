@@ -28,7 +28,7 @@ class Steer(NamedTuple):
 
 
 # Called for each live hypothesis at each step, in any order and from any thread. It is given the
-# tokens so far, without forced ones, and the decoder's last state, of shape (width).
+# tokens so far, without forced ones, and the decoder's last state, of shape (width), to read only.
 Steering = Callable[[list[int], "NDArray[np.float32]"], Sequence[Steer]]
 
 

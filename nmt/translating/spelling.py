@@ -27,7 +27,7 @@ class Speller:
 
     def restore_capitals(self, text: str, source: str, source_tokens: list[int]) -> Spelled:
         """Decide each doubtful capital of `text`, which is the translation of `source`."""
-        if text.isascii() or not self._engine.can_score:
+        if text.isascii():
             return text, []
         doubtful = [
             word

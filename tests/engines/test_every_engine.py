@@ -79,10 +79,6 @@ def test_each_score_is_the_models_probability_of_those_tokens(name, engine, star
 
 @torch.no_grad()
 def test_it_scores_each_token_of_a_given_target(name, engine, starter, sources):
-    if not engine.can_score:
-        with pytest.raises(NotImplementedError):
-            engine.score(sources, sources)
-        return
     tokenizer, model = starter.tokenizer, starter.model
     texts = ["Der Hund schläft.", "Der Hund will ein neues Auto kaufen."]
     targets = [[*ids, tokenizer.end] for ids in tokenizer.encode_targets(texts)]

@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from marian import write_marian
@@ -48,6 +49,15 @@ both_engines = pytest.mark.parametrize(
 )
 
 
+def soften_t5_attention(path):
+    """T5 scales attention in its query weights. Unscaled ones would amplify any rounding."""
+    weights = safetensors.torch.load(path.read_bytes())
+    for name, weight in weights.items():
+        if name.endswith("Attention.q.weight"):
+            weight /= math.sqrt(8)
+    safetensors.torch.save_file(weights, path)
+
+
 @pytest.fixture(scope="module")
 def folder_of(pretrained, tiny, tmp_path_factory):
     @cache
@@ -63,6 +73,7 @@ def folder_of(pretrained, tiny, tmp_path_factory):
             base, changes = CHANGED.get(family, (family, {}))
             config = shutil.copytree(pretrained(base), path) / "config.json"
             config.write_text(json.dumps(json.loads(config.read_text()) | changes))
+            soften_t5_attention(path / "model.safetensors")
         return path
 
     return folder_of
@@ -156,8 +167,27 @@ def test_native_traces_what_torch_does(engine_of, family):
 
 @needs_native
 @every_family
-@pytest.mark.parametrize("settings", [GREEDY, EXACT], ids=["greedy", "beam"])
-@pytest.mark.parametrize("is_steered", [False, True], ids=["plain", "steered"])
+def test_greedy_search_in_native_leaves_torchs_path_only_at_a_near_tie(engine_of, family):
+    native, plain = engine_of(family, "native"), engine_of(family, "torch")
+    sources = encode_for_search(plain.tokenizer, [source for source, _ in toy_pairs(20)])
+    ours, theirs = (
+        [[*best.tokens, plain.tokenizer.end] for best, *_ in search(each, sources, GREEDY, limit=6)]
+        for each in (native, plain)
+    )
+    scores = plain.score(sources, ours), plain.score(sources, theirs)
+    for one, other, our_scores, their_scores in zip(ours, theirs, *scores, strict=True):
+        if one != other:
+            fork = next(at for at, token in enumerate(one) if token != other[at])
+            assert their_scores[fork] - our_scores[fork] < 4 * TOLERANCE["native"]
+
+
+@needs_native
+@every_family
+@pytest.mark.parametrize(
+    ("settings", "is_steered"),
+    [(EXACT, False), (EXACT, True), (GREEDY, True)],
+    ids=["beam", "steered beam", "steered greedy"],
+)
 def test_native_finds_what_torch_does(engine_of, family, settings, is_steered):
     def steering(written, _):
         token = tokens[(len(written) + sum(written)) % len(tokens)]

@@ -185,7 +185,6 @@ def test_a_letter_that_the_model_cannot_write_is_never_lost_in_silence(
 @pytest.mark.parametrize("written", ["rot ŋffnen", "rot Äffnen"])
 def test_a_doubtful_capital_is_the_one_whose_small_letter_the_model_likes(written):
     class Engine:
-        can_score = True
         tokenizer = SimpleNamespace(
             pieces=[*map(chr, range(256)), "öff", "äh"],
             end=0,

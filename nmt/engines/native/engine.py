@@ -2,25 +2,27 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from nmt.engines.interface import Engine, PendingSearch
-from nmt.engines.native import _core
+from nmt.engines.interface import Engine, PendingSearch, Trace
+from nmt.engines.native import _core, tracing
 from nmt.engines.native.weights import OUT_OF_MEMORY, chosen_kernels, model_of
 from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.search.hypotheses import (
     DEFAULT_BEAM,
+    IMPOSSIBLE,
     FinishedHypotheses,
     Hypothesis,
     OnBatchDone,
     SearchRequest,
     SearchSettings,
 )
+from nmt.search.steering import Steer, Steering, steers_of
 from nmt.search.steps import Found
 from nmt.store.folder import ModelFolder
 from nmt.system.cores import usable_cores
@@ -36,7 +38,6 @@ _CACHE_BYTES = 400e6  # of its keys and values, if every hypothesis ran to its l
 _LARGE_MODEL = 10e6  # weights
 _WORTH_A_THREAD = 30e6  # weights times source tokens; less takes under a millisecond
 _SECONDS_OF_WAITING = 0.1  # at a time, since on Windows Ctrl-C does not end a wait
-_OVERFLOWED = -1e9  # if a model's numbers overflow, it gives a blank with this log-probability
 
 
 class _Job(NamedTuple):
@@ -86,6 +87,19 @@ class NativeEngine(Engine):
         progress: OnBatchDone = None,
     ) -> Found:
         return self.start(requests, settings).result(progress)
+
+    def trace(
+        self,
+        sources: Sequence[list[int]],
+        targets: Sequence[list[int]],
+        *,
+        scores: bool = True,
+        states: bool = False,
+        attention: bool = False,
+    ) -> list[Trace]:
+        model, shape, forced = self._model, self.architecture, self.tokenizer.forced
+        wanted = {"scores": scores, "states": states, "attention": attention}
+        return tracing.trace(model, shape, forced, sources, targets, self.threads, **wanted)
 
     def start(self, requests: Sequence[SearchRequest], settings: SearchSettings) -> PendingSearch:
         """Set the helper threads to work on these requests, and return at once."""
@@ -152,7 +166,7 @@ class NativeEngine(Engine):
             self._model,
             sources,
             limits,
-            (None,) * len(sources),
+            tuple(_taking_bytes(request.steering) for request in longest_first.values()),
             list(self.tokenizer.forced),
             (self.tokenizer.end, rules, no_repeat, margin),
             (settings.beam, settings.n_best, settings.length_ratio, settings.length_penalty, batch),
@@ -193,6 +207,13 @@ class NativeEngine(Engine):
             (found,) = self._start([request], replace(settings, n_best=asked)).result(None)
 
 
+def _taking_bytes(steering: Steering | None) -> Callable[[list[int], bytes], list[Steer]] | None:
+    """Return the steering as the compiled search calls it."""
+    if steering is None:
+        return None
+    return lambda tokens, state: steers_of(steering, tokens, tracing.as_array(state, -1))
+
+
 def _results(jobs: list[_Job], progress: OnBatchDone) -> Found:
     """Join in the work, and return each request's hypotheses once it is all done."""
     try:
@@ -210,7 +231,7 @@ def _results(jobs: list[_Job], progress: OnBatchDone) -> Found:
             hypotheses = [
                 Hypothesis(ids, total, len(ids) == limit, blocked) for ids, total in found
             ]
-            results[index] = hypotheses or [Hypothesis([], _OVERFLOWED)]
+            results[index] = hypotheses or [Hypothesis([], IMPOSSIBLE)]
     return results
 
 

@@ -31,8 +31,7 @@ def trace(
     attention: bool,
 ) -> list[Trace]:
     """As `Engine.trace`. The tokens `forced` are put before each target, and get no rows."""
-    layers = architecture.decoder_layers
-    heads = architecture.variant.decoder_heads or architecture.heads
+    layers, heads = architecture.decoder_layers, architecture.stack("decoder").heads
     own_rows = slice(len(forced), None)
 
     def trace_batch(batch: list[Pair]) -> list[Trace]:
