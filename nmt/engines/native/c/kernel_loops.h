@@ -24,6 +24,7 @@
 #define LARGEST_HALF 65504.0f
 
 enum {
+    CACHE_LINE = 64,
     OUTLIER_ROUNDS = 3, // the largest outliers hide the next ones
     SPARSE_SHARE = 7,   // with one nonzero input in so many, it is faster to skip the zeros
 };
@@ -135,6 +136,7 @@ static ALWAYS_INLINE TARGET void add_block(Ints sums[][TILE_VECTORS], const uint
 #ifdef SHORT_SUMS
                 Shorts products = short_products(x, weights[v]);
                 block[row][v] = i ? add_shorts(block[row][v], products) : products;
+                SETTLE(block[row][v]);
 #else
                 sums[row][v] = add_products(sums[row][v], x, weights[v]);
 #endif
@@ -154,15 +156,17 @@ static ALWAYS_INLINE TARGET void add_block(Ints sums[][TILE_VECTORS], const uint
 // `height` is a constant wherever this is inlined, so the sums stay in registers.
 static ALWAYS_INLINE TARGET void multiply_tile(const Linear *layer, const QuantisedRow *rows,
                                                const uint8_t *values, int height, int column,
-                                               int place) {
+                                               int place, uintptr_t ahead) {
     size_t inputs = (size_t)layer->inputs;
     const int8_t *panel = layer->weights + column * inputs;
     Ints sums[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int row = 0; row < height; row++) {
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[row][v] = zero_ints();
     }
-    for (size_t i = 0; i < inputs; i += SHORT_SUM)
+    for (size_t i = 0; i < inputs; i += SHORT_SUM) {
+        PREFETCH(ahead + i * (CACHE_LINE / SHORT_SUM));
         add_block(sums, values + i, inputs, height, panel + i * TILE_VECTORS * LANES);
+    }
     const float *scales = layer->scales + column, *weight_sums = layer->sums + column;
     UNROLLED for (int row = 0; row < height; row++) {
         float *output = rows[row].output + place;
@@ -203,17 +207,20 @@ static ALWAYS_INLINE TARGET void multiply_exact(const Linear *layer, const Exact
 
 static TARGET void multiply(const Linear *layer, const Quantised *x, int first, int count) {
     for (int place = 0; place < count; place += TILE_VECTORS * LANES) {
-        for (int row = 0; row < x->count;) {
+        // Each tile fetches a little of the weights to come, so that none waits for memory.
+        size_t next_panel = (size_t)(first + place + TILE_VECTORS * LANES) * layer->inputs;
+        uintptr_t ahead = (uintptr_t)layer->weights + next_panel;
+        for (int row = 0; row < x->count; ahead += layer->inputs * (CACHE_LINE / SHORT_SUM)) {
             const uint8_t *values = x->values + (size_t)row * layer->inputs;
             int left = x->count - row, height = left >= TILE_ROWS ? TILE_ROWS : smaller(left, 3);
             if (height == TILE_ROWS)
-                multiply_tile(layer, x->rows + row, values, TILE_ROWS, first + place, place);
+                multiply_tile(layer, x->rows + row, values, TILE_ROWS, first + place, place, ahead);
             else if (height == 3)
-                multiply_tile(layer, x->rows + row, values, 3, first + place, place);
+                multiply_tile(layer, x->rows + row, values, 3, first + place, place, ahead);
             else if (height == 2)
-                multiply_tile(layer, x->rows + row, values, 2, first + place, place);
+                multiply_tile(layer, x->rows + row, values, 2, first + place, place, ahead);
             else
-                multiply_tile(layer, x->rows + row, values, 1, first + place, place);
+                multiply_tile(layer, x->rows + row, values, 1, first + place, place, ahead);
             row += height;
         }
         for (int row = 0; row < x->exact_count; row++)

@@ -133,10 +133,15 @@ extern const Kernels portable_kernels;
 #define FOR_PROCESSORS_WITH(features) __attribute__((target(features)))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
+#define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+// Make an x86 vector be computed here. GCC would put off the sums, and spill all their terms.
+#define SETTLE(vector) __asm__ volatile("" : "+v"(vector))
 #else
 #define FOR_PROCESSORS_WITH(features)
 #define ALWAYS_INLINE __forceinline
 #define UNROLLED
+#define PREFETCH(address) (void)(address)
+#define SETTLE(vector)
 #endif
 
 // Return the sets that this processor can run, the fastest at index 0, and NULL after the last.

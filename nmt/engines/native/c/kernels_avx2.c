@@ -8,7 +8,7 @@
 #include "avx2_operations.h"
 
 #define SHORT_SUMS
-enum { TILE_ROWS = 6 };
+enum { TILE_ROWS = 3 };
 typedef __m256i Shorts;
 
 // Each lane of 16 bits gets two products. Widening takes a multiplication too, and so is put off.

@@ -8,7 +8,7 @@
 #include "avx512_operations.h"
 
 #define SHORT_SUMS
-enum { TILE_ROWS = 5 };
+enum { TILE_ROWS = 3 };
 typedef __m512i Shorts;
 
 OPERATION Shorts short_products(Inputs x, Weights weights) {
