@@ -210,6 +210,7 @@ static TARGET void multiply(const Linear *layer, const Quantised *x, int first, 
         // Each tile fetches a little of the weights to come, so that none waits for memory.
         size_t next_panel = (size_t)(first + place + TILE_VECTORS * LANES) * layer->inputs;
         uintptr_t ahead = (uintptr_t)layer->weights + next_panel;
+        uintptr_t end = ahead + (size_t)TILE_VECTORS * LANES * layer->inputs;
         for (int row = 0; row < x->count; ahead += layer->inputs * (CACHE_LINE / SHORT_SUM)) {
             const uint8_t *values = x->values + (size_t)row * layer->inputs;
             int left = x->count - row, height = left >= TILE_ROWS ? TILE_ROWS : smaller(left, 3);
@@ -223,8 +224,11 @@ static TARGET void multiply(const Linear *layer, const Quantised *x, int first, 
                 multiply_tile(layer, x->rows + row, values, 1, first + place, place, ahead);
             row += height;
         }
-        for (int row = 0; row < x->exact_count; row++)
-            multiply_exact(layer, x->exact_rows + row, first + place, place);
+        for (const ExactRow *row = x->exact_rows; row < x->exact_rows + x->exact_count; row++) {
+            for (int i = 0; row->is_whole && i < row->count / 4 && ahead < end; i++)
+                PREFETCH(ahead += CACHE_LINE);
+            multiply_exact(layer, row, first + place, place);
+        }
     }
 }
 
@@ -313,19 +317,28 @@ static TARGET int find_above(const float *x, int start, int count, float bar) {
     return count;
 }
 
-// One head's query times its transposed keys, for `count` vectors of positions.
-static ALWAYS_INLINE TARGET void score_columns(const float *query, const Half *keys, size_t stride,
-                                               int depth, int count, float *scores) {
-    Floats even[3], odd[3];
-    UNROLLED for (int v = 0; v < count; v++) even[v] = odd[v] = repeated(0);
-    for (int i = 0; i < depth; i += 2, keys += 2 * stride) {
-        UNROLLED for (int v = 0; v < count; v++) {
-            even[v] = multiply_add(repeated(query[i]), load_halves(keys + v * LANES), even[v]);
-            odd[v] = multiply_add(repeated(query[i + 1]), load_halves(keys + stride + v * LANES),
-                                  odd[v]);
+// One head of `height` queries times its transposed keys, for `count` vectors of positions.
+static ALWAYS_INLINE TARGET void score_columns(const Queries *queries, int height, int start,
+                                               const Half *keys, size_t stride, int depth,
+                                               int count, float *scores) {
+    Floats sums[MOST_QUERIES][3], columns[3];
+    UNROLLED for (int row = 0; row < height; row++) {
+        UNROLLED for (int v = 0; v < count; v++) sums[row][v] = repeated(0);
+    }
+    for (int i = start; i < start + depth; i++, keys += stride) {
+        UNROLLED for (int v = 0; v < count; v++) columns[v] = load_halves(keys + v * LANES);
+        UNROLLED for (int row = 0; row < height; row++) {
+            Floats query = repeated(queries->first[row * queries->stride + i]);
+            UNROLLED for (int v = 0; v < count; v++) {
+                sums[row][v] = multiply_add(query, columns[v], sums[row][v]);
+            }
         }
     }
-    UNROLLED for (int v = 0; v < count; v++) store(scores + v * LANES, add(even[v], odd[v]));
+    UNROLLED for (int row = 0; row < height; row++) {
+        UNROLLED for (int v = 0; v < count; v++) {
+            store(scores + row * (stride + VECTOR) + v * LANES, sums[row][v]);
+        }
+    }
 }
 
 // One head's query times the keys of four positions, or of as many as are left from `first` on.
@@ -345,28 +358,31 @@ static ALWAYS_INLINE TARGET void score_rows(const Attended *attended, const floa
     store_four_sums(scores, sums);
 }
 
-static ALWAYS_INLINE TARGET void score_keys(const Attended *attended, const float *query, int head,
-                                            float *scores) {
+static ALWAYS_INLINE TARGET void score_keys(const Attended *attended, const Queries *queries,
+                                            int height, int head, float *scores) {
     int length = attended->length, depth = attended->head_size;
     int width = round_up(depth, VECTOR), start = head * width;
     size_t stride = (size_t)round_up(length, VECTOR);
     for (int at = 0; at < length && !attended->key_columns; at += 4)
-        score_rows(attended, query + start, start - attended->heads * width, at, scores + at);
+        score_rows(attended, queries->first + start, start - attended->heads * width, at,
+                   scores + at);
     for (int at = 0; at < length && attended->key_columns; at += 3 * LANES) {
         const Half *keys = attended->key_columns + start * stride + at;
         if (length - at > 2 * LANES)
-            score_columns(query + start, keys, stride, depth, 3, scores + at);
+            score_columns(queries, height, start, keys, stride, depth, 3, scores + at);
         else if (length - at > LANES)
-            score_columns(query + start, keys, stride, depth, 2, scores + at);
+            score_columns(queries, height, start, keys, stride, depth, 2, scores + at);
         else
-            score_columns(query + start, keys, stride, depth, 1, scores + at);
+            score_columns(queries, height, start, keys, stride, depth, 1, scores + at);
     }
-    for (int at = 0; at < length && attended->bias; at += LANES) {
-        const float *bias = attended->bias + head * attended->bias_stride + at;
-        store(scores + at, add(load(scores + at), load(bias)));
+    for (int row = 0; row < height; row++, scores += stride + VECTOR) {
+        for (int at = 0; at < length && attended->bias; at += LANES) {
+            const float *bias = attended->bias + head * attended->bias_stride + at - row;
+            store(scores + at, add(load(scores + at), load(bias)));
+        }
+        // One whole vector, which is why `scores` has one to spare.
+        store(scores + length, repeated(RULED_OUT));
     }
-    // One whole vector, which is why `scores` has one to spare.
-    store(scores + length, repeated(RULED_OUT));
 }
 
 static ALWAYS_INLINE TARGET void softmax(float *scores, int count) {
@@ -380,38 +396,59 @@ static ALWAYS_INLINE TARGET void softmax(float *scores, int count) {
         store(scores + i, times(load(scores + i), inverse));
 }
 
-// The weighted sum of `count` vectors of each position's values, from offset `start`.
-// The first two vectors have the weights `first`, and the others `second`.
-static ALWAYS_INLINE TARGET void sum_values(const Attended *attended, const float *first,
-                                            const float *second, int start, int count,
+// The weighted sums of `count` vectors of each position's values, from offset `start`. The first
+// two vectors have the weights of one head, and the others may have those of the next.
+static ALWAYS_INLINE TARGET void sum_values(const Attended *attended, int height,
+                                            const float *scores, int start, int count,
                                             float *output) {
-    Floats sums[4] = {repeated(0), repeated(0), repeated(0), repeated(0)};
+    int width = round_up(attended->head_size, VECTOR);
+    size_t stride = (size_t)round_up(attended->length, VECTOR) + VECTOR;
+    Floats sums[MOST_QUERIES][4];
+    const float *weights[4];
+    UNROLLED for (int v = 0; v < count; v++) {
+        weights[v] = scores + (start + v / 2 * 2 * LANES) / width * height * stride;
+        UNROLLED for (int row = 0; row < height; row++) sums[row][v] = repeated(0);
+    }
     for (int position = 0; position < attended->length; position++) {
-        const Half *values = attended->values[position] + start;
         UNROLLED for (int v = 0; v < count; v++) {
-            Floats weight = repeated((v < 2 ? first : second)[position]);
-            sums[v] = multiply_add(weight, load_halves(values + v * LANES), sums[v]);
+            Floats values = load_halves(attended->values[position] + start + v * LANES);
+            UNROLLED for (int row = 0; row < height; row++) {
+                Floats weight = repeated(weights[v][row * stride + position]);
+                sums[row][v] = multiply_add(weight, values, sums[row][v]);
+            }
         }
     }
-    UNROLLED for (int v = 0; v < count; v++) store(output + v * LANES, sums[v]);
+    UNROLLED for (int row = 0; row < height; row++) {
+        UNROLLED for (int v = 0; v < count; v++) {
+            store(output + row * attended->heads * width + start + v * LANES, sums[row][v]);
+        }
+    }
 }
 
 // Each stage runs over all the heads, so that the processor can overlap their waits.
-static TARGET void attend(const Attended *attended, const float *query, float *scores,
-                          float *output) {
+static ALWAYS_INLINE TARGET void attend_with(const Attended *attended, const Queries *queries,
+                                             int height, float *scores, float *output) {
     int heads = attended->heads, width = round_up(attended->head_size, VECTOR), all = heads * width;
     size_t stride = (size_t)round_up(attended->length, VECTOR) + VECTOR;
     for (int head = 0; head < heads; head++)
-        score_keys(attended, query, head, scores + head * stride);
-    for (int head = 0; head < heads; head++)
-        softmax(scores + head * stride, round_up(attended->length, LANES));
+        score_keys(attended, queries, height, head, scores + head * height * stride);
+    for (int row = 0; row < heads * height; row++)
+        softmax(scores + row * stride, round_up(attended->length, LANES));
     int i = 0;
-    for (; width % (2 * LANES) == 0 && i + 4 * LANES <= all; i += 4 * LANES) {
-        const float *second = scores + (i + 2 * LANES) / width * stride;
-        sum_values(attended, scores + i / width * stride, second, i, 4, output + i);
-    }
+    for (; width % (2 * LANES) == 0 && i + 4 * LANES <= all; i += 4 * LANES)
+        sum_values(attended, height, scores, i, 4, output);
     for (; i < all; i += LANES)
-        sum_values(attended, scores + i / width * stride, NULL, i, 1, output + i);
+        sum_values(attended, height, scores, i, 1, output);
+}
+
+static TARGET void attend(const Attended *attended, const Queries *queries, float *scores,
+                          float *output) {
+    if (queries->count == MOST_QUERIES)
+        attend_with(attended, queries, MOST_QUERIES, scores, output);
+    else if (queries->count == 2)
+        attend_with(attended, queries, 2, scores, output);
+    else
+        attend_with(attended, queries, 1, scores, output);
 }
 
 const Kernels KERNELS = {

@@ -87,6 +87,15 @@ typedef struct {
     size_t bias_stride;
 } Attended;
 
+// Rows that attend to the same keys, which are then widened only once. Several need key columns,
+// and each one's bias begins one position before the last one's.
+enum { MOST_QUERIES = 3 };
+typedef struct {
+    const float *first;
+    size_t stride;
+    int count;
+} Queries;
+
 typedef struct {
     const char *name;
     int panel; // how many outputs lie side by side in `Linear.weights`
@@ -102,8 +111,8 @@ typedef struct {
     // `output` may be `x`.
     void (*normalise)(const Norm *norm, const float *x, float *output);
     // softmax(QK^T + bias)V, where the query and the bias are scaled for base 2. `scores` is
-    // (heads, padded length + VECTOR), and is left with the softmax.
-    void (*attend)(const Attended *attended, const float *query, float *scores, float *output);
+    // (heads, queries, padded length + VECTOR), and is left with the softmax.
+    void (*attend)(const Attended *attended, const Queries *queries, float *scores, float *output);
 
     // What is too large for a half becomes the largest one.
     void (*to_halves)(const float *x, Half *halves, int count);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define ROUNDING_ERROR 0.5f // more than a logit from 8 bits is ever likely to be out by
+#define NEGLIGIBLE 24.0f    // bits behind the best logit, where a block adds nothing to the softmax
 
 void offer(Best *best, Choice choice) {
     if (!(choice.score > RULED_OUT)) // nor is a NaN taken
@@ -77,7 +78,8 @@ static void scan_block(const Model *model, const Rules *rules, const Row *row, c
         next->sum *= first ? exp2f(next->peak - peak) : 0;
         next->peak = peak;
     }
-    next->sum += kernels->sum_of_powers(logits, count, next->peak);
+    if (peak > next->peak - NEGLIGIBLE)
+        next->sum += kernels->sum_of_powers(logits, count, next->peak);
     if (rules->end >= first && rules->end < first + count)
         next->end_score = logits[rules->end - first];
     for (Named *named = next->named; named != next->named + next->named_count; named++)

@@ -40,7 +40,7 @@ Workspace new_workspace(const Model *model, int capacity, int longest_source, in
     work.quantised.exact_inputs =
         allocate_uncleared(arena, rows, inner / EXACT_SHARE * sizeof(ExactInput));
     work.scratch = allocate_uncleared(arena, inner, sizeof(float));
-    work.scores = allocate(arena, padded_longest, heads * sizeof(float));
+    work.scores = allocate(arena, padded_longest, heads * MOST_QUERIES * sizeof(float));
     work.source_values =
         allocate_uncleared(arena, (size_t)longest_source, attention * sizeof(Half));
     work.key_columns =
@@ -109,12 +109,13 @@ static void feed_forward(Workspace *work, const Sublayer *network, int count) {
     finish_sublayer(work, network, work->inner, network->inner.outputs, count);
 }
 
-// Let one row attend. Its query opens its row of `inner`.
-static void attend(Workspace *work, const Sublayer *sublayer, const Attended *attended,
-                   size_t row) {
-    const float *query = work->inner + row * sublayer->inner.outputs;
+// Let `count` rows attend, from `row` on. Each one's query opens its row of `inner`.
+static void attend(Workspace *work, const Sublayer *sublayer, const Attended *attended, size_t row,
+                   int count) {
+    size_t stride = (size_t)sublayer->inner.outputs;
+    Queries queries = {work->inner + row * stride, stride, count};
     float *output = work->heads + row * sublayer->output.inputs;
-    work->model->kernels->attend(attended, query, work->scores, output);
+    work->model->kernels->attend(attended, &queries, work->scores, output);
 }
 
 // Round a sentence's keys and values, which lie `stride` floats apart, for many queries. The last
@@ -148,13 +149,15 @@ static bool encoder_layer(Workspace *work, const Layer *layer, Source *const *so
         Attended attended =
             whole_sentence(work, encoder, keys_values, stride, sources[index]->length,
                            work->source_values, work->values, work->key_columns);
-        for (int position = 0; position < attended.length; position++, row++) {
-            if (row % 256 == 0 && is_stopped(work))
+        for (int position = 0; position < attended.length; position += MOST_QUERIES) {
+            if (position % 256 == 255 && is_stopped(work))
                 return false;
             if (work->encoder_bias)
                 attended.bias = work->encoder_bias + (work->longest_source - 1 - position);
-            attend(work, own, &attended, row);
+            attend(work, own, &attended, row + position,
+                   smaller(MOST_QUERIES, attended.length - position));
         }
+        row += attended.length;
     }
     finish_sublayer(work, own, work->heads, encoder->attention_width, tokens);
     if (is_stopped(work))
@@ -242,14 +245,17 @@ static void decoder_layer(Workspace *work, int index, const Row *rows, int count
                          work->bias_stride};
         for (const Node *node = rows[row].node; node; node = node->parent)
             work->values[past.length++] = node->keys_values + keys + width;
-        attend(work, own, &past, row);
+        attend(work, own, &past, row, 1);
     }
     finish_sublayer(work, own, work->heads, width, count);
 
     begin_sublayer(work, cross, count);
-    for (size_t row = 0; row < (size_t)count; row++) {
+    for (int row = 0, together; row < count; row += together) {
         const Attended *source = rows[row].source->attended + index;
-        attend(work, cross, source, row);
+        int most = rows[row].attention ? 1 : smaller(MOST_QUERIES, count - row);
+        for (together = 1; together < most && rows[row + together].source == rows[row].source;)
+            together++;
+        attend(work, cross, source, (size_t)row, together);
         if (rows[row].attention)
             keep_attention(work, source,
                            rows[row].attention + (size_t)index * heads * source->length);
