@@ -13,6 +13,7 @@ from pathlib import Path
 
 Translate = Callable[[list[str], int], list[str]]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+ENGLISH_TO_GERMAN = {"source_language": "en", "target_language": "de"}
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,16 @@ class Folders:
     ctranslate2: Path
     huggingface: Path
     steps: int | None  # for random weights, which never end a sentence
+    prompt: tuple[str, str] | None = None  # a pretrained model's instruction, and its target's tag
 
 
 def ours(folders: Folders, engine: str = "native", shortcuts: bool = True) -> Translate:
     import nmt
     from nmt.search.hypotheses import SearchRequest, SearchSettings
 
-    translator = nmt.Translator.load(folders.nmt, engine=engine, device="cpu")
+    translator = nmt.Translator.load(
+        folders.nmt, engine=engine, device="cpu", **(ENGLISH_TO_GERMAN if folders.prompt else {})
+    )
     search, tokenizer = translator.engine.search, translator.engine.tokenizer
     if not folders.steps:
         if not shortcuts:
@@ -49,11 +53,24 @@ def ours(folders: Folders, engine: str = "native", shortcuts: bool = True) -> Tr
     return fixed
 
 
+def _peer_tokenizer(folders: Folders) -> tuple[Callable, Callable]:
+    """Return the functions from a line to its pieces, and back."""
+    if not folders.prompt:
+        from sentencepiece import SentencePieceProcessor
+
+        pieces = SentencePieceProcessor(str(folders.ctranslate2 / "source.spm"))
+        return lambda line: [*pieces.encode(line, out_type=str), "</s>"], pieces.decode
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folders.nmt / "tokenizer.json"))
+    return lambda line: tokenizer.encode(folders.prompt[0] + line).tokens, tokenizer.decoder.decode
+
+
 def ctranslate2(folders: Folders, kind: str, workers: int, batch: int) -> Translate:
     from ctranslate2 import Translator
-    from sentencepiece import SentencePieceProcessor
 
-    pieces = SentencePieceProcessor(str(folders.ctranslate2 / "source.spm"))
+    encode, decode = _peer_tokenizer(folders)
+    tag = folders.prompt[1].split() if folders.prompt else []
     model = Translator(
         str(folders.ctranslate2),
         compute_type=kind,
@@ -62,11 +79,14 @@ def ctranslate2(folders: Folders, kind: str, workers: int, batch: int) -> Transl
     )
 
     def translate(lines: list[str], beam: int) -> list[str]:
-        sources = [[*pieces.encode(line, out_type=str), "</s>"] for line in lines]
         results = model.translate_batch(
-            sources, max_batch_size=batch, beam_size=beam, max_decoding_length=folders.steps or 256
+            list(map(encode, lines)),
+            target_prefix=[tag] * len(lines) if tag else None,
+            max_batch_size=batch,
+            beam_size=beam,
+            max_decoding_length=len(tag) + (folders.steps or 256),
         )
-        return [pieces.decode(result.hypotheses[0]) for result in results]
+        return [decode(result.hypotheses[0][len(tag) :]) for result in results]
 
     return translate
 

@@ -1,6 +1,7 @@
-"""A pretrained model: its speed against CTranslate2 alone, and what fine-tuning gains and loses.
+"""A pretrained model: what 8 bits cost it, how soon it starts, and what fine-tuning does.
 
-speed DATA            `nmt translate` on NTREX's news, and CTranslate2 int8 with nothing around it
+quality DATA          NTREX's news in the native engine, and in fp32
+start DATA            one line in a new process: with the conversion, and after it
 tuning DATA TASK DIR  fine-tunes into DIR (a finished run there is only scored)
 memory DATA           the peak memory of fine-tuning random weights of NLLB-600M's shape
 """
@@ -8,19 +9,22 @@ memory DATA           the peak memory of fine-tuning random weights of NLLB-600M
 import argparse
 import json
 import multiprocessing
+import os
 import re
 import tempfile
-import time
 from pathlib import Path
+from statistics import median
 
+import huggingface_hub
 import polib
 from common import TASKS, machine, run_nmt
-from sacrebleu import corpus_bleu, corpus_chrf
+from contestants import ENGLISH_TO_GERMAN
+from sacrebleu import corpus_bleu, corpus_chrf, sentence_chrf
 
 import nmt
 from nmt.system.lines import read_lines
 
-MODEL, INSTRUCTION = "google-t5/t5-small", "translate English to German: "
+MODEL = "google-t5/t5-small"
 DIRECTION = "--from", "en", "--to", "de"
 _ACCESS_KEY = re.compile(r"\(_\w\)|(?<![A-Za-z0-9]_)[_&](?=\w)(?!\w*[_;])")
 
@@ -48,38 +52,30 @@ def catalogue_pairs(folder: Path) -> list[tuple[str, str]]:
     return list(dict.fromkeys(pairs))
 
 
-def speed(news: list[tuple[str, str]], folder: Path) -> None:
-    """Our time is the whole command's. The peer's leaves out its imports and its loading."""
-    import ctranslate2
-    from transformers import AutoTokenizer
+def quality(model: str, news: list[tuple[str, str]]) -> None:
+    outputs = {}
+    for engine in "native", "torch":
+        translator = nmt.Translator.load(model, engine=engine, **ENGLISH_TO_GERMAN)
+        outputs[engine] = translator.translate(source for source, _ in news)
+        print(f"{engine:7}{scores(outputs[engine], news)}", flush=True)
+    pairs = list(zip(*outputs.values(), strict=True))
+    print(f"{sum(ours == exact for ours, exact in pairs)} lines are the same. The least alike:")
+    for pair in sorted(pairs, key=lambda pair: sentence_chrf(pair[0], [pair[1]]).score)[:5]:
+        print("  native {}\n  torch  {}".format(*pair))
 
-    (folder / "news.en").write_text("".join(f"{line}\n" for line, _ in news), encoding="utf-8")
-    nmt.Translator.load(MODEL, target_language="de")  # converts it, if that has not been done
-    ctranslate2.converters.TransformersConverter(MODEL).convert(str(folder / "peer"))
-    peer = ctranslate2.Translator(
-        str(folder / "peer"), compute_type="int8", inter_threads=2, intra_threads=1
-    )
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
 
-    def alone(pairs: list[tuple[str, str]], batch: int) -> tuple[float, list[str]]:
-        start = time.perf_counter()
-        sources = [[*tokenizer.tokenize(INSTRUCTION + line), "</s>"] for line, _ in pairs]
-        results = peer.translate_batch(sources, beam_size=4, max_batch_size=batch)
-        ids = [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
-        outputs = tokenizer.batch_decode(ids, skip_special_tokens=True)
-        return time.perf_counter() - start, outputs
-
-    # On lines of similar length, as the batches of a whole file are.
-    middle = sorted(news, key=lambda pair: len(pair[0]))[len(news) // 2 :][:128]
-    batch = min((16, 32, 64), key=lambda size: alone(middle, size)[0])
-    peer_seconds, outputs = alone(news, batch)
-    print(f"CTranslate2, batches of {batch}  {scores(outputs, news)}  {peer_seconds:.0f} s")
-    seconds, _ = run_nmt(
-        "translate", folder / "news.en", "-m", MODEL, *DIRECTION, "-o", folder / "news.de"
-    )
-    outputs = list(read_lines(folder / "news.de"))
-    ratio = peer_seconds / seconds
-    print(f"nmt translate  {scores(outputs, news)}  {seconds:.0f} s, {ratio:.2f} of its speed")
+def start(model: str, folder: Path) -> None:
+    """The first run converts the weights. The others take turns with the starter."""
+    os.environ["HF_HOME"] = huggingface_hub.constants.HF_HOME
+    os.environ["XDG_CACHE_HOME"] = str(folder)
+    (line := folder / "line.txt").write_text("The dog is sleeping in the garden.\n")
+    commands = ("translate", line, "-m", model, *DIRECTION), ("translate", line)
+    seconds, peak = run_nmt(*commands[0])
+    each = peak * 1e9 / nmt.info(model).parameters
+    print(f"Converting: {seconds:.1f} s, {peak:.2f} GB, {each:.2f} bytes for each parameter")
+    rounds = [[run_nmt(*command)[0] for command in commands] for _ in range(9)]
+    ours, starter = map(median, zip(*rounds, strict=True))
+    print(f"One line: {ours:.2f} s, and {starter:.2f} s with the starter: {ours / starter:.2f}")
 
 
 def tuning(arguments: argparse.Namespace, news: list[tuple[str, str]]) -> None:
@@ -154,10 +150,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=("speed", "tuning", "memory"))
+    parser.add_argument("what", choices=("quality", "start", "tuning", "memory"))
     parser.add_argument("data", type=Path)
     parser.add_argument("task", nargs="?", choices=("software", "multi30k", "tatoeba"))
     parser.add_argument("output", nargs="?", type=Path)
+    parser.add_argument("--model", default=MODEL, help="for `quality` and `start`")
     parser.add_argument("--time", default="10m")
     parser.add_argument("--every", type=int, default=1, help="take every Nth line of the news")
     parser.add_argument("--tuned-only", action="store_true", help="do not score the base")
@@ -165,8 +162,10 @@ def main() -> None:
     news = line_pairs(*(arguments.data / f"ntrex/news.{side}" for side in ("en", "de")))
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.what == "speed":
-            speed(news[:: arguments.every], Path(folder))
+        if arguments.what == "quality":
+            quality(arguments.model, news[:: arguments.every])
+        elif arguments.what == "start":
+            start(arguments.model, Path(folder))
         elif arguments.what == "memory":
             memory(arguments.data, Path(folder))
         else:
