@@ -37,6 +37,8 @@ def score_pairs(
             f"Cannot pair {counted(len(sources), 'source')} with "
             f"{counted(len(targets), 'target')}. Give one target for each source."
         )
+    _refuse_invalid("Source", sources)
+    _refuse_invalid("Target", targets)
     tokenizer = engine.tokenizer
     source_ids = encode_for_search(tokenizer, [tidy(normalise_source(text)) for text in sources])
     encoded = tokenizer.encode_targets([tidy(normalise_target(text)) for text in targets])
@@ -47,6 +49,16 @@ def score_pairs(
         TokenScores([tokenizer.pieces[token] for token in ids], scores)
         for ids, scores in zip(target_ids, engine.score(source_ids, target_ids), strict=True)
     ]
+
+
+def _refuse_invalid(side: str, texts: Sequence[str]) -> None:
+    for number, text in enumerate(texts, 1):
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise NmtError(
+                f"{side} {number} is not valid Unicode. Check the encoding that it was read in."
+            ) from error
 
 
 def _refuse_overlong(side: str, texts: Sequence[list[int]], limit: int) -> None:

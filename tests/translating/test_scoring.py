@@ -58,10 +58,12 @@ def test_a_multilingual_model_scores_in_its_direction_and_shows_no_tag(pretraine
     assert scored.score == pytest.approx(theirs.mean_log_probability("red dog", tokens), abs=1e-4)
 
 
-def test_unequal_counts_and_a_lone_string_are_refused():
+def test_unequal_counts_invalid_text_and_a_lone_string_are_refused():
     translator = nmt.Translator.load()
     with pytest.raises(nmt.NmtError, match="2 sources with 1 target"):
         translator.score([SOURCE] * 2, [RIGHT])
+    with pytest.raises(nmt.NmtError, match="Target 2 is not valid Unicode"):
+        translator.score([SOURCE] * 2, [RIGHT, "schl\udce4ft"])
     with pytest.raises(TypeError, match="not one string"):
         translator.score([SOURCE], "a")
 
