@@ -129,7 +129,6 @@ def memory(data: Path, folder: Path) -> None:
 
 def write_nllb(data: Path, folder: Path) -> None:
     import transformers
-
     from tokenizers import SentencePieceBPETokenizer
 
     learned, special = SentencePieceBPETokenizer(), ["<s>", "<pad>", "</s>", "<unk>"]

@@ -62,7 +62,8 @@ def test_each_set_of_kernels_agrees_with_the_portable_one(tmp_path, compiler, em
         pytest.skip(f"needs {compiler} and {emulator}")
     folder = ROOT / "nmt" / "engines" / "native" / "c"
     files = [path for path in folder.glob("*.c") if not path.name.startswith("binding")]
-    flags = "-std=c11", "-O1", "-Wall", "-Wextra", "-Werror", *(["-static"] if emulator else [])
+    special = ["-static"] if emulator else ["-fsanitize=address,undefined", "-fno-sanitize-recover"]
+    flags = "-std=c11", "-O1", "-Wall", "-Wextra", "-Werror", *special
     program, source = tmp_path / "compare", ROOT / "tests" / "engines" / "compare_kernels.c"
     subprocess.run(
         [compiler, *flags, "-I", folder, source, *files, "-o", program, "-lm"], check=True

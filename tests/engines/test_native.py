@@ -20,7 +20,8 @@ from support import random_model, search
 
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.errors import NmtError
-from nmt.search.hypotheses import SearchSettings
+from nmt.search.hypotheses import SearchRequest, SearchSettings
+from nmt.search.steering import Steer
 from nmt.store.finding import open_model
 from nmt.store.tensors import StoredTensor, read_stored_tensors
 from nmt.tokenization.tokenizer import encode_for_search
@@ -284,10 +285,24 @@ def test_ctrl_c_ends_a_search_that_would_take_hours_and_frees_its_threads():
     assert engine._helpers.submit(int).result(timeout=60) == 0
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_weights_in_16_bits_are_read_as_torch_reads_them(tmp_path, dtype):
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
+def test_weights_of_other_types_are_read_as_torch_reads_them(tmp_path, dtype):
     model = lively().to(dtype)
     model.embeddings.weight.data[5] *= 1e-4  # too small for an exponent, in fp16
     save_file(model.state_dict(), tmp_path / "model.safetensors")
     engine = native(model, tensors=read_stored_tensors(tmp_path / "model.safetensors"))
     assert search(engine, sources(9), EXACT) == search(native(model.float()), sources(9), EXACT)
+
+
+def test_steering_sees_the_states_that_a_trace_gives():
+    engine, (source,), seen = native(lively()), sources(1), {}
+
+    def steering(tokens, state):
+        seen[len(tokens)] = state.tolist()
+        return [Steer(7, vote=0.9)] if len(tokens) < 3 else [Steer(0, bonus=100)]
+
+    ((best,),) = engine.search([SearchRequest(source, 9, steering=steering)], SearchSettings(1))
+    assert best.tokens == [7, 7, 7]
+    (traced,) = engine.trace([source], [[7, 7, 7, 0]], states=True, attention=True)
+    assert traced.states.tolist() == [seen[length] for length in range(4)]
+    assert traced.attention.sum(-1) == pytest.approx(1, abs=1e-4)

@@ -1,6 +1,8 @@
 // Convert a model's tensors, and open the result.
 #include "binding.h"
 
+#include <float.h>
+#include <math.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -79,6 +81,12 @@ static bool read_numbers(const char *type, const uint8_t *bytes, size_t size, si
         for (size_t i = 0; i < count; i++, bytes += 4)
             values[i] =
                 from_bits(bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24);
+    } else if (!strcmp(type, "F64") && size == 8 * count) {
+        for (size_t i = 0; i < count; i++) {
+            double wide;
+            memcpy(&wide, bytes + 8 * i, sizeof wide);
+            values[i] = fabs(wide) < FLT_MAX ? (float)wide : NAN;
+        }
     } else if (!strcmp(type, "F16") && size == 2 * count) {
         for (size_t i = 0; i < count; i++)
             values[i] = from_half(bytes[2 * i] | (uint32_t)bytes[2 * i + 1] << 8);

@@ -17,10 +17,8 @@
 #define STEPS 126.0f
 // A row has outliers if its range is this many times the mean size of its nonzero values. For
 // normally distributed values it is about 8 times. Those over OUTLIER_SIZE times it are taken out.
-#ifndef OUTLIER_RANGE
 #define OUTLIER_RANGE 16.0f
 #define OUTLIER_SIZE 6.0f
-#endif
 #define LARGEST_HALF 65504.0f
 
 enum {
