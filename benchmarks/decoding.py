@@ -132,9 +132,8 @@ def main() -> None:
     else:
         files = TASKS["multi30k" if steps else task].files(data, "test")
     distinct = dict(zip(*map(read_lines, files), strict=True))
-    pairs = [*distinct.items()][:: arguments.every][
-        : arguments.sentences or (64 if steps else None)
-    ]
+    most = arguments.sentences or (64 if steps else None)
+    pairs = [*distinct.items()][:: arguments.every][:most]
     lines, references = map(list, zip(*pairs, strict=True))
     print(f"{machine()}\n{arguments.task}: {len(lines):,} sentences")
     with tempfile.TemporaryDirectory() as name:
