@@ -85,8 +85,7 @@ class Translator:
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
         """Return one translation for each line."""
-        results = self._pipeline.translate_lines(_as_list(lines), beam, 1, None)
-        return [result.translation for result in results]
+        return self._pipeline.translate_to_strings(_as_list(lines), beam)
 
     def translate_in_detail(
         self,

@@ -27,6 +27,9 @@ class Characters:
     def decode(self, ids):
         return "".join(map(chr, ids))
 
+    def decode_all(self, targets):
+        return list(map(self.decode, targets))
+
 
 class Scripted(Engine):
     def __init__(self, model, symbols):

@@ -18,7 +18,7 @@ from nmt.text.scripts import UNSPACED, WIDE_PUNCTUATION, has_letters
 IsLetter = Callable[[str], bool]  # whether the language spells with a sign, as Wixarika does with +
 
 # Quick tests, which most sentences fail.
-_MAY_HAVE_SIGN = re.compile(r"[^\w ,.'’?!\"-]|[?!]\w|_")
+_MAY_HAVE_SIGN = re.compile(r"[^a-zA-Z ,.'’\"-](?:(?<=[^\w?!]|_)|(?<=[?!])\w)")
 _MAY_HAVE_PLAIN_CODE = re.compile(r"[0-9]|[IVX]{2}")
 
 _BRACKETED = r"\[(?=[0-9]*+[a-zA-Z])[a-zA-Z]*+[0-9][a-zA-Z0-9]*+\]"  # often touches a word

@@ -114,7 +114,7 @@ class Comparison:
         codes = plain_codes(source, self.is_letter)
         found = [code[0] for code in codes if not has_code(translation, code)]
         found += changed_numbers(source, translation, self.languages)
-        if asides := _ASIDE.findall(source):
+        if ("(" in source or "[" in source) and (asides := _ASIDE.findall(source)):
             pairs = min(len(b.findall(translation)) for b in (_OPENING_BRACKET, _CLOSING_BRACKET))
             found += (aside[0] + aside[-1] for aside in asides if pairs < len(asides))
         if not _ONLY_WORDS.fullmatch(source) and _SYMBOL.search(source):
@@ -134,10 +134,10 @@ class Comparison:
         # The spread of lengths grows with the root of the length (Gale and Church, 1993).
         shortfall = 1 - length_in_letters(translation) / expected
         spread = 1 / math.sqrt(expected)
-        if shortfall < spread / 2:
+        if shortfall <= 0.05 + 0.8 * spread:
             return False
         if _lacks_an_end(source, translation):
-            return shortfall > 0.05 + 0.8 * spread
+            return True
         lacks_clause = len(_CLAUSE_MARK.findall(translation)) < len(_CLAUSE_MARK.findall(source))
         return shortfall > (0.12 if lacks_clause else 0.18) + 1.4 * spread
 
@@ -181,7 +181,7 @@ def _turn_brackets_into_tags(text: Marked) -> Marked:
 
 
 def _holds(piece: str, missing: list[str]) -> bool:
-    if piece[0].isalpha() and not _SYMBOL.search(piece):
+    if piece[0].isalpha() and (piece.isascii() or not _SYMBOL.search(piece)):
         return piece in missing
     parts = [*_SYMBOL.findall(piece), *changed_numbers(piece, "")]
     quantities = tuple(filter(has_unit_symbol, missing))

@@ -1,12 +1,15 @@
 """Text with protected spans, which pass through untranslated. A hole marks where each stands."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from itertools import islice, pairwise
+from typing import Final
 
 HOLE = "\ufffc"  # marks the position of a span in the text
+_HOLE = re.compile(HOLE)
 
 # Values of `Span.name` for spans that need special handling.
 LINK = "link"  # a URL or address: text that touched its end would become part of it
@@ -63,11 +66,12 @@ class Syntax:
         return replace(text, text=self.escape(text.text))
 
 
-@dataclass(frozen=True)
+# Several are made for each line, and `frozen` would make that four times as slow.
+@dataclass(slots=True, unsafe_hash=True)
 class Marked:
-    text: str  # with one HOLE for each span
-    spans: tuple[Span, ...] = ()
-    syntax: Syntax | None = field(default=None, compare=False)  # of a whole message, not a part
+    text: Final[str]  # with one HOLE for each span
+    spans: Final[tuple[Span, ...]] = ()
+    syntax: Final[Syntax | None] = field(default=None, compare=False)  # of a whole message only
 
     @classmethod
     def of(cls, pieces: Iterable[TextOrSpan]) -> "Marked":
@@ -113,7 +117,10 @@ class Marked:
 
         The ranges must be in order and contain no hole.
         """
-        parts = self.cut([place for stretch in stretches for place in stretch])
+        places = [place for stretch in stretches for place in stretch]
+        if not places:
+            return self
+        parts = self.cut(places)
         parts[1::2] = [Marked(HOLE, (Span(part.text, role, name),)) for part in parts[1::2]]
         return replace(joined(parts), syntax=self.syntax)
 
@@ -137,6 +144,12 @@ class Marked:
 
     def cut_around(self, start: int, end: int) -> list["Marked"]:
         """Return what is before, in and after a range, which takes in the partners of its tags."""
+        if not self.spans:
+            return [
+                Marked(self.text[:start]),
+                Marked(self.text[start:end]),
+                Marked(self.text[end:]),
+            ]
         places = self.holes()
         reached = [places[b] for a, b in partners(self.spans).items() if start <= places[a] < end]
         return self.cut([min([start, *reached]), max([end, *(at + 1 for at in reached)])])
@@ -146,7 +159,7 @@ class Marked:
 
         To cut before character n, cut at `places[n - 1] + 1`: a tag between them goes with n.
         """
-        if not self.spans:
+        if not (self.spans and any(span.hidden for span in self.spans)):
             return self.text, range(len(self.text))
         hidden = {at for at, span in zip(self.holes(), self.spans, strict=True) if span.hidden}
         places = [at for at in range(len(self.text)) if at not in hidden]
@@ -157,7 +170,7 @@ NOTHING = Marked("")
 
 
 def holes(text: str) -> list[int]:
-    return [at for at, character in enumerate(text) if character == HOLE]
+    return [found.start() for found in _HOLE.finditer(text)]
 
 
 def joined(texts: Sequence[Marked]) -> Marked:

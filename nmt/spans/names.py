@@ -12,7 +12,8 @@ from nmt.text.normalisation import is_in_capitals
 
 # Other languages do spell words so: Zulu and Irish with an inner capital, Swedish with a colon.
 _LANGUAGES = "en", "de", "es", "fr", "it", "nl", "pt"
-_MAY_HAVE_NAME = re.compile(r"[a-zA-Z][A-Z]|\w[.:][a-z]")  # a quick test, which most sentences fail
+# A quick test, which most sentences fail: a capital, a stop or a colon inside a word.
+_MAY_HAVE_NAME = re.compile(r"[A-Z.:](?:(?<=[a-zA-Z][A-Z])|(?<=\w[.:])[a-z])")
 _GENDER_ENDING = r"(?i:in|innen|[a-z]?es?|[a-z]?nes?)\b"  # LehrerInnen, Lehrer:in, étudiant.es
 _NAME = regex.compile(
     r"(?<![\w.:])(?:"
@@ -28,7 +29,8 @@ _OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--\p{Latin}\p{Common}]")
 
 
 def find_names(text: str) -> list["regex.Match[str]"]:
-    return list(_NAME.finditer(text)) if _MAY_HAVE_NAME.search(text) else []
+    first = _MAY_HAVE_NAME.search(text)
+    return list(_NAME.finditer(text, text.rfind(" ", 0, first.start()) + 1)) if first else []
 
 
 def lost_names(

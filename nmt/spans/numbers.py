@@ -15,6 +15,7 @@ _DIGITS = r"\d++(?:[.,:٫٬]\d++|['’ \xa0\u202f]\d{3}(?!\d))*+(?:[eE][-+]?\d++
 _SIGN = rf"(?<!{SPACED_LETTER}|[-–/%°.,)\]{HOLE}]|[\d%] )[-−–+±](?=\p{{Sc}}?\.?\d)"
 _FRACTION = r"[¼-¾⅐-⅞]|(?<![\d/])[1-9]\d?[/⁄](?:[2-68]|16)(?![\d/])"
 NUMBER = (
+    r"(?=[-−–+±.\d¼-¾⅐-⅞])"  # a quick test, before the slow ones at each character
     rf"(?P<sign>{_SIGN})?(?(sign)\p{{Sc}}?)"
     rf"(?:(?P<fraction>{_FRACTION})|(?P<digits>(?:(?<![^\s(−-])\.)?{_DIGITS}))"
 )

@@ -111,14 +111,19 @@ PATTERNS = {
     rf"|[a-z]++(?:[A-Z][a-z]++){{2,}}+)(?!{_LETTER})",
     "footnote": r"(?<=[^\s\[(])(?:\[\d{1,3}\])++|(?<=\S)[†‡]++",
 }
-# A quick test: most lines have none of these characters, and skip the slow patterns.
+# A quick test: most lines have none of these characters, and skip the slow patterns. It opens
+# with a single class, which `re` scans for quickly, and then looks back at what it has found.
 MAY_HAVE_SPAN = re.compile(
-    r"[`<{}%$@&\\\[|\t©®†‡_*=/\u203c-\u2bff\u3030\u303d\u3297\u3299\ud800-\udfff\ufffc-\U0001ffff]"
-    r"|\.\w|-(?<!\w-)[-a-zA-Z>]|:\S|\(\)|~~|[A-Z](?<=[a-z][A-Z])"
+    r"[^a-z ,'](?:(?<=[`<{}%$@&\\\[|\t©®†‡_*=/\u203c-\u2bff\u3030\u303d\u3297\u3299"
+    r"\ud800-\udfff\ufffc-\U0001ffff])"
+    r"|(?<=\.)\w|(?<=-)(?<!\w-)[-a-zA-Z>]|(?<=:)\S|(?<=\()\)|(?<=~)~|(?<=[a-z][A-Z]))"
 )
+# Where no pattern matches: inside a word, at a word that a space ends, or at a later space.
+_NO_SPAN_STARTS = r"(?<=[a-zA-Z])[a-zA-Z]|[a-zA-Z]++ |(?!^) "
 
 
 @cache
 def any_span() -> "regex.Pattern[str]":
     """Compile the pattern on first use: that takes longer than translating a sentence."""
-    return regex.compile("|".join(f"(?P<{kind}>{body})" for kind, body in PATTERNS.items()))
+    kinds = "|".join(f"(?P<{kind}>{body})" for kind, body in PATTERNS.items())
+    return regex.compile(f"(?!{_NO_SPAN_STARTS})(?:{kinds})")

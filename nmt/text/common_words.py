@@ -41,9 +41,12 @@ _MONTHS = {
 
 def is_written_in(text: str, language: str | None) -> bool:
     """Return whether the text has that language's small words, other than in a title or a name."""
+    words = text.split()
+    if _function_word_set(language).isdisjoint(words):  # a quick test
+        return False
     pattern = _function_words(language)
     count = len(pattern.findall(text)) if pattern else 0
-    return count >= _FEWEST_WORDS and count >= _LEAST_SHARE * len(text.split())
+    return count >= _FEWEST_WORDS and count >= _LEAST_SHARE * len(words)
 
 
 def is_written_in_other(text: str, language: str | None, other: str | None) -> bool:
@@ -65,6 +68,11 @@ def names_a_month(text: str, language: str | None) -> bool:
 def _has_word(text: str, beginnings: str) -> bool:
     starts = tuple(beginnings.split())
     return any(word.startswith(starts) for word in regex.findall(r"\p{L}++", text.lower()))
+
+
+@lru_cache
+def _function_word_set(language: str | None) -> frozenset[str]:
+    return frozenset(_FUNCTION_WORDS.get(language or "", "").split())
 
 
 @lru_cache

@@ -1,5 +1,7 @@
 """How long a translation is expected to be, given its source."""
 
+import re
+
 import regex
 
 # A character of these scripts says about as much as this many Latin letters.
@@ -8,7 +10,8 @@ _DENSE_SCRIPTS = {
     regex.compile(r"\p{Hangul}"): 2.3,
     regex.compile(r"[\p{Ethiopic}\p{Hiragana}\p{Katakana}]"): 1.6,
 }
-_FIRST_DENSE_CHARACTER = "\u1100"
+# A quick test, which passes over the alphabets and the common punctuation.
+_MAY_BE_DENSE = re.compile("[^\x00-\u10ff\u2000-\u206f]")
 # Rough lengths of a text, against the same text in English.
 _LANGUAGES_BY_LENGTH = {
     0.8: "he",
@@ -25,7 +28,7 @@ _USUAL_LENGTH = 1.05
 
 def length_in_letters(text: str) -> float:
     """Return the text's length, with each character of a dense script counted as several."""
-    if text.isascii() or max(text) < _FIRST_DENSE_CHARACTER:
+    if text.isascii() or not _MAY_BE_DENSE.search(text):
         return len(text)
     return len(text) + sum(
         (weight - 1) * len(script.findall(text)) for script, weight in _DENSE_SCRIPTS.items()

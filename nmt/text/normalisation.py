@@ -33,7 +33,7 @@ def tidy(text: str) -> str:
     """Return text as a model sees it: composed accents, single spaces, no control characters."""
     if not text.isprintable() or "  " in text:
         text = _BLANKS.sub(" ", text.replace("\ufeff", ""))
-    return composed(text.strip())
+    return text.strip() if text.isascii() else composed(text.strip())
 
 
 def composed(text: str) -> str:

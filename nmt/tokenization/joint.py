@@ -17,6 +17,7 @@ _LINE_CHARACTERS = 1000
 # Rarer characters are spelled in bytes, which also trains the byte pieces.
 _COVERAGE = 0.9999
 _RESERVED = 2 + len(PLACEHOLDERS) + 256  # </s> and <unk>, the placeholders, the bytes
+_SMALLEST_BATCH, _WORTH_A_THREAD = 2, 1000  # texts, for one call to SentencePiece
 
 
 class JointTokenizer:
@@ -85,6 +86,12 @@ class JointTokenizer:
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._model.decode(list(ids)))
 
+    def decode_all(self, targets: Sequence[list[int]]) -> list[str]:
+        # SentencePiece 0.2.0 tells the kind of a batch by its first item, which must not be empty.
+        if len(targets) < _SMALLEST_BATCH or not targets[0]:
+            return list(map(self.decode, targets))
+        return self._model.decode(list(targets), num_threads=1)
+
     decode_source = decode  # a tag is a control piece, which decodes to nothing
 
     def knows(self, text: str) -> bool:
@@ -92,9 +99,9 @@ class JointTokenizer:
 
 
 def encode_all(model: SentencePieceProcessor, texts: Sequence[str]) -> list[list[int]]:
-    if len(texts) < 100:  # not worth starting a thread for
+    if len(texts) < _SMALLEST_BATCH:
         return [model.encode(text) for text in texts]
-    return model.encode(list(texts), num_threads=2)
+    return model.encode(list(texts), num_threads=1 if len(texts) < _WORTH_A_THREAD else 2)
 
 
 def learn_vocabulary(sample: Iterable[str], size: int) -> JointTokenizer:

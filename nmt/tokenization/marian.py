@@ -100,6 +100,9 @@ class MarianTokenizer:
     def decode(self, ids: Sequence[int]) -> str:
         return self.target.decode(ids)
 
+    def decode_all(self, targets: Sequence[list[int]]) -> list[str]:
+        return list(map(self.decode, targets))
+
     def decode_source(self, ids: Sequence[int]) -> str:
         return self.source.decode(token for token in ids if token not in self.prefix)
 

@@ -69,6 +69,9 @@ class PretrainedTokenizer:
             return text
         return _UNKNOWN_TEXT.sub(UNWRITTEN, text)
 
+    def decode_all(self, targets: Sequence[list[int]]) -> list[str]:
+        return list(map(self.decode, targets))
+
     def decode_source(self, ids: Sequence[int]) -> str:
         return self.decode(ids[len(self.prefix) :])
 

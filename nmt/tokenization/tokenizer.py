@@ -55,6 +55,8 @@ class Tokenizer(Protocol):
 
     def decode(self, ids: Sequence[int]) -> str: ...
 
+    def decode_all(self, targets: Sequence[list[int]]) -> list[str]: ...
+
     def decode_source(self, ids: Sequence[int]) -> str: ...
 
     def knows(self, text: str) -> bool:
@@ -72,8 +74,16 @@ def is_one_token(tokenizer: Tokenizer, word: str) -> bool:
 
 
 def output_text(tokenizer: Tokenizer, tokens: list[int]) -> str:
-    # Bytes can spell a line separator, or nothing valid at all.
-    return tidy(_INVALID.sub("", tokenizer.decode(tokens)))
+    return _clean(tokenizer.decode(tokens))
+
+
+def output_texts(tokenizer: Tokenizer, targets: Sequence[list[int]]) -> list[str]:
+    return list(map(_clean, tokenizer.decode_all(targets)))
+
+
+def _clean(decoded: str) -> str:
+    """Bytes can spell a line separator, or nothing valid at all."""
+    return tidy(decoded if decoded.isascii() else _INVALID.sub("", decoded))
 
 
 def ascii_for_missing_marks(pieces: Container[str]) -> dict[int, str]:

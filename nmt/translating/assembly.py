@@ -31,18 +31,9 @@ def assemble(
 
     A `fragment`, such as a heading or a button's label, may end with no full stop.
     """
-    if segments.gaps == NO_GAPS and n_best == 1 and parts[0][0].length and not fragment:
-        (ranked,) = parts  # the fast path: most lines are a single sentence
-    else:
-        parts = _remove_added_stops(segments, parts, fragment)
-        ranked = _join(text, segments, parts, n_best)
-    if ranked[0].target.spans:
-        ranked = [each._replace(target=open_codes(each.target, as_spans=True)) for each in ranked]
-    if syntax := text.syntax:
-        ranked = [each._replace(target=syntax.escaped(each.target)) for each in ranked]
+    parts, ranked = _join_line(text, segments, parts, n_best, fragment)
     best = ranked[0]
-    # A line that is only copied keeps its exact spaces and control characters.
-    is_copy = best.origin == "source" and best.target == text
+    is_copy = _is_copy(text, best)
     alternatives = [Alternative(line if is_copy else e.target.render(), e.score) for e in ranked]
     return Translation(
         line,
@@ -57,6 +48,35 @@ def assemble(
         faults=best.faults,
         marked=best.target,
     )
+
+
+def assemble_string(
+    line: str, text: Marked, segments: Segments, parts: list[Ranked], n_best: int, fragment: bool
+) -> str:
+    """Return only the `translation` of what `assemble` returns."""
+    _, ranked = _join_line(text, segments, parts, n_best, fragment)
+    return line if _is_copy(text, ranked[0]) else ranked[0].target.render()
+
+
+def _join_line(
+    text: Marked, segments: Segments, parts: list[Ranked], n_best: int, fragment: bool
+) -> tuple[list[Ranked], Ranked]:
+    """Return the parts as they were joined, and the translations of the whole line."""
+    if segments.gaps == NO_GAPS and n_best == 1 and parts[0][0].length and not fragment:
+        (ranked,) = parts  # the fast path: most lines are a single sentence
+    else:
+        parts = _remove_added_stops(segments, parts, fragment)
+        ranked = _join(text, segments, parts, n_best)
+    if ranked[0].target.spans:
+        ranked = [each._replace(target=open_codes(each.target, as_spans=True)) for each in ranked]
+    if syntax := text.syntax:
+        ranked = [each._replace(target=syntax.escaped(each.target)) for each in ranked]
+    return parts, ranked
+
+
+def _is_copy(text: Marked, pair: SentencePair) -> bool:
+    """A line that is only copied keeps its exact spaces and control characters."""
+    return pair.origin == "source" and pair.target == text
 
 
 def join_pieces(sentence: Marked, cut: Segments, pieces: list[Ranked], n_best: int) -> Ranked:

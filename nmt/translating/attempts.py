@@ -59,6 +59,7 @@ class Context:
     decoding: Decoding
     speller: Speller
     is_common: Callable[[str], bool]  # whether a word is an everyday one
+    reports: bool = True  # whether anyone will read the warnings, the repairs and the confidence
 
 
 class _Output(NamedTuple):
@@ -101,7 +102,7 @@ class SentenceAttempts:
         self._capitals = self._is_in_capitals(self._plain)
         self._styles = context.stand_in_styles
         self._terms_hidden = False
-        self._show_examples = any(span.example for span in source.spans)
+        self._show_examples = bool(source.spans) and any(span.example for span in source.spans)
         self._copied: list[str] = []
         self._copying_rounds = 0
         self._is_reworded = False
@@ -123,10 +124,13 @@ class SentenceAttempts:
         """What the model was shown in the best attempt so far."""
         return self._kept[0].masked.text if self._kept else ""
 
-    def answer(self, tokens: list[int], found: list[Hypothesis]) -> None:
-        """Record the hypotheses for `shown`, encoded as `tokens`, and prepare any next attempt."""
+    def answer(self, tokens: list[int], found: list[Hypothesis], written: str) -> None:
+        """Record the hypotheses for `shown`, encoded as `tokens`, and prepare any next attempt.
+
+        `written` is the text of the first, since it is quicker to decode a batch at once.
+        """
         attempt = _Attempt(self._source, self._masked, tokens, self._copied, self._is_reworded)
-        best = self._check_hypothesis(attempt, found[0])
+        best = self._check_text(attempt, found[0], written)
         # A copy's runners-up are copies with a slip in them, which would pass for translations.
         if best.badness and not (best.badness < math.inf and best.details(FaultKind.COPY)):
             others = (self._check_hypothesis(attempt, each) for each in found[1:])
@@ -154,7 +158,9 @@ class SentenceAttempts:
             faults = (Fault(FaultKind.EMPTY),)
             sure = 0.0 if self._context.decoding.confidence else None
             return [SentencePair(self._plain, self._original, faults=faults, confidence=sure)]
-        outputs = [best] if count == 1 else islice(self._usable_outputs(kept, best), count)
+        if count == 1:
+            return [self._finish(kept, best, phrases)]
+        outputs = islice(self._usable_outputs(kept, best), count)
         return [self._finish(kept, output, phrases) for output in outputs]
 
     def _usable_outputs(self, kept: _Attempt, best: _Output) -> Iterator[_Output]:
@@ -218,8 +224,11 @@ class SentenceAttempts:
         return len(recased) <= len(written)
 
     def _check_hypothesis(self, attempt: _Attempt, hypothesis: Hypothesis) -> _Output:
+        written = output_text(self._context.tokenizer, hypothesis.tokens)
+        return self._check_text(attempt, hypothesis, written)
+
+    def _check_text(self, attempt: _Attempt, hypothesis: Hypothesis, written: str) -> _Output:
         context, source, masked = self._context, attempt.source, attempt.masked
-        written = output_text(context.tokenizer, hypothesis.tokens)
         spelled, guesses = context.speller.restore_capitals(written, masked.text, attempt.tokens)
         text, order, repeated = masked.find(spelled)
         text, removed = remove_invented_spans(text, source)
@@ -238,8 +247,9 @@ class SentenceAttempts:
         if self._is_untranslated(attempt, visible, text):
             faults = [fault for fault in faults if fault.kind is not FaultKind.SOURCE_LANGUAGE]
             faults.append(Fault(FaultKind.COPY))
-        faults += [Fault(FaultKind.LETTER_GUESSED, word) for word in guesses]
-        faults += [Fault(FaultKind.SPAN_INVENTED, each) for each in removed]
+        if guesses or removed:
+            faults += [Fault(FaultKind.LETTER_GUESSED, word) for word in guesses]
+            faults += [Fault(FaultKind.SPAN_INVENTED, each) for each in removed]
         if len(order) < len(masked.stand_ins):
             lost = (source.spans[index] for index in masked.stand_ins if index not in order)
             faults += [Fault(FaultKind.SPAN_LOST, span.text) for span in lost]
@@ -264,22 +274,25 @@ class SentenceAttempts:
         """Put the spans into an output, and say what is wrong with it and what was repaired."""
         found, source = output.hypothesis, kept.source
         visible = tidy(source.visible()[0]) if source.spans or self._capitals else kept.masked.text
-        faults = tuple(self._faults_to_report(kept, output))
+        moved = False
         if output.text == visible and output.order == sorted(output.order):
             text = source  # with its own spacing, and its tags exactly where they were
         elif source.spans:
             text, moved = place(source, output.text, output.order, phrases)
-            if moved:
-                faults += (Fault(FaultKind.SPANS_REORDERED),)
         else:
             text = Marked(output.text)
+        text, scores = self._capitalise_opening_term(text), (found.log_probability, found.length)
+        if not (self._context.reports or output.faults):  # a fault may call for a try in pieces
+            return SentencePair(self._plain, text, "model", *scores)
+        faults = tuple(self._faults_to_report(kept, output))
+        if moved:
+            faults += (Fault(FaultKind.SPANS_REORDERED),)
         repaired: tuple[Fault, ...] = ()
         if kept.copied:
             repaired += (Fault(FaultKind.CHANGED, _listed(kept.copied)),)
         if output.is_respelled:
             repaired += (Fault(FaultKind.UNWRITABLE),)
         sure = confidence(kept.masked.text, kept.tokens, found, output.text, self._context.decoding)
-        text, scores = self._capitalise_opening_term(text), (found.log_probability, found.length)
         return SentencePair(self._plain, text, "model", *scores, faults, repaired, sure)
 
     def _faults_to_report(self, kept: _Attempt, output: _Output) -> Iterator[Fault]:

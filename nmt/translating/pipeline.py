@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import TypeVar
@@ -13,7 +14,7 @@ from nmt.errors import NmtError, UsageError
 from nmt.formats.core.matches import Match
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSettings
 from nmt.search.loops import search_without_loops
-from nmt.search.steps import Search, Steps
+from nmt.search.steps import Found, Search, Steps
 from nmt.spans.codes import open_codes, protect_codes
 from nmt.spans.comparison import Comparison
 from nmt.spans.counts import add_counts
@@ -33,8 +34,13 @@ from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import normalise_source
 from nmt.text.scripts import has_letters
-from nmt.tokenization.tokenizer import encode_for_search, is_one_token, is_spelled_with, output_text
-from nmt.translating.assembly import Ranked, assemble, join_pieces
+from nmt.tokenization.tokenizer import (
+    encode_for_search,
+    is_one_token,
+    is_spelled_with,
+    output_texts,
+)
+from nmt.translating.assembly import Ranked, assemble, assemble_string, join_pieces
 from nmt.translating.attempts import Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
@@ -47,6 +53,8 @@ _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u
 _WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
 
 Item = TypeVar("Item")
+Result = TypeVar("Result", Translation, str)
+_Assemble = Callable[[str, Marked, Segments, list[Ranked], int, bool], Result]
 _Recall = Callable[[Marked], SentencePair | None]
 
 # Called after each batch, with roughly the number of lines in that batch.
@@ -93,15 +101,13 @@ class Pipeline:
         self, lines: Sequence[str], beam: int, n_best: int, progress: OnLinesDone
     ) -> list[Translation]:
         """Translate lines of plain text, in which the spans have yet to be found."""
-        for number, line in enumerate(lines, 1):
-            if len(line) > MAX_LINE_CHARACTERS:
-                raise NmtError(
-                    f"Line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
-                    "Break it up."
-                )
-        settings = self._settings(beam, n_best)
-        chunks = (self._lines(chunk, settings, progress) for chunk in self._chunks(lines))
-        return self.engine.run(*chunks)
+        return self._run_lines(lines, self._settings(beam, n_best), progress, assemble)
+
+    def translate_to_strings(self, lines: Sequence[str], beam: int) -> list[str]:
+        """Return the translations that `translate_lines` would, and save the work on the rest."""
+        brief = copy(self)
+        brief._context = replace(self._context, reports=False)
+        return brief._run_lines(lines, self._settings(beam, 1), None, assemble_string)
 
     def translate_texts(
         self, texts: Sequence[Marked], beam: int, n_best: int, progress: OnLinesDone
@@ -109,7 +115,9 @@ class Pipeline:
         """Translate a document's texts. One may be a heading or a label, and gets no full stop."""
         settings = self._settings(beam, n_best)
         chunks = (
-            self._texts(map(Marked.render, chunk), chunk, settings, progress, fragments=True)
+            self._texts(
+                map(Marked.render, chunk), chunk, settings, progress, assemble, fragments=True
+            )
             for chunk in self._chunks(texts)
         )
         return self.engine.run(*chunks)
@@ -143,13 +151,31 @@ class Pipeline:
         size = self.engine.chunk_size
         return [items[start : start + size] for start in range(0, len(items), size)]
 
+    def _run_lines(
+        self,
+        lines: Sequence[str],
+        settings: SearchSettings,
+        progress: OnLinesDone,
+        finish: _Assemble[Result],
+    ) -> list[Result]:
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise NmtError(
+                    f"Line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                    "Break it up."
+                )
+        chunks = (self._lines(chunk, settings, progress, finish) for chunk in self._chunks(lines))
+        return self.engine.run(*chunks)
+
     def _lines(
-        self, lines: Sequence[str], settings: SearchSettings, progress: OnLinesDone
-    ) -> Steps[list[Translation]]:
-        texts = [
-            protect(_CONTROLS.sub(" ", line.replace("\ufeff", "")).rstrip(" ")) for line in lines
-        ]
-        return (yield from self._texts(lines, texts, settings, progress, fragments=False))
+        self,
+        lines: Sequence[str],
+        settings: SearchSettings,
+        progress: OnLinesDone,
+        finish: _Assemble[Result],
+    ) -> Steps[list[Result]]:
+        texts = [protect(_remove_controls(line).rstrip(" ")) for line in lines]
+        return (yield from self._texts(lines, texts, settings, progress, finish, fragments=False))
 
     def _texts(
         self,
@@ -157,15 +183,16 @@ class Pipeline:
         texts: Sequence[Marked],
         settings: SearchSettings,
         progress: OnLinesDone,
+        finish: _Assemble[Result],
         fragments: bool,
-    ) -> Steps[list[Translation]]:
+    ) -> Steps[list[Result]]:
         recall = self._new_recall()
         cuts = [self._segments(text, recall) for text in texts]
         parts = [part for cut in cuts for part in cut.parts]
         report = progress and (lambda count: progress(count * len(cuts) / len(parts)))
         found = iter((yield from self._translate(parts, recall, settings, report)))
         return [
-            assemble(line, text, cut, [next(found) for _ in cut.parts], settings.n_best, fragments)
+            finish(line, text, cut, [next(found) for _ in cut.parts], settings.n_best, fragments)
             for line, text, cut in zip(lines, texts, cuts, strict=True)
         ]
 
@@ -240,8 +267,9 @@ class Pipeline:
         while asking := [sentence for sentence in asking if sentence.shown]:
             requests = self._requests([str(sentence.shown) for sentence in asking], settings)
             found = yield from search_without_loops(requests, plain, progress)
-            for sentence, request, hypotheses in zip(asking, requests, found, strict=True):
-                sentence.answer(request.tokens, hypotheses)
+            answers = zip(asking, requests, found, self._best_texts(found), strict=True)
+            for sentence, request, hypotheses, written in answers:
+                sentence.answer(request.tokens, hypotheses, written)
             progress = None
         if settings.n_best > 1:
             yield from self._find_alternatives(sentences, settings)
@@ -268,11 +296,17 @@ class Pipeline:
         if not texts:
             return {}
         found = yield Search(self._requests(texts, settings), replace(settings, beam=1, n_best=1))
-        outputs = (output_text(self.engine.tokenizer, best.tokens) for best, *_ in found)
-        return dict(zip(texts, outputs, strict=True))
+        return dict(zip(texts, self._best_texts(found), strict=True))
+
+    def _best_texts(self, found: Found) -> list[str]:
+        return output_texts(self.engine.tokenizer, [hypotheses[0].tokens for hypotheses in found])
 
     def _requests(self, texts: Sequence[str], settings: SearchSettings) -> list[SearchRequest]:
         return self.engine.make_requests(encode_for_search(self.engine.tokenizer, texts), settings)
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
+
+
+def _remove_controls(line: str) -> str:
+    return line if line.isprintable() else _CONTROLS.sub(" ", line.replace("\ufeff", ""))

@@ -118,6 +118,9 @@ def _has_words(text: str) -> bool:
 
 def _blocks(line: Marked) -> Iterator[Marked]:
     """Yield the text between the line's break spans, and each break by itself."""
+    if not line.spans:
+        yield Marked(line.text)
+        return
     breaks = (at for at, s in zip(line.holes(), line.spans, strict=True) if s.role is Role.BREAK)
     yield from line.cut([place for at in breaks for place in (at, at + 1)])
 
@@ -149,7 +152,7 @@ def _skip_brackets(sketch: str, start: int, end: int) -> tuple[int, int]:
     The other half of an unpaired mark is in another sentence.
     """
     text = sketch[start:end]
-    marks = sum(character in _OPENERS + _CLOSERS for character in text)
+    marks = sum(map(text.count, {*_OPENERS, *_CLOSERS}))
     if marks == 2 and text[0] + text[-1] in ("()", "[]"):
         return start + 1, end - 1
     if marks == 1:

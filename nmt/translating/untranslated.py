@@ -28,7 +28,7 @@ def is_copy(source: str, translation: str) -> bool:
     if " " not in source and source in translation.split():
         return True
     source, translation = source.casefold(), translation.casefold()
-    is_part = " " in source and has_letters(translation) and f" {translation} " in f" {source} "
+    is_part = " " in source and f" {translation} " in f" {source} " and has_letters(translation)
     return is_part or source == translation
 
 
