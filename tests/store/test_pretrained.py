@@ -284,4 +284,4 @@ def test_a_config_that_does_not_fit_its_weights_is_refused(pretrained, tmp_path,
 def test_without_the_extra_the_message_installs_it(pretrained, monkeypatch):
     monkeypatch.setattr("nmt.store.families.pretrained.vocabulary.find_spec", lambda name: None)
     with pytest.raises(nmt.NmtError, match=r'pip install "nmt-cli\[pretrained\]"'):
-        nmt.Translator.load(pretrained("T5"), **DIRECTION)
+        nmt.Translator.load(pretrained("T5"), engine="torch", **DIRECTION)
