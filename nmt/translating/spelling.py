@@ -49,6 +49,8 @@ class Speller:
         """Return first letters with their scores, best first. "" means that the word is whole."""
         tokenizer, own = self._engine.tokenizer, word[1].lower().replace(UNWRITTEN, "")
         letters = list(dict.fromkeys([own, *self._letters]))
+        if letters == [own]:  # there is nothing to choose from
+            return [(0.0, own)]
         spellings = tokenizer.encode_targets([letter + word[2] for letter in letters])
         pieces = dict(zip(letters, spellings, strict=True))
         # A real word needs few pieces, so the others are not worth asking about.
