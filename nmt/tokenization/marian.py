@@ -76,7 +76,7 @@ class MarianTokenizer:
         self.end = self.target.ids[END]
         if self.source.ids[END] != self.end:
             raise ValueError(f"{END} must have one id in both vocabularies")
-        self.banned = [i for i, piece in enumerate(self.pieces) if _BANNED_PIECE.fullmatch(piece)]
+        self.banned = [self.target.ids[p] for p in filter(_BANNED_PIECE.fullmatch, self.pieces)]
         shared = {} if separate else self.target.ids
         self.placeholders = {symbol: shared[symbol] for symbol in PLACEHOLDERS if symbol in shared}
         self.languages = tag_languages(self.source_pieces)
