@@ -174,7 +174,7 @@ def test_a_language_tag_in_the_text_is_only_text(pretrained):
 def test_a_letter_that_the_model_cannot_write_is_never_lost_in_silence(
     pretrained, monkeypatch, written, expected, warning
 ):
-    translator = nmt.Translator.load(pretrained("T5"), **DIRECTION)
+    translator = nmt.Translator.load(pretrained("T5"), engine="torch", **DIRECTION)
     (tokens,) = translator.engine.tokenizer.encode_targets([written])
     monkeypatch.setattr(translator.engine, "search", lambda *_: [[Hypothesis(tokens, -1.0)]])
     (result,) = translator.translate_in_detail(["red dog"])
