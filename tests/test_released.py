@@ -38,7 +38,8 @@ UNFINISHED = {
 @pytest.mark.parametrize("command", RELEASED["commands"])
 def test_every_released_option_is_unchanged_and_no_new_one_is_required(command):
     released, current = RELEASED["commands"][command], interface.commands()[command]
-    assert {name: current.get(name) for name in released} == released
+    for name, option in released.items():  # one that took one value may come to take several
+        assert current[name] in (option, option | {"repeatable": True})
     assert not any(current[name]["required"] for name in current.keys() - released.keys())
 
 

@@ -33,11 +33,12 @@ _SIGN = regex.compile(rf"(?V1)[[\p{{Sc}}\p{{Sm}}%@#\\^§{{}}]--[<>×−|←-⇿{
 # Punctuation where prose has none.
 _ODD_PUNCTUATION = regex.compile(
     r"^[(\['‘]?[:;!?]++[a-zA-Z0-9]|\w::\w|\w\.[a-z]++_[a-z]|&\w++&|[)\]];?[(\[]|\(\(\w++\)\)|<<\w++>>"
+    r"|^\{\p{L}++$"
 )
 _PUNCTUATION_BEFORE = regex.compile(r"['‘¿¡]*+")
 _PUNCTUATION_AFTER = regex.compile(r"(?r)[.,;:!?'’]*+")
-_WORD_IN_BRACKET = regex.compile(r"(?r)(?<=[(\[])\p{L}*+")
-_WORD_BEFORE_BRACKET = regex.compile(r"[\p{L}.!?]*+(?=[)\]])")
+_WORD_IN_BRACKET = regex.compile(r"(?r)(?<=[(\[{])\p{L}*+")
+_WORD_BEFORE_BRACKET = regex.compile(r"[\p{L}.!?]*+(?=[)\]}])")
 _NUMBERED_ARGUMENT = regex.compile(r"(?<![\w$])\$1(?![.,]?\w| \w+illion)")
 _APOSTROPHE_OR_REST = re.compile("'|[^']+")
 _DOLLAR_DIGIT = regex.compile(r"\$\d(?![.,]?\d)")

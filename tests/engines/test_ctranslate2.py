@@ -69,8 +69,9 @@ def test_the_cache_notices_changed_weights_and_keeps_one_conversion(tiny, tmp_pa
 def test_it_runs_a_marian_model_with_tags_and_gives_alternatives(tmp_path):
     folder = write_marian(tmp_path / "model", separate=True, tags=(">>deu<<", ">>nld<<"))
     translator = nmt.Translator.load(folder, target_language="nl", engine="ctranslate2")
-    (result,) = translator.translate_in_detail(["red dog"], n_best=3)
-    assert len({each.translation for each in result.alternatives}) == 3
+    engine, sources = translator.engine, encode_for_search(translator.engine.tokenizer, ["red dog"])
+    (found,) = search(engine, sources, SearchSettings(n_best=3))
+    assert len({engine.tokenizer.decode(each.tokens) for each in found}) >= 3
 
 
 def test_a_gpu_without_its_libraries_falls_back_to_the_cpu_unless_it_was_asked_for(

@@ -117,9 +117,10 @@ class NativeEngine(Engine):
         # One compiled search has one table of allowed tokens, in which a symbol may be allowed
         # "where the source has it". Usually that covers every request, so there is one job.
         by_rules: defaultdict[tuple[bytes, int], dict[int, SearchRequest]] = defaultdict(dict)
+        max_length = self._max_length
         # Longest first, so that the threads end together on short sentences.
         for index in sorted(range(len(requests)), key=lambda index: -len(requests[index].tokens)):
-            request, rules = requests[index].limit_to(self._max_length), self._usual_rules
+            request, rules = requests[index].limit_to(max_length), self._usual_rules
             if request.allowed != self._symbols.intersection(request.tokens):
                 rules = self._token_rules(dict.fromkeys(self._symbols - request.allowed, _BANNED))
             by_rules[rules, request.no_repeat][index] = request

@@ -214,7 +214,10 @@ class Inline:
     def _written(self, translation: Marked, start: int, end: int) -> str:
         text = translation.flatten_terms()
         text = replace(text, text=self._escaped(text.text))
-        text = text.replaced(lambda s: s if s.markup else replace(s, text=self._escaped(s.text)))
+        source = self.text[start:end]  # a code that stood there unescaped may do so again
+        text = text.replaced(
+            lambda s: s if s.markup or s.text in source else replace(s, text=self._escaped(s.text))
+        )
         if not self.in_table and (opening := _OPENS_BLOCK.match(text.text)):
             text = replace(text, text=f"{opening[0]}\\{text.text[opening.end() :]}")
         text = self._with_valid_syntax(text)

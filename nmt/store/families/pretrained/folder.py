@@ -148,7 +148,8 @@ class PretrainedFolder(ModelFolder):
         )
 
     def load_tensors(self) -> dict[str, StoredTensor]:
-        files, tensors = self.weight_files(), {}
+        files = self.weight_files()
+        tensors: dict[str, StoredTensor] = {}
         for path in files:
             tensors |= read_stored_tensors(path)
         return renamed(tensors, self.stored, self.config.architecture, files[0])
