@@ -70,7 +70,7 @@ def test_it_runs_a_marian_model_with_tags_and_gives_alternatives(tmp_path):
     folder = write_marian(tmp_path / "model", separate=True, tags=(">>deu<<", ">>nld<<"))
     translator = nmt.Translator.load(folder, target_language="nl", engine="ctranslate2")
     engine, sources = translator.engine, encode_for_search(translator.engine.tokenizer, ["red dog"])
-    (found,) = search(engine, sources, SearchSettings(n_best=3))
+    (found,) = search(engine, sources, SearchSettings(beam=8, n_best=3))
     assert len({engine.tokenizer.decode(each.tokens) for each in found}) >= 3
 
 
