@@ -208,9 +208,11 @@ int main(void) {
             Model *ours = random_model(&shape, usable_kernels(index), blocks);
             Model *portable = random_model(&shape, &portable_kernels, blocks + 1);
             check_range_of_bytes(ours);
-            compare_products((const Model *[]){ours, portable});
-            compare_searches((const Model *[]){ours, portable});
-            compare_traces((const Model *[]){ours, portable});
+            if (ours->kernels != portable->kernels) {
+                compare_products((const Model *[]){ours, portable});
+                compare_searches((const Model *[]){ours, portable});
+                compare_traces((const Model *[]){ours, portable});
+            }
             free_model(ours);
             free_model(portable);
         }
