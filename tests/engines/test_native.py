@@ -275,7 +275,10 @@ def test_the_compiled_module_trusts_no_request(changes):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_ends_a_search_that_would_take_hours_and_frees_its_threads():
+def test_ctrl_c_ends_a_search_that_would_take_hours_and_frees_its_threads(request):
+    # A shell's background job inherits a SIGINT that is ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     model = lively()
     model.output_bias.data[0] = -1e4
     engine, endless = native(model, threads=2), SearchSettings(length_ratio=100)
