@@ -68,7 +68,12 @@ def _join_line(
         parts = _remove_added_stops(segments, parts, fragment)
         ranked = _join(text, segments, parts, n_best)
     if ranked[0].target.spans:
-        ranked = [each._replace(target=open_codes(each.target, as_spans=True)) for each in ranked]
+        # A text that came back unchanged is the very text that was read, and so keeps its bytes.
+        source = text.render()
+        ranked = [
+            each._replace(target=open_codes(each.target, as_spans=each.target.render() != source))
+            for each in ranked
+        ]
     if syntax := text.syntax:
         ranked = [each._replace(target=syntax.escaped(each.target)) for each in ranked]
     return parts, ranked

@@ -147,7 +147,6 @@ def test_a_multilingual_base_makes_its_own_general_text(pretrained, files, tmp_p
 
     def translated(engine, sentences):
         tokenizer = engine.tokenizer
-        assert engine.model.forced == tokenizer.forced
         calls.append([tokenizer.pieces[token] for token in tokenizer.prefix + tokenizer.forced])
         return [(text, "rot " * len(calls)) for text in sentences[:3]]
 

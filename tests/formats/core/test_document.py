@@ -2,7 +2,7 @@ import gzip
 import re
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from scripted import rewritten
 from support import FIXTURES, read_document
@@ -26,6 +26,7 @@ def damaged(draw, names):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(damaged(IN_PLACE))
+@example(("film.ass", SAMPLES["film.ass"].replace("an8}", "an8")))
 def test_a_translator_that_returns_its_input_changes_nothing(tmp_path, sample):
     name, text = sample
     try:
