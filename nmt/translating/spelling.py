@@ -4,6 +4,7 @@ T5 has ö but not Ö, so it writes "⁇ffnen". But it finds "öffnen" far likeli
 capital that a short fine-tuning has added is hardly better known, and is checked in the same way.
 """
 
+import unicodedata
 from functools import cached_property
 
 import regex
@@ -13,12 +14,17 @@ from nmt.tokenization.tokenizer import SPACE, UNWRITTEN
 
 _INITIAL = regex.compile(rf"(?<!\w)(?![A-Z])([{UNWRITTEN}\p{{Lu}}])(\p{{Ll}}++)")
 _MOST_LETTERS, _MOST_WORDS = 20, 4  # to ask about, for one word and in one sentence
+_WORDS_AFTER = 2
 # In log-probability.
 _TRUST = 3.0  # by which another letter must beat one that the model wrote
 _PIECE_BONUS = 2.0  # for each further letter in the word's first piece
 _CLEAR_LEAD = 1.0  # with less, the choice is only a guess
 
 Spelled = tuple[str, list[str]]  # a text, and the words in it that are guesses
+
+
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 class Speller:
@@ -48,15 +54,17 @@ class Speller:
     ) -> list[tuple[float, str]]:
         """Return first letters with their scores, best first. "" means that the word is whole."""
         tokenizer, own = self._engine.tokenizer, word[1].lower().replace(UNWRITTEN, "")
-        letters = list(dict.fromkeys([own, *self._letters]))
+        alike = (letter for letter in self._letters if _script(letter) == _script(word[2][0]))
+        letters = list(dict.fromkeys([own, *alike]))
         if letters == [own]:  # there is nothing to choose from
             return [(0.0, own)]
         spellings = tokenizer.encode_targets([letter + word[2] for letter in letters])
         pieces = dict(zip(letters, spellings, strict=True))
         # A real word needs few pieces, so the others are not worth asking about.
         letters = [own, *sorted(letters[1:], key=lambda each: len(pieces[each]))[:_MOST_LETTERS]]
-        texts = [text[: word.start()] + letter + text[word.start() + 1 :] for letter in letters]
-        targets = [[*ids, tokenizer.end] for ids in tokenizer.encode_targets(texts)]
+        # What comes long after the word says little about it.
+        rest = " ".join(text[word.start() + 1 :].split(" ")[: 1 + _WORDS_AFTER])
+        targets = tokenizer.encode_targets([text[: word.start()] + each + rest for each in letters])
         totals = list(map(sum, self._engine.score([source_tokens] * len(targets), targets)))
         totals[0] += _TRUST if own else -2 * _TRUST
         for index, letter in enumerate(letters):
