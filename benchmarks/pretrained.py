@@ -15,10 +15,10 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-import huggingface_hub
 import polib
 from common import TASKS, machine, run_nmt
 from contestants import ENGLISH_TO_GERMAN
+from huggingface_hub.constants import HF_HOME
 from sacrebleu import corpus_bleu, corpus_chrf, sentence_chrf
 
 import nmt
@@ -66,7 +66,7 @@ def quality(model: str, news: list[tuple[str, str]]) -> None:
 
 def start(model: str, folder: Path) -> None:
     """The first run converts the weights. The others take turns with the starter."""
-    os.environ["HF_HOME"] = huggingface_hub.constants.HF_HOME
+    os.environ["HF_HOME"] = HF_HOME
     os.environ["XDG_CACHE_HOME"] = str(folder)
     (line := folder / "line.txt").write_text("The dog is sleeping in the garden.\n")
     commands = ("translate", line, "-m", model, *DIRECTION), ("translate", line)
