@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from nmt.system.files import PARTIAL, cache_folder, file_signature
 # Every file of a conversion is dated so. Any later write changes its date, which shows the damage
 # without reading gigabytes at each start.
 _SEAL = 1_000_000_000
+_LONGEST_CONVERSION = 3600  # seconds
 
 
 def cached(
@@ -28,6 +30,10 @@ def cached(
         f"write to {cache}", "Free some space, or set XDG_CACHE_HOME to another folder."
     ):
         cache.mkdir(parents=True, exist_ok=True)
+        for left in cache.glob(f".*{PARTIAL}"):  # by a conversion that was killed
+            with suppress(OSError):
+                if left.stat().st_mtime < time.time() - _LONGEST_CONVERSION:
+                    shutil.rmtree(left)
         with tempfile.TemporaryDirectory(PARTIAL, ".", cache) as staging:
             (made := Path(staging, "model")).mkdir()
             convert(made)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -70,6 +71,19 @@ class _Entry(msgspec.Struct):
     data_offsets: tuple[int, int]
 
 
+class _OpenFile:
+    """It stays open while its tensors are in use, since training may put another in its place."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.file = path, path.open("rb")
+        weakref.finalize(self, self.file.close)
+
+    def read(self, offset: int, width: int, start: int, end: int) -> bytes:
+        with explained(f"read {self.path}", RESTORE):
+            self.file.seek(offset + start * width)
+            return self.file.read((end - start) * width)
+
+
 def read_stored_tensors(path: Path) -> dict[str, StoredTensor]:
     """Open a safetensors file; or with torch, a pickle.
 
@@ -81,7 +95,8 @@ def read_stored_tensors(path: Path) -> dict[str, StoredTensor]:
 
         return {name: StoredTensor.of_torch(each) for name, each in read_tensors(path).items()}
     damaged = NmtError(f"{path} is damaged or cut short. {RESTORE}")
-    with explained(f"read {path}", RESTORE), path.open("rb") as file:
+    with explained(f"read {path}", RESTORE):
+        file = (opened := _OpenFile(path)).file
         length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
         header, start = file.read(min(length, _MAX_HEADER)), file.tell()
         size = file.seek(0, os.SEEK_END) - start
@@ -100,12 +115,6 @@ def read_stored_tensors(path: Path) -> dict[str, StoredTensor]:
         first, end = entry.data_offsets
         if not 0 <= first <= end <= size or end - first != width * math.prod(entry.shape):
             raise damaged
-        read = partial(_read, path, start + first, width)
+        read = partial(opened.read, start + first, width)
         tensors[name] = StoredTensor(entry.dtype, entry.shape, read)
     return tensors
-
-
-def _read(path: Path, offset: int, width: int, start: int, end: int) -> bytes:
-    with explained(f"read {path}", RESTORE), path.open("rb") as file:
-        file.seek(offset + start * width)
-        return file.read((end - start) * width)

@@ -1,6 +1,7 @@
 """Read and write files of weights, and build our Transformer from them."""
 
 import pickle
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,8 @@ def read_tensors(path: Path) -> Weights:
         with explained(f"read {path}", RESTORE):
             if path.suffix == ".safetensors":
                 return safetensors.torch.load_file(path)
-            return {**torch.load(path, map_location="cpu", weights_only=True)}
+            mapped = zipfile.is_zipfile(path)  # torch's older format can only be read whole
+            return {**torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)}
     except (
         SafetensorError,
         pickle.UnpicklingError,

@@ -309,3 +309,10 @@ def test_steering_sees_the_states_that_a_trace_gives():
     (traced,) = engine.trace([source], [[7, 7, 7, 0]], states=True, attention=True)
     assert traced.states.tolist() == [seen[length] for length in range(4)]
     assert traced.attention.sum(-1) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_column_of_weights_that_has_all_but_died_harms_no_other():
+    model = lively(width=128, feed_forward=256)
+    for layer in *model.encoder, *model.decoder:
+        layer.feed_forward.output.weight.data[:, 3] *= 1e-24
+    assert error_of_scores(native(model), model, sources(10)) < 0.02

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import nmt
+from nmt.store.tensors import read_stored_tensors
 from nmt.system.files import cache_folder
 
 pytest.importorskip("nmt.engines.native._core", reason="nmt was built without a compiler")
@@ -92,3 +93,13 @@ def test_a_damaged_model_is_refused_by_name(folder, damage):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(nmt.NmtError, match=r"model\.safetensors"):
         scores(folder)
+
+
+def test_tensors_come_from_the_file_that_was_opened_though_another_takes_its_place(folder):
+    path = folder / "model.safetensors"
+    tensor = read_stored_tensors(path)["shared.weight"]
+    before = tensor.read(0, tensor.size)
+    (folder / "next").write_bytes(bytes(path.stat().st_size))
+    (folder / "next").replace(path)
+    assert any(before)
+    assert tensor.read(0, tensor.size) == before

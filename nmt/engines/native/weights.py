@@ -11,8 +11,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from nmt import __version__
 from nmt.engines.native import _core
-from nmt.errors import NmtError, UsageError
+from nmt.errors import NmtError, UsageError, explained
 from nmt.model.architecture import ACTIVATIONS, STACKS, Architecture
 from nmt.store.cache import cached
 from nmt.store.config import CONFIG, RESTORE
@@ -58,7 +59,12 @@ def model_of(folder: ModelFolder) -> "_core.Model":
     architecture, files = folder.config.architecture, folder.weight_files()
     if architecture.parameters > _WORTH_CACHING or files[0].suffix != ".safetensors":
         try:
-            with _explained(files[0]), _converted(folder, files).open("rb") as file:
+            path = _converted(folder, files)
+            with (
+                _explained(files[0]),
+                explained(f"map {path}", "Check the cache."),
+                path.open("rb") as file,
+            ):
                 block = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
                 return _core.open_model(_shape(architecture), chosen_kernels(), block)
         except NmtError as error:
@@ -77,8 +83,9 @@ def _converted(folder: ModelFolder, files: list[Path]) -> Path:
         with (path / _FILE).open("wb") as file:
             _convert(architecture, folder.load_tensors(), file.write, files[0])
 
-    # The layout is the compiled module's own, so any other build converts the model again.
-    build = hashlib.sha256(Path(_core.__file__).read_bytes()).hexdigest()
+    # The layout is the compiled module's own, and a release may read a family's files otherwise.
+    module = hashlib.sha256(Path(_core.__file__).read_bytes()).hexdigest()
+    build = f"{__version__} {module} {_shape(architecture)}"
     kind, sources = f"native-{chosen_kernels()}", [*files, folder.path / CONFIG]
     return cached(kind, folder.path, sources, build, convert_into) / _FILE
 

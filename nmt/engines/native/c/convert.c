@@ -149,7 +149,7 @@ static void pack_row(const Kernels *kernels, float *weights, int output, float *
                      Linear *layer) {
     int inputs = layer->inputs, panel = kernels->panel, sum = 0;
     for (int i = 0; i < inputs; i++) {
-        weights[i] /= layer->input_scales[i] + 1e-30f;
+        weights[i] /= layer->input_scales[i];
         scratch[i] = fabsf(weights[i]);
     }
     // Rounding may add half a step for each of a lane's weights.
@@ -186,8 +186,10 @@ static bool fill_weights(const Model *model, const Section *section, Tensor *ten
         for (int i = 0; i < inputs; i++)
             layer->input_scales[i] += weights[i] * weights[i] * share;
     }
+    // The floor is for a column so small that its squares have come out as zero.
     for (int i = 0; i < inputs; i++)
-        layer->input_scales[i] = sqrtf(layer->input_scales[i] * (float)inputs / (float)rows);
+        layer->input_scales[i] =
+            sqrtf(layer->input_scales[i] * (float)inputs / (float)rows) + 1e-10f;
     for (int row = 0; row < rows; row++) {
         if (!read_centred(tensor, row, mean, weights))
             return false;
