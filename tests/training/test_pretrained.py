@@ -14,6 +14,8 @@ from support import ROOT, log_of, search, toy_pairs, train_tiny, write_pairs
 from torch.testing import assert_close
 
 import nmt
+from nmt.engines.engine import engine_for
+from nmt.engines.pytorch.engine import TorchEngine
 from nmt.search.hypotheses import SearchSettings
 from nmt.store.finding import open_model
 from nmt.training.start.pretrained import characters_to_learn, write_grown_base
@@ -205,3 +207,22 @@ def test_a_model_that_cannot_fit_is_refused_before_any_work(pretrained, files, t
     with pytest.raises(nmt.NmtError, match=r"needs about [\d,.]+ GB of memory"):
         fine_tune(files, tmp_path / "out", folder, steps=1, **DIRECTION)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("family", ["T5", "MADLAD-400", "NLLB-200"])
+def test_validation_runs_the_adapted_model_in_the_native_engine(pretrained, family):
+    pytest.importorskip("nmt.engines.native._core")
+    folder = open_model(pretrained(family)).for_languages("en", "de")
+    tokenizer, pair = folder.load_tokenizer(), ([[5, 6, 7, 8]], [[8, 7, 6, 5, 9, 10]])
+    model = AdaptedModel(folder.load_in_torch(), 2, torch.arange(5, 11)).initialise(0, {})
+    (before,) = TorchEngine(model, tokenizer).score(*pair)
+    generator = torch.Generator().manual_seed(0)
+    for name, parameter in model.named_parameters():
+        if name.endswith((".up", "embeddings.weight")):
+            # The embeddings' last row serves every untrained piece, and stays zero.
+            parameter.data[:-1].normal_(std=0.5, generator=generator)
+    model = model.blended(0.5)
+    (exact,), engine = TorchEngine(model, tokenizer).score(*pair), engine_for(model, tokenizer)
+    assert not isinstance(engine, TorchEngine)
+    assert engine.score(*pair)[0] == pytest.approx(exact, abs=0.1)
+    assert before != pytest.approx(exact, abs=0.3)

@@ -59,9 +59,10 @@ def model_of(folder: ModelFolder) -> "_core.Model":
     architecture, files = folder.config.architecture, folder.weight_files()
     if architecture.parameters > _WORTH_CACHING or files[0].suffix != ".safetensors":
         try:
-            path = _converted(folder, files)
+            with _explained(files[0]):
+                path = _converted(folder, files)
             with (
-                _explained(files[0]),
+                _explained(path),
                 explained(f"map {path}", "Check the cache."),
                 path.open("rb") as file,
             ):
