@@ -17,6 +17,7 @@ import nmt
 from nmt.engines.engine import engine_for
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.search.hypotheses import SearchSettings
+from nmt.store.families.pretrained.model import stored_weights
 from nmt.store.finding import open_model
 from nmt.training.start.pretrained import characters_to_learn, write_grown_base
 from nmt.training.step.adapters import AdaptedModel
@@ -222,7 +223,11 @@ def test_validation_runs_the_adapted_model_in_the_native_engine(pretrained, fami
             # The embeddings' last row serves every untrained piece, and stays zero.
             parameter.data[:-1].normal_(std=0.5, generator=generator)
     model = model.blended(0.5)
+    merged = folder.load_in_torch()
+    for name, tensor in stored_weights(merged.network, folder.stored).items():
+        model.merge_into(name, tensor)
     (exact,), engine = TorchEngine(model, tokenizer).score(*pair), engine_for(model, tokenizer)
-    assert not isinstance(engine, TorchEngine)
-    assert engine.score(*pair)[0] == pytest.approx(exact, abs=0.1)
     assert before != pytest.approx(exact, abs=0.3)
+    assert TorchEngine(merged, tokenizer).score(*pair)[0] == pytest.approx(exact, abs=1e-3)
+    assert not isinstance(engine, TorchEngine)
+    assert engine.score(*pair) == engine_for(merged, tokenizer).score(*pair)
