@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from nmt.engines.interface import Engine, PendingSearch, Trace
 from nmt.engines.native import _core, tracing
-from nmt.engines.native.weights import OUT_OF_MEMORY, chosen_kernels, model_of
+from nmt.engines.native.weights import OUT_OF_MEMORY, model_of
 from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.search.hypotheses import (
@@ -61,7 +61,7 @@ class NativeEngine(Engine):
         threads: int | None = None,
     ) -> None:
         self.architecture, self._model, self.tokenizer = architecture, model, tokenizer
-        self.kernels, self.threads = chosen_kernels(), threads or usable_cores()
+        self.threads = threads or usable_cores()
         # Small chunks overlap better with Python's work. Beside a large model's, that is little.
         self.chunk_size = self.threads * (64 if architecture.parameters < _LARGE_MODEL else 256)
         self._symbols = frozenset(tokenizer.placeholders.values())
