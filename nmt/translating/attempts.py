@@ -1,19 +1,19 @@
 """One sentence's translation: what to show the model, what it got wrong, and what to try next."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
 from nmt.search.hypotheses import Hypothesis
 from nmt.search.loops import is_loop
+from nmt.search.steering import Steering
 from nmt.spans.comparison import Comparison, protect_words
 from nmt.spans.inventions import remove_invented_spans
 from nmt.spans.marked import HOLE, Marked, Role
 from nmt.spans.masking import Masked, mask
 from nmt.spans.names import lost_names
-from nmt.spans.placement import place
 from nmt.store.config import Decoding
 from nmt.text.common_words import is_written_in_other
 from nmt.text.faults import Fault, FaultKind
@@ -22,8 +22,10 @@ from nmt.text.scripts import has_letters
 from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
 from nmt.translating.confidence import confidence
 from nmt.translating.glossary import has_terms
+from nmt.translating.links import Linker
 from nmt.translating.results import SentencePair
 from nmt.translating.spelling import Speller
+from nmt.translating.tags import SpanPlacer
 from nmt.translating.untranslated import FINAL_MARKS, is_copy, is_half_copied, is_name, reworded
 
 _MOST_LISTED = 3
@@ -58,6 +60,8 @@ class Context:
     stand_in_styles: Sequence[Sequence[str] | str]
     decoding: Decoding
     speller: Speller
+    linker: Linker
+    placer: SpanPlacer
     is_common: Callable[[str], bool]  # whether a word is an everyday one
     reports: bool = True  # whether anyone will read the warnings, the repairs and the confidence
 
@@ -109,6 +113,9 @@ class SentenceAttempts:
         self._kept: tuple[_Attempt, _Output] | None = None
         self.alternatives: Sequence[Hypothesis] = ()  # for `best_shown`; the caller may set them
         self.shown: str | None = None
+        self.steering: Steering | None = None  # for the search of `shown`
+        self.best_steering: Steering | None = None  # the same for `best_shown`
+        self.known_words: Sequence[str] = ()  # the memory's spellings; the caller may set them
         languages = context.source_language, context.target_language
         self._is_translated = is_written_in_other(self._plain.text, *languages)
         if has_letters(source.text) and not self._is_translated:
@@ -138,16 +145,13 @@ class SentenceAttempts:
             best = min([best, *usable], key=lambda output: output.badness)
         to_beat = self._kept[1].badness if self._kept else math.inf
         if best.badness < to_beat or to_beat == math.inf:
-            self._kept = attempt, best
+            self._kept, self.best_steering = (attempt, best), self.steering
         self.shown = None
         if best.faults and self._change_approach(best):
             self._prepare_attempt()
 
-    def ranked(self, count: int, phrases: Mapping[str, str]) -> list[SentencePair]:
-        """Return up to `count` translations, best first.
-
-        `phrases` maps each phrase that a pair of tags encloses in `source` to its translation.
-        """
+    def ranked(self, count: int) -> list[SentencePair]:
+        """Return up to `count` translations, best first."""
         if self._is_translated:
             fault = Fault(FaultKind.IN_TARGET_LANGUAGE)
             return [SentencePair(self._plain, self._plain, faults=(fault,))]
@@ -159,9 +163,9 @@ class SentenceAttempts:
             sure = 0.0 if self._context.decoding.confidence else None
             return [SentencePair(self._plain, self._original, faults=faults, confidence=sure)]
         if count == 1:
-            return [self._finish(kept, best, phrases)]
+            return [self._finish(kept, best)]
         outputs = islice(self._usable_outputs(kept, best), count)
-        return [self._finish(kept, output, phrases) for output in outputs]
+        return [self._finish(kept, output) for output in outputs]
 
     def _usable_outputs(self, kept: _Attempt, best: _Output) -> Iterator[_Output]:
         """Yield the best, and then each alternative that gets no more of the facts wrong."""
@@ -229,7 +233,9 @@ class SentenceAttempts:
 
     def _check_text(self, attempt: _Attempt, hypothesis: Hypothesis, written: str) -> _Output:
         context, source, masked = self._context, attempt.source, attempt.masked
-        spelled, guesses = context.speller.restore_capitals(written, masked.text, attempt.tokens)
+        spelled, guesses = context.speller.restore_capitals(
+            written, masked.text, attempt.tokens, self.known_words
+        )
         text, order, repeated = masked.find(spelled)
         text, removed = remove_invented_spans(text, source)
         if removed or repeated:
@@ -270,7 +276,7 @@ class SentenceAttempts:
             translation = to_sentence_case(translation, self._context.source_language)
         return not is_name(translation if " " in source else source, self._context.tokenizer)
 
-    def _finish(self, kept: _Attempt, output: _Output, phrases: Mapping[str, str]) -> SentencePair:
+    def _finish(self, kept: _Attempt, output: _Output) -> SentencePair:
         """Put the spans into an output, and say what is wrong with it and what was repaired."""
         found, source = output.hypothesis, kept.source
         visible = tidy(source.visible()[0]) if source.spans or self._capitals else kept.masked.text
@@ -278,7 +284,7 @@ class SentenceAttempts:
         if output.text == visible and output.order == sorted(output.order):
             text = source  # with its own spacing, and its tags exactly where they were
         elif source.spans:
-            text, moved = place(source, output.text, output.order, phrases)
+            text, moved = self._context.placer.place(source, output.text, output.order)
         else:
             text = Marked(output.text)
         text, scores = self._capitalise_opening_term(text), (found.log_probability, found.length)

@@ -14,7 +14,7 @@ from nmt.errors import NmtError, UsageError
 from nmt.formats.core.matches import Match
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSettings
 from nmt.search.loops import search_without_loops
-from nmt.search.steps import Found, Search, Steps
+from nmt.search.steps import Found, Steps
 from nmt.spans.codes import open_codes, protect_codes
 from nmt.spans.comparison import Comparison
 from nmt.spans.counts import add_counts
@@ -23,7 +23,6 @@ from nmt.spans.icu import move_sentence_into_branches
 from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.masking import stand_in_styles
-from nmt.spans.projection import enclosed_phrases
 from nmt.spans.protection import protect
 from nmt.spans.syntaxes import MESSAGE_FORMATS
 from nmt.spans.touching import protect_superscripts
@@ -43,10 +42,12 @@ from nmt.tokenization.tokenizer import (
 from nmt.translating.assembly import Ranked, assemble, assemble_string, join_pieces
 from nmt.translating.attempts import Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
+from nmt.translating.links import Linker
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.segments import Segmenter, Segments
 from nmt.translating.spelling import Speller
+from nmt.translating.tags import SpanPlacer
 
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
 _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029])+")
@@ -83,6 +84,7 @@ class Pipeline:
         styles = stand_in_styles(list(engine.tokenizer.placeholders), engine.tokenizer.knows)
         # A vocabulary has a piece of its own for each everyday word.
         self._is_common = partial(is_one_token, engine.tokenizer)
+        linker = Linker(engine)
         self._context = Context(
             engine.tokenizer,
             source,
@@ -91,6 +93,8 @@ class Pipeline:
             styles,
             config.decoding,
             Speller(engine),
+            linker,
+            SpanPlacer(linker),
             self._is_common,
         )
         self._segment = Segmenter(
@@ -266,6 +270,10 @@ class Pipeline:
         asking, plain = sentences, replace(settings, n_best=1)
         while asking := [sentence for sentence in asking if sentence.shown]:
             requests = self._requests([str(sentence.shown) for sentence in asking], settings)
+            requests = [
+                r._replace(steering=s.steering) if s.steering else r
+                for r, s in zip(requests, asking, strict=True)
+            ]
             found = yield from search_without_loops(requests, plain, progress)
             answers = zip(asking, requests, found, self._best_texts(found), strict=True)
             for sentence, request, hypotheses, written in answers:
@@ -273,8 +281,7 @@ class Pipeline:
             progress = None
         if settings.n_best > 1:
             yield from self._find_alternatives(sentences, settings)
-        phrases = yield from self._translate_tagged_phrases(sentences, settings)
-        translated = (sentence.ranked(settings.n_best, phrases) for sentence in sentences)
+        translated = (sentence.ranked(settings.n_best) for sentence in sentences)
         return [[known] if known else next(translated) for known in recalled]
 
     def _find_alternatives(
@@ -283,20 +290,12 @@ class Pipeline:
         asking = [sentence for sentence in sentences if sentence.best_shown]
         wide = replace(settings, beam=max(settings.beam, settings.n_best))
         requests = self._requests([sentence.best_shown for sentence in asking], wide)
+        requests = [
+            r._replace(steering=s.best_steering) for r, s in zip(requests, asking, strict=True)
+        ]
         found = (yield from search_without_loops(requests, wide)) if requests else []
         for sentence, hypotheses in zip(asking, found, strict=True):
             sentence.alternatives = hypotheses
-
-    def _translate_tagged_phrases(
-        self, sentences: Sequence[SentenceAttempts], settings: SearchSettings
-    ) -> Steps[dict[str, str]]:
-        """Return a translation of each phrase that a pair of tags encloses, keyed by the phrase."""
-        tagged = (sentence.source for sentence in sentences if sentence.source.spans)
-        texts = list(dict.fromkeys(text for source in tagged for text in enclosed_phrases(source)))
-        if not texts:
-            return {}
-        found = yield Search(self._requests(texts, settings), replace(settings, beam=1, n_best=1))
-        return dict(zip(texts, self._best_texts(found), strict=True))
 
     def _best_texts(self, found: Found) -> list[str]:
         return output_texts(self.engine.tokenizer, [hypotheses[0].tokens for hypotheses in found])
