@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
 
 from nmt import __version__
 from nmt.engines.engine import DEFAULT_ENGINE, open_engine
@@ -19,15 +21,18 @@ from nmt.formats.kinds import format_named
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked
+from nmt.spans.protection import protect
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, as_paths, file_signature, is_stream
 from nmt.translating.glossary import Glossary, read_glossary
-from nmt.translating.memory import TranslationMemory
 from nmt.translating.pipeline import OnLinesDone, Pipeline
 from nmt.translating.results import Translation
 from nmt.translating.scoring import TokenScores, score_pairs
+
+if TYPE_CHECKING:
+    from nmt.translating.memory import TranslationMemory
 
 _SAMPLES, _SAMPLE_BYTES = 512, 1024
 
@@ -40,7 +45,7 @@ class Translator:
         config: ModelConfig,
         engine: Engine,
         glossary: Glossary | None = None,
-        memory: TranslationMemory | None = None,
+        memory: "TranslationMemory | None" = None,
         split: bool = True,
         *,
         keep: str | Sequence[str] = (),
@@ -51,6 +56,7 @@ class Translator:
         self._split, self._keep = split, [keep] if isinstance(keep, str) and keep else [*keep]
         kept = KeptText(self._keep) if self._keep else None
         self._pipeline = Pipeline(config, engine, glossary, memory, split, kept)
+        self._learning = Lock()
 
     @classmethod
     def load(
@@ -78,7 +84,11 @@ class Translator:
             None, None, encoding, config.source_language, config.target_language
         )
         terms = read_glossary(glossaries, options) if glossaries else None
-        known = TranslationMemory(memories, options) if memories else None
+        known = None
+        if memories:
+            from nmt.translating.memory import TranslationMemory  # which imports NumPy
+
+            known = TranslationMemory(memories, options)
         opened = open_engine(engine, folder, device, threads)
         files = [*folder.files(), *_files_in([*glossaries, *memories])]
         return cls(config, opened, terms, known, split, keep=keep, loaded_from=files)
@@ -104,6 +114,23 @@ class Translator:
         if matches:
             self._pipeline.add_close_matches(results)
         return results
+
+    def learn(self, source: str, target: str) -> None:
+        """Add a pair to the memory, in time for the next sentence. Nothing is written to disk.
+
+        It wins over the memory's files, and over an earlier translation of the same source.
+        """
+        with self._learning:
+            self._pipeline.ensure_memory().learn(source, target)
+
+    def forget(self, source: str) -> None:
+        """Take back what `learn` was told of this source, if anything."""
+        if memory := self._pipeline.memory:
+            memory.forget(source)
+
+    def remembers(self, source: str) -> bool:
+        """Return whether the memory has this very text."""
+        return bool((memory := self._pipeline.memory) and memory.holds(protect(source)))
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[TokenScores]:
         """Return how likely the model finds each token of each target, given its source.
@@ -184,7 +211,8 @@ class Translator:
         files = [file_signature(path) for path in self._loaded_from if path.exists()]
         languages = self.config.source_language, self.config.target_language
         search = type(self.engine).__name__, options.beam, options.n_best, self._split, self._keep
-        return digest(repr([__version__, files, languages, search]))
+        learned = (memory := self._pipeline.memory) and memory.learned_digest()
+        return digest(repr([__version__, files, languages, search, learned]))
 
 
 def _sample_of(weights: Path) -> str:

@@ -1,4 +1,4 @@
-"""The cache of converted models. It holds one conversion of each kind for each folder."""
+"""The cache of converted models and of memories' indexes. It holds one version of each."""
 
 import hashlib
 import os
@@ -19,10 +19,17 @@ _LONGEST_CONVERSION = 3600  # seconds
 
 
 def cached(
-    kind: str, folder: Path, files: Sequence[Path], version: str, convert: Callable[[Path], object]
+    kind: str,
+    subject: object,
+    files: Sequence[Path],
+    version: str,
+    convert: Callable[[Path], object],
 ) -> Path:
-    """Return a folder that `convert` has filled, since `files` or `version` last changed."""
-    cache, stem = cache_folder() / kind, _digest(folder.resolve())
+    """Return a folder that `convert` has filled, since `files` or `version` last changed.
+
+    `subject`, such as a model's resolved path, tells it from the others of its kind.
+    """
+    cache, stem = cache_folder() / kind, _digest(subject)
     path = cache / f"{stem}-{_digest(([*map(file_signature, files)], version))}"
     if _is_sealed(path):
         return path
@@ -35,7 +42,7 @@ def cached(
                 if left.stat().st_mtime < time.time() - _LONGEST_CONVERSION:
                     shutil.rmtree(left)
         with tempfile.TemporaryDirectory(PARTIAL, ".", cache) as staging:
-            (made := Path(staging, "model")).mkdir()
+            (made := Path(staging, "made")).mkdir(0o700)  # it may hold a client's text
             convert(made)
             _seal(made)
             if not _is_sealed(path):

@@ -44,6 +44,7 @@ def assemble(
         best.origin,
         [fault.describe(_REPAIRS) for fault in best.repaired],
         best.confidence and round(best.confidence, 3),
+        examples=[*best.examples],
         sentences=tuple([part[0] for part in parts]),
         faults=best.faults,
         marked=best.target,
@@ -111,12 +112,15 @@ def _join(source: Marked, segments: Segments, parts: list[Ranked], n_best: int) 
     origins = {each.origin for each in best} - {"source"}
     origin = "mixed" if len(origins) > 1 else next(iter(origins), "source")
     sure = _confidence(best)
+    examples = tuple({match.source: match for each in best for match in each.examples}.values())
     distinct: dict[str, SentencePair] = {}
     for choice in _combinations(parts):
         target = _fill_gaps(segments, [each.target for each in choice])
         total = sum(each.log_probability for each in choice)
         length = sum(each.length for each in choice)
-        found = SentencePair(source, target, origin, total, length, faults, repaired, sure)
+        found = SentencePair(
+            source, target, origin, total, length, faults, repaired, sure, examples
+        )
         distinct.setdefault(target.render(), found)
         if len(distinct) == n_best:
             break

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import regex
 
 from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.formats.core.matches import Match
+from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSettings
 from nmt.search.loops import search_without_loops
+from nmt.search.steering import Steering
 from nmt.search.steps import Found, Steps
 from nmt.spans.codes import open_codes, protect_codes
 from nmt.spans.comparison import Comparison
@@ -43,11 +45,17 @@ from nmt.translating.assembly import Ranked, assemble, assemble_string, join_pie
 from nmt.translating.attempts import Context, SentenceAttempts
 from nmt.translating.glossary import Glossary
 from nmt.translating.links import Linker
-from nmt.translating.memory import TranslationMemory
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.segments import Segmenter, Segments
 from nmt.translating.spelling import Speller
 from nmt.translating.tags import SpanPlacer
+
+if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's import
+    from nmt.translating.memory import TranslationMemory
+    from nmt.translating.memory.entries import Entry
+    from nmt.translating.memory.leading import Lead, Leader
+
+_LED_AT_ONCE = 128  # sentences, each of which holds its examples' states
 
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
 _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029])+")
@@ -70,7 +78,7 @@ class Pipeline:
         config: ModelConfig,
         engine: Engine,
         glossary: Glossary | None,
-        memory: TranslationMemory | None,
+        memory: "TranslationMemory | None",
         split: bool,
         kept: KeptText | None = None,
     ) -> None:
@@ -100,6 +108,30 @@ class Pipeline:
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
+
+        self._leaders: list[Leader] = []
+
+    def ensure_memory(self) -> "TranslationMemory":
+        from nmt.translating.memory import TranslationMemory
+
+        if not self.memory:
+            languages = self.config.source_language, self.config.target_language
+            self.memory = TranslationMemory([], CorpusOptions(None, None, "utf-8", *languages))
+        return self.memory
+
+    def with_pairs(self, pairs: Iterable[tuple[Marked, Marked]]) -> Self:
+        """Return a pipeline whose memory also has these pairs, ahead of those of its files."""
+        if not (pairs := list(pairs)):
+            return self
+        view = copy(self)
+        view.memory = view.ensure_memory().with_pairs(pairs)
+        return view
+
+    def lead_digests(self, texts: Sequence[Marked]) -> list[str]:
+        """Return for each text a digest of the pairs that would match or lead it; "" if none."""
+        if not (memory := self.memory):
+            return [""] * len(texts)
+        return [memory.digest_for([text, *self._segment(text).parts]) for text in texts]
 
     def translate_lines(
         self, lines: Sequence[str], beam: int, n_best: int, progress: OnLinesDone
@@ -137,7 +169,7 @@ class Pipeline:
                 text = texts[index] if texts else protect(result.source)
                 result.matches.extend(self._close_matches(self.memory, text))
 
-    def _close_matches(self, memory: TranslationMemory, text: Marked) -> list[Match]:
+    def _close_matches(self, memory: "TranslationMemory", text: Marked) -> list[Match]:
         """Return those of the whole text, or else the best for each of its sentences."""
         if whole := memory.matches(text):
             return whole
@@ -207,7 +239,7 @@ class Pipeline:
 
         @cache
         def recall(text: Marked, _: Syntax | None) -> SentencePair | None:
-            return memory.recall(text)
+            return memory.recall(text, self._context.placer.place)
 
         # Texts that differ only in their syntax are equal, so that must be part of the key.
         return lambda text: recall(open_codes(text.revert_terms(), False), text.syntax)
@@ -220,14 +252,25 @@ class Pipeline:
             )
         if recall(text):
             return self._segment.whole(text)
+        return self._segment(self._mark(text, self.glossary))
+
+    def _mark(self, text: Marked, glossary: Glossary | None) -> Marked:
+        """Return the text with spans for all else that the model is not to see as it stands."""
         if syntax := text.syntax:
             text = replace(text, text=syntax.unescape(text.text))
             text = move_sentence_into_branches(text) if syntax in MESSAGE_FORMATS else text
         text = self._kept.mark_matches(text) if self._kept else text
-        text = self.glossary.mark_terms(text) if self.glossary else text
+        text = glossary.mark_terms(text) if glossary else text
         text = protect_superscripts(text, self._is_letter)
         text = add_counts(protect_codes(text, self._is_letter))
-        return self._segment(protect_foreign_words(text, self.engine.tokenizer.knows))
+        return protect_foreign_words(text, self.engine.tokenizer.knows)
+
+    def _show(self, entry: "Entry") -> tuple[str, str] | None:
+        from nmt.translating.memory.examples import show_pair
+
+        return show_pair(
+            self._mark(entry.source, None), entry.target, self._context.stand_in_styles[0]
+        )
 
     def _translate(
         self,
@@ -261,18 +304,26 @@ class Pipeline:
         progress: OnBatchDone,
     ) -> Steps[list[Ranked]]:
         recalled = list(map(recall, parts))
-        sentences = [
-            SentenceAttempts(part, self._context)
-            for part, known in zip(parts, recalled, strict=True)
-            if not known
-        ]
+        new = [part for part, known in zip(parts, recalled, strict=True) if not known]
+        size, found = _LED_AT_ONCE if self.memory else max(len(new), 1), list[Ranked]()
+        for start in range(0, len(new), size):
+            found += yield from self._search_sentences(
+                new[start : start + size], settings, progress
+            )
+        translated = iter(found)
+        return [[known] if known else next(translated) for known in recalled]
+
+    def _search_sentences(
+        self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
+    ) -> Steps[list[Ranked]]:
+        sentences = [SentenceAttempts(part, self._context) for part in parts]
+        leads = self._leads([sentence for sentence in sentences if sentence.shown])
         # Alternatives get a search of their own, so that asking for them changes no translation.
         asking, plain = sentences, replace(settings, n_best=1)
         while asking := [sentence for sentence in asking if sentence.shown]:
             requests = self._requests([str(sentence.shown) for sentence in asking], settings)
             requests = [
-                r._replace(steering=s.steering) if s.steering else r
-                for r, s in zip(requests, asking, strict=True)
+                _steered(r, s.steering, leads.get(s)) for r, s in zip(requests, asking, strict=True)
             ]
             found = yield from search_without_loops(requests, plain, progress)
             answers = zip(asking, requests, found, self._best_texts(found), strict=True)
@@ -280,18 +331,37 @@ class Pipeline:
                 sentence.answer(request.tokens, hypotheses, written)
             progress = None
         if settings.n_best > 1:
-            yield from self._find_alternatives(sentences, settings)
-        translated = (sentence.ranked(settings.n_best) for sentence in sentences)
-        return [[known] if known else next(translated) for known in recalled]
+            yield from self._find_alternatives(sentences, leads, settings)
+        ranked = [sentence.ranked(settings.n_best) for sentence in sentences]
+        for sentence, pairs in zip(sentences, ranked, strict=True) if leads else ():
+            if lead := leads.get(sentence):
+                pairs[0] = pairs[0]._replace(examples=tuple(lead.examples))
+        return ranked
+
+    def _leads(self, sentences: Sequence[SentenceAttempts]) -> "dict[SentenceAttempts, Lead]":
+        if not self.memory or type(self.engine).__name__ not in ("NativeEngine", "TorchEngine"):
+            return {}
+        if not self._leaders:
+            from nmt.translating.memory.leading import Leader
+
+            self._leaders.append(Leader(self.engine, self._show))
+        leads = self._leaders[0].leads(
+            self.memory, [each.source.revert_terms() for each in sentences]
+        )
+        return {sentence: lead for sentence, lead in zip(sentences, leads, strict=True) if lead}
 
     def _find_alternatives(
-        self, sentences: Sequence[SentenceAttempts], settings: SearchSettings
+        self,
+        sentences: Sequence[SentenceAttempts],
+        leads: "dict[SentenceAttempts, Lead]",
+        settings: SearchSettings,
     ) -> Steps[None]:
         asking = [sentence for sentence in sentences if sentence.best_shown]
         wide = replace(settings, beam=max(settings.beam, settings.n_best))
         requests = self._requests([sentence.best_shown for sentence in asking], wide)
         requests = [
-            r._replace(steering=s.best_steering) for r, s in zip(requests, asking, strict=True)
+            _steered(r, s.best_steering, leads.get(s))
+            for r, s in zip(requests, asking, strict=True)
         ]
         found = (yield from search_without_loops(requests, wide)) if requests else []
         for sentence, hypotheses in zip(asking, found, strict=True):
@@ -305,6 +375,16 @@ class Pipeline:
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
+
+
+def _steered(request: SearchRequest, own: Steering | None, lead: "Lead | None") -> SearchRequest:
+    """Return the request, steered by both its terms and its examples."""
+    if own and lead:
+        return request._replace(
+            steering=lambda tokens, state: [*own(tokens, state), *lead.steering(tokens, state)]
+        )
+    steering = lead.steering if lead else own
+    return request._replace(steering=steering) if steering else request
 
 
 def _remove_controls(line: str) -> str:

@@ -18,6 +18,7 @@ class SentencePair(NamedTuple):
     faults: tuple[Fault, ...] = ()  # that the target still has
     repaired: tuple[Fault, ...] = ()
     confidence: float | None = None
+    examples: tuple[Match, ...] = ()  # the memory's pairs that led the model
 
     @property
     def score(self) -> float | None:
@@ -44,6 +45,7 @@ class Translation:
     # The chrF to expect, from 0 to 1. None if the model cannot tell, or did not translate the line.
     confidence: float | None = None
     matches: list[Match] = field(default_factory=list)  # close ones from the memory, best first
+    examples: list[Match] = field(default_factory=list)  # the memory's pairs that led the model
 
     sentences: tuple[SentencePair, ...] = field(default=(), repr=False, compare=False)
     faults: tuple[Fault, ...] = field(default=(), repr=False, compare=False)  # behind `warnings`

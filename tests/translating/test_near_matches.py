@@ -9,7 +9,7 @@ from scripted import scripted
 from support import write
 
 from nmt.formats.corpora.pairs import CorpusOptions
-from nmt.translating.close_matches import SentenceIndex
+from nmt.spans.marked import Marked
 from nmt.translating.memory import TranslationMemory
 
 GERMAN = {
@@ -143,8 +143,10 @@ def test_and_as_xliffs_own_alternatives(tmp_path):
 def test_the_index_finds_what_comparing_with_every_sentence_finds():
     rng, words = random.Random(0), [f"{a}{b}" for a in "bcdfghjklm" for b in ("ale", "ink", "ot")]
     sentences = [" ".join(rng.choices(words, k=rng.randint(5, 12))) for _ in range(5000)]
-    index = SentenceIndex(sentences)
+    memory = TranslationMemory([], CorpusOptions()).with_pairs(
+        (Marked(sentence), Marked("Satz")) for sentence in sentences
+    )
     for sentence in sentences[:50]:
         query = sentence.replace(sentence.split()[2], "new", 1)
         best = max(fuzz.ratio(query, each) for each in sentences)
-        assert index.closest(query)[0][1] == int(best)
+        assert memory.matches(Marked(query))[0].percent == int(best)

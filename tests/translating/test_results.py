@@ -45,7 +45,7 @@ def test_a_translation_is_plain_data(tmp_path):
 def test_the_memory_is_asked_once_for_each_text(tmp_path, monkeypatch):
     (translator, memory), asked = with_memory(tmp_path), []
     recall = memory.recall
-    monkeypatch.setattr(memory, "recall", lambda t: asked.append(t.text) or recall(t))
+    monkeypatch.setattr(memory, "recall", lambda t, p: asked.append(t.text) or recall(t, p))
     translator.translate(["Good night.", "Go home.", "Go home. Sleep well."])
     assert sorted(asked) == ["Go home.", "Go home. Sleep well.", "Good night.", "Sleep well."]
 

@@ -189,7 +189,7 @@ def converted(folder: ModelFolder, version: str) -> Path:
 
     folder.weight_files()  # downloads them, if they are still on the hub
     files = [path for path in folder.files() if path.name != NOTES]
-    return cached("ctranslate2", folder.path, files, version, convert_into)
+    return cached("ctranslate2", folder.path.resolve(), files, version, convert_into)
 
 
 def _load(path: Path, device: str, workers: int) -> Any:

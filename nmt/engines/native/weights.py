@@ -88,7 +88,7 @@ def _converted(folder: ModelFolder, files: list[Path]) -> Path:
     module = hashlib.sha256(Path(_core.__file__).read_bytes()).hexdigest()
     build = f"{__version__} {module} {_shape(architecture)}"
     kind, sources = f"native-{chosen_kernels()}", [*files, folder.path / CONFIG]
-    return cached(kind, folder.path, sources, build, convert_into) / _FILE
+    return cached(kind, folder.path.resolve(), sources, build, convert_into) / _FILE
 
 
 def _convert(

@@ -79,15 +79,28 @@ def read_corpus(path: Path, options: CorpusOptions) -> Pairs:
     return chain([first], pairs)
 
 
+def files_behind(path: Path, options: CorpusOptions) -> list[Path]:
+    """Return every file that reading this corpus may open. One language's file has another's."""
+    files = files_in(path)
+    if path.is_dir():
+        return [*files, *chain(*pairs_beside(path, files, options))]
+    return [*chain(*pair_of(path, options))] if _is_one_language(path, options) else files
+
+
+def _is_one_language(path: Path, options: CorpusOptions) -> bool:
+    if is_catalogue(path) or not is_keyed(path):
+        return False
+    is_json = plain_name(path).suffix.lower() == ".json"  # which may also be a list of pairs
+    return not is_json or bool(language_and_family(path, options.target_language)[0])
+
+
 def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
     if path.is_dir():
         return _read_folder(path, options)
     if is_catalogue(path):
         return read_catalogues([path], options, str(path))
     suffix = plain_name(path).suffix.lower()
-    if is_keyed(path) and (
-        suffix != ".json" or language_and_family(path, options.target_language)[0]
-    ):
+    if _is_one_language(path, options):
         return _read_keyed(pair_of(path, options), options, str(path))
     if suffix in (".tmx", ".tbx", ".xml"):
         return read_tmx(path, options)

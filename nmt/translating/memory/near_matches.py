@@ -4,14 +4,12 @@ That is a number, a placeholder, the opening capital, or the final punctuation. 
 it may have another gender, or be no name. Nor is other case, which tells MB from Mb.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import groupby
 
 import regex
 
-from nmt.text.languages import base_language, locale_of
+from nmt.text.languages import locale_of
 from nmt.text.normalisation import is_in_capitals, to_capitals
 from nmt.text.scripts import joins_closely
 
@@ -22,29 +20,20 @@ _NUMBER_ENDING = regex.compile(r"['’:-]\p{Ll}")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+")
 _CASE_MATTERS = regex.compile(r"\p{L}\p{Lu}|\d")  # as in mW and MW
 _FINAL_MARKS = " \xa0\u202f.!?:…。！？：؟।"
-_MOST_ALIKE = 8  # sentences that are kept for one outline
 _CAPITAL_NOUNS = "de", "lb"
 _WIDE_MARKS = str.maketrans(".!?:", "。！？：")
 _NARROW_MARKS = str.maketrans("。！？：؟।", ".!?:?.")
 
 
 class NearMatches:
-    def __init__(self, sources: Iterable[str], languages: Sequence[str | None]) -> None:
-        """Each source has holes for its spans."""
-        self._source_language, self._target_language = (c and base_language(c) for c in languages)
-        self._sources: defaultdict[str, list[str]] = defaultdict(list)
-        for source in sources:
-            alike = self._sources[_outline(source).lower()]
-            alike[:] = [source, *alike[: _MOST_ALIKE - 1]]
+    def __init__(self, languages: Sequence[str | None]) -> None:
+        self._source_language, self._target_language = languages
 
-    def adapted(self, text: str) -> Iterator[tuple[str, Callable[[str], str | None]]]:
-        """Yield each stored source that is like `text`, and what carries the difference over."""
-        outline = _outline(text)
-        alike = self._sources.get(outline.lower(), ())
-        for source in sorted(alike, key=lambda source: _outline(source) != outline):
-            yield source, partial(self._carry_differences, source, text)
+    def adapt(self, source: str, text: str, target: str) -> str | None:
+        """Return `target`, which translates `source`, as it must be for `text`; or None.
 
-    def _carry_differences(self, source: str, text: str, target: str) -> str | None:
+        All three have holes for their spans, and the first two have the same outline but for case.
+        """
         numbers = list(zip(_NUMBER.findall(source), _NUMBER.findall(text), strict=True))
         # Only a stored number with a point shows whether 3.2 is a fraction or a section.
         if any(old.isdigit() and _POINTED.fullmatch(new) for old, new in numbers):
@@ -53,7 +42,7 @@ class NearMatches:
         if not all(self._take_same_plural(*change) for change in changes):
             return None
         result = _replace_numbers(target, changes)
-        result = result and self._match_case(result, _outline(source), _outline(text))
+        result = result and self._match_case(result, outline(source), outline(text))
         return result and self._match_ending(result, _ending(source), _ending(text))
 
     def _localise_numbers(self, old: str, new: str, target: str) -> tuple[str, str]:
@@ -112,7 +101,7 @@ class NearMatches:
         return body + new
 
 
-def _outline(text: str) -> str:
+def outline(text: str) -> str:
     """Return the text without its numbers and its final punctuation."""
     return _NUMBER.sub("0", text.rstrip(_FINAL_MARKS).lstrip("¿¡"))
 

@@ -1,0 +1,112 @@
+"""The entries that a memory makes of a pair, and the keys under which each is listed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import regex
+
+from nmt.formats.core.access_keys import AccessKeys
+from nmt.spans.marked import HOLE, Marked
+from nmt.text.inflection import stem
+from nmt.text.normalisation import normalise_source, tidy
+from nmt.text.scripts import WORD, has_letters
+from nmt.text.sentences import sentence_starts
+from nmt.translating.memory.near_matches import outline
+
+Languages = tuple[str | None, str | None]  # the source's and the target's, without a region
+
+_WORD = regex.compile(rf"{WORD}|{HOLE}")
+_LONGEST_STEM = 7  # letters; beyond them, a word mostly has its ending
+# A sentence's share of its text may be this many times its translation's, or they are no pair.
+_MOST_UNEVEN = 1.5
+
+
+class Entry(NamedTuple):
+    source: Marked
+    target: Marked
+    is_example: bool = True  # False if it serves only as a match, and leads nothing
+
+
+def spelling(text: Marked) -> str:
+    """Return what exact matches have in common, whatever their spacing or invisible characters."""
+    return tidy(normalise_source(text.render()))
+
+
+def wording(text: Marked) -> str:
+    """Return the text without its tags, and with a hole for each other span."""
+    return tidy(normalise_source(text.visible()[0]))
+
+
+def spelling_key(text: Marked) -> str:
+    return f"={spelling(text)}"
+
+
+def wording_key(text: Marked) -> str:
+    return f"~{wording(text)}"
+
+
+def outline_key(text: Marked) -> str:
+    return f"#{outline(wording(text)).lower()}"
+
+
+def word_keys(text: Marked, language: str | None) -> list[str]:
+    """Return the stem of each word, and then each two stems that are adjacent."""
+    words = _WORD.findall(wording(text).lower())
+    stems = [stem(word, language)[:_LONGEST_STEM] for word in words]
+    return list(dict.fromkeys([*stems, *map(" ".join, pairwise(stems))]))
+
+
+def keys_of(entry: Entry, language: str | None) -> list[str]:
+    source = entry.source
+    words = word_keys(source, language) if entry.is_example else []
+    return [spelling_key(source), wording_key(source), outline_key(source), *words]
+
+
+def entries_of(source: Marked, target: Marked, languages: Languages) -> list[Entry]:
+    """Return the pair as it is, and then what else it can serve as.
+
+    A catalogue asks for a message without its access key, and any text for a single sentence.
+    """
+    entries = [Entry(source, target)]
+    if any(marker in source.render() for marker in "_&"):
+        plain = AccessKeys().pair_without_keys(source, target)
+        if plain != (source, target):
+            entries = [Entry(source, target, is_example=False), Entry(*plain)]
+    if sentences := list(_paired_sentences(entries[-1], languages)):
+        entries[-1] = entries[-1]._replace(is_example=False)
+    return entries + sentences
+
+
+def _paired_sentences(entry: Entry, languages: Languages) -> Iterator[Entry]:
+    """Yield each sentence with its translation, if there are several and they plainly pair up."""
+    sources = _sentences(entry.source, languages[0])
+    targets = _sentences(entry.target, languages[1]) if len(sources) > 1 else []
+    if len(sources) != len(targets):
+        return
+    stretch = len(entry.target.text) / len(entry.source.text)
+    pairs = list(map(Entry, sources, targets))
+    if all(_is_plain_pair(pair, stretch) for pair in pairs):
+        yield from pairs
+
+
+def _is_plain_pair(pair: Entry, stretch: float) -> bool:
+    # The ten letters more allow for short sentences, whose lengths say little.
+    lengths = stretch * len(pair.source.text) + 10, len(pair.target.text) + 10
+    return (
+        max(lengths) <= _MOST_UNEVEN * min(lengths)
+        and _span_texts(pair.source) == _span_texts(pair.target)
+        and has_letters(pair.source.text)
+        and has_letters(pair.target.text)
+    )
+
+
+def _span_texts(text: Marked) -> Sequence[str]:
+    return sorted(span.text for span in text.spans)
+
+
+def _sentences(text: Marked, language: str | None) -> list[Marked]:
+    shown, places = text.visible()
+    starts = [places[start - 1] + 1 for start in sentence_starts(shown, language)]
+    parts = text.cut(starts) if starts else [text]
+    return [Marked(part.text.strip(), part.spans, text.syntax) for part in parts]

@@ -1,0 +1,113 @@
+"""A translation memory: what was learned, then a file's own pairs, then the memory's files."""
+
+import json
+from collections.abc import Iterable
+from copy import copy
+from hashlib import sha256
+from itertools import product
+from pathlib import Path
+from threading import Lock
+from typing import Self
+
+from nmt.errors import NmtError
+from nmt.formats.core.matches import Match
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.spans.marked import Marked
+from nmt.spans.protection import protect
+from nmt.system.lines import MAX_LINE_CHARACTERS
+from nmt.text.languages import base_language
+from nmt.text.normalisation import normalise_source, tidy
+from nmt.translating.memory.close_matches import close_matches
+from nmt.translating.memory.entries import Entry, entries_of, outline_key, spelling_key
+from nmt.translating.memory.indexes import GrowingIndex, Index
+from nmt.translating.memory.recall import PlaceTags, listed, recall
+from nmt.translating.memory.retrieval import choose_examples
+from nmt.translating.results import SentencePair
+
+
+class TranslationMemory:
+    """Threads may share it, and one may teach it while others translate."""
+
+    def __init__(self, paths: list[Path], options: CorpusOptions) -> None:
+        source, target = options.source_language, options.target_language
+        self._languages = source and base_language(source), target and base_language(target)
+        self.paths = paths
+        self._stored: list[Index] = []
+        if paths:
+            from nmt.translating.memory.reading import read_memory  # slow to import
+
+            self._stored.append(read_memory(paths, options, self._languages))
+        self._learned, self._learning = GrowingIndex(self._languages[0]), Lock()
+        self._numbers_by_source: dict[str, list[int]] = {}
+
+    def with_pairs(self, pairs: Iterable[tuple[Marked, Marked]]) -> Self:
+        """Return a view in which these pairs come before those of the files."""
+        groups = [entries_of(source, target, self._languages) for source, target in pairs]
+        # The later entry wins, and a pair must win over a part of another.
+        entries = [entry for group in groups for entry in group[1:]]
+        entries += (group[0] for group in groups)
+        view = copy(self)
+        view._stored = [GrowingIndex(self._languages[0], entries), *self._stored]
+        return view
+
+    def learn(self, source: str, target: str) -> None:
+        source, target = _checked(normalise_source(source), "source"), _checked(target, "target")
+        entries = entries_of(protect(source), protect(target), self._languages)
+        with self._learning:
+            self._replace(source, [*map(self._learned.add, entries)])
+
+    def forget(self, source: str) -> None:
+        with self._learning:
+            self._replace(tidy(normalise_source(source)), [])
+
+    def _replace(self, source: str, numbers: list[int]) -> None:
+        for number in self._numbers_by_source.get(source, ()):
+            self._learned.remove(number)
+        self._numbers_by_source[source] = numbers
+
+    def learned_digest(self) -> str:
+        with self._learning:
+            numbers = [each[0] for each in self._numbers_by_source.values() if each]
+        entries = map(self._learned.entry, sorted(numbers))
+        pairs = [[entry.source.render(), entry.target.render()] for entry in entries]
+        return sha256(json.dumps(pairs).encode()).hexdigest()
+
+    def holds(self, text: Marked) -> bool:
+        return any(any(listed(index, spelling_key, text)) for index in self._indexes)
+
+    def recall(self, text: Marked, place_tags: PlaceTags) -> SentencePair | None:
+        """Return the stored translation of `text`, or None if there is no usable one."""
+        return recall(self._indexes, text, self._languages, place_tags)
+
+    def matches(self, text: Marked) -> list[Match]:
+        """Return the stored pairs whose sources are closest to `text`, if any is close."""
+        return close_matches(self._indexes, text, self._languages[0])
+
+    def examples(self, sentence: Marked) -> list[tuple[int, Entry]]:
+        """Return the entries that should lead a sentence. A lower number has the greater say."""
+        indexes = self._indexes
+        return choose_examples(indexes, sentence, self._languages[0]) if indexes else []
+
+    def digest_for(self, texts: Iterable[Marked]) -> str:
+        """Return a digest of the entries that would match or lead these texts; "" if none would."""
+        entries: set[Entry] = set()
+        for text in texts:
+            entries.update(entry for _, entry in self.examples(text))
+            for index, key in product(self._indexes, (spelling_key, outline_key)):
+                entries.update(listed(index, key, text))
+        pairs = sorted([entry.source.render(), entry.target.render()] for entry in entries)
+        return sha256(json.dumps(pairs).encode()).hexdigest()[:8] if pairs else ""
+
+    @property
+    def _indexes(self) -> list[Index]:
+        return [index for index in (self._learned, *self._stored) if len(index)]
+
+
+def _checked(text: str, side: str) -> str:
+    if len(text) > MAX_LINE_CHARACTERS:
+        raise NmtError(f"The {side} is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise NmtError(f"The {side} is not valid Unicode. Check the encoding that it was read in.")
+    if not (text := tidy(text)):
+        raise NmtError(f"The {side} is empty. Give a text and its translation.")
+    return text

@@ -1,0 +1,61 @@
+"""Read a memory's files into an index. That of a large memory is cached."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from nmt import __version__
+from nmt.errors import NmtError
+from nmt.formats.corpora.corpus import files_behind, read_corpus
+from nmt.formats.corpora.pairs import CorpusOptions, Purpose
+from nmt.spans.protection import protect
+from nmt.store.cache import cached
+from nmt.text.normalisation import normalise_source, tidy
+from nmt.translating.memory.entries import Entry, Languages, entries_of, spelling
+from nmt.translating.memory.indexes import Packed, PackedIndex
+
+_WORTH_CACHING = 250_000  # bytes; less is read in under a second
+_LAYOUT = 1  # raise it whenever the same files would give another index
+
+
+def read_memory(paths: list[Path], options: CorpusOptions, languages: Languages) -> PackedIndex:
+    options = replace(options, purpose=Purpose.MEMORY)
+    pack = partial(_pack, paths, options, languages)
+    # Without a cache to write to, or with files that cannot be read, go the plain way below.
+    with suppress(NmtError, OSError):
+        files = [file for path in paths for file in files_behind(path, replace(options))]
+        is_large = sum(file.stat().st_size for file in files) >= _WORTH_CACHING
+        if is_large and all(map(Path.is_file, files)):  # a pipe may give other text each time
+            subject = [path.resolve() for path in paths], options.wanted_languages()
+            version = repr([__version__, _LAYOUT, options.encoding, [*map(Path.resolve, files)]])
+            folder = cached("memories", subject, files, version, lambda new: pack().save(new))
+            return PackedIndex(Packed.load(folder))
+    return PackedIndex(pack())
+
+
+def _pack(paths: list[Path], options: CorpusOptions, languages: Languages) -> Packed:
+    return Packed.of(_entries(_chosen_targets(paths, options), languages), languages[0])
+
+
+def _chosen_targets(paths: list[Path], options: CorpusOptions) -> dict[str, str]:
+    """Of several translations of one source, the commonest wins, and in a tie the latest."""
+    targets: dict[str, str] = {}
+    counts: Counter[tuple[str, str]] = Counter()
+    for pair in (pair for path in paths for pair in read_corpus(path, replace(options))):
+        source, target = tidy(normalise_source(pair[0])), tidy(pair[1])
+        counts[source, target] += 1
+        leader = targets.get(source, target)
+        if source and target and counts[source, target] >= counts[source, leader]:
+            targets[source] = target
+    return targets
+
+
+def _entries(targets: dict[str, str], languages: Languages) -> Iterator[Entry]:
+    """What is derived from a pair gives way to a pair that has that very source."""
+    for source, target in targets.items():
+        whole, *derived = entries_of(protect(source), protect(target), languages)
+        yield whole
+        yield from (entry for entry in derived if spelling(entry.source) not in targets)
