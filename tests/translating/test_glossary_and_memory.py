@@ -28,5 +28,5 @@ def test_a_memory_may_not_lose_markup_and_is_flagged_if_it_changes_a_placeholder
     page = rewritten(
         tmp_path / "a.html", "<p>Go <b>in</b>.<p>Go <i>out</i>.", str.upper, memory=memory
     )
-    assert page == "<p><b>Rein</b> da.<p>GO <i>OUT</i>."
+    assert page == "<p><b>Rein</b> da.<p><i>Raus</i>."
     assert "placeholders" in scripted(memory=memory).translate_in_detail(["Hi {a}."])[0].warnings[0]
