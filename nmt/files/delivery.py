@@ -56,6 +56,7 @@ class Delivery:
         entries: Sequence[Entry] = (),
         shows_whole: bool = True,
         loses_work: Callable[[], bool] | None = None,
+        lead: str = "",
     ) -> Iterator[Callable[[bytes], None]]:
         """Yield a function that writes a part of the output.
 
@@ -70,7 +71,7 @@ class Delivery:
                 content.update(block.replace(b"\r", b""))
 
             yield write
-            whole = Entry(WHOLE_FILE, target.source, NONE, content.hexdigest(), maker)
+            whole = Entry(WHOLE_FILE, target.source, NONE, content.hexdigest(), maker, lead)
             shown = [*entries, whole] if shows_whole else entries
             is_replaced = output.exists and output.digest() != whole.target
             if is_replaced and (
@@ -88,10 +89,16 @@ class Delivery:
             f"{output.name} held work that nmt did not write, so it is kept as {backup}.{advice}"
         )
 
-    def stays_whole(self, target: Target, maker: str, seems_right: Callable[[], bool]) -> bool:
+    def stays_whole(
+        self,
+        target: Target,
+        maker: str,
+        seems_right: Callable[[], bool],
+        lead: Callable[[], str] = str,
+    ) -> bool:
         """Return whether an update keeps a file that has no units, such as plain text or a picture.
 
-        `seems_right` is asked of an output that has no record.
+        `seems_right` is asked of an output that has no record, and `lead` of a draft.
         """
         output, entry = target.output, target.record.find(WHOLE_FILE)
         if not (self._options.update and output.exists):
@@ -101,7 +108,7 @@ class Delivery:
         if entry is None:
             doubt = "" if seems_right() else "it has no record, and is unlike its source"
         elif not entry.is_persons and entry.target == now.target:
-            if entry.source != now.source or entry.is_old_draft(maker):
+            if entry.source != now.source or entry.is_old_draft(maker) or entry.lead != lead():
                 return False
             now = entry
         elif entry.source != now.source or entry[3:5] == (now.target, DOUBTFUL):

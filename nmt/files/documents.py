@@ -9,12 +9,13 @@ from pathlib import Path
 
 from nmt.errors import NmtError, counted
 from nmt.files.delivery import Delivery, Target
+from nmt.files.drafter import Drafter
 from nmt.files.jobs import Job
 from nmt.files.options import FileOptions
 from nmt.files.outputs import Output, content_digest, one_writer_at_a_time
 from nmt.files.reading import parse_document
 from nmt.files.records import NONE, PERSON, WHOLE_FILE, Entry
-from nmt.files.updating.revision import Drafter, Revision, Unmatched
+from nmt.files.updating.revision import Revision, Unmatched
 from nmt.files.warnings import faults_of_writing
 from nmt.formats.catalogues.names import language_and_family
 from nmt.formats.core.document import (
@@ -95,16 +96,14 @@ class Documents:
     ) -> Revision:
         job, encoding, record = target.job, self._options.encoding, target.record
         if blank.format.is_catalogue:
-            from nmt.files.updating.catalogues import CatalogueRevision
+            from nmt.files.updating.catalogues import CatalogueRevision, revise
 
             original = open_document(content, blank, encoding)
             if earlier is None:
                 return CatalogueRevision(original, self._drafter)
             _require_target_language(job, blank)
             output = self._open_output(job, blank, earlier)
-            return CatalogueRevision(
-                original, self._drafter, output, record, self._elsewhere(job, blank)
-            )
+            return revise(original, self._drafter, output, record, self._elsewhere(job, blank))
         from nmt.files.updating.prose import ProseRevision
 
         page = parse_document(content, blank, encoding)
@@ -218,7 +217,7 @@ class Documents:
 
 
 def _work(revision: Revision) -> str:
-    again = f"{counted(revision.redrafts, 'draft')} of another model or glossary"
+    again = f"{counted(revision.redrafts, 'draft')} of another model, glossary or memory"
     return counted(len(revision.needs), "new or changed text") + (
         f", and {again}" if revision.redrafts else ""
     )

@@ -80,12 +80,16 @@ class Journal:
         files: Sequence[Sequence[Text]],
         translate: Callable[[list[Text]], list[Translation]],
         skip: Callable[[int], object],
+        own_pairs: str = "",
     ) -> Iterator[Translation]:
-        """Yield the translations of these files' texts. `skip` is told how many were known."""
+        """Yield the translations of these files' texts. `skip` is told how many were known.
+
+        `own_pairs` is a digest of what leads these texts and no others of the run.
+        """
         if not self._path:
             return iter(translate([text for texts in files for text in texts]))
         blocks = [texts[at : at + _BLOCK] for texts in files for at in range(0, len(texts), _BLOCK)]
-        keys = list(map(_key, blocks))
+        keys = [_key(block, own_pairs) for block in blocks]
         found = {index: known for index, key in enumerate(keys) if (known := self._load(key))}
         skip(sum(map(len, found.values())))
         waiting = [index for index in reversed(range(len(blocks))) if index not in found]
@@ -132,12 +136,12 @@ class Journal:
                         file.write(_HEADER.pack(key, len(stored)) + stored)
 
 
-def _key(texts: Sequence[str | Marked]) -> bytes:
+def _key(texts: Sequence[str | Marked], own_pairs: str) -> bytes:
     parts = (
         t if isinstance(t, str) else (t.text, t.spans, t.syntax and t.syntax.directives)
         for t in texts
     )
-    return blake2b(ascii(list(parts)).encode(), digest_size=16).digest()
+    return blake2b(ascii([own_pairs, *parts]).encode(), digest_size=16).digest()
 
 
 def _storable(result: Translation) -> Translation:

@@ -18,11 +18,15 @@ def _as_json(result: Translation, options: FileOptions, has_memory: bool) -> str
     del fields["sentences"], fields["faults"], fields["marked"]
     for name in "alternatives", "matches":
         fields[name] = list(map(vars, fields[name]))
+    fields["examples"] = [
+        {"source": each.source, "target": each.translation, "percent": each.percent}
+        for each in result.examples
+    ]
     if options.n_best is None:
         del fields["alternatives"]
     if not has_memory:
         del fields["origin"]
-    for name in "repairs", "matches":
+    for name in "repairs", "matches", "examples":
         if not fields[name]:
             del fields[name]
     return json_line(fields)

@@ -29,8 +29,11 @@ _HEADING = """\
 nmt record {}
 # `nmt translate --update` learns from this what has changed. Commit it with the translation.
 # Digests of a unit's key, its source, its source's words and its translation; and who made that.
+# After a draft's maker comes a digest of the translations that led it, if any did.
 """
-_ENTRY = re.compile(r"(?m)^([\w-]+) ([\w-]+) ([\w-]+) ([\w,.-]+) (\w+)(?: # (.*?))?\s*?$")
+_ENTRY = re.compile(
+    r"(?m)^([\w-]+) ([\w-]+) ([\w-]+) ([\w,.-]+) (\w+)(?: (\w+))?(?: # (.*?))?\s*?$"
+)
 _ACCESS_KEY = re.compile(r" ?\([&_]\w\)|(?<!&)&(?=[^\W_])(?!\w+;)|_(?=[^\W_])")
 _CODE = re.compile(r"`[^`]++`|<code>[^<]++")
 _SPACE_AT_SIGN = re.compile(r" (?=\W)|(?<=\W) ")
@@ -42,6 +45,7 @@ class Entry(NamedTuple):
     words: str  # of the source, whatever its case, spacing and access key
     target: str
     maker: str
+    lead: str = ""  # of a draft: the pairs that matched or led it, from a memory or its own file
     note: str = ""  # tells a person which unit a doubtful entry is for
 
     @property
@@ -65,7 +69,10 @@ class Record:
         return cls(Entry(*fields) for fields in _ENTRY.findall(text))
 
     def __str__(self) -> str:
-        lines = (" ".join(e[:5]) + (f" # {e.note}" if e.note else "") for e in self.entries)
+        lines = (
+            " ".join(filter(None, entry[:6])) + (f" # {entry.note}" if entry.note else "")
+            for entry in self.entries
+        )
         return _HEADING.format(VERSION) + "".join(f"\n{line}\n" for line in lines)
 
     @cached_property

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, cast
 
 from nmt.errors import NmtError, UsageError, counted, explained
 from nmt.files.delivery import Delivery, Target
+from nmt.files.drafter import Drafter
 from nmt.files.jobs import Action, Job
 from nmt.files.journal import Journal, Text
 from nmt.files.lines import as_lines
 from nmt.files.options import FileOptions, FileReport
 from nmt.files.outputs import Output, file_digest
 from nmt.files.reading import plain_text_only
-from nmt.files.records import COPIED, NONE
+from nmt.files.records import COPIED, NONE, digest
 from nmt.formats.core.format import TEXT, Holds
 from nmt.formats.kinds import format_of, holds, is_asset
 from nmt.spans.marked import Marked
@@ -59,6 +60,7 @@ class FileTranslator:
         """`maker` is the digest of the model and the glossary."""
         self._pipeline, self._options, self._progress = pipeline, options, progress
         self._maker, self._journal, self._delivery = maker, journal, Delivery(options)
+        self._drafter = Drafter(pipeline, options, maker)
         # Small files wait here, so that they can share batches.
         self._texts: list[tuple[Target, list[str]]] = []
         self._opened: list[OpenDocument] = []
@@ -114,15 +116,13 @@ class FileTranslator:
     def _documents(self) -> "Documents":
         # Plain text is translated without waiting for these.
         from nmt.files.documents import Documents
-        from nmt.files.updating.revision import Drafter
         from nmt.formats.markup.links import linked_fragments
 
         others = self._jobs if len(self._jobs) > 1 else []
         linked = linked_fragments(job.source for job in others if job.source and job.size)
         config = self._pipeline.config
-        drafter = Drafter(self._maker, partial(self._search, self._pipeline.translate_texts, None))
         languages = config.source_language, config.target_language
-        return Documents(self._options, self._delivery, drafter, languages, linked)
+        return Documents(self._options, self._delivery, self._drafter, languages, linked)
 
     def _copy(self, target: Target, path: Path) -> None:
         delivery, copy = self._delivery, target.output.file
@@ -152,7 +152,8 @@ class FileTranslator:
 
     def _start_text(self, target: Target) -> None:
         job = target.job
-        if self._delivery.stays_whole(target, self._maker, partial(self._has_same_lines, target)):
+        seems_right, lead = partial(self._has_same_lines, target), partial(self._lead_of, target)
+        if self._delivery.stays_whole(target, self._maker, seems_right, lead):
             return
         if self._options.dry_run:
             lines = sum(map(len, self._blocks(job)))
@@ -165,6 +166,14 @@ class FileTranslator:
         else:
             # Read the whole file first, so that an error in its last line is reported at once.
             self._stream(target, sum(map(len, self._blocks(job))))
+
+    def _lead_of(self, target: Target) -> str:
+        """Return a digest of the memory's pairs that lead any line of a plain text."""
+        if not self._pipeline.memory or target.source == NONE or self._options.as_json:
+            return ""
+        lines = chain.from_iterable(self._blocks(target.job))
+        leads = "".join(self._drafter.lead_of([protect(line)]) for line in lines)
+        return leads and digest(leads)
 
     def _has_same_lines(self, target: Target) -> bool:
         """Return whether an output has a line for each of its source's, and agrees with each."""
@@ -195,7 +204,7 @@ class FileTranslator:
         progress, done = self._progress_of([target.job], lines), 0
         with self._writing_lines(target) as write:
             for block in self._blocks(target.job):
-                results = list(self._translate([block], self._pipeline.translate_lines, progress))
+                results = list(self._translate([block], self._drafter.translate_lines, progress))
                 write(results, _lines_of(target.job, done + 1), None)
                 done += len(block)
 
@@ -203,7 +212,7 @@ class FileTranslator:
         waiting, self._texts = self._texts, []
         files = [lines for _, lines in waiting]
         progress = self._progress_of([target.job for target, _ in waiting], sum(map(len, files)))
-        results = self._translate(files, self._pipeline.translate_lines, progress)
+        results = self._translate(files, self._drafter.translate_lines, progress)
         for target, lines in waiting:
             own = list(islice(results, len(lines)))
             with self._skipping_on_error(target.job), self._writing_lines(target) as write:
@@ -211,10 +220,14 @@ class FileTranslator:
 
     @contextmanager
     def _writing_lines(
-        self, target: Target
+        self, target: Target, is_led: bool = False
     ) -> Iterator[Callable[[list[Translation], Iterable[str], list[Marked] | None], None]]:
-        """Yield a function that takes results, their places, and a document's texts."""
-        with self._delivery.writing(target, self._maker) as write_bytes:
+        """Yield a function that takes results, their places, and a document's texts.
+
+        A document `is_led` if it has translations of its own, which are then its memory.
+        """
+        has_memory = is_led or self._pipeline.memory is not None
+        with self._delivery.writing(target, self._maker, lead=self._lead_of(target)) as write_bytes:
 
             def write(
                 results: list[Translation], places: Iterable[str], texts: list[Marked] | None
@@ -222,7 +235,7 @@ class FileTranslator:
                 if self._options.as_json:
                     self._pipeline.add_close_matches(results, texts)
                 self._delivery.note(places, results)
-                write_bytes(as_lines(results, self._options, self._pipeline.memory is not None))
+                write_bytes(as_lines(results, self._options, has_memory))
 
             yield write
         self._delivery.report.translated.append(target.job.name)
@@ -231,18 +244,29 @@ class FileTranslator:
         waiting, self._opened = self._opened, []
         files = [opened.revision.document.texts for opened in waiting]
         progress = self._progress_of([each.target.job for each in waiting], sum(map(len, files)))
-        results = self._translate(files, self._pipeline.translate_texts, progress)
-        for opened, texts in zip(waiting, files, strict=True):
-            own = list(islice(results, len(texts)))
+        drafters = [self._drafter_for(opened) for opened in waiting]
+        # A file that its own translations lead shares no batch with the others.
+        pooled = [texts for texts, each in zip(files, drafters, strict=True) if not each.own_pairs]
+        results = self._translate(pooled, self._drafter.translate_texts, progress)
+        for opened, texts, drafter in zip(waiting, files, drafters, strict=True):
+            if drafter.own_pairs:
+                own = [
+                    *self._translate([texts], drafter.translate_texts, progress, drafter.own_pairs)
+                ]
+            else:
+                own = list(islice(results, len(texts)))
             with self._skipping_on_error(opened.target.job):
                 if self._options.as_json:
                     self._list_texts(opened, own)
                 else:
                     self._write_document(opened, own)
 
+    def _drafter_for(self, opened: "OpenDocument") -> Drafter:
+        return opened.revision.led_drafter if opened.revision.document.texts else self._drafter
+
     def _list_texts(self, opened: "OpenDocument", results: list[Translation]) -> None:
         document = opened.revision.document
-        with self._writing_lines(opened.target) as write:
+        with self._writing_lines(opened.target, bool(self._drafter_for(opened).own_pairs)) as write:
             places = document.write(document.texts).places
             write(
                 results, (f"{opened.target.job.name}, {place}" for place in places), document.texts
@@ -264,33 +288,31 @@ class FileTranslator:
                 again := self._documents.open(job, opened.blank.format, self._is_folder, piped)
             ):
                 return
-            opened, texts = again, again.revision.document.texts
-            results = self._search(self._pipeline.translate_texts, None, texts)
+            opened = again
+            results = self._drafter_for(opened).translate_texts(opened.revision.document.texts)
         raise NmtError(
             f"{job.target} keeps being changed by another program. Close that, and try again."
         )
 
     def _translate(
-        self, files: Sequence[Sequence[Text]], translate: "_Translate[Text]", progress: OnLinesDone
+        self,
+        files: Sequence[Sequence[Text]],
+        translate: Callable[[Sequence[Text], OnLinesDone], list[Translation]],
+        progress: OnLinesDone,
+        own_pairs: str = "",
     ) -> Iterator[Translation]:
-        search = partial(self._search, translate, progress)
         return self._journal.translate(
-            files, search, lambda known: known and progress and progress(known)
+            files,
+            lambda texts: translate(texts, progress),
+            lambda known: known and progress and progress(known),
+            own_pairs,
         )
-
-    def _search(
-        self, translate: "_Translate[Text]", progress: OnLinesDone, texts: list[Text]
-    ) -> list[Translation]:
-        return translate(texts, self._options.beam, self._options.n_best or 1, progress)
 
     def _progress_of(self, jobs: Sequence[Job], lines: int) -> OnLinesDone:
         """Return a callback for the lines of these jobs, which reports their share of the run."""
         progress, size = self._progress, sum(job.size or 0 for job in jobs)
         share = size / self._total_bytes / max(lines, 1) if self._total_bytes else 1
         return progress and (lambda done: progress(done * share))
-
-
-_Translate = Callable[[Sequence[Text], int, int, OnLinesDone], list[Translation]]
 
 
 def _lines_of(job: Job, first: int) -> Iterator[str]:

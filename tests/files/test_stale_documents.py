@@ -20,8 +20,11 @@ SHAPES = {
         f"{n}\n00:00:{n}0,000 --> 00:00:{n}1,000\n{text}\n" for n, text in enumerate(texts)
     ),
 }
+# They share no word, so that an edit of one leads no other.
 TEXTS = st.lists(
-    st.sampled_from(["a cat.", "a dog.", "a bird.", "a fish.", "a gate."]), min_size=1, unique=True
+    st.sampled_from(["a cat.", "my dog.", "our bird.", "one fish.", "that gate."]),
+    min_size=1,
+    unique=True,
 )
 
 

@@ -1,13 +1,14 @@
 """Bring a catalogue up to date: fill what it lacks, and renew what its record shows to be stale."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
 
 from rapidfuzz.fuzz import ratio
 
 from nmt.errors import NmtError
+from nmt.files.drafter import Drafter, Pair
 from nmt.files.records import (
     COPIED,
     DOUBTFUL,
@@ -22,13 +23,14 @@ from nmt.files.records import (
 )
 from nmt.files.updating import lists
 from nmt.files.updating.agreement import disagreement
-from nmt.files.updating.revision import Drafter, Outcome, Revision
+from nmt.files.updating.revision import Outcome, Revision
+from nmt.files.updating.wordings import Message, OwnTranslations, Wordings, is_confirmed
 from nmt.formats.catalogues.merging import Item, Meeting, Merge, constant_in, stated_source
 from nmt.formats.core.document import Document
 from nmt.formats.core.format import Holds
 from nmt.formats.core.matches import Match
 from nmt.formats.core.plurals import missing_branches
-from nmt.formats.core.reading import failing_cleanly, read_units
+from nmt.formats.core.reading import Reading, failing_cleanly, read_units
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.formats.core.units import State, Unit, UnitId
@@ -36,6 +38,20 @@ from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
 
 _AND = "-"  # between the digests of a source and of the original that a template has for it
+
+
+def revise(
+    original: Document,
+    drafter: Drafter,
+    output: Document,
+    record: Record,
+    elsewhere: Collection[UnitId],
+) -> "CatalogueRevision":
+    """Only a merge shows which translations lead, so the drafts that they outdate need another."""
+    revision = CatalogueRevision(original, drafter, output, record, elsewhere)
+    if outdated := revision.drafts_with_other_lead():
+        return CatalogueRevision(original, drafter, output, record, elsewhere, outdated)
+    return revision
 
 
 class CatalogueRevision(Revision):
@@ -50,6 +66,7 @@ class CatalogueRevision(Revision):
         output: Document | None = None,
         record: Record | None = None,
         elsewhere: Collection[UnitId] = (),
+        outdated_drafts: Collection[UnitId] = (),
     ) -> None:
         """Neither document has been read yet. `elsewhere` has the keys that other files supply."""
         super().__init__(drafter)
@@ -57,12 +74,14 @@ class CatalogueRevision(Revision):
         self._is_bilingual = original.source.format.holds is Holds.BOTH_LANGUAGES
         self._kept: dict[UnitId, Entry] = {}  # the entries of the translations that stay
         self._stale: dict[UnitId, Match] = {}  # what a changed message said before
+        self._outdated_drafts = outdated_drafts
         self._redrafted: set[UnitId] = set()
+        self._kept_drafts: dict[UnitId, Unit] = {}  # each with its source's unit
         self._replaced: list[tuple[UnitId, str]] = []  # a person's translations
         self._left_lists: set[UnitId] = set()
         self._misplaced: set[int] = set()  # the starts of messages that may be in the wrong place
-        # A person's translations, by the digest of their sources' words.
-        self._wordings: defaultdict[str, dict[str, Unit]] = defaultdict(dict)
+        self._former = Wordings()  # of the messages that are gone from the source, or have changed
+        self._renamed: dict[UnitId, Message] = {}  # those that take such a wording along
         self._sources: dict[UnitId, Node] = {}
         self._is_rearranged = False
         if output and output.source.text.strip():
@@ -70,8 +89,7 @@ class CatalogueRevision(Revision):
         else:
             original, reading = original.in_target_shape()
             self._original, self._sources = original.source, dict(reading.root.walk())
-            self._collect_wordings(reading.root if self._is_bilingual else None)
-            self.document = original.read(wording=self._wording_for, reading=reading)
+            self.document = self._read(original, reading, ())
         for unit, _ in self.document.filled:
             if unit.id not in self._redrafted:
                 kind = FaultKind.STALE if unit.id in self._stale else FaultKind.MISSING
@@ -93,7 +111,7 @@ class CatalogueRevision(Revision):
         merge = Merge(output.source, original.source, elsewhere, self)
         merged = output.changed(list(merge.edits(old_root, new_root)), keeps_line_numbers=False)
         self._is_rearranged = merged.source.text != output.source.text
-        self._collect_wordings(old_root)
+        self._collect_former_wordings(old_root)
         try:
             reading = read_units(merged.source)
             nodes = dict(reading.root.walk())
@@ -109,7 +127,21 @@ class CatalogueRevision(Revision):
         earlier = [
             (nodes[path].start, match) for path, match in self._stale.items() if match.source
         ]
-        return replace(merged.read(again, self._wording_for, reading), earlier=earlier)
+        return replace(self._read(merged, reading, again), earlier=earlier)
+
+    def _read(self, document: Document, reading: Reading, again: Collection[UnitId]) -> Document:
+        """Find what people have translated, and then what is left to translate."""
+        sources = [node.unit for node in self._sources.values() if node.unit]
+        languages = self._original.language, self._original.target_language
+        messages = dict(self._persons_messages(reading.root, again))
+        self._own = OwnTranslations([*messages.values()], sources, languages)
+        document = document.read(again, self._wording_for, reading)
+        # In a file of both languages, a renamed message is marked for review, and so cannot lead.
+        if self._renamed and not self._is_bilingual:
+            messages |= self._renamed
+            in_order = [messages[path] for path in self._sources if path in messages]
+            self._own = OwnTranslations(in_order, sources, languages)
+        return document
 
     def is_outdated(self, message: Meeting) -> bool:
         old, new = message.units
@@ -131,10 +163,13 @@ class CatalogueRevision(Revision):
             self._note_stale(message, earlier or "", is_persons)
             return True
         if entry and not is_persons:
-            if entry.is_old_draft(self.drafter.digest) and not lacks_original:
-                self._redrafted.add(message.path)
-                return True
-            now = now._replace(maker=entry.maker)
+            is_old = entry.is_old_draft(self.drafter.digest)
+            if not lacks_original:
+                if is_old or message.path in self._outdated_drafts:
+                    self._redrafted.add(message.path)
+                    return True
+                self._kept_drafts[message.path] = old if self._is_own_source(new) else new
+            now = now._replace(maker=entry.maker, lead=entry.lead)
         elif reason := self._doubt_about(message, entry):
             now = self.doubt(now, reason, self._output.where(old.start))
         self._kept[message.path] = now
@@ -201,36 +236,85 @@ class CatalogueRevision(Revision):
             self._replaced += ((meeting.path, text) for text in texts if digest(text) not in ours)
         return items
 
-    def _collect_wordings(self, root: Node | None) -> None:
-        """A message may have a new key, or stand twice with different access keys."""
-        for path, node in root.walk() if root else ():
-            if not (unit := node.unit) or node.is_blank or node.form:
+    def _is_own_source(self, original: Unit | None) -> bool:
+        """Return whether the output's unit has its text to translate, given the source's unit."""
+        return self._is_bilingual and not (original and original.original)
+
+    def _persons_messages(
+        self, root: Node, again: Collection[UnitId]
+    ) -> Iterator[tuple[UnitId, Message]]:
+        """Yield the translations that are a person's, and of their source as it is now."""
+        if not self._is_bilingual:
+            targets = dict(root.walk())
+            for path, node in self._sources.items():
+                entry, target = self._kept.get(path), targets.get(path)
+                if entry and entry.maker == PERSON and node.unit and target and target.unit:
+                    yield path, Message(node.unit, target.unit, node.form)
+            return
+        for path, node in root.walk():
+            if not (unit := node.unit) or path in again or not is_confirmed(unit, self._output):
+                continue
+            source = self._sources.get(path)
+            original = source.unit if source else None
+            entry = self._kept.get(path) if source else self._record.find(key_of(path))
+            if entry and entry.maker == DOUBTFUL:
+                continue
+            if original and original.original:
+                yield path, Message(original, unit)
+            elif not (entry and _AND in entry.source):  # whose source is only a key
+                yield path, Message(unit, unit, is_in_source=bool(source))
+
+    def _collect_former_wordings(self, root: Node) -> None:
+        """A message may have a new key, or the same words in another case."""
+        for path, node in root.walk():
+            if not (unit := node.unit) or node.is_blank:
                 continue
             if self._is_bilingual:
                 # A message that the record shows to be stale has its new source already.
-                is_stale = path in self._stale and self._stale[path].source != unit.source
-                is_reviewed = all(text.state is State.TRANSLATED for text in unit.texts)
-                if unit.texts and is_reviewed and not is_stale:
-                    self._wordings[digest(words_of(unit.source))][words_of(unit.target)] = unit
-                continue
-            recorded = self._record.find(key_of(path), digest(unit.target))
-            entry = self._kept.get(path) if path in self._sources else recorded
-            is_own = entry and (path not in self._sources or entry.target == digest(unit.target))
-            if entry and is_own and entry.maker != DOUBTFUL and _is_persons(node, entry):
-                self._wordings[entry.words][words_of(unit.target)] = unit
+                has_changed = path in self._stale and self._stale[path].source == unit.source
+                if (has_changed or path not in self._sources) and is_confirmed(unit, self._output):
+                    self._former.add(digest(words_of(unit.source)), unit, None)
+            elif path not in self._sources:
+                entry = self._record.find(key_of(path), digest(unit.target))
+                if entry and entry.maker != DOUBTFUL and _is_persons(node, entry):
+                    self._former.add(entry.words, unit, node.form)
 
     def _wording_for(self, unit: Unit) -> Unit | None:
-        """Return a person's translation of the same words, if they have given only one."""
-        known = self._wordings.get(digest(words_of(unit.source)), {}) if self._wordings else {}
-        if len(known) != 1:
-            return None
-        (model,) = known.values()
-        pairs = zip(unit.texts, model.texts, strict=False)
-        differ = (
-            t.target and disagreement(s.source.marked, t.target.marked, len(unit.texts) > 1)
-            for s, t in pairs
-        )
-        return None if any(differ) else model
+        """Return a person's translation of the same words.
+
+        That of another message in use is only a draft for this one, whose context may differ. That
+        of a former message is carried over, and stays a person's.
+        """
+        source = self._sources.get(unit.id)
+        form = source.form if source else None
+        if model := self._own.wordings.find(unit, form):
+            return model
+        model = None if unit.id in self._redrafted else self._former.find(unit, form)
+        if model and source and source.unit:
+            self._renamed[unit.id] = Message(source.unit, model, form)
+        return model
+
+    def own_pairs(self) -> list[Pair]:
+        return self._own.pairs
+
+    def drafts_with_other_lead(self) -> set[UnitId]:
+        drafts = self._kept_drafts.items()
+        return {path for path, unit in drafts if self._lead_of(path, unit) != self._kept[path].lead}
+
+    def _lead_of(self, path: UnitId, unit: Unit) -> str:
+        """Return a digest of what people's translations would give the source's `unit`."""
+        if not (self._is_bilingual or path in self._texts_in_source):
+            return ""
+        source = self._sources.get(path)
+        if model := self._own.wordings.find(unit, source.form if source else None):
+            return digest("\0".join(text.render() for text in model.plain_targets().values()))
+        return self.led_drafter.lead_of(unit.plain_sources(self._original.target_language))
+
+    @cached_property
+    def _texts_in_source(self) -> set[UnitId]:
+        """The other strings of a file of one language, such as its settings, are only copied."""
+        with failing_cleanly(self._original.name):
+            return {unit.id for unit in read_units(replace(self._original, faults=[])).units()}
 
     def finish(self, results: Sequence[Translation]) -> Outcome:
         written = self.write(results)
@@ -241,8 +325,11 @@ class CatalogueRevision(Revision):
             own = [index for edit in edits for index in indices[id(edit)]]
             # Some of its plural forms may be a person's, or all of its wording.
             is_renewed = unit.id in self._stale or unit.id in self._redrafted
-            is_shared = not own or (self._is_bilingual and unit.target.strip() and not is_renewed)
-            makers[unit.id] = PERSON if is_shared else self.maker_of(own, results, written)
+            is_shared = self._is_bilingual and unit.target.strip() and not is_renewed
+            if is_shared or (not own and unit.id in self._renamed):
+                makers[unit.id] = PERSON
+            else:
+                makers[unit.id] = self.maker_of(own, results, written) if own else COPIED
         output = replace(
             self.document.source, text=written.parts[""].text, line_numbers=(), is_output=True
         )
@@ -264,7 +351,7 @@ class CatalogueRevision(Revision):
                 continue
             if not node.unit or node.is_blank:
                 continue
-            if self._is_bilingual and not (original and original.unit and original.unit.original):
+            if self._is_own_source(original.unit if original else None):
                 original = node if original or not self._record.find(key_of(path)) else None
             recorded = self._record.find(key_of(path), digest(node.unit.target))
             if path in self._kept and path not in makers:
@@ -275,7 +362,8 @@ class CatalogueRevision(Revision):
                 yield from [recorded] if recorded else []
             else:
                 maker = makers.get(path, PERSON if self._is_bilingual else COPIED)
-                yield _entry(path, original.unit, node.unit.target, maker)
+                lead = "" if maker == PERSON else self._lead_of(path, original.unit)
+                yield _entry(path, original.unit, node.unit.target, maker)._replace(lead=lead)
 
     def _is_left_alone(self, path: UnitId) -> bool:
         return any(path[:depth] in self._left_lists for depth in range(len(path)))

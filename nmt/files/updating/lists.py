@@ -6,9 +6,9 @@ from itertools import count, pairwise
 from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import cdist
 
+from nmt.files.drafter import Drafter
 from nmt.files.records import Entry, Record, digest, key_of
 from nmt.files.updating.matching import Partners, gaps, match
-from nmt.files.updating.revision import Drafter
 from nmt.formats.catalogues.merging import Item, Meeting
 from nmt.formats.core.tree import Node
 from nmt.formats.core.units import UnitId
@@ -87,7 +87,7 @@ def arrange_by_meaning(lists: Meeting, drafter: Drafter) -> tuple[Arrangement | 
 
 def _clear_matches(old: Sequence[Node], new: Sequence[Node], drafter: Drafter) -> Partners:
     sources = [[value.marked for _, value in _values(node)] for node in new]
-    results = iter(drafter.translate([text for texts in sources for text in texts]))
+    results = iter(drafter.translate_texts([text for texts in sources for text in texts]))
     drafts = [" ".join(next(results).translation for _ in texts) for texts in sources]
     theirs = [" ".join(value.text for _, value in _values(node)) for node in old]
     scores, partners = cdist(drafts, theirs, scorer=ratio, processor=str.casefold), {}

@@ -1,7 +1,7 @@
 """Update an office file. Its layout comes from the source, and a person's wording is carried in."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -53,6 +53,9 @@ class OfficePart(Part):
         return text.replaced(lambda span: "" if span.markup else span).render(), place_by_words(
             text
         )
+
+    def _old_edits(self) -> Iterator[tuple[Edit, Iterable[int]]]:
+        return ((each.edits[0], [index]) for index, each in enumerate(self._old_paragraphs))
 
     def to_translate(self) -> Document:
         if self._opening or any(held.added or held.is_tangled for held in self._held):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -15,6 +15,7 @@ from nmt.files.updating.passages import (
     Passage,
     line_digest,
     lines_of,
+    outermost,
     passages_of,
 )
 from nmt.formats.core.document import Document
@@ -41,6 +42,17 @@ class PagePart(Part):
         assert self._old
         place = self._old.source.where(self._old_starts[lines[0]] if lines else 0)
         return self._text(lines), place
+
+    def _old_edits(self) -> Iterator[tuple[Edit, Iterable[int]]]:
+        assert self._old
+        for edit in (edit for edit in outermost(self._old.edits) if edit.texts):
+            edges = [edit.start, *(place for joint in edit.joints for place in joint), edit.end]
+            ranges = zip(edges[::2], edges[1::2], strict=True)
+            yield edit, [line for start, end in ranges for line in self._lines_in(start, end)]
+
+    def _lines_in(self, start: int, end: int) -> range:
+        starts = self._old_starts
+        return range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1))
 
     def _text(self, lines: Iterable[int]) -> str:
         return "".join(self._old_lines[line] for line in lines)

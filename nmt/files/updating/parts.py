@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from nmt.files.drafter import Pair
 from nmt.files.records import (
     COPIED,
     DOUBTFUL,
@@ -22,9 +25,10 @@ from nmt.files.updating.passages import (
     target_of,
 )
 from nmt.files.updating.revision import Revision, Unmatched
+from nmt.files.updating.screening import is_fit_to_lead
 from nmt.formats.core.document import Document
 from nmt.formats.core.edits import Edit, Spliced
-from nmt.spans.marked import joined
+from nmt.spans.marked import Marked, joined
 from nmt.text.faults import Fault, FaultKind
 
 _TANGLED = "its source has changed where paragraphs have been added, joined or split in it"
@@ -68,6 +72,10 @@ class Part(ABC):
     @abstractmethod
     def _text_and_place(self, lines: Sequence[int]) -> tuple[str, str]:
         """Return some lines or paragraphs of the old output, and where they are."""
+
+    @abstractmethod
+    def _old_edits(self) -> Iterator[tuple[Edit, Iterable[int]]]:
+        """Yield each paragraph of the old output, with the indices of the lines that it is on."""
 
     @abstractmethod
     def to_translate(self) -> Document:
@@ -136,6 +144,63 @@ class Part(ABC):
     def _is_persons(self, index: int) -> bool:
         return self._held[index].is_edited or self._entries[index].is_persons
 
+    def own_pairs(self) -> Iterator[Pair]:
+        """Yield each text that a person has edited, with its source.
+
+        A subtitle's sentence may run over several passages. So texts are paired where the same
+        passages have as many of them in the source as in the output.
+        """
+        if not self._persons_passages:
+            return
+        kept = ((passage, self._held[index]) for passage, index in self._kept.items())
+        owners = {line: passage for passage, held in kept for line in held.lines}
+        targets = defaultdict[frozenset[int | None], list[Marked]](list)
+        for edit, lines in self._old_edits():
+            targets[frozenset(map(owners.get, lines))] += edit.texts
+        languages = self._original.source.language, self._original.source.target_language
+        for passages, sources in self._texts_by_passages.items():
+            if passages & self._persons_passages and len(sources) == len(targets[passages]):
+                pairs = zip(map(_untagged, sources), map(_untagged, targets[passages]), strict=True)
+                yield from (pair for pair in pairs if is_fit_to_lead(pair, languages))
+
+    @cached_property
+    def _persons_passages(self) -> set[int]:
+        """Those whose translation is a person's, and is known to be of their source alone."""
+        return {
+            passage
+            for passage, index in self._kept.items()
+            if self._held[index].is_edited or self._entries[index].maker == PERSON
+            if not self._held[index].is_tangled
+        }
+
+    @cached_property
+    def _texts_by_passages(self) -> dict[frozenset[int], list[Marked]]:
+        """The source's texts, by the passages that they run over."""
+        edits = {id(edit): edit for passage in self._passages for edit in passage.edits}
+        passages, texts = defaultdict(set), defaultdict[frozenset[int], list[Marked]](list)
+        for index, passage in enumerate(self._passages):
+            for edit in passage.edits:
+                passages[id(edit)].add(index)
+        for name, edit in edits.items():
+            texts[frozenset(passages[name])] += edit.texts
+        return texts
+
+    def renew_drafts_with_other_lead(self) -> None:
+        """Call this once all parts are compared. A sentence that is partly a person's stays."""
+        theirs = {passage for passage, index in self._kept.items() if self._is_persons(index)}
+        theirs = theirs.union(*(each for each in self._texts_by_passages if each & theirs))
+        for passage, index in list(self._kept.items()):
+            if passage in theirs:
+                continue
+            if self._lead_of(self._passages[passage]) != self._entries[index].lead:
+                del self._kept[passage]
+                self._redrafted.add(passage)
+                self.is_current = False
+
+    def _lead_of(self, passage: Passage) -> str:
+        texts = [text for edit in passage.edits for text in edit.texts]
+        return self._revision.led_drafter.lead_of(texts) if texts else ""
+
     def note_needs(self) -> None:
         self._revision.redrafts += len(self._redrafted)
         changed = {
@@ -163,7 +228,8 @@ class Part(ABC):
         return self._entries[self._kept[index]]._replace(source=passage.source, words=passage.words)
 
     def _entry(self, passage: Passage, digests: Iterable[str], maker: str) -> Entry:
-        return Entry(self._key, passage.source, passage.words, target_of(list(digests)), maker)
+        target, lead = target_of(list(digests)), "" if maker == PERSON else self._lead_of(passage)
+        return Entry(self._key, passage.source, passage.words, target, maker, lead)
 
     def _losses(self) -> list[tuple[int, str]]:
         """Return the passage that replaces each wording of a person's, and that wording."""
@@ -177,3 +243,10 @@ class Part(ABC):
             for index in self._dropped
             if self._is_persons(index) and self._held[index].lines
         ]
+
+
+def _untagged(text: Marked) -> Marked:
+    """An editor names and numbers tags anew whenever it saves, and the model never sees them."""
+    return Marked.of(text.smallest_pieces()).replaced(
+        lambda span: "" if span.hidden and span.markup else span
+    )

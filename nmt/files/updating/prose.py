@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
+from nmt.files.drafter import Drafter, Pair
 from nmt.files.records import (
     COPIED,
     NONE,
@@ -22,7 +23,7 @@ from nmt.files.updating.passages import (
     line_digest,
     lines_of,
 )
-from nmt.files.updating.revision import Drafter, Outcome, Revision
+from nmt.files.updating.revision import Outcome, Revision
 from nmt.formats.core.document import Document, Written
 from nmt.formats.core.edits import Edit
 from nmt.formats.office.package import Package
@@ -59,7 +60,9 @@ class ProseRevision(Revision):
                 revised.compare(old, revised.adopt(old))
             elif old and record and (entries := record.by_key.get(key)):
                 revised.compare(old, entries)
-            revised.note_needs()
+        for compared in self._parts.values():
+            compared.renew_drafts_with_other_lead()
+            compared.note_needs()
         self.is_current = (
             bool(output) and has_same_rest and all(p.is_current for p in self._parts.values())
         )
@@ -74,6 +77,9 @@ class ProseRevision(Revision):
         self.document = (
             replace(original, parts=documents) if isinstance(original, Package) else documents[""]
         )
+
+    def own_pairs(self) -> list[Pair]:
+        return [pair for part in self._parts.values() for pair in part.own_pairs()]
 
     def finish(self, results: Sequence[Translation]) -> Outcome:
         if self.is_current:

@@ -1,23 +1,16 @@
 """What a document needs, and what becomes of its output once that is translated."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from nmt.files.drafter import Drafter, Pair
 from nmt.files.records import COPIED, DOUBTFUL, REJECTED, Entry
 from nmt.formats.core.document import Document, Written
 from nmt.formats.office.package import Package
-from nmt.spans.marked import Marked
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
-
-
-@dataclass(frozen=True)
-class Drafter:
-    """Whatever makes this run's drafts."""
-
-    digest: str  # of the model and the glossary
-    translate: Callable[[list[Marked]], list[Translation]]
 
 
 @dataclass
@@ -43,7 +36,15 @@ class Revision(ABC):
         self.needs: list[Fault] = []  # each unit that is missing or stale
         self.doubts: list[Fault] = []  # each unit that is kept, and may be stale
         self.is_current = False  # the output stays as it is, whatever `finish` writes
-        self.redrafts = 0  # units that are translated again for a new model or glossary
+        self.redrafts = 0  # units that are translated again for another model, glossary or lead
+
+    @abstractmethod
+    def own_pairs(self) -> list[Pair]:
+        """Return what people have translated in the file. The next update must find the same."""
+
+    @cached_property
+    def led_drafter(self) -> Drafter:
+        return self.drafter.led_by(self.own_pairs())
 
     @abstractmethod
     def finish(self, results: Sequence[Translation]) -> Outcome:

@@ -44,6 +44,7 @@ def reading(source: Source, root: Node, syntaxes: Syntaxes = lambda *_: ()) -> R
     """Return the reading of a file whose messages are the nodes that have a `value`."""
     state = State.TRANSLATED if source.is_output else State.UNTRANSLATED
     write, examples = partial(_edits, source.target_language), dict[UnitId, str]()
+    keys = AccessKeys()
     for path, node in root.walk():
         if node.children and source.format.name == "json":
             numbered = numbered_plurals.suffix_examples(source, node)
@@ -54,7 +55,7 @@ def reading(source: Source, root: Node, syntaxes: Syntaxes = lambda *_: ()) -> R
                 node.value = value = replace(value, syntax=syntax) if syntax else value
             example = examples.get(path) or _example(node, source.target_language)
             text = Text("", value, value, state, example)
-            node.unit = Unit(node.start, value.text, value.text, write, [text])
+            node.unit = Unit(node.start, value.text, value.text, write, [text], access_keys=keys)
     return Reading(_units(source, root), tree=root, reshaping=_target_shape(source, root))
 
 

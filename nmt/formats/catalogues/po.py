@@ -192,12 +192,26 @@ def _remove_earlier_source(entry: Entry) -> Iterator[Edit]:
 
 
 def _offers(entries: list[Entry], matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:
-    """Yield a translator's comment for each match, above the entry at its place."""
+    """Yield a translator's comment for each match, above the entry at its place.
+
+    A draft that is made again may have one for the same source already, which is replaced.
+    """
     starts = [entry.comments[0].start if entry.comments else entry.start for entry in entries]
-    placed = ((starts[bisect_right(starts, place) - 1], match) for place, match in matches)
-    for start, match in dict.fromkeys(placed):
+    placed = ((bisect_right(starts, place) - 1, match) for place, match in matches)
+    for index, match in dict.fromkeys(placed):
         comment = f'# {match.percent}% match: "{match.source}" = "{match.translation}"'
-        yield Edit.fixed(start, start, re.sub(r"[\x00-\x1f]", " ", comment) + "\n")
+        comment = re.sub(r"[\x00-\x1f]", " ", comment)
+        same = (old for old in entries[index].comments if _offered(old.value) == _offered(comment))
+        if old := next(same, None):
+            yield Edit.fixed(old.start, old.end, comment)
+        else:
+            yield Edit.fixed(starts[index], starts[index], comment + "\n")
+
+
+def _offered(comment: str) -> str | None:
+    """Return the source of the match that a comment offers."""
+    found = re.match(r'# \d+% match: "(.*?)" = "', comment)
+    return found[1] if found else None
 
 
 PO = Format(

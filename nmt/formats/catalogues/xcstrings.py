@@ -29,6 +29,7 @@ class _String:
     localisations: dict[str, Localisation]
     original: Localisation
     should_translate: bool
+    is_stale: bool  # Xcode no longer finds it in the code
 
 
 def read(source: Source) -> Reading:
@@ -94,6 +95,7 @@ def _unit(source: Source, string: _String, original: str, language: str) -> Unit
         partial(_edits, source, string, language, wanted),
         texts,
         other_targets=other_targets,
+        is_obsolete=string.is_stale,
     )
 
 
@@ -129,7 +131,9 @@ def _strings(source: Source, root: Node) -> Iterator[_String]:
                 _texts(each)
         except (AttributeError, TypeError, ValueError) as error:
             raise source.error(node.start, "not a string as Xcode writes it. Mend it.") from error
-        yield _String(node, localisations, original, fields.get("shouldTranslate") is not False)
+        should_translate = fields.get("shouldTranslate") is not False
+        is_stale = fields.get("extractionState") == "stale"
+        yield _String(node, localisations, original, should_translate, is_stale)
 
 
 def _set_as_units(fields: dict[str, Any]) -> dict[str, Any]:

@@ -93,23 +93,36 @@ def _facts(source: Source, segments: list[Segment]) -> Iterator[Fact]:
 def _offers(
     root: Element, segments: list[Segment], matches: Iterable[tuple[int, Match]]
 ) -> Iterator[Edit]:
-    """Yield the matches as `alt-trans`, or in version 2 as translation candidates."""
+    """Yield the matches as `alt-trans`, or in version 2 as translation candidates.
+
+    A draft that is made again may have some already. They stay, since another tool may have made
+    them, and are not repeated.
+    """
     units = [segment.element for segment in segments]
     by_unit: defaultdict[int, dict[Match, None]] = defaultdict(dict)
     for place, match in matches:
         by_unit[bisect_left(units, place, key=lambda unit: unit.end - 1)][match] = None
     parents = {s.start: unit for unit in root.descendants("unit") for s in unit.children("segment")}
     candidates: defaultdict[int, str] = defaultdict(str)
-    for index, found in by_unit.items():
+    for index, close in by_unit.items():
         unit = units[index]
+        parent = parents.get(unit.start, unit)
+        offered = {*map(_sides, [*unit.children("alt-trans"), *parent.descendants("match")])}
+        found = [
+            each for each in close if (tidy(each.source), tidy(each.translation)) not in offered
+        ]
+        if not found:
+            continue
         if unit.name == "segment":
             name = unit.attributes.get("id", f"nmt{index}")
             if "id" not in unit.attributes:
                 yield attribute_edit(unit, _REVIEW_2 | {"id": name})
             about = f'ref={quoteattr("#" + name)} type="tm" similarity="{{}}"'
-            candidates[parents[unit.start].inner_start] += _alternatives(
-                "mtc:match", about, unit, found
-            )
+            written = _alternatives("mtc:match", about, unit, found)
+            if (group := parent.child("matches")) and group.prefix == "mtc:":
+                yield Edit.fixed(group.inner_end, group.inner_end, written)
+            else:
+                candidates[parent.inner_start] += written
         else:
             place = max(each.end for each in unit.children("source", "seg-source", "target"))
             name = unit.prefix + "alt-trans"
@@ -118,6 +131,10 @@ def _offers(
         yield Edit.fixed(
             place, place, f'<mtc:matches xmlns:mtc="{_MATCHES}">{written}</mtc:matches>'
         )
+
+
+def _sides(match: Element) -> tuple[str, ...]:
+    return tuple("".join(side.texts()) for side in match.children("source", "target"))
 
 
 def _alternatives(name: str, attributes: str, unit: Element, matches: Iterable[Match]) -> str:

@@ -53,6 +53,7 @@ class Unit:
     original: str = ""  # the text to translate, if a template has that in the target's place
     languages: Languages | None = None  # if the file has several pairs of them
     other_targets: Sequence[str] = ()  # in a file that holds many languages
+    is_obsolete: bool = False  # the program no longer has it, though it is still filled
 
     def edits(self, again: bool = False, wording: "Unit | None" = None) -> list[Edit]:
         """Return the edits that fill what the unit lacks; or with `again`, that replace it all.
@@ -72,6 +73,12 @@ class Unit:
         supply = iter(translations)
         return [Edit.fixed(e.start, e.end, e.write(*islice(supply, len(e.texts)))) for e in edits]
 
+    def plain_sources(self, language: str | None) -> list[Marked]:
+        """Return each text as it is given to be translated into `language`."""
+        wanted = (text for text in self.texts if text.state is not State.KEPT)
+        sources = (add_examples(text.source.marked, text.example, language) for text in wanted)
+        return [self.access_keys.split(each)[0] if self.access_keys else each for each in sources]
+
     def plain_targets(self) -> dict[Hashable, Marked]:
         """Return each text's translation, without its access key."""
         keys = self.access_keys or AccessKeys()
@@ -82,6 +89,11 @@ class Unit:
             for text in self.texts
             if text.target
         }
+
+
+def add_examples(text: Marked, example: str, language: str | None) -> Marked:
+    """Return a plural form, or an ICU plural, with a number to show for each count."""
+    return add_example(add_examples_to_branches(text, language), example)
 
 
 def filling_edit(
@@ -97,8 +109,7 @@ def filling_edit(
     `assemble` gets the translations by name, as the file writes them. With the target `language`,
     each branch of an ICU plural is shown with a number that takes it.
     """
-    marked = (add_examples_to_branches(text.source.marked, language) for text in texts)
-    with_counts = (add_example(each, t.example) for each, t in zip(marked, texts, strict=True))
+    with_counts = (add_examples(text.source.marked, text.example, language) for text in texts)
     shown = [access_keys.split(each) if access_keys else (each, None) for each in with_counts]
     distinct = list(dict.fromkeys(plain for plain, _ in shown))
 
