@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import nmt
 from nmt.commands.console import Bar
-from nmt.commands.options import Device, Encoding, From, Json, Quiet, Threads, To, file_option
+from nmt.commands.options import (
+    Device,
+    Encoding,
+    From,
+    Glossaries,
+    Json,
+    Memories,
+    Quiet,
+    Threads,
+    To,
+    file_option,
+)
 from nmt.system.encodings import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
@@ -15,6 +26,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = (
     "nmt evaluate -m my-model --src test.en --ref test.de",
+    "nmt evaluate -m my-model --corpus test.tsv --memory approved.tmx --glossary terms.csv",
     "nmt evaluate --hyp old.de --hyp new.de --ref test.de --report report.html",
 )
 
@@ -48,6 +60,8 @@ def evaluate(
     ] = None,
     source_language: From = None,
     target_language: To = None,
+    glossary: Glossaries = None,
+    memory: Memories = None,
     as_json: Json = False,
     report: Annotated[
         Path | None,
@@ -68,6 +82,8 @@ def evaluate(
             model=model,
             source_language=source_language,
             target_language=target_language,
+            glossary=glossary,
+            memory=memory,
             report=report,
             device=device,
             threads=threads,
@@ -93,6 +109,8 @@ def _table(result: "Evaluation") -> str:
     lines = [
         label.ljust(width) + "".join(cell.rjust(13) for cell in cells) for label, *cells in rows
     ]
+    if notes := [note for system in result.systems for note in system.notes]:
+        lines += ["", *notes]
     lines += ["", *(f"{name:7}{score.signature}" for name, score in first.metrics.items())]
     if len(result.systems) > 1:
         lines.append(

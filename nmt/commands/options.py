@@ -99,7 +99,7 @@ Glossaries = Annotated[
 ]
 Memories = Annotated[
     list[Path] | None,
-    file_option(help="A corpus whose matches are used in place of the model. Repeatable."),
+    file_option(help="A corpus of your translations, whose wording the model follows. Repeatable."),
 ]
 EngineName = Annotated[str, Option(metavar="NAME", help="auto, native, torch or ctranslate2.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

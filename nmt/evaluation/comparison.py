@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nmt.errors import counted
 from nmt.evaluation.scores import METRICS, Counts, Scorer
 
 Array = NDArray[np.float64]
@@ -50,17 +51,41 @@ class Score:
 
 
 @dataclass(frozen=True)
+class TermUse:
+    used: int
+    total: int  # how often the sources have a term of the glossary
+
+    def __str__(self) -> str:
+        share = f" ({self.used / self.total:.1%})" if self.total else ""
+        return f"{self.used:,} of {self.total:,}{share}"
+
+
+@dataclass(frozen=True)
 class SystemScores:
     name: str
     bleu: Score
     chrf: Score
     length_ratio: float  # hypothesis length over reference length, in BLEU's tokens
     chrf_plus_plus: Score
+    remembered: int | None = None  # lines with a sentence that the memory holds; None without one
+    terms: TermUse | None = None  # None without a glossary
 
     @property
     def metrics(self) -> dict[str, Score]:
         """The scores, keyed by the metrics' usual names, such as "chrF++"."""
         return {label: getattr(self, metric) for metric, label in METRICS.items()}
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the scores should know of the memory and the glossary."""
+        notes = []
+        if self.remembered is not None:
+            lines = counted(self.remembered, "test line")
+            effect = ", which flatters the scores" if self.remembered else ""
+            notes.append(f"{self.name}: the memory holds {lines}, whole or in part{effect}.")
+        if self.terms:
+            notes.append(f"{self.name}: glossary terms used: {self.terms}.")
+        return notes
 
 
 def compare(scorer: Scorer, names: Sequence[str], counts: Sequence[Counts]) -> list[SystemScores]:
@@ -80,6 +105,6 @@ def compare(scorer: Scorer, names: Sequence[str], counts: Sequence[Counts]) -> l
         system["bleu"][:, 0].sum() / (system["bleu"][:, 1].sum() or np.inf) for system in counts
     )
     return [
-        SystemScores(name, length_ratio=float(ratio), **each)
+        SystemScores(name, each["bleu"], each["chrf"], float(ratio), each["chrf_plus_plus"])
         for name, ratio, each in zip(names, ratios, scores, strict=True)
     ]

@@ -3,11 +3,13 @@
 import logging
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt.errors import NmtError, UsageError, counted
-from nmt.evaluation.comparison import SystemScores, compare
+from nmt.evaluation.comparison import SystemScores, TermUse, compare
 from nmt.evaluation.references import (
     TestSet,
     is_matched_by_entry,
@@ -35,6 +37,22 @@ class Evaluation:
     systems: list[SystemScores]  # the files in the order given, then the models
 
 
+class _Output(NamedTuple):
+    lines: list[str]
+    remembered: int | None = None  # as in `SystemScores`
+
+
+@dataclass(frozen=True)
+class _Loading:
+    """The options of `nmt translate` that apply to every model."""
+
+    glossaries: list[Path]
+    memories: list[Path]
+    device: str
+    threads: int | None
+    encoding: str
+
+
 def evaluate(
     *,
     src: PathLike | None = None,
@@ -44,6 +62,8 @@ def evaluate(
     model: Paths = None,
     source_language: str | None = None,
     target_language: str | None = None,
+    glossary: Paths = None,
+    memory: Paths = None,
     report: PathLike | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -70,8 +90,14 @@ def evaluate(
         raise UsageError(
             "Give --hyp, a file of translations to score, or --src for a model to translate."
         )
+    loading = _Loading(as_paths(glossary), as_paths(memory), device, threads, encoding)
+    if loading.memories and files and not models:
+        raise UsageError("--memory is for a model to translate with. Name one with -m.")
+    if loading.glossaries and not (src or corpora):
+        raise UsageError("--glossary needs the sources, to find its terms in. Give --src.")
     if report:
-        _check_report_name(Path(report), [*references, *corpora, *files, *as_paths(src)])
+        inputs = [*references, *corpora, *files, *loading.glossaries, *loading.memories]
+        _check_report_name(Path(report), [*inputs, *as_paths(src)])
     folders = [open_model(name) for name in models] if models or files else [open_model(None)]
     configs = [folder.config for folder in folders]
     reading = CorpusOptions(source_language, target_language, encoding)
@@ -87,23 +113,29 @@ def evaluate(
         test = read_files(src, references, reading)
     test.references.extend(read_translations(path, test, encoding) for path in more_references)
     names = [*map(str, files), *(map(str, models) if models or files else ["starter"])]
-    outputs = [read_translations(path, test, encoding) for path in files]
-    others = zip([*files, *more_references], [*outputs, *test.references[1:]], strict=False)
+    given = [read_translations(path, test, encoding) for path in files]
+    others = zip([*files, *more_references], [*given, *test.references[1:]], strict=False)
     lengths = {str(path): len(lines) for path, lines in others}
     require_aligned({test.name: len(test.references[0])} | lengths)
+    terms = _term_counter(loading, test, reading)
+    outputs = list(map(_Output, given))
     for folder in folders:
         share = progress and (lambda lines: progress(lines / len(test.sources) / len(folders)))
-        outputs.append(_translate(folder, test, device, threads, share))
+        outputs.append(_translate(folder, test, loading, share))
 
     scorer = Scorer(test.references, test.language)
-    counts = list(map(scorer.count, outputs))
-    systems = compare(scorer, names, counts)
-    for system, lines in zip(systems, outputs, strict=True):
+    translations = [output.lines for output in outputs]
+    counts = list(map(scorer.count, translations))
+    systems = [
+        replace(system, remembered=output.remembered, terms=terms(output.lines))
+        for system, output in zip(compare(scorer, names, counts), outputs, strict=True)
+    ]
+    for system, lines in zip(systems, translations, strict=True):
         _warn_if_misleading(system, lines, test)
     if report:
         from nmt.evaluation.report import System, report_page
 
-        page = report_page(test, list(map(System, systems, outputs, counts)), scorer)
+        page = report_page(test, list(map(System, systems, translations, counts)), scorer)
         write_whole(Path(report), page)
     return Evaluation(systems)
 
@@ -126,13 +158,27 @@ def _only(codes: list[str]) -> str | None:
     return codes[0] if len(codes) == 1 else None
 
 
+def _term_counter(
+    loading: _Loading, test: TestSet, reading: CorpusOptions
+) -> Callable[[list[str]], TermUse | None]:
+    """Read the glossaries now, so that a mistake in one shows before anything is translated."""
+    if not loading.glossaries:
+        return lambda _: None
+    from nmt.evaluation.wording import count_terms
+    from nmt.translating.glossary import read_glossary
+
+    source = test.source_language or reading.source_language
+    options = CorpusOptions(None, None, loading.encoding, source, test.language)
+    return partial(count_terms, read_glossary(loading.glossaries, options), test)
+
+
 def _translate(
     folder: ModelFolder,
     test: TestSet,
-    device: str,
-    threads: int | None,
+    loading: _Loading,
     progress: Callable[[float], object] | None,
-) -> list[str]:
+) -> _Output:
+    from nmt.evaluation.wording import count_remembered
     from nmt.translator import Translator
 
     model, config = folder.hub_name or folder.path, folder.config
@@ -140,17 +186,21 @@ def _translate(
         model,
         source_language=test.source_language if len(config.source_languages) > 1 else None,
         target_language=test.language if len(config.target_languages) > 1 else None,
-        device=device,
-        threads=threads,
+        glossary=loading.glossaries,
+        memory=loading.memories,
+        device=loading.device,
+        threads=loading.threads,
+        encoding=loading.encoding,
     )
     if test.messages:
         texts = [message.source for message in test.messages]
         results = translator.translate_marked(texts, progress)
     else:
-        results = translator.translate_in_detail(test.sources, progress=progress)
+        results = translator.translate_in_detail(test.sources, progress=progress, matches=False)
     if flagged := sum(bool(result.faults) for result in results):
         log.info(f"{model}: warnings for {counted(flagged, 'line')}, which `nmt translate` shows.")
-    return [plain_text(each.marked) if test.messages else each.translation for each in results]
+    lines = [plain_text(each.marked) if test.messages else each.translation for each in results]
+    return _Output(lines, count_remembered(translator, results) if loading.memories else None)
 
 
 def _warn_if_misleading(scores: SystemScores, lines: list[str], test: TestSet) -> None:

@@ -55,6 +55,7 @@ def report_page(test: TestSet, systems: Sequence[System], scorer: Scorer) -> byt
         lines=f"{len(rows):,}",
         resamples=f"{RESAMPLES:,}",
         scores=_scores(systems),
+        notes="".join(f"<p>{escape(note)}</p>" for s in systems for note in s.scores.notes),
         signatures=escape(
             "\n".join(f"{n:7}{s.signature}" for n, s in systems[0].scores.metrics.items())
         ),
