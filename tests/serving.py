@@ -12,6 +12,8 @@ from scripted import scripted
 from support import wait_for
 
 from nmt.server.app import App
+from nmt.server.corrections import Corrections
+from nmt.server.corrections_file import CorrectionsFile
 from nmt.server.limits import Limits
 from nmt.server.listening import Server, listen
 from nmt.server.models import Model, Models
@@ -44,6 +46,12 @@ class Client:
 
     def translate(self, q, **fields):
         return self.ask("/translate", text_request(q, **fields))
+
+    def suggest(self, q, s, **fields):
+        return self.ask("/suggest", text_request(q, s=s, **fields))
+
+    def take_back(self, q, **fields):
+        return self.ask("/take_back", text_request(q, **fields))
 
     def send_file(self, name, content, headers=None, **fields):
         parts = [
@@ -84,9 +92,11 @@ def scripted_models(model=str.upper, directions=(("en", "de"),)):
 
 
 @contextmanager
-def serving(models=None, api_key=None, local_name="127.0.0.1", port=0, **limits):
+def serving(models=None, api_key=None, local_name="127.0.0.1", port=0, corrections=None, **limits):
     limits = Limits(**{"last_download_seconds": 0} | limits)
-    app = App(models or scripted_models(), api_key, local_name, limits)
+    models = models or scripted_models()
+    kept = corrections and Corrections(CorrectionsFile(corrections), models, limits)
+    app = App(models, api_key, local_name, limits, kept)
     server, listener = Server(app), listen("127.0.0.1", port)
     client = Client(listener.getsockname()[1])
     client.app, client.server = app, server

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -28,6 +29,7 @@ _SWITCH_SECONDS = 0.0005
 EXAMPLES = (
     "nmt serve",
     "nmt serve -m en-de -m en-fr --glossary terms.csv",
+    "nmt serve -m my-model --corrections corrections.tsv",
     "nmt serve -m my-model --host 0.0.0.0 --api-key a-long-secret",
 )
 
@@ -55,6 +57,12 @@ def serve(
     ] = None,
     glossary: Glossaries = None,
     memory: Memories = None,
+    corrections: Annotated[
+        Path | None,
+        file_option(
+            help="Let users correct translations, and keep those in this .tsv or .csv file."
+        ),
+    ] = None,
     engine: EngineName = DEFAULT_ENGINE,
     device: Device = "auto",
     threads: Threads = None,
@@ -73,6 +81,7 @@ def serve(
         api_key=api_key,
         glossary=glossary,
         memory=memory,
+        corrections=corrections,
         engine=engine,
         device=device,
         threads=threads,

@@ -22,10 +22,12 @@ from starlette.types import Receive, Scope, Send
 
 from nmt.errors import NmtError
 from nmt.server.bodies import checked, limited, read_fields, require_key
+from nmt.server.corrections import Corrections
 from nmt.server.limits import Limits, Refusal, too_busy
 from nmt.server.messages import Error, FileRequest
 from nmt.server.models import Models
 from nmt.server.openapi import Operation, description
+from nmt.server.origins import is_from_another_site, may_be_another_sites_name
 from nmt.server.routes import Routes
 
 log = logging.getLogger(__name__)
@@ -50,11 +52,17 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 class App:
     def __init__(
-        self, models: Models, api_key: str | None, local_name: str | None, limits: Limits
+        self,
+        models: Models,
+        api_key: str | None,
+        local_name: str | None,
+        limits: Limits,
+        corrections: Corrections | None = None,
     ) -> None:
         """With a `local_name`, it answers only to that and to the usual names of this machine."""
         self._api_key, self._local_name, self.limits = api_key, local_name, limits
-        self._routes = Routes(models, limits, needs_key=bool(api_key))
+        self._routes = Routes(models, limits, bool(api_key), corrections)
+        self._takes_corrections = bool(corrections)
         self.requests = self._files = 0  # that have been accepted, and not yet answered
         self._is_stopping = False
         operations = self._routes.operations
@@ -126,6 +134,8 @@ class App:
     async def _answer_post(
         self, operation: Operation, kind: type[msgspec.Struct], request: Request
     ) -> object:
+        if operation.for_corrections:
+            self._require_corrections_allowed(request.headers)
         is_file = kind is FileRequest
         body = limited(request, is_file, self.limits)
         with self._admitted(is_file):
@@ -133,6 +143,18 @@ class App:
             require_key(fields, self._api_key)
             work = operation.handler(request, checked(fields, kind))
             return await _unless_client_goes(request, work)
+
+    def _require_corrections_allowed(self, headers: Headers) -> None:
+        if not self._takes_corrections:
+            raise Refusal(403, "Suggestions are disabled on this server.")  # LibreTranslate's words
+        if is_from_another_site(headers):
+            raise Refusal(403, "This server takes no corrections from another site's page.")
+        if not (self._api_key or self._local_name) and may_be_another_sites_name(headers):
+            raise Refusal(
+                403,
+                "Under this name, the server takes corrections only if it has an API key. Ask its "
+                "operator to set one, or open it by its IP address.",
+            )
 
     @contextmanager
     def _admitted(self, is_file: bool) -> Iterator[None]:

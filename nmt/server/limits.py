@@ -13,6 +13,8 @@ class Limits:
     characters: int = 5_000_000  # of the text in a request
     lines: int = 200_000  # or paragraphs, or messages
     line_characters: int = 100_000  # a line cannot be spread over batches, so others wait for it
+    correction_lines: int = 1_000  # each is learned while translations in its direction wait
+    corrections_characters: int = 20_000_000  # in their file, which each of them rewrites
     requests: int = 256  # at once, from their first byte to their answer
     files: int = 8  # of those requests
     waiting_characters: int = 10_000_000  # in long texts and files

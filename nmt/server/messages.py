@@ -38,6 +38,37 @@ class FileRequest(Struct):
     api_key: Key = ""
 
 
+class SuggestRequest(Struct):
+    q: Annotated[str, Meta(description="The text that was translated.")]
+    s: Annotated[str, Meta(description="Its right translation.")]
+    source: Source
+    target: Target
+    api_key: Key = ""
+
+
+class TakeBackRequest(Struct):
+    q: Texts
+    source: Source
+    target: Target
+    api_key: Key = ""
+
+
+class CorrectionsRequest(Struct):
+    q: str
+    source: Source
+    target: Target
+    api_key: Key = ""
+
+
+class Correction(Struct):
+    q: str
+    s: str
+
+
+class Success(Struct):
+    success: bool = True
+
+
 class Detection(Struct):
     confidence: Annotated[float, Meta(ge=0, le=100)]
     language: str
@@ -84,7 +115,7 @@ class Settings(Struct, rename="camel"):
     file_size_limit: int
     frontend_timeout: Annotated[int, Meta(description="Milliseconds to wait after a key.")] = 250
     files_translation: bool = True
-    suggestions: bool = False
+    suggestions: Annotated[bool, Meta(description="Whether it takes corrections.")] = False
 
 
 class Health(Struct):

@@ -67,6 +67,10 @@ class Models:
             if direction in self._models and direction not in self._loaded:
                 self._loaded[direction] = self._models[direction].load(direction)
 
+    @property
+    def loaded(self) -> list[tuple[Direction, Translator]]:
+        return list(self._loaded.items())
+
     def _language(self, asked: str) -> str:
         """Return the served language that a client's code means: `de` for `de-AT` or `deu`."""
         named = [code for code in self.targets if code != UNNAMED]
@@ -86,11 +90,11 @@ class Models:
         """Return the model's code, which says more: `crh` suggests Cyrillic, but is `crh_Latn`."""
         return self._own_codes.get(language, language)
 
-    def serves(self, source: str, target: str) -> bool:
-        """Return whether a client's codes name a direction that is served."""
+    def direction_named(self, source: str, target: str) -> Direction | None:
+        """Return the served direction that a client's codes name, if there is one."""
         with suppress(NmtError):
-            return bool(self._serving(self.language(source), self.language(target)))
-        return False
+            return self._serving(self.language(source), self.language(target))
+        return None
 
     def sources(self, target: str) -> list[str]:
         return [source for source in self.targets if self._serving(source, target)]
@@ -99,7 +103,7 @@ class Models:
         choices = product((source, UNNAMED), (target, UNNAMED))
         return next(filter(self._models.__contains__, choices), None)
 
-    async def translator(self, source: str, target: str) -> Translator | None:
+    def direction(self, source: str, target: str) -> Direction | None:
         """Return None for a language into itself, which LibreTranslate answers with a copy."""
         if source == target != UNNAMED and (source, target) not in self._models:
             return None
@@ -108,6 +112,9 @@ class Models:
                 f"{name_of(target)} ({target}) is not available as a target language from "
                 f"{name_of(source)} ({source}). /languages lists those that are."
             )
+        return direction
+
+    async def translator(self, direction: Direction) -> Translator:
         if direction not in self._loaded:
             async with self._loading:
                 if direction not in self._loaded:

@@ -19,6 +19,11 @@ _REFUSALS = {
     429: "The queue is full.",
     503: "The server is stopping.",
 }
+_CORRECTION_REFUSALS = {
+    403: "The server takes no corrections, the API key is wrong, or another site's page asks.",
+    404: "There is no correction to take back.",
+    507: "The file of corrections is full, or cannot be written.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Operation:
     answer: Any  # its type; `bytes` for a file
     request: type[msgspec.Struct] | None = None
     while_stopping: bool = False  # it still answers then
+    for_corrections: bool = False  # it needs --corrections, and refuses other sites' pages
 
     @property
     def method(self) -> str:
@@ -59,7 +65,7 @@ def description(operations: Sequence[Operation]) -> dict[str, Any]:
         if request := operation.request:
             media_types = [MULTIPART] if request is FileRequest else [_JSON, _FORM, MULTIPART]
             fields["requestBody"] = {"required": True, **content(request, *media_types)}
-            refusals = _REFUSALS
+            refusals = _REFUSALS | (_CORRECTION_REFUSALS if operation.for_corrections else {})
         for status, meaning in refusals.items():
             answers[str(status)] = {"description": meaning, **content(Error, _JSON)}
         if name := operation.path.partition("{")[2].removesuffix("}"):

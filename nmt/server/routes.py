@@ -1,7 +1,7 @@
 """LibreTranslate's routes, each from its request to its answer."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -20,9 +20,12 @@ from nmt.server.contents import (
     read_text,
     translated_name,
 )
+from nmt.server.corrections import Corrections
 from nmt.server.downloads import Downloads
 from nmt.server.limits import Limits, Refusal
 from nmt.server.messages import (
+    Correction,
+    CorrectionsRequest,
     DefaultDirection,
     Detection,
     DetectRequest,
@@ -31,11 +34,14 @@ from nmt.server.messages import (
     Language,
     NamedLanguage,
     Settings,
+    Success,
+    SuggestRequest,
+    TakeBackRequest,
     Translated,
     TranslatedFile,
     TranslateRequest,
 )
-from nmt.server.models import UNNAMED, Models, name_of
+from nmt.server.models import UNNAMED, Direction, Models, name_of
 from nmt.server.openapi import Operation
 from nmt.server.service import Service, Submission
 from nmt.text.languages import is_right_to_left
@@ -45,14 +51,21 @@ _MOST_LANGUAGES_BYTES = 1 << 20  # Mastodon reads no longer answer
 
 
 class Routes:
-    def __init__(self, models: Models, limits: Limits, needs_key: bool) -> None:
+    def __init__(
+        self, models: Models, limits: Limits, needs_key: bool, corrections: Corrections | None
+    ) -> None:
         self._models, self._limits, self._needs_key = models, limits, needs_key
-        self._service, self.downloads = Service(models, limits), Downloads(limits)
+        self._service, self.downloads = Service(models, limits, corrections), Downloads(limits)
+        self._corrections = corrections
+        correcting = partial(Operation, for_corrections=True)
         self.operations = [
             Operation("/translate", self.translate, Translated, TranslateRequest),
             Operation("/translate_file", self.translate_file, TranslatedFile, FileRequest),
             Operation("/download_file/{name}", self.download_file, bytes, while_stopping=True),
             Operation("/detect", self.detect, list[Detection], DetectRequest),
+            correcting("/suggest", self.suggest, Success, SuggestRequest),
+            correcting("/take_back", self.take_back, Success, TakeBackRequest),
+            correcting("/corrections", self.corrections, list[Correction], CorrectionsRequest),
             Operation("/languages", self.languages, list[Language]),
             Operation("/frontend/settings", self.settings, Settings),
             Operation("/health", self.health, Health),
@@ -87,7 +100,7 @@ class Routes:
     def _is_weblates_trial(self, texts: list[str], source: str, target: str) -> bool:
         """Weblate saves its settings only if this request succeeds, and does not use the answer."""
         is_trial = (texts, source, target) == (["test"], "en", "de")
-        return is_trial and not self._models.serves(source, target)
+        return is_trial and not self._models.direction_named(source, target)
 
     async def translate_file(self, request: Request, asked: FileRequest) -> TranslatedFile:
         """Translate a file, and say where to fetch the result."""
@@ -121,6 +134,35 @@ class Routes:
         best, *others = await self._service.detect(text)
         return [best, *(each for each in others if each.confidence >= _LIKELY)]
 
+    async def suggest(self, _: Request, asked: SuggestRequest) -> Success:
+        """Save a correction, which is used from the next request on."""
+        assert self._corrections
+        direction = await self._direction_to_correct([asked.q], asked.source, asked.target)
+        await self._corrections.save(direction, asked.q, asked.s)
+        return Success()
+
+    async def take_back(self, _: Request, asked: TakeBackRequest) -> Success:
+        """Remove the correction of a text, or else those of its lines."""
+        assert self._corrections
+        texts = [asked.q] if isinstance(asked.q, str) else asked.q
+        direction = await self._direction_to_correct(texts, asked.source, asked.target)
+        await self._corrections.take_back(direction, texts)
+        return Success()
+
+    async def corrections(self, _: Request, asked: CorrectionsRequest) -> list[Correction]:
+        """List the corrections that share a sentence with a text, the latest last."""
+        assert self._corrections
+        direction = await self._service.direction_of([asked.q], asked.source, asked.target)
+        found = await self._corrections.find(direction, asked.q) if direction else []
+        return [Correction(*pair) for pair in found]
+
+    async def _direction_to_correct(self, texts: list[str], source: str, target: str) -> Direction:
+        if direction := await self._service.direction_of(texts, source, target):
+            return direction
+        raise Refusal(
+            400, "The text is in the target language, so it has no translation to correct."
+        )
+
     async def languages(self, _: Request) -> list[Language]:
         """List the languages, each with those that it is translated into."""
         return self._languages
@@ -150,6 +192,7 @@ class Routes:
             key_required=self._needs_key,
             char_limit=self._limits.text_bytes,
             file_size_limit=self._limits.file_bytes,
+            suggestions=bool(self._corrections),
         )
 
     async def health(self, _: Request) -> Health:

@@ -11,11 +11,12 @@ from nmt.errors import NmtError
 from nmt.files.warnings import Warnings
 from nmt.formats.core.format import Languages
 from nmt.server.batching import SHORT_CHARACTERS, Scheduler
-from nmt.server.contents import Content, Output, language_sample
+from nmt.server.contents import Content, Output, PlainText, language_sample
+from nmt.server.corrections import Corrections
 from nmt.server.detection import SAMPLE_CHARACTERS, Detector
 from nmt.server.limits import Limits, Refusal
 from nmt.server.messages import Detection
-from nmt.server.models import UNNAMED, Models, name_of
+from nmt.server.models import UNNAMED, Direction, Models, name_of
 from nmt.server.threads import Threads
 
 AUTO = "auto"
@@ -57,8 +58,8 @@ class Answer:
 
 
 class Service:
-    def __init__(self, models: Models, limits: Limits) -> None:
-        self.models, self._limits = models, limits
+    def __init__(self, models: Models, limits: Limits, corrections: Corrections | None) -> None:
+        self.models, self._limits, self._corrections = models, limits, corrections
         self._scheduler = Scheduler(limits.waiting_characters)
         # Few, since each may need much memory. Files have their own, so that no text waits for one.
         self._file_threads, self._text_threads = Threads(2, "nmt-files"), Threads(4, "nmt-texts")
@@ -86,21 +87,37 @@ class Service:
             contents = await self._without_blocking(submission, partial(read, (None, None)))
             detected, doubts = await self._detect_source(contents, target)
         source = detected.language if detected else self.models.language(source)
-        if not (translator := await self.models.translator(source, target)):
+        if not (direction := self.models.direction(source, target)):
             return Answer(source, target, detected, list(map(Output, submission.originals)), doubts)
+        translator = await self.models.translator(direction)
         if not translator.config.target_language and asked_target != UNNAMED:
             name = name_of(asked_target)
             doubts.append(f"the model does not name its target language, which may not be {name}.")
         languages = translator.config.source_language, translator.config.target_language
         contents = await self._without_blocking(submission, partial(read, languages))
         texts = [text for content in contents for text in content.texts]
+        if self._corrections:
+            await self._corrections.teach(direction, translator)
         outcomes = iter(await self._scheduler.run(contents[0].task(translator, n_best), texts))
 
         def assemble() -> list[Output]:
-            return [c.assemble(list(islice(outcomes, len(c.texts)))) for c in contents]
+            outputs = [c.assemble(list(islice(outcomes, len(c.texts)))) for c in contents]
+            if self._corrections and submission.is_plain_text:
+                for index, text in enumerate(submission.originals):
+                    if corrected := self._corrections.of_whole_text(translator, text.decode()):
+                        outputs[index] = Output(corrected.encode())
+            return outputs
 
         outputs = await self._without_blocking(submission, assemble)
         return Answer(source, target, detected, outputs, doubts)
+
+    async def direction_of(self, texts: list[str], source: str, target: str) -> Direction | None:
+        """Return the direction that these texts are translated in; or None if they are copied."""
+        target = self.models.language(target)
+        if source.lower() == AUTO:
+            contents = [PlainText([text], [""]) for text in texts]
+            source = (await self._detect_source(contents, target))[0].language
+        return self.models.direction(self.models.language(source), target)
 
     async def _without_blocking(
         self, submission: Submission, work: Callable[[], Outcome]

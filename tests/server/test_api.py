@@ -305,7 +305,7 @@ def test_a_file_that_cannot_be_translated_is_refused_by_name(shouting, name, con
     assert reply.json["error"].startswith(name)
 
 
-def test_the_description_is_valid_and_the_answers_follow_it(client):
+def test_the_description_is_valid_and_the_answers_follow_it(client, tmp_path):
     description = client.ask("/openapi.json").json
     validate(description)
     replies = {
@@ -314,6 +314,10 @@ def test_the_description_is_valid_and_the_answers_follow_it(client):
         "/detect": client.ask("/detect", {"q": LINES}),
         **{path: client.ask(path) for path in ("/languages", "/frontend/settings", "/health")},
     }
+    with serving(corrections=tmp_path / "corrections.tsv") as correcting:
+        replies["/suggest"] = correcting.suggest("Hello.", "Servus.")
+        replies["/corrections"] = correcting.ask("/corrections", text_request("Hello."))
+        replies["/take_back"] = correcting.take_back("Hello.")
     assert {*description["paths"]} == {*replies, "/download_file/{name}"}
     for path, reply in replies.items():
         (operation,) = description["paths"][path].values()

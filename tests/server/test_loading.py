@@ -21,8 +21,8 @@ def loaded(*models, glossaries=(), memories=(), engine="auto"):
 
 
 def translated(models, source, target, lines=LINES):
-    codes = map(models.language, (source, target))
-    return asyncio.run(models.translator(*codes)).translate(lines)
+    direction = models.direction_named(source, target)
+    return asyncio.run(models.translator(direction)).translate(lines)
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_a_model_trained_both_ways_serves_both(files, tmp_path):
     assert models.targets == {"en": ["de"], "de": ["en"]}
     for source, target in models.directions:
         alone = nmt.Translator.load(folder, target_language=target)
-        served = asyncio.run(models.translator(source, target))
+        served = asyncio.run(models.translator((source, target)))
         assert served.translate_in_detail(lines) == alone.translate_in_detail(lines)
 
 
@@ -120,7 +120,7 @@ def test_libretranslates_codes_and_the_models_own_lead_to_one_language(relabelle
     assert models.targets["en"] == listed
     for code, usual in zip(own, listed, strict=True):
         assert {*map(models.language, (code, code[:3], usual))} == {usual}
-        assert asyncio.run(models.translator("en", usual)).config.target_language == code
+        assert asyncio.run(models.translator(("en", usual))).config.target_language == code
     assert len({*map(name_of, listed)}) == 2
 
 

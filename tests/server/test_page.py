@@ -1,5 +1,6 @@
 """The page, in headless Chromium."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -169,3 +170,76 @@ def test_it_recovers_from_a_restart_with_a_key_and_remembers_the_languages(page)
         expect(page.get_by_role("alert")).to_be_hidden()
         page.reload()
         expect(page.get_by_label("To", exact=True)).to_have_value("ar")
+
+
+def test_a_translation_is_corrected_and_taken_back_by_keyboard_on_a_phone(page, tmp_path):
+    path = tmp_path / "corrections.tsv"
+    with serving(scripted_models(model, DIRECTIONS), corrections=path) as client:
+        page.set_viewport_size({"width": 320, "height": 640})
+        visit(page, client)
+        translation, editor = page.locator("#translation"), page.get_by_label("Your correction")
+        page.get_by_label("Your text").fill("good day\nthe cat")
+        page.get_by_role("button", name="Correct").click()
+        expect(editor).to_have_value("GOOD DAY\nTHE CAT")
+        expect(page.get_by_label("Your text")).not_to_be_editable()
+        expect(page.get_by_label("To", exact=True)).to_be_disabled()
+        page.keyboard.insert_text("a slip")
+        page.keyboard.press("Escape")
+        page.keyboard.press("Enter")  # on Correct again
+        expect(editor).to_have_value("GOOD DAY\nTHE CAT")
+        markup = "<img src=x onerror=alert(1)> " + "w" * 80
+        editor.fill(f"Tach\n{markup}")
+        page.keyboard.press("Control+Enter")
+        expect(page.locator("#status")).to_have_text("Saved")
+        assert translation.text_content() == f"Tach\n{markup}"
+        expect(page.locator("#corrections li")).to_have_text(
+            [re.compile("Tach"), re.compile("<img")]
+        )
+        assert page.locator("img").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+        page.get_by_role("button", name="Take back all").press("Enter")
+        expect(translation).to_have_text("GOOD DAY THE CAT")
+        client.suggest("Come in. Sit down.", "Herein. Sitz.")  # by someone else, in another text
+        page.get_by_label("Your text").fill("Sit down.")
+        expect(translation).to_have_text("Sitz.")
+        page.get_by_role("button", name="Take back").press("Enter")
+        expect(page.locator("#status")).to_have_text("Taken back")
+        expect(translation).to_have_text("SIT DOWN.")
+        expect(page.locator("#corrected")).to_be_hidden()
+    assert len(path.read_text("utf-8").splitlines()) == 1
+
+
+def test_an_edit_outlasts_a_save_that_fails(page, tmp_path):
+    path, save = tmp_path / "corrections.tsv", page.get_by_role("button", name="Save")
+    with serving(corrections=path) as client:
+        visit(page, client)
+        page.get_by_label("Your text").fill("good day")
+        page.get_by_role("button", name="Correct").click()
+        page.get_by_label("Your correction").fill("Tach")
+    save.click()
+    expect(page.get_by_role("alert")).to_have_text("The server does not answer.")
+    with serving(api_key="sesame", port=client.port, corrections=path):
+        save.click()
+        expect(page.get_by_role("alert")).to_contain_text("needs an API key")
+        page.get_by_label("API key").fill("sesame")
+        save.click()
+        expect(page.locator("#translation")).to_have_text("Tach")
+        expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_another_sites_page_cannot_plant_a_correction(page, tmp_path):
+    path = tmp_path / "corrections.tsv"
+    with serving(corrections=path) as client, serving() as other:
+        visit(page, other)
+        page.get_by_label("Your text").fill("good day")
+        expect(page.locator("#translation")).to_have_text("GOOD DAY")
+        expect(page.get_by_role("button", name="Correct")).to_have_count(0)  # without the option
+        fields = {"q": "good day", "s": "planted", "source": "en", "target": "de"}
+        inputs = "".join(f'<input name="{name}" value="{text}">' for name, text in fields.items())
+        form = f'<form method=post action="{client.url}/suggest">{inputs}<button>Go</button></form>'
+        page.set_content(form)
+        with page.expect_response(f"{client.url}/suggest") as posting:
+            page.get_by_role("button", name="Go").click()
+        assert posting.value.status == 403
+    assert "planted" not in path.read_text("utf-8")

@@ -21,6 +21,8 @@ const page = Object.fromEntries([...document.querySelectorAll("[id]")].map((e) =
 let settings, languages;
 let detected = null; // the language that the server last found, while the source is "auto"
 let timer, underWay;
+let shown = null; // the text and the languages of the translation that is shown
+let editing = null; // the same, while that translation is being corrected
 
 function element(name, properties, ...children) {
   const made = Object.assign(document.createElement(name), properties);
@@ -56,6 +58,12 @@ async function ask(path, options, kind = "json") {
   throw Object.assign(new Error(message), { isPassing: PASSING.includes(status) });
 }
 
+async function post(path, fields, signal) {
+  const headers = { "Content-Type": "application/json" };
+  const body = JSON.stringify({ ...fields, api_key: page.key.value });
+  return (await ask(path, { method: "POST", headers, body, signal })).content;
+}
+
 async function loadSettings() {
   const answers = await Promise.all([ask("frontend/settings"), ask("languages")]);
   const earlier = JSON.stringify(languages);
@@ -66,6 +74,7 @@ async function loadSettings() {
     if (!page.text.value) page.key.focus(); // but not away from someone who is typing
   }
   page["key-row"].hidden = !settings.keyRequired;
+  page.correct.hidden = !settings.suggestions || Boolean(editing);
 }
 
 let reconnecting = null;
@@ -135,8 +144,9 @@ function markLanguage(box, code) {
 function showLanguages() {
   markLanguage(page.text, sourceCode());
   markLanguage(page.translation, page.target.value);
+  markLanguage(page.correction, page.target.value);
   markLanguage(page.alternatives, page.target.value);
-  page.swap.disabled = !languageOf(page.target.value).targets.includes(sourceCode());
+  page.swap.disabled = Boolean(editing) || !languageOf(page.target.value).targets.includes(sourceCode());
   const auto = page.source.querySelector("[value=auto]");
   if (auto) auto.text = detected ? `${languageOf(detected).name} (detected)` : "Detect language";
 }
@@ -160,13 +170,12 @@ function swap() {
 function showTranslation({ translatedText = "", warnings = [], alternatives = [] }) {
   page.translation.textContent = translatedText;
   page.translation.ariaBusy = "false";
-  page.copy.disabled = !translatedText;
-  page.status.textContent = "";
+  page.copy.disabled = page.correct.disabled = !translatedText;
   page.warnings.replaceChildren(...warningItems(warnings));
   page.others.hidden = !alternatives.length;
   const buttons = alternatives.map((text) => element("button", { onclick: takeAlternative }, text));
   page.alternatives.replaceChildren(...buttons.map((button) => element("li", {}, button)));
-  page.others.inert = false;
+  page.others.inert = page.corrected.inert = false;
 }
 
 // The old translation stays, faded, so that the page does not jump. It cannot be selected or copied.
@@ -174,30 +183,32 @@ function giveUpTranslation() {
   clearTimeout(timer);
   underWay?.abort(); // the server then drops it too
   page.translation.ariaBusy = "true";
-  page.copy.disabled = page.others.inert = true;
+  page.copy.disabled = page.correct.disabled = page.others.inert = page.corrected.inert = true;
   page.status.textContent = "Translating…";
   if (getSelection().containsNode(page.translation, true)) getSelection().removeAllRanges();
 }
 
 function takeAlternative({ target: button }) {
-  const shown = page.translation;
-  [shown.textContent, button.textContent] = [button.textContent, shown.textContent];
+  const box = page.translation;
+  [box.textContent, button.textContent] = [button.textContent, box.textContent];
   page.status.textContent = "";
 }
 
-async function translate() {
+// `news` is shown beside the translation, once that has come.
+async function translate(news = "") {
   giveUpTranslation();
   showLanguages();
   const { signal } = (underWay = new AbortController());
   const [q, source, target] = [page.text.value, page.source.value, page.target.value];
   let answer = {};
+  let corrections = [];
   let problem = null;
   if (q.trim()) {
     const alternatives = q.length <= LONGEST_WITH_ALTERNATIVES ? ALTERNATIVES : 0;
-    const body = JSON.stringify({ q, source, target, alternatives, api_key: page.key.value });
     try {
-      const headers = { "Content-Type": "application/json" };
-      answer = (await ask("translate", { method: "POST", headers, body, signal })).content;
+      answer = await post("translate", { q, source, target, alternatives }, signal);
+      const found = { q, source: answer.detectedLanguage?.language ?? source, target };
+      if (settings.suggestions) corrections = await post("corrections", found, signal);
     } catch (error) {
       problem = error;
     }
@@ -206,14 +217,17 @@ async function translate() {
   if (source !== page.source.value || target !== page.target.value) return translate(); // no longer served
   detected = languageOf(answer.detectedLanguage?.language)?.code ?? null;
   showLanguages();
+  shown = { q, source: sourceCode(), target };
   showTranslation(answer);
+  showCorrections(corrections);
+  page.status.textContent = news;
   showError(problem?.isPassing ? whileReconnecting(problem) : (problem?.message ?? ""));
   if (problem?.isPassing) reconnect().then(() => signal.aborted || translate());
 }
 
 function translateSoon() {
   giveUpTranslation();
-  timer = setTimeout(translate, settings.frontendTimeout);
+  timer = setTimeout(() => translate(), settings.frontendTimeout);
 }
 
 async function copy() {
@@ -226,6 +240,80 @@ async function copy() {
     getSelection().selectAllChildren(page.translation);
     page.status.textContent = document.execCommand("copy") ? "Copied" : "Selected: press Ctrl+C";
   }
+}
+
+// Corrections
+
+function showProblem(message) {
+  page.unsaved.textContent = message;
+  page.unsaved.hidden = !message;
+}
+
+// The text and its languages cannot be changed meanwhile, so no edit is lost or saved for another text.
+function setEditing(isEditing) {
+  editing = isEditing ? shown : null;
+  for (const id of ["correction", "save", "cancel", "sharing"]) page[id].hidden = !isEditing;
+  for (const id of ["translation", "copy", "correct"]) page[id].hidden = isEditing;
+  page.text.readOnly = page.source.disabled = page.target.disabled = isEditing;
+  page.others.inert = page.corrected.inert = isEditing;
+  page.status.textContent = "";
+  showProblem("");
+  showLanguages();
+}
+
+function startEditing() {
+  page.correction.value = page.translation.textContent;
+  setEditing(true);
+  page.correction.focus();
+}
+
+function cancelEditing() {
+  if (page.save.disabled) return;
+  setEditing(false);
+  page.correct.focus();
+}
+
+async function save() {
+  if (page.save.disabled) return;
+  if (!page.correction.value.trim()) return showProblem("The correction is empty. Type it, or cancel.");
+  page.save.disabled = page.cancel.disabled = page.correction.readOnly = true;
+  try {
+    await post("suggest", { ...editing, s: page.correction.value });
+  } catch (error) {
+    return showProblem(error.message); // and the edit stays, to be saved again
+  } finally {
+    page.save.disabled = page.cancel.disabled = page.correction.readOnly = false;
+  }
+  setEditing(false);
+  page.translation.focus();
+  await translate("Saved");
+}
+
+async function takeBack(corrections) {
+  page.corrected.inert = true;
+  try {
+    await post("take_back", { ...shown, q: corrections.map(({ q }) => q) });
+  } catch (error) {
+    await translate(); // someone else may have taken it back
+    return showProblem(error.message);
+  }
+  page.translation.focus();
+  await translate("Taken back");
+}
+
+function showCorrections(corrections) {
+  const items = corrections.map((correction) => {
+    const sides = [element("p", { className: "note" }, correction.q), element("p", {}, correction.s)];
+    markLanguage(sides[0], shown.source);
+    markLanguage(sides[1], shown.target);
+    const button = element("button", { onclick: () => takeBack([correction]) }, "Take back");
+    return element("li", {}, element("div", {}, ...sides), button);
+  });
+  page.corrections.replaceChildren(...items);
+  page.corrected.hidden = !corrections.length;
+  page["take-back-all"].hidden = corrections.length < 2;
+  page["take-back-all"].onclick = () => takeBack(corrections);
+  if (!editing) showProblem("");
 }
 
 // Documents
@@ -342,7 +430,8 @@ async function start() {
     showError(whileReconnecting(error));
     await reconnect();
   }
-  page.text.oninput = page.key.oninput = translateSoon;
+  page.text.oninput = translateSoon;
+  page.key.oninput = () => editing || translateSoon();
   page.source.onchange = () => {
     fillTargets(page.target.value);
     changeLanguages();
@@ -350,6 +439,14 @@ async function start() {
   page.target.onchange = changeLanguages;
   page.swap.onclick = swap;
   page.copy.onclick = copy;
+  page.correct.onclick = startEditing;
+  page.cancel.onclick = cancelEditing;
+  page.save.onclick = save;
+  page.correction.onkeydown = ({ key, ctrlKey, metaKey, isComposing }) => {
+    if (isComposing) return; // the key is for the input method
+    if (key === "Escape") cancelEditing();
+    if (key === "Enter" && (ctrlKey || metaKey)) save();
+  };
   page.choose.onclick = () => page.file.click();
   page.file.onchange = () => {
     translateFiles([...page.file.files].map((file) => new FileRow(file)));
