@@ -16,7 +16,7 @@ from nmt.search.hypotheses import (
     SearchSettings,
     Vocabulary,
 )
-from nmt.search.steering import LEAST_SHARE, Steer, steers_of
+from nmt.search.steering import Steer, steers_of
 
 
 class Model(Protocol):
@@ -119,9 +119,9 @@ def _apply_steers(scores: Tensor, steers: list[Steer]) -> None:
     tokens, votes, bonuses = map(list, zip(*steers, strict=True))
     if not 0 <= min(tokens) <= max(tokens) < len(scores):
         raise ValueError("a steered token is out of range")
-    scores += math.log(max(1 - sum(votes), LEAST_SHARE))
-    mixed = torch.logaddexp(scores[tokens], scores.new_tensor(votes).log())
-    scores[tokens] = mixed + scores.new_tensor(bonuses)
+    weights = scores.new_tensor(votes)
+    scores -= (weights * scores[tokens].exp()).sum().log1p()
+    scores[tokens] += weights.log1p() + scores.new_tensor(bonuses)
 
 
 def _restrictions(

@@ -1,9 +1,10 @@
 """How a request changes its own next-token probabilities, before the search prunes anything.
 
-Votes are mixed with the model's probabilities, as in kNN-MT, and then bonuses are added:
+Votes multiply the model's probabilities, which are then made to add up to 1 again. So they choose
+among what the model finds plausible, and cannot bring in nonsense. A bonus is added afterwards:
 
-    share = max(1 - the sum of all votes, LEAST_SHARE)
-    score = log(share * probability + vote) + bonus
+    weight = probability * (1 + vote)
+    score = log(weight / the sum of all weights) + bonus
 
 These scores make up the hypothesis's log-probability. Steering cannot lift a banned token, a
 blocked repeat or the length limit.
@@ -18,12 +19,12 @@ if TYPE_CHECKING:  # translating does not wait for NumPy's import
     from numpy.typing import NDArray
 
 MAX_STEERED = 256  # tokens, for one hypothesis at one step
-LEAST_SHARE = 1e-6  # left to the model, so that a search goes on if every voted token is ruled out
+MAX_VOTE = 1e30  # so that any sum of them fits in 32 bits
 
 
 class Steer(NamedTuple):
     token: int
-    vote: float = 0.0  # a probability
+    vote: float = 0.0
     bonus: float = 0.0  # in nats; -inf rules the token out
 
 
@@ -36,8 +37,8 @@ def steers_of(steering: Steering, tokens: list[int], state: "NDArray[np.float32]
     """Ask `steering`, and return one steer for each token that it names. Repeats add up."""
     merged: dict[int, Steer] = {}
     for token, vote, bonus in steering(tokens, state):
-        if not 0 <= vote <= 1:
-            raise ValueError(f"A vote must be from 0 to 1, but token {token} has {vote}.")
+        if not 0 <= vote <= MAX_VOTE:
+            raise ValueError(f"A vote must be from 0 to {MAX_VOTE}, but token {token} has {vote}.")
         if not bonus < math.inf:
             raise ValueError(f"A bonus must be a number or -inf, but token {token} has {bonus}.")
         if earlier := merged.get(token):

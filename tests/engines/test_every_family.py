@@ -191,7 +191,7 @@ def test_greedy_search_in_native_leaves_torchs_path_only_at_a_near_tie(engine_of
 def test_native_finds_what_torch_does(engine_of, family, settings, is_steered):
     def steering(written, _):
         token = tokens[(len(written) + sum(written)) % len(tokens)]
-        return [Steer(token, 0.1, 0.5), Steer(plain.tokenizer.end, 0.05), Steer(tokens[0], 0, -1)]
+        return [Steer(token, 20, 0.5), Steer(plain.tokenizer.end, 5), Steer(tokens[0], 0, -1)]
 
     native, plain = engine_of(family, "native"), engine_of(family, "torch")
     tokens, rules = writable(plain), {"limit": 4, "steering": steering if is_steered else None}
@@ -241,7 +241,7 @@ def test_neither_neighbours_nor_threads_change_a_steered_search(
     engine_of, family, name, monkeypatch
 ):
     def towards(token):
-        return lambda written, state: [Steer(token, 0.3 if state[0] > 0 else 0.1)]
+        return lambda written, state: [Steer(token, 3000 if state[0] > 0 else 100)]
 
     if name == "native":
         monkeypatch.setattr("nmt.engines.native.engine._WORTH_A_THREAD", 1)
@@ -273,7 +273,7 @@ def test_a_trace_has_only_what_was_asked_for(engine):
 @both_engines
 @some_families
 @pytest.mark.parametrize("settings", [GREEDY, PRUNED], ids=["greedy", "beam"])
-@pytest.mark.parametrize(("vote", "bonus"), [(0.9, 0.0), (0.0, 30.0), (0.5, 2.0)])
+@pytest.mark.parametrize(("vote", "bonus"), [(1e15, 0.0), (0.0, 30.0), (1e9, 9.0)])
 def test_steering_lifts_the_least_likely_token(engine, name, settings, vote, bonus):
     source, end = encoded(engine)[0][0], engine.tokenizer.end
     scores = first_scores(engine, source)
@@ -286,7 +286,8 @@ def test_steering_lifts_the_least_likely_token(engine, name, settings, vote, bon
     best, *_ = steered(engine, steering, settings)
     assert best.tokens[0] == token
     ((first, *rest),) = engine.score([source], [[*best.tokens, end]])
-    expected = math.log((1 - vote) * math.exp(first) + vote) + bonus + sum(rest)
+    weight = math.exp(first) * (1 + vote)
+    expected = math.log(weight / (weight + 1 - math.exp(first))) + bonus + sum(rest)
     assert best.log_probability == pytest.approx(expected, abs=TOLERANCE[name])
 
 
@@ -328,12 +329,14 @@ def test_two_steered_hypotheses_that_end_alike_are_both_kept(engine):
     """The one that is behind for four tokens gets a bonus only at its end."""
     ahead, behind, *ending = writable(engine)[:5]
     ending.append(engine.tokenizer.end)
+    scores = first_scores(engine, encoded(engine)[0][0])
+    odds = {token: math.exp(score) for token, score in scores.items()}
 
     def steering(written, _):
         if not written:
-            return [Steer(ahead, 0.6), Steer(behind, 0.4)]
+            return [Steer(ahead, 6e20 / odds[ahead]), Steer(behind, 4e20 / odds[behind])]
         is_rewarded = written == [behind, *ending[:-1]]
-        return [Steer(ending[min(len(written), 4) - 1], 1.0, 1.0 if is_rewarded else 0.0)]
+        return [Steer(ending[min(len(written), 4) - 1], 1e20, 1.0 if is_rewarded else 0.0)]
 
     first, second, *_ = steered(engine, steering)
     assert [first.tokens, second.tokens] == [[behind, *ending[:-1]], [ahead, *ending[:-1]]]

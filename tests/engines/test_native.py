@@ -302,7 +302,7 @@ def test_steering_sees_the_states_that_a_trace_gives():
 
     def steering(tokens, state):
         seen[len(tokens)] = state.tolist()
-        return [Steer(7, vote=0.9)] if len(tokens) < 3 else [Steer(0, bonus=100)]
+        return [Steer(7, vote=1e20)] if len(tokens) < 3 else [Steer(0, bonus=100)]
 
     ((best,),) = engine.search([SearchRequest(source, 9, steering=steering)], SearchSettings(1))
     assert best.tokens == [7, 7, 7]

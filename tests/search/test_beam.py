@@ -91,13 +91,14 @@ def test_a_wide_beam_ranks_every_translation_as_enumeration_does(penalty):
 
 def test_a_wide_steered_beam_gives_every_translation_the_score_of_the_formula():
     def steers(words):
-        return [Steer(1 + len(words) % 3, 0.3, -1.0), Steer(END, 0.1 * sum(words) % 0.5)]
+        return [Steer(1 + len(words) % 3, 30.0, -1.0), Steer(END, 0.1 * sum(words) % 0.5)]
 
     def score(history, token):
         named = {each.token: each for each in steers(history[1:])}
         _, vote, bonus = named.get(token, Steer(token))
-        share = 1 - sum(each.vote for each in named.values())
-        return math.log(share * math.exp(model.odds(history)[token]) + vote) + bonus
+        odds = [math.exp(each) for each in model.odds(history)]
+        total = sum(odds) + sum(each.vote * odds[each.token] for each in named.values())
+        return math.log(odds[token] * (1 + vote) / total) + bonus
 
     def steering(words, state):
         assert state.tolist() == [5 + sum(words)]  # so it is this hypothesis's own

@@ -23,7 +23,7 @@ def test_the_limit_counts_different_tokens():
 
 @pytest.mark.parametrize(
     ("vote", "bonus"),
-    [(-0.1, 0), (1.1, 0), (math.nan, 0), (math.inf, 0), (0, math.nan), (0, math.inf)],
+    [(-0.1, 0), (1e31, 0), (math.nan, 0), (math.inf, 0), (0, math.nan), (0, math.inf)],
 )
 def test_a_number_without_meaning_is_refused(vote, bonus):
     with pytest.raises(ValueError, match="token 7"):

@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from random import Random
 from threading import Lock
 from typing import NamedTuple
 
@@ -21,11 +23,13 @@ Shown = tuple[str, str]  # a source and its target, as a model sees them
 
 _MOST_BYTES = 200_000_000  # of the states that are kept
 _MOST_TOKENS = 128  # of one side
+_BACKGROUND_PAIRS, _BACKGROUND_TOKENS = 8, 7
 
 
 class Example(NamedTuple):
     shown: Shown
     tokens: list[int]  # of the target, with its end
+    scores: list[float]  # the log-probability of each
     states: NDArray[np.float16]  # (tokens, width): in which the model is to write each token
 
 
@@ -62,6 +66,20 @@ class ExampleReader:
             self._kept.update(new)
         return found | new
 
+    @cached_property
+    def background(self) -> NDArray[np.float32]:
+        """States of random tokens, which serve as well as those of real text, in any language."""
+        tokenizer, random = self._engine.tokenizer, Random(0)
+        usable = sorted({*range(tokenizer.size)} - {*tokenizer.banned, tokenizer.end})
+        readable = range(tokenizer.source_size) or usable
+        sources, targets = [], []
+        for _ in range(_BACKGROUND_PAIRS):
+            source = random.choices(readable, k=_BACKGROUND_TOKENS)
+            sources.append([*tokenizer.prefix, *source, tokenizer.end])
+            targets.append([*random.choices(usable, k=_BACKGROUND_TOKENS), tokenizer.end])
+        traces = self._engine.trace(sources, targets, scores=False, states=True)
+        return np.concatenate([np.asarray(trace.states) for trace in traces])
+
     def _trace(self, pairs: Sequence[Shown]) -> Iterator[Example]:
         tokenizer = self._engine.tokenizer
         sources = encode_for_search(tokenizer, [source for source, _ in pairs])
@@ -74,6 +92,6 @@ class ExampleReader:
         if not fitting:
             return
         pairs, sources, targets = map(list, zip(*fitting, strict=True))
-        traces = self._engine.trace(sources, targets, scores=False, states=True)
+        traces = self._engine.trace(sources, targets, states=True)
         for pair, target, trace in zip(pairs, targets, traces, strict=True):
-            yield Example(pair, target, np.asarray(trace.states, np.float16))
+            yield Example(pair, target, trace.scores or [], np.asarray(trace.states, np.float16))

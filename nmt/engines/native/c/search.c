@@ -8,8 +8,6 @@
 enum { ENCODER_TOKENS = 160 };
 enum { NODES_AT_ONCE = 32, SHARED_ENDING = 3 };
 
-#define LEAST_SHARE 1e-6f // as in nmt/search/steering.py
-
 // A sentence in the batch.
 typedef struct {
     Request *request; // NULL while this place in the batch is free
@@ -199,12 +197,12 @@ static void add_finished(Search *search, Sentence *sentence, const Row *row, flo
         sentence->rank_to_beat = last_wanted->rank;
 }
 
-// Return the share of the probability that a row's votes leave to the model.
-static float unvoted_share(const NextTokens *next) {
-    float share = 1;
+// Return the logarithm of what a row's probabilities add up to, once its votes have raised them.
+static float log_voted_sum(const NextTokens *next) {
+    double raised = 0;
     for (int index = 0; index < next->named_count; index++)
-        share -= next->named[index].vote;
-    return share > LEAST_SHARE ? share : LEAST_SHARE;
+        raised += next->named[index].vote * exp(next->named[index].score);
+    return (float)log1p(raised);
 }
 
 // Find the best ways to go on from a sentence's live hypotheses, the rows from `first` to `end`.
@@ -216,23 +214,21 @@ static void choose_extensions(Search *search, int first, int end) {
     search->extensions.count = 0;
     for (int row = first; row < end; row++) {
         const NextTokens *next = search->next + row;
-        float share = unvoted_share(next), total = live->totals[row];
-        float unnamed = next->named_count ? total + logf(share) : total;
+        float total = live->totals[row] - (next->named_count ? log_voted_sum(next) : 0);
         bool is_end_named = false;
         for (int index = 0; index < next->named_count; index++) {
             Named named = next->named[index];
             bool is_end = named.token == rules->end;
-            float score = named.vote > 0 ? logf(share * expf(named.score) + named.vote)
-                                         : logf(share) + named.score;
+            float score = named.score + log1pf(named.vote);
             if (is_end ? may_end : may_go_on && is_allowed(rules, live->rows + row, named.token))
                 offer(&search->extensions, (Choice){total + score + named.bonus, named.token, row});
             is_end_named |= is_end;
         }
         if (may_end && !is_end_named)
-            offer(&search->extensions, (Choice){unnamed + next->end_score, rules->end, row});
+            offer(&search->extensions, (Choice){total + next->end_score, rules->end, row});
         for (int index = 0; index < next->best.count && may_go_on; index++) {
             Choice choice = next->best.choices[index];
-            offer(&search->extensions, (Choice){unnamed + choice.score, choice.token, row});
+            offer(&search->extensions, (Choice){total + choice.score, choice.token, row});
         }
     }
 }
