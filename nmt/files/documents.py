@@ -114,7 +114,8 @@ class Documents:
         whole = record.find(WHOLE_FILE) if blank.format.parts else None
         has_same_rest = whole is None or whole.source == target.source
         translated = parse_document(earlier, unnamed, DEFAULT_ENCODING)
-        return ProseRevision(page, self._drafter, translated, record, has_same_rest)
+        is_edited_zip = bool(blank.format.parts) and _is_edited(target, earlier)
+        return ProseRevision(page, self._drafter, translated, record, has_same_rest, is_edited_zip)
 
     def _open_output(self, job: Job, blank: Source, content: bytes) -> Document:
         # `--encoding` is for the input, and outputs are in UTF-8. But Java's are in ASCII if the
@@ -197,8 +198,7 @@ class Documents:
         whole = target.record.find(WHOLE_FILE)
         if opened.earlier is not None:
             # An office file keeps a person's wording, but takes its formatting from the source.
-            is_edited = not whole or whole.target != content_digest(opened.earlier)
-            if replaces_wording or (blank.format.parts and is_edited):
+            if replaces_wording or (blank.format.parts and _is_edited(target, opened.earlier)):
                 return True
             if not blank.format.has_many_languages or _is_in_place(target.job):
                 return False
@@ -216,11 +216,17 @@ class Documents:
         return True
 
 
+def _is_edited(target: Target, earlier: bytes) -> bool:
+    whole = target.record.find(WHOLE_FILE)
+    return not whole or whole.target != content_digest(earlier)
+
+
 def _work(revision: Revision) -> str:
-    again = f"{counted(revision.redrafts, 'draft')} of another model, glossary or memory"
-    return counted(len(revision.needs), "new or changed text") + (
-        f", and {again}" if revision.redrafts else ""
-    )
+    new = counted(len(revision.needs), "new or changed text")
+    if not revision.redrafts:
+        return new
+    again = f"{counted(revision.redrafts, 'draft')} again, for another model, glossary or wording"
+    return f"{new}, and {again}" if revision.needs else again
 
 
 def _limit(format: Format) -> int:

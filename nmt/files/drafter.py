@@ -19,6 +19,10 @@ class Drafter:
     digest: str  # of the model and the glossary
     own_pairs: str = ""  # a digest of one file's own translations, if they lead
 
+    @property
+    def has_memory(self) -> bool:
+        return self.pipeline.memory is not None
+
     def led_by(self, pairs: Sequence[Pair]) -> "Drafter":
         """Return a drafter for one file. This one stays as it is, so no other file is led."""
         if not pairs:

@@ -169,7 +169,7 @@ class FileTranslator:
 
     def _lead_of(self, target: Target) -> str:
         """Return a digest of the memory's pairs that lead any line of a plain text."""
-        if not self._pipeline.memory or target.source == NONE or self._options.as_json:
+        if not self._drafter.has_memory or target.source == NONE or self._options.as_json:
             return ""
         lines = chain.from_iterable(self._blocks(target.job))
         leads = "".join(self._drafter.lead_of([protect(line)]) for line in lines)
@@ -202,7 +202,7 @@ class FileTranslator:
     def _stream(self, target: Target, lines: int = 0) -> None:
         """Write each block as soon as it is translated. `lines` is their total, if known."""
         progress, done = self._progress_of([target.job], lines), 0
-        with self._writing_lines(target) as write:
+        with self._writing_lines(target, self._drafter) as write:
             for block in self._blocks(target.job):
                 results = list(self._translate([block], self._drafter.translate_lines, progress))
                 write(results, _lines_of(target.job, done + 1), None)
@@ -215,18 +215,17 @@ class FileTranslator:
         results = self._translate(files, self._drafter.translate_lines, progress)
         for target, lines in waiting:
             own = list(islice(results, len(lines)))
-            with self._skipping_on_error(target.job), self._writing_lines(target) as write:
+            with (
+                self._skipping_on_error(target.job),
+                self._writing_lines(target, self._drafter) as write,
+            ):
                 write(own, _lines_of(target.job, 1), None)
 
     @contextmanager
     def _writing_lines(
-        self, target: Target, is_led: bool = False
+        self, target: Target, drafter: Drafter
     ) -> Iterator[Callable[[list[Translation], Iterable[str], list[Marked] | None], None]]:
-        """Yield a function that takes results, their places, and a document's texts.
-
-        A document `is_led` if it has translations of its own, which are then its memory.
-        """
-        has_memory = is_led or self._pipeline.memory is not None
+        """Yield a function that takes results, their places, and a document's texts."""
         with self._delivery.writing(target, self._maker, lead=self._lead_of(target)) as write_bytes:
 
             def write(
@@ -235,7 +234,7 @@ class FileTranslator:
                 if self._options.as_json:
                     self._pipeline.add_close_matches(results, texts)
                 self._delivery.note(places, results)
-                write_bytes(as_lines(results, self._options, has_memory))
+                write_bytes(as_lines(results, self._options, drafter.has_memory))
 
             yield write
         self._delivery.report.translated.append(target.job.name)
@@ -266,7 +265,7 @@ class FileTranslator:
 
     def _list_texts(self, opened: "OpenDocument", results: list[Translation]) -> None:
         document = opened.revision.document
-        with self._writing_lines(opened.target, bool(self._drafter_for(opened).own_pairs)) as write:
+        with self._writing_lines(opened.target, self._drafter_for(opened)) as write:
             places = document.write(document.texts).places
             write(
                 results, (f"{opened.target.job.name}, {place}" for place in places), document.texts

@@ -1,6 +1,7 @@
 """What people have translated in a file leads its drafts, and a correction renews them."""
 
 import json
+import re
 import shutil
 
 import docx
@@ -227,17 +228,21 @@ def test_each_form_of_a_gettext_plural_is_paired_with_its_own_source(tmp_path, l
     assert led == [("%d peer", "%d Gast"), ("%d peers", "%d Gäste")]
 
 
-def test_an_edited_paragraph_of_an_office_file_leads_the_others(tmp_path, led):
+def test_an_edited_paragraph_of_an_office_file_leads_once_its_source_changes(tmp_path, led):
     source, output, document = tmp_path / "a.docx", tmp_path / "b.docx", docx.Document()
     for text in FIRST, SECOND, OTHER:
         document.add_paragraph(text)
     document.save(source)
     update(source, output)
-    document = docx.Document(output)
-    document.paragraphs[0].text = "Gegenstelle "
-    document.paragraphs[0].add_run("sperren.").bold = True
-    document.save(output)
-    assert (update(source, output), led) == (["Go on."], [(FIRST, THEIRS)])
+    theirs = docx.Document(output)
+    theirs.paragraphs[0].text = "Gegenstelle "
+    theirs.paragraphs[0].add_run("sperren.").bold = True
+    theirs.sections[0].left_margin = 0
+    theirs.save(output)
+    assert (update(source, output), docx.Document(output).sections[0].left_margin) == ([], 0)
+    document.add_paragraph("Add peers.")
+    document.save(source)
+    assert (update(source, output), led) == (["Go on.", "Add peers."], [(FIRST, THEIRS)])
     assert docx.Document(output).paragraphs[1].text == f"{THEIRS} GO ON."
 
 
@@ -288,6 +293,28 @@ def test_after_any_edits_one_update_is_enough(tmp_path_factory, kind, rng):
         if rng.random() < 0.5:
             write(source, [SHAPES[kind](rng.sample(texts, 5))])
         update(source, output)
+
+
+@pytest.mark.parametrize(
+    "path", sorted([*FIXTURES.glob("apps/*"), *FIXTURES.glob("documents/*")]), ids=lambda p: p.name
+)
+def test_in_every_format_one_update_is_enough_for_another_memory(tmp_path, path):
+    output = tmp_path / "out" / path.name
+    update(path, output)
+    words = dict.fromkeys(re.findall(r"[A-Za-z]{3,}", path.read_text()))
+    memory = memory_of(tmp_path, [f"{word} here\tein Wort" for word in words])
+    assert update(path, output, str.swapcase, memory=memory)
+
+
+def test_where_sources_are_keys_the_templates_text_is_what_leads(tmp_path, led):
+    units = '<trans-unit id="{0}"><source>app.{0}</source><target>{1}</target></trans-unit>'
+    opening = '<xliff version="1.2"><file source-language="en" target-language="en"><body>'
+    template = each_line(units, opening, "</body></file></xliff>")([FIRST, SECOND])
+    source, output = write(tmp_path / "en.xlf", [template]), tmp_path / "de.xlf"
+    update(source, output)
+    correct(output, FIRST.upper(), THEIRS)
+    assert (update(source, output), led) == (["Go on."], [(FIRST, THEIRS)])
+    assert update(output, output) == []  # without the template, there is nothing to translate from
 
 
 def test_a_record_that_names_no_leads_still_serves(tmp_path, led):

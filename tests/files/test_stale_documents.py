@@ -166,7 +166,8 @@ def test_a_word_file_keeps_edited_paragraphs_with_their_styles(tmp_path, caplog)
         ("NOW", True, None),
         (" wirklich", None, True),
     ]
-    assert not any("dog" in text or "owls" in text for text in shown)
+    assert not any("dog" in text for text in shown)
+    assert "six owls now and then" in shown  # which shares words with the edited paragraph
     assert (tmp_path / "b.docx.~1~").read_bytes() == saved
     assert update(source, output)[0].unchanged
 

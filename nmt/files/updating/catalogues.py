@@ -303,12 +303,12 @@ class CatalogueRevision(Revision):
 
     def _lead_of(self, path: UnitId, unit: Unit) -> str:
         """Return a digest of what people's translations would give the source's `unit`."""
-        if not (self._is_bilingual or path in self._texts_in_source):
-            return ""
-        source = self._sources.get(path)
+        source, lead = self._sources.get(path), ""
         if model := self._own.wordings.find(unit, source.form if source else None):
-            return digest("\0".join(text.render() for text in model.plain_targets().values()))
-        return self.led_drafter.lead_of(unit.plain_sources(self._original.target_language))
+            lead = digest("\0".join(text.render() for text in model.plain_targets().values()))
+        elif self.led_drafter.has_memory:
+            lead = self.led_drafter.lead_of(unit.plain_sources(self._original.target_language))
+        return lead if lead and (self._is_bilingual or path in self._texts_in_source) else ""
 
     @cached_property
     def _texts_in_source(self) -> set[UnitId]:

@@ -40,10 +40,12 @@ class ProseRevision(Revision):
         output: Document | Package | None = None,
         record: Record | None = None,
         has_same_rest: bool = True,
+        is_edited_zip: bool = False,
     ) -> None:
         """The documents have been read. Raises `Unmatched`.
 
-        Without `has_same_rest`, a zip file has changed in some way, if only in a picture.
+        Without `has_same_rest`, a zip file has changed in some way, if only in a picture. Writing
+        an edited one would undo a person's layout, so its drafts wait until its source changes.
         """
         super().__init__(drafter)
         self._original = original
@@ -60,12 +62,13 @@ class ProseRevision(Revision):
                 revised.compare(old, revised.adopt(old))
             elif old and record and (entries := record.by_key.get(key)):
                 revised.compare(old, entries)
-        for compared in self._parts.values():
-            compared.renew_drafts_with_other_lead()
+        parts, is_same = self._parts.values(), bool(output) and has_same_rest
+        drafts_wait = is_edited_zip and is_same and all(each.is_current for each in parts)
+        for compared in parts:
+            if not drafts_wait:
+                compared.renew_drafts_with_other_lead()
             compared.note_needs()
-        self.is_current = (
-            bool(output) and has_same_rest and all(p.is_current for p in self._parts.values())
-        )
+        self.is_current = is_same and all(each.is_current for each in parts)
         if output and not (self.is_current or self.needs or self.redrafts):
             self.needs.append(Fault(FaultKind.STALE, "its layout or its order"))
         documents = {

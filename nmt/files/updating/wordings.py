@@ -86,7 +86,8 @@ class OwnTranslations:
             theirs = targets.get(text.name)
             if not (theirs and theirs.target and theirs.state is State.TRANSLATED):
                 continue
-            pair = (text.usual_source or text.source).marked, theirs.target.marked
+            usual = None if message.source.original else text.usual_source  # that is only a key
+            pair = (usual or text.source).marked, theirs.target.marked
             pair = keys.pair_without_keys(*pair) if keys else pair
             if is_fit_to_lead(pair, self._languages, is_plural):
                 yield message, text, pair
