@@ -19,6 +19,7 @@ IDENTIFIER = "identifier"  # such as max_size
 ASIDE = "aside"  # a bracket of the prose, hidden like a tag
 CODE = "code"  # neither a word nor an amount, and of no syntax that we know
 FOOTNOTE = "footnote"  # a mark that belongs to the word before it
+ATTACHED = "attached"  # a pair round a word: one tag is a span that touches it, the other is empty
 
 
 class Role(IntEnum):

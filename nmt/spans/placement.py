@@ -6,27 +6,26 @@ the nesting, or the order of positional spans, the spans go in the source's orde
 
 import re
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import accumulate
+from math import inf
 
 import regex
 
-from nmt.spans.marked import HOLE, LINK, Marked, Role, Span, holes, partners
-from nmt.spans.projection import project, word_places
+from nmt.spans.marked import HOLE, LINK, Marked, Span, holes, partners
+from nmt.spans.projection import Link, Projection, children, is_footnote, word_places
 from nmt.text.scripts import CJK, WIDE_PUNCTUATION, is_spaced_letter
 
 # Text that a link detector would take as part of the link before it.
 _CONTINUES_LINK = regex.compile(rf"[.,;:!?'’*]*+[^\s.,;:!?'’*)\]>\"”“»«…{CJK}{WIDE_PUNCTUATION}]")
 
 
-def place(
-    source: Marked, text: str, order: Sequence[int], phrases: Mapping[str, str]
-) -> tuple[Marked, bool]:
+def place(source: Marked, text: str, order: Sequence[int], link: Link) -> tuple[Marked, bool]:
     """Return the translation with all spans in it, and whether any had to be reordered.
 
-    `text` is the model's output, with a hole for each span index in `order`. `phrases` maps the
-    text that each pair of tags encloses to its translation.
+    `text` is a translation without tags, with a hole for each span index in `order`.
     """
-    spans, paired = source.spans, partners(source.spans)
+    spans = source.spans
     shown, places = source.visible()
     starts = [bisect_left(places, at) for at in source.holes()]  # of each span, in `shown`
     text, proposed = _restore_dropped_spans(spans, shown, starts, text, list(order))
@@ -34,19 +33,19 @@ def place(
     order = [next(positional) if spans[index].ordered else index for index in proposed]
 
     spaced = _add_spaces(spans, shown, starts, text, order)
-    tags = _place_tags_by_proportion(spans, shown, starts, spaced) | project(
-        source, spaced, order, phrases
-    )
-    result = _sort_into_reading_order(
-        spans, paired, tags, dict(zip(order, holes(spaced), strict=True))
-    )
-    positions = [index for index in result if spans[index].ordered]
-    nested_alike = _nesting(result, spans, paired) == _nesting(range(len(spans)), spans, paired)
-    if not nested_alike or positions != sorted(positions):
+    if len(order) == len(spans):
+        return Marked(spaced, tuple(spans[index] for index in order)), order != proposed
+    words = dict(zip(order, holes(spaced), strict=True))
+    tags = Projection(source, spaced, order, link).follow_words()
+    paired = partners(spans)
+    borders = _borders(spans, paired)
+    tags = _fit_borders(spans, borders, tags, words)
+    result = _sort_into_reading_order(spans, paired, tags, words)
+    if not _is_faithful(result, spans, borders, tags, words):
         order, result = sorted(order), list(range(len(spans)))
         spaced = _add_spaces(spans, shown, starts, text, order)
         words = dict(zip(order, holes(spaced), strict=True))
-        tags = _place_tags_by_proportion(spans, shown, starts, spaced)
+        tags = Projection(source, spaced, order, link).cut_in_order()
         tags = _keep_source_order(len(spans), tags, words, len(spaced))
     cuts = sorted(tags.values())
     parts = (spaced[a:b] for a, b in zip([0, *cuts], [*cuts, len(spaced)], strict=True))
@@ -93,24 +92,6 @@ def _add_spaces(
     return re.sub(HOLE, hole, text)
 
 
-def _place_tags_by_proportion(
-    spans: Sequence[Span], shown: str, starts: list[int], text: str
-) -> dict[int, int]:
-    """Return, for each tag, the word boundary in `text` nearest its relative source position."""
-    words = word_places(text)
-    edges = (
-        [0, *(start for start, _ in words), len(text)],
-        [0, *(end for _, end in words), len(text)],
-    )
-    places = {}
-    for index, span in enumerate(spans):
-        if span.hidden:
-            wanted, choices = starts[index] / len(shown) * len(text), edges[span.role is Role.CLOSE]
-            near = bisect_left(choices, wanted)
-            places[index] = min(choices[max(near - 1, 0) : near + 1], key=lambda c: abs(c - wanted))
-    return places
-
-
 def _keep_source_order(
     count: int, tags: dict[int, int], words: dict[int, int], length: int
 ) -> dict[int, int]:
@@ -129,31 +110,59 @@ def _keep_source_order(
     return moved
 
 
+def _borders(spans: Sequence[Span], paired: dict[int, int]) -> set[int]:
+    """Return the single tags that no span may cross, since they may start or end something."""
+    single = (index for index, span in enumerate(spans) if span.hidden and index not in paired)
+    return {index for index in single if not is_footnote(spans[index])}
+
+
+def _fit_borders(
+    spans: Sequence[Span], borders: set[int], tags: dict[int, int], words: dict[int, int]
+) -> dict[int, int]:
+    """Return the tags' offsets, with each border between the spans before it and those after."""
+    fitted, latest, earliest = dict(tags), inf, 0
+    for index in reversed(range(len(spans))):
+        if index in borders:
+            fitted[index] = int(min(tags[index], latest))
+        else:
+            latest = min(latest, words[index] if index in words else tags[index])
+    for index in range(len(spans)):
+        if index in borders:
+            fitted[index] = max(fitted[index], earliest)
+        earliest = max(earliest, words[index] + 1 if index in words else fitted[index])
+    return fitted
+
+
 def _sort_into_reading_order(
     spans: Sequence[Span], paired: dict[int, int], tags: dict[int, int], words: dict[int, int]
 ) -> list[int]:
-    def key(index: int) -> tuple[int, int, int]:
+    """Return the spans nested as in the source, with those side by side in order of offset."""
+
+    def extent(index: int) -> tuple[int, int, int]:
         if index in words:
-            return words[index], 2, index
-        # Where two elements meet, the one closes before the other opens.
-        closing = spans[index].role is Role.CLOSE and tags[paired.get(index, index)] != tags[index]
-        return tags[index], 0 if closing else 1, index
+            return words[index], words[index] + 1, index
+        return tags[index], tags[paired.get(index, index)], index
 
-    return sorted(range(len(spans)), key=key)
+    inside, result = children(spans, paired), []
+    waiting = sorted(inside[None], key=extent, reverse=True)
+    while waiting:
+        result.append(index := waiting.pop())
+        if index in inside:
+            waiting += [paired[index], *sorted(inside[index], key=extent, reverse=True)]
+    return result
 
 
-def _nesting(
-    order: Sequence[int], spans: Sequence[Span], paired: dict[int, int]
-) -> dict[int, tuple[int | None, int]]:
-    """Return, for each span, its enclosing element and the number of unpaired tags before it."""
-    stack: list[int | None] = [None]
-    unpaired, found = 0, {}
-    for index in order:
-        found[index] = stack[-1], unpaired
-        if index not in paired:
-            unpaired += spans[index].hidden
-        elif index < paired[index]:
-            stack.append(index)
-        elif len(stack) > 1:
-            stack.pop()
-    return found
+def _is_faithful(
+    result: list[int],
+    spans: Sequence[Span],
+    borders: set[int],
+    tags: dict[int, int],
+    words: dict[int, int],
+) -> bool:
+    """Return whether the offsets allow this order, and it moves nothing that must stay."""
+    offsets = [at for i in result for at in ((words[i], words[i] + 1) if i in words else [tags[i]])]
+    positional = [index for index in result if spans[index].ordered]
+    # Nothing has crossed a border if it is at its own index, with no later span before it.
+    highest = list(accumulate(result, max))
+    is_uncrossed = all(result[index] == highest[index] == index for index in borders)
+    return is_uncrossed and offsets == sorted(offsets) and positional == sorted(positional)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import regex
 
-from nmt.spans.marked import FOOTNOTE, HOLE, PLACEHOLDER, Marked, Role, Span, TextOrSpan
+from nmt.spans.marked import ATTACHED, FOOTNOTE, HOLE, PLACEHOLDER, Marked, Role, Span, TextOrSpan
 
 # Only scripts with case: in Korean or Arabic, what touches a placeholder is a particle.
 _LETTERS = r"[\p{Lu}\p{Ll}][\p{Lu}\p{Ll}\p{M}]*+"
@@ -115,7 +115,7 @@ def _settle_placeholder(
         return _attach_to_word(before, left, span), after
     if is_first and not before.strip():
         return [before, replace(span, role=Role.MARK, name="")], after
-    opening, closing = replace(span, role=Role.OPEN, name="word"), Span("", Role.CLOSE, "word")
+    opening, closing = replace(span, role=Role.OPEN, name=ATTACHED), Span("", Role.CLOSE, ATTACHED)
     return [before, opening, right, closing], after.removeprefix(right)
 
 
@@ -126,10 +126,10 @@ def _settle_footnote(before: str, span: Span, after: str) -> tuple[list[TextOrSp
         return [before[: base.start()], whole], after.removeprefix(rest)
     if word := _LAST_WORD.match(before):
         return _attach_to_word(before, word[0], span), after
-    return [before, replace(span, role=Role.CLOSE, name="")], after
+    return [before, replace(span, role=Role.CLOSE)], after
 
 
 def _attach_to_word(before: str, word: str, span: Span) -> list[TextOrSpan]:
     """Enclose the word in a pair of tags, of which the first is empty and the second is `span`."""
-    opening, closing = Span("", Role.OPEN, "word"), replace(span, role=Role.CLOSE, name="word")
+    opening, closing = Span("", Role.OPEN, ATTACHED), replace(span, role=Role.CLOSE, name=ATTACHED)
     return [before.removesuffix(word), opening, word, closing]

@@ -132,7 +132,10 @@ class Linker:
         tokenizer, nowhere = self.engine.tokenizer, [(0, 0)]
         skipped = len(tokenizer.prefix)
         places = token_places(text, [tokenizer.source_pieces[token] for token in ids[skipped:-1]])
-        return _members(nowhere * skipped + places + nowhere, words)
+        members = _members(nowhere * skipped + places + nowhere, words)
+        # In a script without spaces, the characters of a token share the attention that it gets.
+        shared: Weights = members / members.sum(axis=1, keepdims=True).clip(1)
+        return shared
 
     def _target_members(self, text: str, ids: list[int], words: Sequence[Place]) -> Weights:
         pieces = self.engine.tokenizer.pieces

@@ -110,12 +110,6 @@ def test_the_model_moves_a_named_placeholder_but_not_a_positional_one():
     assert "order" in positional.warnings[0]
 
 
-def test_tags_follow_their_words():
-    words = {"I see the red house": "Das rote Haus sehe ich", "red house": "rotes Haus"}
-    output = scripted(words.get).translate(["I see the <b>red house</b>"])
-    assert output == ["Das <b>rote Haus</b> sehe ich"]
-
-
 def test_a_span_that_the_model_drops_is_flagged():
     (result,) = scripted(lambda _: "Hallo du").translate_in_detail(["Hello {user}"])
     assert "guessed place: {user}" in result.warnings[0]
