@@ -34,6 +34,7 @@ class FaultKind(StrEnum):
     SPAN_INVENTED = "what the model made up or repeated was removed"
     SPANS_REORDERED = "placeholders were put back in the source's order"
     TERM_MISSING = "a term of the glossary is missing"
+    TERM_OTHER_SENSE = "the glossary is not used for a word that seems to have another sense here"
     TERM_PASTED = "a term of the glossary was pasted in, so the words around it may not agree"
     TERM_UNINFLECTED = "a term is in the glossary's form, and may need another"
     NEAR_MATCH = "adapted from the memory's translation of"

@@ -1,6 +1,8 @@
-"""Tell whether two words are forms of one: a noun's plural, or any inflection."""
+"""What is known of each language's words: their forms, and their compounds."""
 
+import re
 from functools import lru_cache
+from itertools import takewhile
 
 # By language: each ending of a plural, and what the singular has in its place.
 _PLURALS = {
@@ -23,6 +25,23 @@ _STEMMERS = {
     "nl": "dutch", "no": "norwegian", "pl": "polish", "pt": "portuguese", "ro": "romanian",
     "ru": "russian", "sr": "serbian", "sv": "swedish", "ta": "tamil", "tr": "turkish",
 }  # fmt: skip
+# The languages that write a compound as one word, and the letters that may join its parts.
+_JOIN_NOUNS = {
+    "af": "s e", "da": "s e", "de": "s en", "et": "", "fi": "n", "hu": "", "is": "s", "lb": "s",
+    "nb": "s e", "nl": "s en", "nn": "s e", "no": "s e", "sv": "s",
+}  # fmt: skip
+_INFINITIVES = {
+    "de": "en ern eln tun sein", "es": "ar er ir ír se", "fr": "er ir re ïr", "it": "re rsi",
+    "nl": "en an jn", "pl": "ć c", "pt": "ar er ir or ôr se", "ru": "ть ти чь ся сь",
+}  # fmt: skip
+_CAPITALISE_NOUNS = {"de", "lb"}
+
+# The forms of a German noun, such as Pumpe, Pumpen; Zentrum, Zentren; Schlauch, Schläuche.
+_LATIN_ENDING = re.compile("(?<=....)(?:um|us|a)$")
+_LAST_VOWEL = re.compile("(?i)(?:a(?=u)|[aou])(?=u?[^aeiouäöü]*(?:e[lnr])?$)")
+_UMLAUTS = str.maketrans("aouAOU", "äöüÄÖÜ")
+_ENDINGS_AFTER_E = {"", "n", "s", "ns"}
+_NOUN_ENDINGS = {*_ENDINGS_AFTER_E, "e", "en", "es", "er", "ern", "ens", "nen", "se", "sen", "ses"}
 
 
 def noun_keys(word: str, language: str | None) -> set[str]:
@@ -44,15 +63,82 @@ def noun_key(word: str, language: str | None) -> str:
     return word if (language or "en") in _PLURALS else stem(word, language)
 
 
-def is_form_of(word: str, base: str, language: str | None) -> bool:
-    """Both are in lower case."""
+def is_form_of(word: str, base: str, language: str | None, is_noun: bool = False) -> bool:
+    """Only the case of `base` matters, and only where it shows a noun."""
+    listed, word, base = base, word.lower(), base.lower()
     if word == base or len(base) < _SHORTEST_NOUN or not base.isalpha():
         return word == base
+    # Its stemmer would take "Kühlung" for "Kühler", and "Schrauber" for "Schraube".
+    if language == "de" and listed[0].isupper():
+        endings = _ENDINGS_AFTER_E if base.endswith("e") else _NOUN_ENDINGS
+        stems = [base, *(each.lower() for each in stems_of(listed, language))]
+        return any(word.startswith(each) and word[len(each) :] in endings for each in stems)
     if language in _PLURALS and base in noun_keys(word, language):
         return True
+    if language in _PLURALS and is_noun:  # to a stemmer, "carte" is a form of "carter"
+        return False
     if language in _STEMMERS:
         return word[0] == base[0] and stem(word, language) == stem(base, language)
     return word.startswith(base) and len(word) - len(base) <= _LONGEST_ENDING
+
+
+def stems_of(word: str, language: str | None) -> list[str]:
+    """Return how the forms of a word begin, before their endings. The first is as in the word."""
+    if len(word) < _SHORTEST_NOUN or not word.isalpha():
+        return [word]
+    if language == "de" and word[0].isupper():
+        word = _LATIN_ENDING.sub("", word)
+        plural = _LAST_VOWEL.sub(lambda vowel: vowel[0].translate(_UMLAUTS), word, count=1)
+        return list(dict.fromkeys([word, plural]))
+    pairs = zip(word.lower(), stem(word.lower(), language), strict=False)
+    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return [word[: max(shared, _SHORTEST_NOUN)]]
+
+
+def plurals_of(noun: str, language: str | None) -> list[str]:
+    """Return a few words, of which one is the plural unless that is the noun itself; or none."""
+    first, hyphen, last = noun.rpartition("-")
+    if hyphen and joins_nouns(language) and " " not in first:
+        return [f"{first}-{each}" for each in plurals_of(last, language)]
+    if not noun.isalpha() or len(noun) < _SHORTEST_NOUN:
+        return []
+    if language == "de" and noun[0].isupper():
+        if noun.endswith("e"):
+            return [noun + "n"]
+        plain, *changed = stems_of(noun, language)
+        if plain != noun:
+            return [plain + "en", noun + "s", noun + "se"]
+        if noun.endswith(("el", "er", "en")):
+            return [noun + "n", *changed]
+        with_umlaut = (each + ending for each in changed for ending in ("e", "er"))
+        return [*(noun + ending for ending in ("e", "en", "er", "s")), *with_umlaut]
+    rules = (rule.split(":") for rule in _PLURALS.get(language or "", "").split())
+    return [noun.removesuffix(old) + new for new, old in rules if noun.endswith(old)]
+
+
+def compounds_of(first: str, second: str, language: str | None) -> list[str]:
+    """Return the ways in which two nouns may be joined, in a language that does so."""
+    links = ["", *_JOIN_NOUNS.get(language or "", "").split()]
+    if language == "de" and first.endswith("e"):
+        links = ["", "n"]
+    closed = [first + link + second[0].lower() + second[1:] for link in links]
+    hyphenated = [f"{first}{link}-{second}" for link in links]
+    return closed + hyphenated if capitalises_nouns(language) else closed
+
+
+def can_be_verb(term: str, language: str | None) -> bool:
+    """Return False only if no word of the term ends as the language's infinitives do."""
+    endings = tuple(_INFINITIVES.get(language or "", "").split())
+    return not endings or any(word.endswith(endings) for word in term.lower().split())
+
+
+def joins_nouns(language: str | None) -> bool:
+    """Return whether the language writes a compound as one word."""
+    return language in _JOIN_NOUNS
+
+
+def capitalises_nouns(language: str | None) -> bool:
+    return language in _CAPITALISE_NOUNS
 
 
 @lru_cache(1 << 16)

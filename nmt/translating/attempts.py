@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,13 +20,14 @@ from nmt.text.common_words import is_written_in_other
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.normalisation import is_in_capitals, tidy, to_capitals, to_sentence_case
 from nmt.text.scripts import has_letters
-from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, output_text
+from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, encode_for_search, output_text
 from nmt.translating.confidence import confidence
-from nmt.translating.glossary import has_terms
 from nmt.translating.links import Linker
 from nmt.translating.results import SentencePair
 from nmt.translating.spelling import Speller
 from nmt.translating.tags import SpanPlacer
+from nmt.translating.terms.sentence import SentenceTerms, Way
+from nmt.translating.terms.writer import TermWriter
 from nmt.translating.untranslated import FINAL_MARKS, is_copy, is_half_copied, is_name, reworded
 
 _MOST_LISTED = 3
@@ -65,6 +67,10 @@ class Context:
     is_common: Callable[[str], bool]  # whether a word is an everyday one
     reports: bool = True  # whether anyone will read the warnings, the repairs and the confidence
 
+    @cached_property
+    def writer(self) -> TermWriter:
+        return TermWriter(self.linker.engine, self.target_language)
+
 
 class _Output(NamedTuple):
     """A hypothesis, read and checked."""
@@ -75,6 +81,7 @@ class _Output(NamedTuple):
     faults: list[Fault]  # one for each span, number or name that is wrong
     badness: float  # infinite if it cannot be used
     is_respelled: bool
+    missing_terms: Sequence[int] = ()  # as `SentenceTerms` numbers them
 
     def details(self, kind: FaultKind) -> list[str]:
         return [fault.detail for fault in self.faults if fault.kind is kind]
@@ -88,6 +95,9 @@ class _Attempt(NamedTuple):
     tokens: list[int]
     copied: list[str]  # what was hidden from the model and copied into the translation
     is_reworded: bool
+    way: Way | None  # what was done about the glossary's terms, if there are any
+    expected: Marked  # the source with each target term in it, whose numbers and names must be kept
+    is_steered: bool
 
 
 class SentenceAttempts:
@@ -95,17 +105,21 @@ class SentenceAttempts:
 
     The caller translates `shown` and passes the result to `answer`, until `shown` is None.
 
-    Glossary terms, numbers and symbols are first shown to the model as they are, since it then
-    translates the words around them best. They are hidden as spans only once it has got them wrong.
+    Numbers and symbols are first shown to the model as they are, since it then translates the words
+    around them best. They are hidden as spans only once it has got them wrong. `SentenceTerms` has
+    the ways to try for a glossary's terms.
     """
 
     def __init__(self, source: Marked, context: Context) -> None:
         self._context, self._original = context, source
-        self._terms = [span for span in source.spans if span.role is Role.TERM]
         self._plain = source.revert_terms()
         self._capitals = self._is_in_capitals(self._plain)
         self._styles = context.stand_in_styles
-        self._terms_hidden = False
+        self._terms: SentenceTerms | None = None
+        if self._plain is not source and any(span.role is Role.TERM for span in source.spans):
+            self._terms = SentenceTerms(
+                source, context.writer, context.source_language, self._encode, self._capitals
+            )
         self._show_examples = bool(source.spans) and any(span.example for span in source.spans)
         self._copied: list[str] = []
         self._copying_rounds = 0
@@ -118,7 +132,9 @@ class SentenceAttempts:
         self.known_words: Sequence[str] = ()  # the memory's spellings; the caller may set them
         languages = context.source_language, context.target_language
         self._is_translated = is_written_in_other(self._plain.text, *languages)
-        if has_letters(source.text) and not self._is_translated:
+        self._is_all_terms = bool(self._terms) and not has_letters(source.text)
+        has_words = has_letters(source.text) or (self._terms and self._terms.need_the_model)
+        if has_words and not self._is_translated:
             self._prepare_attempt()
 
     @property
@@ -136,19 +152,36 @@ class SentenceAttempts:
 
         `written` is the text of the first, since it is quicker to decode a batch at once.
         """
-        attempt = _Attempt(self._source, self._masked, tokens, self._copied, self._is_reworded)
+        terms = self._terms
+        if terms and terms.examine([] if found[0].cut_off else found[0].tokens, written):
+            self._prepare_attempt()  # shown as before, but with fewer terms to expect
+        attempt = self._attempt._replace(tokens=tokens)
         best = self._check_text(attempt, found[0], written)
         # A copy's runners-up are copies with a slip in them, which would pass for translations.
         if best.badness and not (best.badness < math.inf and best.details(FaultKind.COPY)):
             others = (self._check_hypothesis(attempt, each) for each in found[1:])
             usable = (output for output in others if not output.details(FaultKind.COPY))
             best = min([best, *usable], key=lambda output: output.badness)
-        to_beat = self._kept[1].badness if self._kept else math.inf
-        if best.badness < to_beat or to_beat == math.inf:
+        if self._kept is None or self._beats(best, self._kept[1]):
             self._kept, self.best_steering = (attempt, best), self.steering
         self.shown = None
+        if terms and terms.is_comparing:
+            if terms.try_next_way(best.text):
+                self._prepare_attempt()
+                return
+            kept, best = self._kept
+            terms.settle_on(kept.way)
         if best.faults and self._change_approach(best):
             self._prepare_attempt()
+
+    def _beats(self, new: _Output, old: _Output) -> bool:
+        if new.badness != old.badness:
+            return new.badness < old.badness
+        if new.badness == math.inf:
+            return len(new.missing_terms) <= len(old.missing_terms)
+        if self._terms and self._terms.is_comparing:
+            return self._terms.is_better(new.hypothesis.tokens, old.hypothesis.tokens)
+        return False
 
     def ranked(self, count: int) -> list[SentencePair]:
         """Return up to `count` translations, best first."""
@@ -181,35 +214,49 @@ class SentenceAttempts:
         """Change one thing that may mend the output's faults. Return False if nothing is left."""
         kinds = {fault.kind for fault in output.faults}
         lost = [each for each in output.details(FaultKind.CHANGED) if each not in self._copied]
-        if kinds & _UNUSABLE and self._terms and not self._terms_hidden:
-            self._terms_hidden = True
-        elif lost and self._copying_rounds < _COPYING_ROUNDS:
+        if kinds & _UNUSABLE and self._terms and self._terms.paste(output.missing_terms):
+            return True
+        if lost and self._copying_rounds < _COPYING_ROUNDS:
             self._copied = [*self._copied, *lost]
             self._copying_rounds += 1
         elif kinds & _DROP_EXAMPLES_FOR and self._show_examples:
             self._show_examples = False
-        elif kinds & _CHANGE_STAND_INS_FOR and self._masked.stand_ins and len(self._styles) > 1:
+        elif kinds & _CHANGE_STAND_INS_FOR and self._attempt.masked.stand_ins and self._styles[1:]:
             self._styles = self._styles[1:]
         elif kinds & _REWORD_FOR and not self._is_reworded:
             self._is_reworded = True
-            return self._reworded(self._source.text) != self._source.text
+            text = self._attempt.source.text
+            return self._reworded(text) != text
         else:
             return False
         return True
 
     def _prepare_attempt(self) -> None:
-        source = self._original if self._terms_hidden else self._plain
-        if self._copied:
-            source = protect_words(source, self._copied)
-        self._source, language = source, self._context.source_language
+        source = protect_words(self._original, self._copied) if self._copied else self._original
+        shown, expected, way = source, source, None
+        if terms := self._terms:
+            way = terms.way
+            source, shown, expected = terms.versions(source)
+        masked = self._mask(shown)
+        self.shown = masked.text
+        if terms:
+            self.steering = terms.steering(self._encode(shown))
+        self._attempt = _Attempt(
+            source, masked, [], self._copied, self._is_reworded, way, expected, bool(self.steering)
+        )
+
+    def _encode(self, source: Marked) -> list[int]:
+        return encode_for_search(self._context.tokenizer, [self._mask(source).text])[0]
+
+    def _mask(self, source: Marked) -> Masked:
+        language = self._context.source_language
         if self._capitals:
             source = replace(source, text=to_sentence_case(source.text, language))
         if self._is_reworded:
             source = replace(source, text=self._reworded(source.text))
         elif source.text.endswith(":"):
             source = replace(source, text=self._context.comparison.remove_final_colon(source.text))
-        self._masked = mask(source, self._styles[0], self._show_examples)
-        self.shown = self._masked.text
+        return mask(source, self._styles[0], self._show_examples)
 
     def _reworded(self, text: str) -> str:
         return reworded(text, self._context.tokenizer, self._context.source_language)
@@ -232,7 +279,9 @@ class SentenceAttempts:
         return self._check_text(attempt, hypothesis, written)
 
     def _check_text(self, attempt: _Attempt, hypothesis: Hypothesis, written: str) -> _Output:
-        context, source, masked = self._context, attempt.source, attempt.masked
+        context, source, masked = self._context, attempt.expected, attempt.masked
+        if self._terms:
+            written = self._terms.restore_letters(written)
         spelled, guesses = context.speller.restore_capitals(
             written, masked.text, attempt.tokens, self.known_words
         )
@@ -260,14 +309,16 @@ class SentenceAttempts:
             lost = (source.spans[index] for index in masked.stand_ins if index not in order)
             faults += [Fault(FaultKind.SPAN_LOST, span.text) for span in lost]
         badness: float = len(faults) + text.count(UNWRITTEN)
-        shown_plainly = self._terms and not any(span.role is Role.TERM for span in source.spans)
-        if not any(map(str.isalnum, text)):
+        missing = self._terms.missing(text, attempt.way) if self._terms and attempt.way else ()
+        if not any(map(str.isalnum, text)) and not (order and self._is_all_terms):
             faults, badness = [*faults, Fault(FaultKind.EMPTY)], math.inf
-        elif shown_plainly and not has_terms(text, self._terms, self._context.target_language):
+        elif missing:
             faults, badness = [*faults, Fault(FaultKind.TERM_MISSING)], math.inf
-        return _Output(hypothesis, text, order, faults, badness, spelled != written)
+        return _Output(hypothesis, text, order, faults, badness, spelled != written, missing)
 
     def _is_untranslated(self, attempt: _Attempt, source: str, translation: str) -> bool:
+        if self._is_all_terms:
+            return False
         if attempt.is_reworded:
             return is_half_copied(source, translation)
         if not is_copy(source, translation):
@@ -279,7 +330,11 @@ class SentenceAttempts:
     def _finish(self, kept: _Attempt, output: _Output) -> SentencePair:
         """Put the spans into an output, and say what is wrong with it and what was repaired."""
         found, source = output.hypothesis, kept.source
-        visible = tidy(source.visible()[0]) if source.spans or self._capitals else kept.masked.text
+        is_plain = not (source.spans or self._capitals or self._terms)
+        visible = kept.masked.text if is_plain else tidy(source.visible()[0])
+        if kept.is_steered:  # a bonus is no probability
+            score = sum(self._context.writer.scores(kept.tokens, found.tokens))
+            found = replace(found, log_probability=score)
         moved = False
         if output.text == visible and output.order == sorted(output.order):
             text = source  # with its own spacing, and its tags exactly where they were
@@ -318,8 +373,9 @@ class SentenceAttempts:
             yield Fault(FaultKind.UNREADABLE)
         if UNWRITTEN in output.text and unknown in found.tokens:
             yield Fault(FaultKind.UNWRITABLE)
-        if self._terms:
-            yield from _pasted_terms(kept.source)
+        if self._terms and kept.way:
+            for kind, words in self._terms.doubts(kept.way).items():
+                yield Fault(kind, _listed(words))
         if output.faults:
             for kind in _WITH_DETAILS:
                 if details := output.details(kind):
@@ -336,15 +392,6 @@ class SentenceAttempts:
             capital = to_capitals(first.text[0], self._context.target_language)
             first = replace(first, text=capital + first.text[1:])
         return Marked(text.text, (first, *rest))
-
-
-def _pasted_terms(source: Marked) -> Iterator[Fault]:
-    """A name that the glossary keeps as it is has no gender or ending to get wrong."""
-    terms = [span for span in source.spans if span.role is Role.TERM]
-    if inflected := [span.name for span in terms if span.is_inflected]:
-        yield Fault(FaultKind.TERM_UNINFLECTED, _listed(inflected))
-    if pasted := [span.text for span in terms if not span.is_inflected and span.text != span.name]:
-        yield Fault(FaultKind.TERM_PASTED, _listed(pasted))
 
 
 def _listed(texts: Sequence[str]) -> str:

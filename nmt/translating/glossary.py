@@ -1,9 +1,8 @@
-"""Find a glossary's terms in a source, and check for them in its translation."""
+"""Read a glossary, and find its terms in a source."""
 
 import hashlib
 import json
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -14,27 +13,13 @@ import regex
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
-from nmt.text.inflection import is_form_of, noun_key, noun_keys
+from nmt.text.inflection import noun_key, noun_keys
 from nmt.text.languages import base_language
 from nmt.text.normalisation import is_in_capitals, normalise_source, tidy
-from nmt.text.scripts import UNSPACED, WORD
+from nmt.translating.terms.matching import Wanted, find_terms, is_whole, places_of_words, words_of
 
 log = logging.getLogger(__name__)
 
-# Korean and Arabic write particles onto a word, so they are matched letter by letter, and the
-# ends of a match are checked.
-_JOINED = r"\p{Hangul}\p{Arabic}"
-_TOKEN = regex.compile(rf"[{_JOINED}]\p{{M}}*+|[^\W{_JOINED}{UNSPACED}]++|{WORD}|\S")
-_STARTS_WORD = regex.compile(
-    rf"(?<![{_JOINED}]\p{{M}}*)|(?<=(?<!\w)[وف]?(?:[بكل]?(?:ال)?|لل))|(?![{_JOINED}])"
-)
-_KOREAN_PARTICLES = (
-    "이|가|은|는|을|를|의|에|에서|에게|께|한테|로|으로|와|과|도|만|부터|까지|보다|처럼|마다|들|이나|나"
-    "|이랑|랑|이다|입니다|이에요|예요"
-)
-_ENDS_WORD = regex.compile(
-    rf"(?:{_KOREAN_PARTICLES}){{0,3}}(?!(?=\w)[{_JOINED}])|(?<![{_JOINED}]\p{{M}}*)"
-)
 # What stands before the first word of a sentence.
 _SENTENCE_START = regex.compile(rf"(?r)(?:^|[\p{{STerm}}…:{HOLE}])[^\w,;]{{0,9}}")
 
@@ -52,7 +37,7 @@ class Glossary:
         """`language` is the source's. `digest` depends on the entries alone."""
         self._root, self._language = _Node(), language and base_language(language)
         # Sorted, so that the order of the rows matters only where a term is given twice.
-        terms = sorted({_tokens(source): target for source, target in entries}.items())
+        terms = sorted({words_of(source): target for source, target in entries}.items())
         self.digest = hashlib.sha256(json.dumps(terms).encode()).hexdigest()
         for tokens, target in terms:
             node = self._root
@@ -80,7 +65,7 @@ class Glossary:
 
     def _matches(self, text: str) -> Iterator[tuple[int, int, Span]]:
         """Yield the start, the end and the span of each source term in `text`."""
-        places, tokens = [found.span() for found in _TOKEN.finditer(text)], _tokens(text)
+        places, tokens = places_of_words(text), words_of(text)
         keys = [sorted(noun_keys(token.lower(), self._language)) for token in tokens]
         in_capitals = is_in_capitals(text)
         for first, (start, _) in enumerate(places):
@@ -93,7 +78,7 @@ class Glossary:
                     break
                 end = places[last][1]
                 # "can" is not in "can't".
-                if tokens[last + 1 : last + 3] == ("'", "t") or not _is_whole(text, start, end):
+                if tokens[last + 1 : last + 3] == ("'", "t") or not is_whole(text, start, end):
                     continue
                 any_case = in_capitals or bool(_SENTENCE_START.match(text, 0, start))
                 for node in nodes:
@@ -103,7 +88,7 @@ class Glossary:
 
 def _term(node: _Node, words: str, any_case: bool) -> Span | None:
     """Return the span for `words`, if they are one of the node's terms in a case that will do."""
-    tokens = _tokens(words)
+    tokens = words_of(words)
     if target := node.targets.get(tokens):
         return Span(target, Role.TERM, words)
     for listed, target in node.targets.items():
@@ -112,7 +97,7 @@ def _term(node: _Node, words: str, any_case: bool) -> Span | None:
         keeps_capitals = all(found.isupper() for own, found in pairs if own.isupper())
         if keeps_capitals or (any_case and not "".join(listed).isupper()):
             is_inflected = "".join(listed).lower() != "".join(tokens).lower()
-            if _tokens(target) == listed and is_inflected:  # a term to be kept as it is
+            if words_of(target) == listed and is_inflected:  # a term to be kept as it is
                 return Span(words, Role.TERM, words)
             target = target.upper() if words.isupper() and not listed[0].isupper() else target
             return Span(target, Role.TERM, words, is_inflected=is_inflected)
@@ -120,34 +105,9 @@ def _term(node: _Node, words: str, any_case: bool) -> Span | None:
 
 
 def has_terms(translation: str, terms: Sequence[Span], language: str | None) -> bool:
-    """Return whether the translation has each term, in any form, as often as the source does."""
-    places, tokens = [found.span() for found in _TOKEN.finditer(translation)], _tokens(translation)
-
-    def is_form(token: str, listed: str) -> bool:
-        cases = [
-            (found.isupper(), own.isupper()) for found, own in zip(token, listed, strict=False)
-        ]
-        if cases[0] == (False, True) or any(found != own for found, own in cases[1:]):
-            return False
-        return is_form_of(token.lower(), listed.lower(), language)
-
-    for term, count in Counter(span.text for span in terms).items():
-        wanted = _tokens(term)
-        starts = range(len(tokens) - len(wanted) + 1)
-        found = (at for at in starts if all(map(is_form, tokens[at : at + len(wanted)], wanted)))
-        ends = ((places[at][0], places[at + len(wanted) - 1][1]) for at in found)
-        if sum(_is_whole(translation, start, end) for start, end in ends) < count:
-            return False
-    return True
-
-
-def _is_whole(text: str, start: int, end: int) -> bool:
-    """Return whether `text[start:end]` is whole words, but for any particles written onto them."""
-    return bool(_STARTS_WORD.match(text, start) and _ENDS_WORD.match(text, end))
-
-
-def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(text.replace("’", "'")))
+    """Return whether the translation has each of the terms, in any form, or in a compound."""
+    wanted = [Wanted(term.text, may_end_compound=True, may_begin_compound=True) for term in terms]
+    return all(find_terms(translation, wanted, language))
 
 
 def read_glossary(paths: list[Path], options: CorpusOptions) -> Glossary:

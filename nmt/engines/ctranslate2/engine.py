@@ -35,6 +35,8 @@ _OTHER_ENGINES = "Use --engine native or --engine torch for that."
 
 
 class CTranslate2Engine(Engine):
+    can_score = True
+
     def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
         if folder.in_transformers:
             require_libraries("ctranslate2", "transformers")

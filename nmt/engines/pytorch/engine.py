@@ -24,6 +24,8 @@ _TRACED_TOKENS = 2048  # in a batch
 
 @final
 class TorchEngine(Engine):
+    can_score = can_steer = True
+
     def __init__(self, model: TorchModel, tokenizer: Tokenizer, threads: int | None = None) -> None:
         self.model, self.tokenizer, self._threads = model, tokenizer, threads
         symbols = list(tokenizer.placeholders.values())
