@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 from common import TASKS, machine
+from nmt.translating.close_matches import LEAST_PERCENT
 from rapidfuzz import fuzz, process
 
 import nmt
 from nmt.spans.protection import protect
 from nmt.system.lines import read_lines
-from nmt.translating.close_matches import LEAST_PERCENT
 
 NAMES = "tatoeba", "multi30k", "europarl"
 COMPARED = 50  # sentences of each task, with the whole memory

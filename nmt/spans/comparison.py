@@ -107,6 +107,8 @@ class Comparison:
             return translation
         if mark == ":":
             mark = {"fr": "\xa0:", "zh": "：", "ja": "："}.get(self.languages[1] or "", mark)
+        elif translation.endswith(" ..."):  # as a memory may have taught it
+            mark = " " + mark
         return core + mark
 
     def missing(self, source: str, translation: str) -> list[str]:

@@ -17,6 +17,7 @@ _FUNCTION_WORDS = {
     "nl": "het een niet zijn voor ik wij naar ook maar",
     "ru": "что это был была если только очень чтобы когда",
 }
+KNOWN_LANGUAGES = tuple(_FUNCTION_WORDS)
 _FEWEST_WORDS, _LEAST_SHARE = 2, 0.2
 
 # How the words begin for which a translation may write digits.
@@ -42,16 +43,16 @@ _MONTHS = {
 def is_written_in(text: str, language: str | None) -> bool:
     """Return whether the text has that language's small words, other than in a title or a name."""
     words = text.split()
-    if _function_word_set(language).isdisjoint(words):  # a quick test
+    if function_words(language).isdisjoint(words):  # a quick test
         return False
-    pattern = _function_words(language)
+    pattern = _function_word_pattern(language)
     count = len(pattern.findall(text)) if pattern else 0
     return count >= _FEWEST_WORDS and count >= _LEAST_SHARE * len(words)
 
 
 def is_written_in_other(text: str, language: str | None, other: str | None) -> bool:
     """Return whether a text that should be in `language` has only the other's small words."""
-    own = _function_words(language)
+    own = _function_word_pattern(language)
     return bool(own and language != other and is_written_in(text, other) and not own.search(text))
 
 
@@ -71,12 +72,12 @@ def _has_word(text: str, beginnings: str) -> bool:
 
 
 @lru_cache
-def _function_word_set(language: str | None) -> frozenset[str]:
+def function_words(language: str | None) -> frozenset[str]:
     return frozenset(_FUNCTION_WORDS.get(language or "", "").split())
 
 
 @lru_cache
-def _function_words(language: str | None) -> re.Pattern[str] | None:
+def _function_word_pattern(language: str | None) -> re.Pattern[str] | None:
     words = _FUNCTION_WORDS.get(language or "", "").split()
     choices = "|".join([*words, *(f"^{word.capitalize()}" for word in words)])
     return re.compile(rf"(?<!\S)(?:{choices}) (?![A-Z])") if words else None

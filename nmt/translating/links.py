@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import regex
 
-from nmt.engines.interface import Engine
+from nmt.engines.interface import Engine, Trace
 from nmt.errors import NmtError
 from nmt.search.hypotheses import SearchSettings
 from nmt.spans.projection import word_places
@@ -90,6 +90,16 @@ class Linker:
         rows = self._target_members(target, target_ids, target_words)
         weights = rows.T @ links @ self._source_members(source, source_ids, source_words)
         return WordLinks(source_words, target_words, _shares(weights))
+
+    def words_behind(
+        self, trace: Trace, source: str, ids: list[int], words: Sequence[Place]
+    ) -> Weights:
+        """Return (target tokens without the end, `words`) links, from a trace with attention."""
+        import numpy as np
+
+        links = np.einsum("tlhs,lh->ts", np.asarray(trace.attention)[1:], self.head_votes())
+        by_word: Weights = links @ self._source_members(source, ids, words)
+        return by_word
 
     def head_votes(self) -> Weights:
         """Return the (layers, heads) weights of the heads, which sum to 1."""

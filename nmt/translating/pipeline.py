@@ -13,10 +13,8 @@ from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.formats.core.matches import Match
 from nmt.formats.corpora.pairs import CorpusOptions
-from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchRequest, SearchSettings
-from nmt.search.loops import search_without_loops
-from nmt.search.steering import Steering
-from nmt.search.steps import Found, Steps
+from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
+from nmt.search.steps import Steps
 from nmt.spans.codes import open_codes, protect_codes
 from nmt.spans.comparison import Comparison
 from nmt.spans.counts import add_counts
@@ -36,16 +34,15 @@ from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import normalise_source
 from nmt.text.scripts import has_letters
 from nmt.tokenization.tokenizer import (
-    encode_for_search,
     is_one_token,
     is_spelled_with,
-    output_texts,
 )
 from nmt.translating.assembly import Ranked, assemble, assemble_string, join_pieces
-from nmt.translating.attempts import Context, SentenceAttempts
+from nmt.translating.attempts import Context
 from nmt.translating.glossary import Glossary
 from nmt.translating.links import Linker
 from nmt.translating.results import SentencePair, Translation
+from nmt.translating.searches import Searches
 from nmt.translating.segments import Segmenter, Segments
 from nmt.translating.spelling import Speller
 from nmt.translating.tags import SpanPlacer
@@ -53,7 +50,7 @@ from nmt.translating.tags import SpanPlacer
 if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's import
     from nmt.translating.memory import TranslationMemory
     from nmt.translating.memory.entries import Entry
-    from nmt.translating.memory.leading import Lead, Leader
+    from nmt.translating.memory.leading import Leader
 
 _LED_AT_ONCE = 128  # sentences, each of which holds its examples' states
 
@@ -108,8 +105,7 @@ class Pipeline:
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
-
-        self._leaders: list[Leader] = []
+        self._leader = cache(self._make_leader)  # which copies of the pipeline share
 
     def ensure_memory(self) -> "TranslationMemory":
         from nmt.translating.memory import TranslationMemory
@@ -268,9 +264,11 @@ class Pipeline:
     def _show(self, entry: "Entry") -> tuple[str, str] | None:
         from nmt.translating.memory.examples import show_pair
 
-        return show_pair(
-            self._mark(entry.source, None), entry.target, self._context.stand_in_styles[0]
-        )
+        source = self._mark(entry.source, None)
+        shown = show_pair(source, entry.target, self._context.stand_in_styles[0])
+        if shown and (bare := self._context.comparison.remove_final_colon(shown[0])) != shown[0]:
+            return bare, shown[1].rstrip(":： \xa0\u202f")
+        return shown
 
     def _translate(
         self,
@@ -305,86 +303,23 @@ class Pipeline:
     ) -> Steps[list[Ranked]]:
         recalled = list(map(recall, parts))
         new = [part for part, known in zip(parts, recalled, strict=True) if not known]
-        size, found = _LED_AT_ONCE if self.memory else max(len(new), 1), list[Ranked]()
+        searches, found = Searches(self.engine, self._context, settings), list[Ranked]()
+        find_leads, size = None, max(len(new), 1)
+        if self.memory and self.engine.can_steer:
+            find_leads, size = partial(self._leader().leads, self.memory), _LED_AT_ONCE
         for start in range(0, len(new), size):
-            found += yield from self._search_sentences(
-                new[start : start + size], settings, progress
-            )
+            found += yield from searches.translate(new[start : start + size], progress, find_leads)
         translated = iter(found)
         return [[known] if known else next(translated) for known in recalled]
 
-    def _search_sentences(
-        self, parts: Sequence[Marked], settings: SearchSettings, progress: OnBatchDone
-    ) -> Steps[list[Ranked]]:
-        sentences = [SentenceAttempts(part, self._context) for part in parts]
-        leads = self._leads([sentence for sentence in sentences if sentence.shown])
-        # Alternatives get a search of their own, so that asking for them changes no translation.
-        asking, plain = sentences, replace(settings, n_best=1)
-        while asking := [sentence for sentence in asking if sentence.shown]:
-            requests = self._requests([str(sentence.shown) for sentence in asking], settings)
-            requests = [
-                _steered(r, s.steering, leads.get(s)) for r, s in zip(requests, asking, strict=True)
-            ]
-            found = yield from search_without_loops(requests, plain, progress)
-            answers = zip(asking, requests, found, self._best_texts(found), strict=True)
-            for sentence, request, hypotheses, written in answers:
-                sentence.answer(request.tokens, hypotheses, written)
-            progress = None
-        if settings.n_best > 1:
-            yield from self._find_alternatives(sentences, leads, settings)
-        ranked = [sentence.ranked(settings.n_best) for sentence in sentences]
-        for sentence, pairs in zip(sentences, ranked, strict=True) if leads else ():
-            if lead := leads.get(sentence):
-                pairs[0] = pairs[0]._replace(examples=tuple(lead.examples))
-        return ranked
+    def _make_leader(self) -> "Leader":
+        from nmt.translating.memory.leading import Leader
 
-    def _leads(self, sentences: Sequence[SentenceAttempts]) -> "dict[SentenceAttempts, Lead]":
-        if not self.memory or type(self.engine).__name__ not in ("NativeEngine", "TorchEngine"):
-            return {}
-        if not self._leaders:
-            from nmt.translating.memory.leading import Leader
-
-            self._leaders.append(Leader(self.engine, self._show))
-        leads = self._leaders[0].leads(
-            self.memory, [each.source.revert_terms() for each in sentences]
-        )
-        return {sentence: lead for sentence, lead in zip(sentences, leads, strict=True) if lead}
-
-    def _find_alternatives(
-        self,
-        sentences: Sequence[SentenceAttempts],
-        leads: "dict[SentenceAttempts, Lead]",
-        settings: SearchSettings,
-    ) -> Steps[None]:
-        asking = [sentence for sentence in sentences if sentence.best_shown]
-        wide = replace(settings, beam=max(settings.beam, settings.n_best))
-        requests = self._requests([sentence.best_shown for sentence in asking], wide)
-        requests = [
-            _steered(r, s.best_steering, leads.get(s))
-            for r, s in zip(requests, asking, strict=True)
-        ]
-        found = (yield from search_without_loops(requests, wide)) if requests else []
-        for sentence, hypotheses in zip(asking, found, strict=True):
-            sentence.alternatives = hypotheses
-
-    def _best_texts(self, found: Found) -> list[str]:
-        return output_texts(self.engine.tokenizer, [hypotheses[0].tokens for hypotheses in found])
-
-    def _requests(self, texts: Sequence[str], settings: SearchSettings) -> list[SearchRequest]:
-        return self.engine.make_requests(encode_for_search(self.engine.tokenizer, texts), settings)
+        context = self._context
+        return Leader(context.linker, context.comparison.languages, self._show)
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
-
-
-def _steered(request: SearchRequest, own: Steering | None, lead: "Lead | None") -> SearchRequest:
-    """Return the request, steered by both its terms and its examples."""
-    if own and lead:
-        return request._replace(
-            steering=lambda tokens, state: [*own(tokens, state), *lead.steering(tokens, state)]
-        )
-    steering = lead.steering if lead else own
-    return request._replace(steering=steering) if steering else request
 
 
 def _remove_controls(line: str) -> str:

@@ -5,12 +5,11 @@ import regex
 from nmt.files.drafter import Pair
 from nmt.files.updating.agreement import disagreement
 from nmt.formats.core.format import Languages
-from nmt.text.common_words import is_written_in, is_written_in_other
+from nmt.text.common_words import KNOWN_LANGUAGES, is_written_in, is_written_in_other
 from nmt.text.languages import base_language
 from nmt.text.scripts import has_letters
 from nmt.translating.untranslated import is_copy
 
-_KNOWN_LANGUAGES = "en", "de", "fr", "es", "it", "pt", "nl", "ru"  # by their common words
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
 _OTHER_LETTER = regex.compile(r"(?V1)[\p{L}--\p{Latin}--\p{Common}]")
 
@@ -25,8 +24,8 @@ def is_fit_to_lead(pair: Pair, languages: Languages, may_spell_count: bool = Fal
 
 def _is_in_other_language(text: str, languages: Languages) -> bool:
     source, target = (code and base_language(code) for code in languages)
-    if target not in _KNOWN_LANGUAGES:
+    if target not in KNOWN_LANGUAGES:
         # It may share its common words with a known language, as Galician does with Portuguese.
         return source == "en" and is_written_in(text, source)
     has_other_script = not (_OTHER_LETTER if target == "ru" else _LATIN_LETTER).search(text)
-    return has_other_script or any(is_written_in_other(text, target, o) for o in _KNOWN_LANGUAGES)
+    return has_other_script or any(is_written_in_other(text, target, o) for o in KNOWN_LANGUAGES)

@@ -16,7 +16,7 @@ from nmt.translating.memory.near_matches import outline
 
 Languages = tuple[str | None, str | None]  # the source's and the target's, without a region
 
-_WORD = regex.compile(rf"{WORD}|{HOLE}")
+_WORD = regex.compile(rf"{WORD}|[{HOLE}…“«„]")
 _LONGEST_STEM = 7  # letters; beyond them, a word mostly has its ending
 # A sentence's share of its text may be this many times its translation's, or they are no pair.
 _MOST_UNEVEN = 1.5
@@ -50,10 +50,17 @@ def outline_key(text: Marked) -> str:
     return f"#{outline(wording(text)).lower()}"
 
 
+def stems_of(text: str, language: str | None) -> list[str]:
+    return [stem(word.lower(), language)[:_LONGEST_STEM] for word in _WORD.findall(text)]
+
+
+def stem_places(text: str) -> list[tuple[int, int]]:
+    return [word.span() for word in _WORD.finditer(text)]
+
+
 def word_keys(text: Marked, language: str | None) -> list[str]:
     """Return the stem of each word, and then each two stems that are adjacent."""
-    words = _WORD.findall(wording(text).lower())
-    stems = [stem(word, language)[:_LONGEST_STEM] for word in words]
+    stems = stems_of(wording(text), language)
     return list(dict.fromkeys([*stems, *map(" ".join, pairwise(stems))]))
 
 

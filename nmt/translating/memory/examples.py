@@ -4,33 +4,40 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from random import Random
 from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from nmt.engines.interface import Engine
 from nmt.spans.marked import Marked
 from nmt.spans.masking import mask
 from nmt.text.normalisation import normalise_target, tidy
+from nmt.text.scripts import is_spaced_letter
 from nmt.tokenization.tokenizer import encode_for_search
+from nmt.translating.links import Linker
+from nmt.translating.memory.entries import stem_places
 from nmt.translating.memory.recall import remove_tags
 
 Shown = tuple[str, str]  # a source and its target, as a model sees them
 
+WORD_START = -1
+
 _MOST_BYTES = 200_000_000  # of the states that are kept
 _MOST_TOKENS = 128  # of one side
+_TRACED_AT_ONCE = 100  # pairs, whose attention is large until its heads are summed
 _BACKGROUND_PAIRS, _BACKGROUND_TOKENS = 8, 7
 
 
 class Example(NamedTuple):
     shown: Shown
     tokens: list[int]  # of the target, with its end
+    before: list[int]  # for each, the one before it in its word, or WORD_START
     scores: list[float]  # the log-probability of each
     states: NDArray[np.float16]  # (tokens, width): in which the model is to write each token
+    links: NDArray[np.float32]  # (tokens without the end, source words): where each came from
 
 
 def show_pair(source: Marked, target: Marked, style: Sequence[str] | str) -> Shown | None:
@@ -50,21 +57,28 @@ def show_pair(source: Marked, target: Marked, style: Sequence[str] | str) -> Sho
 class ExampleReader:
     """Has a model read pairs when they are first needed. Threads may share it."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._lock = engine, Lock()
-        self._kept: LRUCache[Shown, Example] = LRUCache(_MOST_BYTES, lambda e: e.states.nbytes)
+    def __init__(self, linker: Linker) -> None:
+        self._engine, self._linker, self._lock = linker.engine, linker, Lock()
+        self._kept: dict[Shown, Example] = {}  # the least recently used first
 
     def read(self, pairs: Sequence[Shown]) -> dict[Shown, Example]:
         """Return an example for each pair that is not too long."""
         with self._lock:
             found = {pair: self._kept[pair] for pair in pairs if pair in self._kept}
-        new = {
-            each.shown: each
-            for each in self._trace([p for p in dict.fromkeys(pairs) if p not in found])
-        }
+        new = [pair for pair in dict.fromkeys(pairs) if pair not in found]
+        found |= {example.shown: example for example in self._trace(new)}
         with self._lock:
-            self._kept.update(new)
-        return found | new
+            self._keep(found)
+        return found
+
+    def _keep(self, used: dict[Shown, Example]) -> None:
+        """The size is counted afresh, since the server may stop a thread at any line."""
+        for pair, example in used.items():
+            self._kept.pop(pair, None)
+            self._kept[pair] = example
+        size = sum(example.states.nbytes for example in self._kept.values())
+        while size > _MOST_BYTES:
+            size -= self._kept.pop(next(iter(self._kept))).states.nbytes
 
     @cached_property
     def background(self) -> NDArray[np.float32]:
@@ -89,9 +103,21 @@ class ExampleReader:
             for pair, source, target in zip(pairs, sources, targets, strict=True)
             if target and max(len(source), len(target)) < _MOST_TOKENS
         ]
-        if not fitting:
-            return
-        pairs, sources, targets = map(list, zip(*fitting, strict=True))
-        traces = self._engine.trace(sources, targets, states=True)
-        for pair, target, trace in zip(pairs, targets, traces, strict=True):
-            yield Example(pair, target, trace.scores or [], np.asarray(trace.states, np.float16))
+        fitting.sort(key=lambda each: len(each[2]))
+        for start in range(0, len(fitting), _TRACED_AT_ONCE):
+            pairs, sources, targets = map(
+                list, zip(*fitting[start : start + _TRACED_AT_ONCE], strict=True)
+            )
+            traces = self._engine.trace(sources, targets, states=True, attention=True)
+            for pair, source, target, trace in zip(pairs, sources, targets, traces, strict=True):
+                links = self._linker.words_behind(trace, pair[0], source, stem_places(pair[0]))
+                states = np.asarray(trace.states, np.float16)
+                yield Example(pair, target, self._before(target), trace.scores or [], states, links)
+
+    def _before(self, tokens: list[int]) -> list[int]:
+        pieces = self._engine.tokenizer.pieces
+        inner = (
+            token if is_spaced_letter(pieces[following][0]) else WORD_START
+            for token, following in pairwise(tokens)
+        )
+        return [WORD_START, *inner]

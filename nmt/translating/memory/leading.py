@@ -1,50 +1,85 @@
-"""Find what leads each sentence: the memory's examples, and their votes."""
+"""Find what leads each sentence: the memory's examples, their votes, and their spelling."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from nmt.engines.interface import Engine
+import regex
+
 from nmt.formats.core.matches import Match
-from nmt.search.steering import Steering
 from nmt.spans.marked import Marked
+from nmt.text.normalisation import to_capitals
+from nmt.tokenization.tokenizer import UNWRITTEN
+from nmt.translating.links import Linker
 from nmt.translating.memory.close_matches import as_match
-from nmt.translating.memory.entries import Entry, word_keys
-from nmt.translating.memory.examples import ExampleReader, Shown
+from nmt.translating.memory.entries import Entry, Languages, stems_of
+from nmt.translating.memory.examples import Example, ExampleReader, Shown
 from nmt.translating.memory.memory import TranslationMemory
 from nmt.translating.memory.votes import Voter, Votes
 
+_UNWRITTEN_WORD = regex.compile(rf"(?<!\w)\w*+{UNWRITTEN}[\w{UNWRITTEN}]*+")
+_SMALL_OPENING = regex.compile(r"\p{Ll}++(?![\w-])")
+
 
 class Lead(NamedTuple):
-    steering: Steering
+    steering: Votes
     examples: list[Match]
+    targets: list[str]  # the examples', as the model read them
+    opens_with_capital: bool  # the sentence does, and where the examples do, so do their targets
+    language: str | None  # the target's
+
+    def respell(self, written: str) -> str:
+        """Return the model's text with what the examples show of its capitals and rare letters."""
+        if UNWRITTEN in written:
+            written = _UNWRITTEN_WORD.sub(self._known_spelling, written)
+        if self.opens_with_capital and _SMALL_OPENING.match(written):
+            return to_capitals(written[0], self.language) + written[1:]
+        return written
+
+    def _known_spelling(self, word: "regex.Match[str]") -> str:
+        pattern = r"[^\W\x00-\x7f]+?".join(word[0].split(UNWRITTEN))
+        known = {*regex.findall(rf"(?<!\w){pattern}(?!\w)", " ".join(self.targets))}
+        return known.pop() if len(known) == 1 and word[0] != UNWRITTEN else word[0]
 
 
 class Leader:
-    def __init__(self, engine: Engine, show: Callable[[Entry], Shown | None]) -> None:
-        self._reader, self._show = ExampleReader(engine), show
+    """Serves one model, with any memory."""
 
-    def leads(self, memory: TranslationMemory, sentences: Sequence[Marked]) -> list[Lead | None]:
+    def __init__(
+        self, linker: Linker, languages: Languages, show: Callable[[Entry], Shown | None]
+    ) -> None:
+        self._reader, self._languages, self._show = ExampleReader(linker), languages, show
+
+    def leads(
+        self, memory: TranslationMemory, sentences: Sequence[tuple[Marked, str]]
+    ) -> list[Lead | None]:
+        """Each sentence comes with the text that the model is shown for it."""
         chosen = [
             {
-                shown: (rank, entry)
-                for rank, entry in memory.examples(each)
-                if (shown := self._show(entry))
+                pair: (rank, entry)
+                for rank, entry in memory.examples(sentence)
+                if (pair := self._show(entry))
             }
-            for each in sentences
+            for sentence, _ in sentences
         ]
-        read = self._reader.read([shown for entries in chosen for shown in entries])
-        leads: list[Lead | None] = []
-        for sentence, entries in zip(sentences, chosen, strict=True):
-            own = _words(sentence)
-            used = [(read[shown], *entries[shown]) for shown in entries if shown in read]
-            voters = [
-                Voter(example, len(own & _words(entry.source)) / len(own), rank)
-                for example, rank, entry in used
-            ]
-            matches = [as_match(entry, sentence) for _, _, entry in used]
-            leads.append(Lead(Votes(voters, self._reader.background), matches) if voters else None)
+        read = self._reader.read([pair for entries in chosen for pair in entries])
+        leads = []
+        for (sentence, shown), entries in zip(sentences, chosen, strict=True):
+            used = [(read[pair], *entries[pair]) for pair in entries if pair in read]
+            leads.append(self._lead(sentence, shown, used) if used else None)
         return leads
 
-
-def _words(text: Marked) -> set[str]:
-    return {key for key in word_keys(text, None) if " " not in key}
+    def _lead(self, sentence: Marked, shown: str, used: list[tuple[Example, int, Entry]]) -> Lead:
+        own, voters = {*stems_of(shown, self._languages[0])}, []
+        for example, rank, _ in used:
+            words = stems_of(example.shown[0], self._languages[0])
+            coverage = len(own.intersection(words)) / max(len(own), 1)
+            voters.append(Voter(example, rank, coverage, [word not in own for word in words]))
+        pairs = [voter.example.shown for voter in voters]
+        capitals = [target[0].isupper() for source, target in pairs if source[:1].isupper()]
+        return Lead(
+            Votes(voters, self._reader.background),
+            [as_match(entry, sentence) for _, _, entry in used],
+            [target for _, target in pairs],
+            shown[0].isupper() and 2 * sum(capitals) >= len(capitals) > 0,
+            self._languages[1],
+        )

@@ -31,14 +31,27 @@ class TranslationMemory:
     def __init__(self, paths: list[Path], options: CorpusOptions) -> None:
         source, target = options.source_language, options.target_language
         self._languages = source and base_language(source), target and base_language(target)
-        self.paths = paths
-        self._stored: list[Index] = []
-        if paths:
-            from nmt.translating.memory.reading import read_memory  # slow to import
-
-            self._stored.append(read_memory(paths, options, self._languages))
+        self.paths, self._options = paths, options
+        self._stored = self._read(paths)
         self._learned, self._learning = GrowingIndex(self._languages[0]), Lock()
         self._numbers_by_source: dict[str, list[int]] = {}
+
+    def _read(self, paths: list[Path]) -> list[Index]:
+        if not paths:
+            return []
+        from nmt.translating.memory.reading import read_memory  # slow to import
+
+        return [read_memory(paths, self._options, self._languages)]
+
+    def without(self, files: Iterable[Path]) -> Self:
+        """Return a view that lacks these files' pairs, if the memory has any of them by name."""
+        unwanted = {file.resolve() for file in files}
+        paths = [path for path in self.paths if path.resolve() not in unwanted]
+        if paths == self.paths:
+            return self
+        view = copy(self)
+        view.paths, view._stored = paths, self._read(paths)
+        return view
 
     def with_pairs(self, pairs: Iterable[tuple[Marked, Marked]]) -> Self:
         """Return a view in which these pairs come before those of the files."""

@@ -13,25 +13,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt.search.steering import Steer
-from nmt.translating.memory.examples import Example
+from nmt.translating.memory.examples import WORD_START, Example
 
-# A vote's logarithm is a weighted sum. The weights are those under which people's translations were
-# likeliest, and came out alike for each of three models: see "Memory" in docs/benchmarks.md.
-_BASE = -1.9
+# A vote's logarithm is a weighted sum. The weights began as those under which people's translations
+# were likeliest, which were alike for three models, and were rounded by trying searches on dev sets.
+_BASE = -2.6
 _CLOSENESS = 6.4  # the cosine of the two states
 _COVERAGE = 3.8  # the share of the sentence's words that the example has
 _FAMILIARITY = -3.4  # the model's mean probability for the examples' tokens: it has less to learn
+_UNCALLED_FOR = -3.0  # the share of the token that came from words which the sentence lacks
+_SAME_WORD = 2.5  # 1 if the token goes on with the word that the search has begun
+_AGREEMENT = 2.5  # the logarithm of the number of close states that have this surprising token
 
 _VOTERS = 8
-_LEAST_CLOSENESS = 0.2
-_MOST_SURPRISE = 30.0  # nats
+_LEAST_CLOSENESS, _CLOSE, _SAME_STATE = 0.2, 0.35, 0.8  # cosines
+_SURPRISING, _MOST_SURPRISE = 4.0, 30.0  # nats
 _OVERRULING = 0.15  # how much less close a correction's state may be than one that it overrules
 
 
 class Voter(NamedTuple):
     example: Example
-    coverage: float
     rank: int  # 0 for the most trusted part of the memory
+    coverage: float
+    is_lacking: list[bool]  # for each word of the example's source: the sentence lacks it
+
+    def uncalled_for(self) -> NDArray[np.float32]:
+        """Return for each token the share of it that came from words which the sentence lacks."""
+        links = self.example.links
+        shares = links @ np.array(self.is_lacking, np.float32) / (links.sum(1) + 0.05)
+        return np.append(shares, 0)
 
 
 class Votes:
@@ -42,6 +52,11 @@ class Votes:
         examples = [voter.example for voter in voters]
         sizes = [len(example.tokens) for example in examples]
         self._tokens = [token for example in examples for token in example.tokens]
+        self._before = [token for example in examples for token in example.before]
+        self._going_on: dict[int, list[int]] = {}  # indices, by the token before in the same word
+        for index, token in enumerate(self._before):
+            if token != WORD_START:
+                self._going_on.setdefault(token, []).append(index)
         self._ranks: list[int] = np.repeat([voter.rank for voter in voters], sizes).tolist()
 
         # Raw states all point one way, and a few of their dimensions drown the others.
@@ -53,26 +68,36 @@ class Votes:
         self._keys /= np.linalg.norm(self._keys, axis=1, keepdims=True) + 1e-12
 
         scores = np.concatenate([example.scores for example in examples])
+        self.familiarity = float(np.exp(scores).mean())
         coverage = np.repeat([voter.coverage for voter in voters], sizes)
-        offsets = _BASE + _COVERAGE * coverage + _FAMILIARITY * np.exp(scores).mean()
-        # In the very same state, a vote makes up for all the model's surprise at the user's token.
-        slopes = _CLOSENESS + np.minimum(-scores, _MOST_SURPRISE)
-        self._offsets: list[float] = offsets.tolist()
-        self._slopes: list[float] = slopes.tolist()
+        offsets = _BASE + _COVERAGE * coverage + _FAMILIARITY * self.familiarity
+        uncalled = np.concatenate([voter.uncalled_for() for voter in voters])
+        self._offsets: list[float] = (offsets + _UNCALLED_FOR * uncalled).tolist()
+        # Attention is never all on one word, so a quarter either way counts for nothing.
+        called_for = np.clip(1.5 - 2 * uncalled, 0, 1)
+        self._surprises: list[float] = (np.minimum(-scores, _MOST_SURPRISE) * called_for).tolist()
 
     def __call__(self, tokens: list[int], state: NDArray[np.float32]) -> list[Steer]:
         query = (state - self._centre) * self._scale
-        products, length = self._keys.dot(query), math.sqrt(query.dot(query)) + 1e-12
-        nearest = products.argsort()[: -_VOTERS - 1 : -1]
-        close = [
-            (index, closeness)
-            for index, product in zip(nearest.tolist(), products[nearest].tolist(), strict=True)
-            if (closeness := product / length) > _LEAST_CLOSENESS
-        ]
-        rivals = (index for index, closeness in close if closeness > close[0][1] - _OVERRULING)
+        cosines = self._keys.dot(query) / (math.sqrt(query.dot(query)) + 1e-12)
+        nearest = cosines.argsort()[: -_VOTERS - 1 : -1].tolist()
+        going_on = self._going_on.get(tokens[-1], ())[:_VOTERS] if tokens else ()
+        closeness = {index: cosines.item(index) for index in (*nearest, *going_on)}
+        rivals = (i for i in nearest if closeness[i] > closeness[nearest[0]] - _OVERRULING)
         rank = min(map(self._ranks.__getitem__, rivals), default=0)
-        return [
-            Steer(self._tokens[i], math.exp(self._offsets[i] + self._slopes[i] * closeness))
-            for i, closeness in close
-            if self._ranks[i] <= rank
+        voters = [
+            i for i in closeness if closeness[i] > _LEAST_CLOSENESS and self._ranks[i] <= rank
         ]
+        close = [self._tokens[index] for index in voters if closeness[index] > _CLOSE]
+        return [self._vote(index, closeness[index], index in going_on, close) for index in voters]
+
+    def _vote(self, index: int, closeness: float, goes_on: bool, close: list[int]) -> Steer:
+        """`close` has the token of each voter whose state is close."""
+        token, surprise = self._tokens[index], self._surprises[index]
+        strength = self._offsets[index] + _CLOSENESS * closeness + _SAME_WORD * goes_on
+        if closeness > _CLOSE:
+            strength += _AGREEMENT * math.log(close.count(token)) * min(surprise / _SURPRISING, 1)
+        if goes_on or self._before[index] == WORD_START:
+            # In much the same state, a vote makes up for all the model's surprise at the token.
+            strength += surprise * min(closeness / _SAME_STATE, 1)
+        return Steer(token, math.exp(strength))
