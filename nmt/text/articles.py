@@ -1,6 +1,7 @@
 """The articles and other words before a noun that change with its gender."""
 
 import re
+from functools import cache
 
 _GERMAN_DETERMINERS = [
     ",".join(stem + ending for ending in endings.split(","))
@@ -35,15 +36,15 @@ def agreeing_words(before: str, language: str | None) -> list[str]:
 
     `before` is the text up to a noun, with the space. Each result has its space too.
     """
-    groups = [group.split(",") for group in _GROUPS.get(language or "", "").split("; ") if group]
+    groups = _groups(language)
     found = _ADJECTIVES.search(before) if language == "de" else None
     between = found[0] if found else ""
     # An article itself may look like an adjective, so it is sought from the nearest word back.
     for start in reversed([0, *(space.end() for space in re.finditer(" ", between))]):
         adjectives = between[start:]
         rest = before.removesuffix(adjectives)
-        for word in sorted({word for group in groups for word in group}, key=_longest_first):
-            if written := re.search(rf"(?<!\w){_either_case(_spaced(word))}$", rest):
+        for word, pattern in _patterns(language):
+            if written := pattern.search(rest):
                 others = (each for group in groups if word in group for each in group)
                 forms = (form for each in others for form in _with_adjectives(each, adjectives))
                 if written[0] != _spaced(word):
@@ -52,16 +53,29 @@ def agreeing_words(before: str, language: str | None) -> list[str]:
     return []
 
 
-def _longest_first(word: str) -> tuple[int, str]:
-    return -len(word), word
+def forms_after(article: str, noun: str, language: str | None) -> list[str]:
+    """Return the noun, and any form that this article may call for: "des Ventils"."""
+    is_genitive = language == "de" and article.partition(" ")[0].endswith("es")
+    return [noun, noun + "s", noun + "es"] if is_genitive else [noun]
+
+
+@cache
+def _groups(language: str | None) -> list[list[str]]:
+    return [group.split(",") for group in _GROUPS.get(language or "", "").split("; ") if group]
+
+
+@cache
+def _patterns(language: str | None) -> list[tuple[str, re.Pattern[str]]]:
+    """Return each article, longest first, and what finds it at the end of a text."""
+    words = dict.fromkeys(word for group in _groups(language) for word in group)
+    return [
+        (word, re.compile(rf"(?<!\w)[{word[0]}{word[0].upper()}]{_spaced(word)[1:]}$"))
+        for word in sorted(words, key=len, reverse=True)
+    ]
 
 
 def _spaced(article: str) -> str:
     return article if article.endswith("'") else article + " "
-
-
-def _either_case(text: str) -> str:
-    return f"[{text[0]}{text[0].upper()}]{text[1:]}"
 
 
 def _with_adjectives(article: str, adjectives: str) -> list[str]:

@@ -1,3 +1,4 @@
+import re
 from functools import cache
 
 import pytest
@@ -187,10 +188,10 @@ def with_glossary(terms, engine="auto"):
     return nmt.Translator(plain.config, plain.engine, Glossary(terms.items(), "en"))
 
 
-# The starter's own words have another gender, or another plural.
-TERMS = {"car": "Wagen", "house": "Wohnung", "dog": "Köter", "book": "Heft", "work": "Beruf"}
+# The starter's own words have another gender, or another plural. It knows these nouns well.
+TERMS = {"car": "Bus", "house": "Wohnung", "dog": "Köter", "book": "Heft", "work": "Beruf"}
 AGREEING = {
-    "The car is red.": "Der Wagen ist rot.",
+    "The car is red.": "Der Bus ist rot.",
     "The house is small.": "Die Wohnung ist klein.",
     "I have two books.": "Ich habe zwei Hefte.",
 }
@@ -242,7 +243,7 @@ def test_a_term_outweighs_what_the_memory_has_for_it():
     translator = with_glossary(TERMS)
     translator.learn("The house is very cold.", "Das Haus ist sehr kalt.")
     (result,) = translator.translate_in_detail(["The house is very small."])
-    assert ("Wohnung" in result.translation, result.warnings) == (True, [])
+    assert (result.translation, result.warnings) == ("Die Wohnung ist sehr klein.", [])
 
 
 def test_letters_that_the_model_lacks_are_taken_from_the_term(pretrained):
@@ -282,3 +283,10 @@ def test_an_article_is_tried_in_each_gender_with_its_adjectives(language, before
 
 def test_other_words_before_a_term_are_not_taken_for_articles():
     assert agreeing_words("Wir brauchen ", "de") == agreeing_words("Ich sehe das ", "hch") == []
+
+
+def test_two_terms_side_by_side_become_one_compound():
+    (output,) = with_glossary({"garden": "Park", "door": "Pforte"}).translate(
+        ["The garden door is open."]
+    )
+    assert re.search("Die Parks?(p|-P)forte ", output), output

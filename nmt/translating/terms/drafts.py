@@ -7,16 +7,18 @@ search where each term belongs, and what it will cost.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nmt.text.articles import agreeing_words
+from nmt.text.articles import agreeing_words, forms_after
 from nmt.text.inflection import compounds_of, plurals_of
 from nmt.text.normalisation import to_capitals
 from nmt.translating.terms.matching import Wanted, can_be_in_compound
-from nmt.translating.terms.own_words import OwnWords
+from nmt.translating.terms.own_words import OwnWords, tokens_between
 from nmt.translating.terms.writer import TermWriter
 
 _FOR_ANOTHER_FORM = 1.0  # log-probability: a plural is seldom spelled as its singular is
-# An article's own score tells its case, but also favours the gender of the model's own noun.
-_WEIGHT_OF_ARTICLE = 0.3
+# An article's own score tells its case. It is taken with the term shown in the source, or it would
+# favour the gender of the model's own noun.
+_WEIGHT_OF_ARTICLE = 0.75
+_MOST_BETWEEN = 1  # tokens, between the words for two terms of a compound: a hyphen, or an "of"
 _MOST_ARTICLE_TOKENS = 12  # with the adjectives after it
 
 
@@ -31,9 +33,14 @@ class Slot(NamedTuple):
     article_tokens: int = 0  # how many of those it replaces
 
 
+class Article(NamedTuple):
+    places: range  # of its tokens in a draft
+    replaced: list[int]  # the model's own
+
+
 class Draft(NamedTuple):
     tokens: list[int]
-    articles: list[range]  # the places of the tokens of each slot's article
+    articles: list[Article]  # of each slot
 
 
 def write_draft(writer: TermWriter, tokens: list[int], slots: Sequence[Slot]) -> Draft:
@@ -46,7 +53,8 @@ def write_draft(writer: TermWriter, tokens: list[int], slots: Sequence[Slot]) ->
             draft += tokens[done : own.start - slot.article_tokens]
         if not draft and writer.tokenizer.decode(tokens)[:1].isupper():
             text = to_capitals(text[0], writer.language) + text[1:]
-        articles.append(range(len(draft), len(draft) + len(writer.encode(slot.article.strip()))))
+        places = range(len(draft), len(draft) + len(writer.encode(slot.article.strip())))
+        articles.append(Article(places, tokens[own.start - slot.article_tokens : own.start]))
         draft += writer.encode(text)
         done = max(done, own.end)
     return Draft(draft + tokens[done:], articles)
@@ -75,7 +83,11 @@ def choose_forms(
         compounds = compounds_of(first.term.text, slot.term.text, writer.language)
         compound = Slot(
             first.numbers + slot.numbers,
-            first.own._replace(end=max(first.own.end, slot.own.end)),
+            OwnWords(
+                min(first.own.start, slot.own.start),
+                max(first.own.end, slot.own.end),
+                first.own.modifier if first.own.start <= slot.own.start else "",
+            ),
             slot.term._replace(may_end_compound=first.term.may_end_compound),
         )
         joined.append(likeliest(compound, dict.fromkeys(compounds, 0.0)))
@@ -88,9 +100,16 @@ def choose_forms(
 
 
 def choose_article(
-    writer: TermWriter, source: list[int], tokens: list[int], slot: Slot, others: Sequence[Slot]
+    writer: TermWriter,
+    sources: tuple[list[int], list[int]],
+    tokens: list[int],
+    slot: Slot,
+    others: Sequence[Slot],
 ) -> Slot:
-    """Return the slot with the form of its article after which the term is likeliest."""
+    """Return the slot with the form of its article after which the term is likeliest.
+
+    `sources` has the source as it is, and with the terms shown in it.
+    """
     end = slot.own.start
     taken = (each.own.end for each in others if each is not slot and each.own.start <= end)
     free = max([0, end - _MOST_ARTICLE_TOKENS, *taken])
@@ -100,16 +119,20 @@ def choose_article(
     written = {writer.tokenizer.decode(tokens[at:end]).strip(): at for at in starts}
     if not forms or (start := written.get(forms[0].strip())) is None:
         return slot
-    options = [slot._replace(article=form, article_tokens=end - start) for form in forms]
+    options = [
+        slot._replace(article=form, article_tokens=end - start, term=slot.term._replace(text=text))
+        for form in forms
+        for text in forms_after(form, slot.term.text, writer.language)
+    ]
     drafts = [write_draft(writer, tokens, [option]) for option in options]
     targets = [[*draft.tokens, writer.tokenizer.end] for draft in drafts]
-    totals = [
-        _WEIGHT_OF_ARTICLE * sum(scores[: article.stop]) + sum(scores[article.stop :])
-        for scores, (_, (article,)) in zip(
-            writer.engine.score([source] * len(targets), targets), drafts, strict=True
-        )
-    ]
-    return options[totals.index(max(totals))]
+    plain, shown = (writer.engine.score([source] * len(targets), targets) for source in sources)
+
+    def score(at: int) -> float:
+        noun = drafts[at].articles[0].places.stop
+        return _WEIGHT_OF_ARTICLE * sum(shown[at][:noun]) + sum(plain[at][noun:] + shown[at][noun:])
+
+    return options[max(range(len(options)), key=score)]._replace(term=slot.term)
 
 
 def _make_compound(first: Slot, second: Slot, language: str | None) -> bool:
@@ -117,7 +140,7 @@ def _make_compound(first: Slot, second: Slot, language: str | None) -> bool:
     return (
         second.follows_a_term
         and first.numbers[-1] + 1 == second.numbers[0]
-        and first.own.start <= second.own.start <= first.own.end + 1  # a hyphen may be between
+        and tokens_between(first.own, second.own) <= _MOST_BETWEEN
         and first.term.may_begin_compound
         and second.term.may_end_compound
         and all(

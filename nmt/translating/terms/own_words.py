@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import regex
 
+from nmt.text.articles import agreeing_words
 from nmt.text.inflection import joins_nouns
 from nmt.text.scripts import UNSPACED
 from nmt.tokenization.tokenizer import SPACE, Tokenizer
@@ -28,6 +29,11 @@ class OwnWords(NamedTuple):
     modifier: str = ""  # what is to stay of a compound, as "Tür" is of "Türdichtung" for "seal"
 
 
+def tokens_between(one: OwnWords, other: OwnWords) -> int:
+    """Return less than 0 if they overlap."""
+    return max(one.start, other.start) - min(one.end, other.end)
+
+
 def find_own_words(
     tokenizer: Tokenizer, tokens: list[int], losses: Sequence[float], language: str | None
 ) -> OwnWords:
@@ -39,12 +45,18 @@ def find_own_words(
     starts = [at for at in range(len(pieces)) if _starts_word(pieces, at)]
     words = list(pairwise([*starts, len(pieces)]))
     lost = [sum(losses[a:b]) * any(map(_is_letters, pieces[a:b])) for a, b in words]
-    first = last = lost.index(max(lost))
+    # An article depends on the hidden noun too, but is no translation of it.
+    is_article = [
+        bool(agreeing_words(tokenizer.decode(tokens[a:b]) + " ", language)) for a, b in words
+    ]
+    first = last = max(range(len(words)), key=lambda at: (not is_article[at], lost[at]))
     enough = max(_OWN_SHARE * lost[first], _UNTOUCHED)
     while first > 0 and lost[first - 1] > enough:
         first -= 1
     while last + 1 < len(words) and lost[last + 1] > enough:
         last += 1
+    while first < last and is_article[first]:
+        first += 1
     start, end = words[first][0], words[last][1]
     own = next((at for at in range(*words[first]) if losses[at] > _UNTOUCHED), start)
     modifier = tokenizer.decode(tokens[start:own]).strip()

@@ -22,10 +22,11 @@ from nmt.text.normalisation import to_capitals
 from nmt.tokenization.places import Place
 from nmt.translating.terms.drafts import Slot, choose_article, choose_forms, write_draft
 from nmt.translating.terms.matching import Wanted, find_terms, words_of
-from nmt.translating.terms.own_words import find_own_words
+from nmt.translating.terms.own_words import find_own_words, tokens_between
 from nmt.translating.terms.senses import FirstTry, has_sense_of_term
 from nmt.translating.terms.writer import TermWriter
 
+_MARK = "\0"  # in no sentence
 _NAME_OF_NOTHING = "XY"  # hides a term from a model that has no symbols for placeholders
 # Under the source as it is, the model favours its own word's article. Under the one with the terms
 # in it, it favours a mere copy.
@@ -64,6 +65,8 @@ class SentenceTerms:
         self._neighbours = [
             read_neighbours(*self._around(at), language) for at in range(len(self._terms))
         ]
+        # The text before each term, back to the last.
+        self._gaps = _rewrite(source, lambda *_: _MARK).visible()[0].split(_MARK)
         self._left_alone: set[int] = set()
         self._lacking: list[int] = []  # in the first translation that lacked any
         self._first: list[int] = []  # its tokens
@@ -77,7 +80,7 @@ class SentenceTerms:
         """Whether a text of nothing but these terms needs more than their translations."""
         changed = [term for term in self._terms if not _is_kept(term)]
         is_compound = bool(changed) and f"{HOLE} {HOLE}" in self._source.text
-        return self._writer.engine.can_steer and (
+        return self._writer.engine.can_score and (
             is_compound or any(t.is_inflected for t in changed)
         )
 
@@ -127,23 +130,28 @@ class SentenceTerms:
     def _find_slots(self, tokens: list[int], lacking: Sequence[int]) -> None:
         """Find where each lacking term belongs, or that its source word has another sense."""
         writer, source = self._writer, self._encode(self._source.revert_terms())
-        first, slots = FirstTry(source, tokens, writer.scores(source, tokens)), []
-        for at in self._wanted(self.way):
-            # A term that is there may yet make a compound with one that is not.
-            is_beside = (at - 1 in lacking and self._follows_a_term(at)) or (
-                at + 1 in lacking and self._follows_a_term(at + 1)
-            )
-            if at in lacking or is_beside:
-                slot = self._slot(at, first)
-                if at not in lacking or self._has_sense_of_term(slot, first):
-                    slots.append(slot)
-                else:
-                    self._left_alone.add(at)
+        first = FirstTry(source, tokens, writer.scores(source, tokens))
+        # A term that is there may yet make a compound with one that is not.
+        involved = {*lacking, *(other for at in lacking for other in self._terms_beside(at))}
+        found = {at: self._slot(at, first) for at in self._wanted(self.way) if at in involved}
+        for at in lacking:
+            beside = (found[other].own for other in self._terms_beside(at) if other in found)
+            is_in_compound = any(tokens_between(found[at].own, own) < 0 for own in beside)
+            if not (is_in_compound or self._has_sense_of_term(found[at], first)):
+                self._left_alone.add(at)
+        slots = [slot for at, slot in found.items() if at not in self._left_alone]
         self._first, joined = tokens, choose_forms(writer, source, tokens, slots)
         self._slots = [slot for slot in joined if any(at in lacking for at in slot.numbers)]
-        if writer.engine.can_steer:
-            slots = self._slots
-            self._slots = [choose_article(writer, source, tokens, each, slots) for each in slots]
+        if self._can_steer:
+            slots, forms = self._slots, self._forms_to_show("", frozenset())
+            shown = self._encode(_rewrite(self._source, lambda at, term: forms.get(at, term.name)))
+            # A compound has the gender of its last part, which the model may have written itself.
+            self._slots = [
+                choose_article(writer, (source, shown), tokens, slot, slots)
+                if slot.numbers[-1] in lacking
+                else slot
+                for slot in slots
+            ]
 
     def _slot(self, at: int, first: FirstTry) -> Slot:
         writer = self._writer
@@ -296,14 +304,19 @@ class SentenceTerms:
             return text
         return text.title() if capitalises_nouns(self._writer.language) else text.lower()
 
+    def _terms_beside(self, at: int) -> list[int]:
+        before = [at - 1] if self._follows_a_term(at) else []
+        is_last = at + 1 == len(self._terms)
+        return [*before, at + 1] if not is_last and self._follows_a_term(at + 1) else before
+
     def _follows_a_term(self, at: int) -> bool:
-        return at > 0 and self._around(at)[0].endswith(self._terms[at - 1].name + " ")
+        return at > 0 and self._gaps[at] == " "
 
     def _around(self, at: int) -> tuple[str, str]:
         """Return the source's text before a term, and after it."""
-        marked = _rewrite(self._source, lambda number, term: "\0" if number == at else term.name)
-        before, _, after = marked.visible()[0].partition("\0")
-        return before, after
+        marked = _rewrite(self._source, lambda number, term: _MARK if number == at else term.name)
+        before, _, after = marked.visible()[0].partition(_MARK)
+        return before.replace(f" {HOLE} ", " "), after  # "the {size} pump" has an article
 
 
 def _is_kept(term: Span) -> bool:

@@ -24,9 +24,8 @@ from nmt.translating.terms.matching import Wanted
 from nmt.translating.terms.writer import TermWriter
 
 # In log-probability.
-_BEYOND_COST = 1.0  # for each token of a stem. With 2, the model brings its terms forward
+_BEYOND_COST = 1.0  # for each token. With 2, the model brings its terms forward
 _AGAINST_OWN_WORD = -15.0  # enough to outweigh a memory that votes for it
-_FOR_AN_ARTICLE = 1.0  # beyond its cost
 _FOR_A_FORM = 2.0
 _SHORTEST_BEGINNING = 3  # letters, unless the term's own first piece is shorter
 _MOST_STEERS = MAX_STEERED // 4  # a memory may add its own
@@ -62,7 +61,7 @@ class TermSteering:
     ) -> None:
         """`unwanted` has the first token of each word that the model wrote for a term."""
         self._writer, self._draft = writer, draft.tokens
-        self._articles = {place: places.start for places in draft.articles for place in places}
+        self._articles = {place: each for each in draft.articles for place in each.places}
         target = [*draft.tokens, writer.tokenizer.end]
         (trace,) = writer.engine.trace([source], [target], states=True)
         assert trace.states is not None
@@ -81,12 +80,7 @@ class TermSteering:
 
     def __call__(self, tokens: list[int], state: NDArray[np.float32]) -> list[Steer]:
         place = int((self._states @ (state - self._centre)).argmax())
-        text, bonuses = self._writer.spell(tokens), dict[int, float]()
-        if place in self._articles:
-            begun_article = self._draft[self._articles[place] : place]
-            is_repeat = tokens[-1:] == [self._draft[place]]
-            if tokens[len(tokens) - len(begun_article) :] == begun_article and not is_repeat:
-                bonuses[self._draft[place]] = self._costs[place] + _FOR_AN_ARTICLE
+        text, bonuses = self._writer.spell(tokens), self._next_of_article(place, tokens)
         for word in self._words:
             if ended := next(filter(text.endswith, word.endings), None):
                 bonuses |= word.endings[ended]
@@ -96,6 +90,15 @@ class TermSteering:
                     bonuses |= self._next_of_stem(word, text, begun)
         steers = [Steer(token, bonus=bonus) for token, bonus in bonuses.items()]
         return [*self._against, *steers][:_MOST_STEERS]
+
+    def _next_of_article(self, place: int, tokens: list[int]) -> dict[int, float]:
+        if not (article := self._articles.get(place)):
+            return {}
+        token, begun = self._draft[place], self._draft[article.places.start : place]
+        if tokens[len(tokens) - len(begun) :] != begun or tokens[-1:] == [token]:
+            return {}
+        own = article.replaced[len(begun) : len(begun) + 1]
+        return dict.fromkeys(own, _AGAINST_OWN_WORD) | {token: self._costs[place] + _BEYOND_COST}
 
     def _next_of_stem(self, word: _Word, text: str, begun: str) -> dict[int, float]:
         """`text` ends with `begun`. If that is a letter or two, it may do so by chance."""
