@@ -4,19 +4,21 @@ The memory has the training pairs of three tasks, and then pairs of Tatoeba's jo
 """
 
 import argparse
+import os
 import random
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from common import TASKS, machine
-from nmt.translating.close_matches import LEAST_PERCENT
+from common import TASKS, machine, run_nmt
 from rapidfuzz import fuzz, process
 
 import nmt
 from nmt.spans.protection import protect
 from nmt.system.lines import read_lines
+from nmt.translating.memory.close_matches import LEAST_PERCENT
+from nmt.translating.pipeline import Pipeline
 
 NAMES = "tatoeba", "multi30k", "europarl"
 COMPARED = 50  # sentences of each task, with the whole memory
@@ -39,22 +41,25 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "memory.tsv")
         path.write_text("".join(f"{s}\t{t}\n" for s, t in pairs.items()), encoding="utf-8")
-        start = time.perf_counter()
-        pipeline = nmt.Translator.load(memory=path)._pipeline
-    memory, sources = pipeline.memory, list(pairs)
-    memory.recall(protect("Ask Zebedee."))
-    loaded = time.perf_counter()
-    memory.matches(protect("This builds the index."))
-    print(
-        f"{len(pairs):,} pairs: read in {loaded - start:.0f} s, and indexed for close matches in "
-        f"{time.perf_counter() - loaded:.0f} s"
-    )
+        os.environ["XDG_CACHE_HOME"] = folder
+        (line := Path(folder, "line.txt")).write_text("Ask Zebedee about the dog.\n")
+        first, second = (run_nmt("translate", line, "--memory", path) for _ in range(2))
+        print(
+            f"{len(pairs):,} pairs, one line: {first[0]:.0f} s and {first[1]:.2f} GB at first, "
+            f"and then {second[0]:.1f} s and {second[1]:.2f} GB"
+        )
+        time_answers(nmt.Translator.load(memory=path)._pipeline, list(pairs), arguments.data)
+
+
+def time_answers(pipeline: Pipeline, sources: list[str], data: Path) -> None:
+    memory = pipeline.memory
     for name in NAMES:
-        lines = list(read_lines(TASKS[name].files(arguments.data, "dev")[0]))
+        lines = list(read_lines(TASKS[name].files(data, "dev")[0]))
         times, found = [], []
         for line in lines:
             start, text = time.perf_counter(), protect(line)
-            memory.recall(text)
+            memory.recall(text, pipeline._context.placer.place)
+            memory.examples(text)
             found.append(memory.matches(text))
             times.append(1000 * (time.perf_counter() - start))
         start = time.perf_counter()

@@ -190,9 +190,9 @@ class Translator:
         is_kept = place and not dry_run and (is_folder or not is_stream(place))
         with Journal(place if is_kept else None, is_folder, self._settings(options)) as journal:
             maker = self._maker if first else ""
-            return FileTranslator(self._pipeline, options, progress, maker, journal).run(
-                jobs, is_folder
-            )
+            # An output's drafts must not lead themselves. Its people's work leads it in any case.
+            pipeline = self._pipeline.without_files(job.target for job in jobs if job.target)
+            return FileTranslator(pipeline, options, progress, maker, journal).run(jobs, is_folder)
 
     @cached_property
     def _maker(self) -> str:

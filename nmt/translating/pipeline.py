@@ -1,10 +1,12 @@
 """The steps that every text takes: protect, split, search, check and retry, and join again."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import regex
@@ -51,6 +53,8 @@ if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's impo
     from nmt.translating.memory import TranslationMemory
     from nmt.translating.memory.entries import Entry
     from nmt.translating.memory.leading import Leader
+
+log = logging.getLogger(__name__)
 
 _LED_AT_ONCE = 128  # sentences, each of which holds its examples' states
 
@@ -105,6 +109,11 @@ class Pipeline:
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
+        if memory and not engine.can_steer and engine.can_score:
+            log.warning(
+                "This engine cannot steer, so the memory gives only its matches. "
+                "Use --engine native or --engine torch to have it lead the rest."
+            )
         self._leader = cache(self._make_leader)  # which copies of the pipeline share
 
     def ensure_memory(self) -> "TranslationMemory":
@@ -121,6 +130,12 @@ class Pipeline:
             return self
         view = copy(self)
         view.memory = view.ensure_memory().with_pairs(pairs)
+        return view
+
+    def without_files(self, files: Iterable[Path]) -> Self:
+        """Return a pipeline whose memory lacks the pairs of these files."""
+        view = copy(self)
+        view.memory = self.memory and self.memory.without(files)
         return view
 
     def lead_digests(self, texts: Sequence[Marked]) -> list[str]:

@@ -16,7 +16,7 @@ from nmt.search.steering import Steer
 from nmt.translating.memory.examples import WORD_START, Example
 
 # A vote's logarithm is a weighted sum. The weights began as those under which people's translations
-# were likeliest, which were alike for three models, and were rounded by trying searches on dev sets.
+# were likeliest, which were alike for three models. Searches on dev sets then adjusted them.
 _BASE = -2.6
 _CLOSENESS = 6.4  # the cosine of the two states
 _COVERAGE = 3.8  # the share of the sentence's words that the example has
