@@ -11,6 +11,7 @@ from nmt import __version__
 from nmt.engines.engine import DEFAULT_ENGINE, open_engine
 from nmt.engines.interface import Engine
 from nmt.errors import UsageError, explained
+from nmt.files.drafter import Drafter
 from nmt.files.jobs import fill_in_language, is_into_folder, plan_jobs, refuse_conversion
 from nmt.files.journal import Journal
 from nmt.files.options import FileOptions, FileReport
@@ -148,6 +149,10 @@ class Translator:
         if matches:
             self._pipeline.add_close_matches(results, texts)
         return results
+
+    def make_drafter(self) -> Drafter:
+        """Return a drafter for a file that gets no record, such as an upload."""
+        return Drafter(self._pipeline, FileOptions(), digest="")
 
     def translate_file(
         self,

@@ -12,9 +12,11 @@ from zipfile import BadZipFile, ZipFile
 import webencodings
 
 from nmt.errors import NmtError
+from nmt.files.drafter import Drafter
 from nmt.files.reading import parse_document, plain_text_only
+from nmt.files.updating.catalogues import CatalogueRevision
 from nmt.files.warnings import faults_of_writing
-from nmt.formats.core.document import Document
+from nmt.formats.core.document import Document, open_document
 from nmt.formats.core.format import TEXT, Languages
 from nmt.formats.core.source import Source
 from nmt.formats.kinds import format_named, format_of
@@ -53,14 +55,19 @@ class TranslateLines:
 
 @dataclass(frozen=True)
 class TranslateMarked:
-    translator: Translator
+    drafter: Drafter
+    # Equal to no other upload's if its own translations lead it, so that they share no batch.
+    led_drafter: Drafter
     matches: bool
 
     def size(self, text: Marked) -> int:
         return len(text.text)
 
     def run(self, texts: list[Marked], progress: OnLinesDone) -> list[Translation]:
-        return self.translator.translate_marked(texts, progress, self.matches)
+        results = self.led_drafter.translate_texts(texts, progress)
+        if self.matches:
+            self.drafter.pipeline.add_close_matches(results, texts)
+        return results
 
 
 @dataclass(frozen=True)
@@ -122,9 +129,11 @@ class PlainText:
 class DocumentText:
     document: Document | Package
     texts: list[Marked]
+    led_drafter: Drafter | None = None  # a catalogue's
 
     def task(self, translator: Translator, n_best: int) -> TranslateMarked:
-        return TranslateMarked(translator, self.document.takes_matches)
+        drafter = translator.make_drafter()
+        return TranslateMarked(drafter, self.led_drafter or drafter, self.document.takes_matches)
 
     def plain_texts(self) -> Iterator[str]:
         return (text.text for text in self.texts)
@@ -141,26 +150,26 @@ def _placed_faults(places: Iterator[str], outcomes: Sequence[Translation]) -> li
     return [fault.at(place) for place, outcome in placed for fault in outcome.faults]
 
 
-def read_text(text: str, format: str, languages: Languages) -> Content:
+def read_text(text: str, format: str, translator: Translator | None) -> Content:
     if format == TEXT.name:
         return PlainText.of(text)
-    return _document_text(
-        text.encode(), Source("", format, format_named(format), *languages), "utf-8"
-    )
+    blank = Source("", format, format_named(format), *_languages_of(translator))
+    return _document_text(text.encode(), blank, "utf-8", translator)
 
 
 def read_file(
-    upload: Upload, format: str, encoding: str, languages: Languages, limits: Limits
+    upload: Upload, format: str, encoding: str, translator: Translator | None, limits: Limits
 ) -> Content:
     """Read an upload as `nmt translate` reads a file, but in memory."""
     name, content, encoding = file_name(upload), upload.content, encoding or DEFAULT_ENCODING
     if not webencodings.lookup(encoding):  # Python has codecs too that give no valid text
         raise NmtError(f"Unknown encoding {encoding!r}. Use a name such as cp1252 or utf-16le.")
+    languages = _languages_of(translator)
     chosen = format_named(format) if format else format_of(Path(name), languages[0], content)
     if chosen and chosen.parts:
         _require_modest_unpacking(name, content, limits)
     if chosen and chosen is not TEXT:
-        return _document_text(content, Source("", name, chosen, *languages), encoding)
+        return _document_text(content, Source("", name, chosen, *languages), encoding, translator)
     blocks = stream_blocks(BytesIO(content), name, encoding)
     every_line = chain.from_iterable(plain_text_only(blocks, name, chosen, languages[0]))
     lines = list(islice(every_line, limits.lines + 1))  # enough to be refused for
@@ -181,9 +190,22 @@ def _require_modest_unpacking(name: str, content: bytes, limits: Limits) -> None
         )
 
 
-def _document_text(content: bytes, blank: Source, encoding: str) -> DocumentText:
-    document = parse_document(content, blank, encoding)
-    return DocumentText(document, document.texts)
+def _languages_of(translator: Translator | None) -> Languages:
+    if not translator:
+        return None, None
+    return translator.config.source_language, translator.config.target_language
+
+
+def _document_text(
+    content: bytes, blank: Source, encoding: str, translator: Translator | None
+) -> DocumentText:
+    """Only a catalogue can hold translations of its own when it is first translated."""
+    if not (translator and blank.format.is_catalogue):
+        document = parse_document(content, blank, encoding)
+        return DocumentText(document, document.texts)
+    revision = CatalogueRevision(open_document(content, blank, encoding), translator.make_drafter())
+    texts = revision.document.texts
+    return DocumentText(revision.document, texts, revision.led_drafter if texts else None)
 
 
 def file_name(upload: Upload) -> str:

@@ -10,7 +10,7 @@ from msgspec import UNSET
 from starlette.requests import Request
 from starlette.responses import Response
 
-from nmt.formats.core.format import TEXT, Languages
+from nmt.formats.core.format import TEXT
 from nmt.formats.kinds import declared_formats
 from nmt.server.bodies import Upload
 from nmt.server.contents import (
@@ -45,6 +45,7 @@ from nmt.server.models import UNNAMED, Direction, Models, name_of
 from nmt.server.openapi import Operation
 from nmt.server.service import Service, Submission
 from nmt.text.languages import is_right_to_left
+from nmt.translator import Translator
 
 _LIKELY = 10  # per cent; /detect leaves out less likely languages
 _MOST_LANGUAGES_BYTES = 1 << 20  # Mastodon reads no longer answer
@@ -82,8 +83,8 @@ class Routes:
             warning = "English to German is not served, so this is not translated."
             return Translated(shaped_as_asked([""]), shaped_as_asked([[warning]]))
 
-        def read(languages: Languages) -> list[Content]:
-            return [read_text(text, asked.format, languages) for text in texts]
+        def read(translator: Translator | None) -> list[Content]:
+            return [read_text(text, asked.format, translator) for text in texts]
 
         originals = [text.encode() for text in texts]
         submission = Submission(originals, read, is_plain_text=asked.format == TEXT.name)
@@ -108,8 +109,8 @@ class Routes:
             raise Refusal(400, "Invalid request: the file parameter is not a file")
         self.downloads.make_room()
 
-        def read(languages: Languages) -> list[Content]:
-            return [read_file(upload, asked.format, asked.encoding, languages, self._limits)]
+        def read(translator: Translator | None) -> list[Content]:
+            return [read_file(upload, asked.format, asked.encoding, translator, self._limits)]
 
         submission = Submission([upload.content], read, is_file=True)
         answer = await self._service.translate(submission, asked.source, asked.target)

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from nmt.errors import NmtError
 from nmt.files.warnings import Warnings
-from nmt.formats.core.format import Languages
 from nmt.server.batching import SHORT_CHARACTERS, Scheduler
 from nmt.server.contents import Content, Output, PlainText, language_sample
 from nmt.server.corrections import Corrections
@@ -18,6 +17,7 @@ from nmt.server.limits import Limits, Refusal
 from nmt.server.messages import Detection
 from nmt.server.models import UNNAMED, Direction, Models, name_of
 from nmt.server.threads import Threads
+from nmt.translator import Translator
 
 AUTO = "auto"
 
@@ -34,7 +34,7 @@ class Submission:
     """A request's texts, or its file."""
 
     originals: list[bytes]
-    read: Callable[[Languages], Sequence[Content]]  # how that is done depends on the languages
+    read: Callable[[Translator | None], Sequence[Content]]  # None while the language is unknown
     is_file: bool = False
     is_plain_text: bool = False
 
@@ -76,15 +76,15 @@ class Service:
     async def translate(
         self, submission: Submission, source: str, target: str, n_best: int = 1
     ) -> Answer:
-        def read(languages: Languages) -> Sequence[Content]:
-            contents = submission.read(languages)
+        def read(translator: Translator | None) -> Sequence[Content]:
+            contents = submission.read(translator)
             self._limits.require_within(len(text) for c in contents for text in c.plain_texts())
             return contents
 
         asked_target, target = target, self.models.language(target)
         detected, doubts = None, list[str]()
         if source.lower() == AUTO:
-            contents = await self._without_blocking(submission, partial(read, (None, None)))
+            contents = await self._without_blocking(submission, partial(read, None))
             detected, doubts = await self._detect_source(contents, target)
         source = detected.language if detected else self.models.language(source)
         if not (direction := self.models.direction(source, target)):
@@ -93,11 +93,10 @@ class Service:
         if not translator.config.target_language and asked_target != UNNAMED:
             name = name_of(asked_target)
             doubts.append(f"the model does not name its target language, which may not be {name}.")
-        languages = translator.config.source_language, translator.config.target_language
-        contents = await self._without_blocking(submission, partial(read, languages))
-        texts = [text for content in contents for text in content.texts]
-        if self._corrections:
+        if self._corrections:  # first, since a catalogue takes its view of the memory when read
             await self._corrections.teach(direction, translator)
+        contents = await self._without_blocking(submission, partial(read, translator))
+        texts = [text for content in contents for text in content.texts]
         outcomes = iter(await self._scheduler.run(contents[0].task(translator, n_best), texts))
 
         def assemble() -> list[Output]:

@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from libretranslatepy import LibreTranslateAPI
 from openapi_spec_validator import validate
-from serving import scripted_models, serving, text_request
+from serving import reply_of, scripted_models, serving, text_request
 from support import FIXTURES, write
 
 import nmt
@@ -281,6 +281,37 @@ def test_a_catalogue_gets_the_memorys_close_matches(tmp_path):
         content = client.download(client.translate_file("a.po", catalogue.read_bytes())).content
     assert content == (tmp_path / "de.po").read_bytes()
     assert b"% match" in content
+
+
+def catalogue_with(translation):
+    """Its second message is led by the first, and its third has the first's words."""
+    entries = [
+        ("The dog is sleeping.", translation),
+        ("The dog is eating.", ""),
+        ("the dog is sleeping.", ""),
+    ]
+    return "\n".join(f'msgid "{one}"\nmsgstr "{other}"\n' for one, other in entries).encode()
+
+
+@pytest.mark.parametrize("source", ["en", "auto"])
+def test_a_catalogues_own_translations_lead_it(client, starter, source, tmp_path):
+    (tmp_path / "a.po").write_bytes(content := catalogue_with("Der Köter schläft."))
+    starter.translate_file(tmp_path / "a.po", tmp_path / "de.po")
+    result = client.download(client.translate_file("a.po", content, source=source)).content
+    assert result == (tmp_path / "de.po").read_bytes()
+    assert result.decode().count("Köter") == 3
+
+
+def test_a_catalogues_own_translations_lead_no_other_request(client, starter):
+    words, line = ["Köter", "Dackel", "Pudel", ""] * 2, "The dog is eating."
+    contents = [catalogue_with(word and f"Der {word} schläft.") for word in words]
+    sent = [client.send_file("a.po", content) for content in contents]
+    for word, connection in zip(words, sent, strict=True):
+        result = client.download(reply_of(connection)).content.decode()
+        assert {each for each in words if each and each in result} == {word} - {""}
+    for format in "text", "html":
+        answer = client.translate(line, format=format).json
+        assert [answer["translatedText"]] == starter.translate([line])
 
 
 def test_a_files_language_encoding_and_format(shouting):
