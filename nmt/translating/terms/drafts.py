@@ -105,6 +105,7 @@ def choose_article(
     tokens: list[int],
     slot: Slot,
     others: Sequence[Slot],
+    keep_own: bool,
 ) -> Slot:
     """Return the slot with the form of its article after which the term is likeliest.
 
@@ -119,6 +120,8 @@ def choose_article(
     written = {writer.tokenizer.decode(tokens[at:end]).strip(): at for at in starts}
     if not forms or (start := written.get(forms[0].strip())) is None:
         return slot
+    if keep_own:
+        return slot._replace(article=forms[0], article_tokens=end - start)
     options = [
         slot._replace(article=form, article_tokens=end - start, term=slot.term._replace(text=text))
         for form in forms

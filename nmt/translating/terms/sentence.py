@@ -147,9 +147,9 @@ class SentenceTerms:
             shown = self._encode(_rewrite(self._source, lambda at, term: forms.get(at, term.name)))
             # A compound has the gender of its last part, which the model may have written itself.
             self._slots = [
-                choose_article(writer, (source, shown), tokens, slot, slots)
-                if slot.numbers[-1] in lacking
-                else slot
+                choose_article(
+                    writer, (source, shown), tokens, slot, slots, slot.numbers[-1] not in lacking
+                )
                 for slot in slots
             ]
 
