@@ -32,9 +32,10 @@ VERSION = 1
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": "\t"}
 _COLUMNS = "source", "target", "source language", f"target language (nmt corrections {VERSION})"
-# A spreadsheet may save the file with other quotes, delimiters and line ends.
+# A spreadsheet may save the file with other quotes, delimiters and line ends, and a person may
+# tidy its headings.
 _HEADER = re.compile(
-    r'\ufeff?"?source"?(?P<delimiter>[\t,;]).*\(nmt corrections (?P<version>\d+)\)'
+    r'(?i)\ufeff?[" ]*source[" ]*(?P<delimiter>[\t,;]).*\(nmt corrections (?P<version>\d+)\)'
 )
 # A spreadsheet would run a cell that starts with one of these. A no-break space before it makes it
 # text, and unlike the usual apostrophe, is dropped by whatever reads the table as a corpus.

@@ -144,6 +144,13 @@ def test_a_table_that_a_spreadsheet_saved_with_semicolons_goes_on_so(tmp_path):
     assert as_corpus(path) == [("a, b", "c; d"), ("e; f", "g, h")]
 
 
+@pytest.mark.parametrize("header", [HEADER.title(), HEADER.upper(), HEADER.replace("\t", " \t ")])
+def test_the_headings_may_have_other_capitals_and_spaces(tmp_path, header):
+    path = write(tmp_path / "corrections.tsv", [header, "a\tb\ten\tde"])
+    store(path, [("c", "d")])
+    assert as_corpus(path, "en", "de") == [("a", "b"), ("c", "d")]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
