@@ -40,7 +40,9 @@ def _open_pytorch(folder: ModelFolder, device: str, threads: int | None) -> Engi
 def _open_ctranslate2(folder: ModelFolder, device: str, threads: int | None) -> Engine:
     from nmt.engines.ctranslate2.engine import CTranslate2Engine
 
-    return CTranslate2Engine(folder, device, threads)
+    return CTranslate2Engine(
+        folder, device, threads, lambda: open_engine("auto", folder, "cpu", threads)
+    )
 
 
 # A new engine is one folder here and one entry below. Each is imported only when it is opened.

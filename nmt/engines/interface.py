@@ -39,8 +39,8 @@ class Engine(ABC):
     tokenizer: Tokenizer
     chunk_size = 20_000  # lines to ask for at a time; many, to make batches of similar length
     chunks_at_once = 1  # more if `start` searches in the background
-    can_score = False  # whether `trace` gives scores
-    can_steer = False  # whether it gives states too, and a search heeds its `steering`
+    can_trace = False  # whether it has `trace`
+    can_steer = False  # whether a search heeds its `steering`
 
     @abstractmethod
     def search(

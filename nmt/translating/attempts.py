@@ -129,7 +129,7 @@ class SentenceAttempts:
         self.shown: str | None = None
         self.steering: Steering | None = None  # for the search of `shown`
         self.best_steering: Steering | None = None  # the same for `best_shown`
-        self.known_words: Sequence[str] = ()  # the memory's spellings; the caller may set them
+        self.respell: Callable[[str], str] = str  # mends what the model wrote; likewise
         languages = context.source_language, context.target_language
         self._is_translated = is_written_in_other(self._plain.text, *languages)
         self._is_all_terms = bool(self._terms) and not has_letters(source.text)
@@ -282,9 +282,8 @@ class SentenceAttempts:
         context, source, masked = self._context, attempt.expected, attempt.masked
         if self._terms:
             written = self._terms.restore_letters(written)
-        spelled, guesses = context.speller.restore_capitals(
-            written, masked.text, attempt.tokens, self.known_words
-        )
+        written = self.respell(written)
+        spelled, guesses = context.speller.restore_capitals(written, masked.text, attempt.tokens)
         text, order, repeated = masked.find(spelled)
         text, removed = remove_invented_spans(text, source)
         if removed or repeated:

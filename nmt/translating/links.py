@@ -7,14 +7,12 @@ they are found by trial, on lists of words whose translations are put in another
 import random
 import threading
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import regex
 
 from nmt.engines.interface import Engine, Trace
-from nmt.errors import NmtError
 from nmt.search.hypotheses import SearchSettings
 from nmt.spans.projection import word_places
 from nmt.text.scripts import UNSPACED
@@ -55,15 +53,6 @@ class Linker:
         self.engine = engine
         self._votes: Weights | None = None
         self._lock = threading.Lock()
-
-    @cached_property
-    def can_link(self) -> bool:
-        """Whether the engine shows its attention. Nothing else here works without it."""
-        try:
-            self.engine.trace([], [], scores=False, attention=True)
-        except (NotImplementedError, NmtError):
-            return False
-        return True
 
     def links(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[Weights]:
         """Return (target without its end, source) weights. Both sides close with the end token."""

@@ -109,7 +109,7 @@ class Pipeline:
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
-        if memory and not engine.can_steer and engine.can_score:
+        if memory and not engine.can_steer and engine.can_trace:
             log.warning(
                 "This engine cannot steer, so the memory gives only its matches. "
                 "Use --engine native or --engine torch to have it lead the rest."

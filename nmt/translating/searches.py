@@ -88,7 +88,7 @@ class Searches(NamedTuple):
             for sentence, request, hypotheses, text in zip(
                 asking, requests, found, texts, strict=True
             ):
-                sentence.answer(request.tokens, hypotheses, getattr(sentence, "respell", str)(text))
+                sentence.answer(request.tokens, hypotheses, text)
             progress = None
         if n_best > 1 and (asking := [sentence for sentence in sentences if sentence.best_shown]):
             steerings = [_combined(each.best_steering, leads.get(each)) for each in asking]

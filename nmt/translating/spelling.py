@@ -5,7 +5,6 @@ capital that a short fine-tuning has added is hardly better known, and is checke
 """
 
 import unicodedata
-from collections.abc import Sequence
 from functools import cached_property
 
 import regex
@@ -32,9 +31,7 @@ class Speller:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def restore_capitals(
-        self, text: str, source: str, source_tokens: list[int], known_words: Sequence[str] = ()
-    ) -> Spelled:
+    def restore_capitals(self, text: str, source: str, source_tokens: list[int]) -> Spelled:
         """Decide each doubtful capital of `text`, which is the translation of `source`."""
         if text.isascii():
             return text, []

@@ -28,7 +28,7 @@ class SpanPlacer:
         return place(source, text, order, partial(self._attention, source))
 
     def _attention(self, marked: Marked, source: Words, target: Words) -> "Weights | None":
-        if not self._linker.can_link:
+        if not self._linker.engine.can_trace:
             return None
         tokenizer = self._linker.engine.tokenizer
         style = stand_in_styles(list(tokenizer.placeholders), tokenizer.knows)[0]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -35,9 +35,17 @@ _OTHER_ENGINES = "Use --engine native or --engine torch for that."
 
 
 class CTranslate2Engine(Engine):
-    can_score = True
+    can_trace = True
 
-    def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
+    def __init__(
+        self,
+        folder: ModelFolder,
+        device: str,
+        threads: int | None,
+        open_other: Callable[[], Engine],
+    ) -> None:
+        """`open_other` gives an engine for states and attention, which CTranslate2 keeps hidden."""
+        self._other = cache(open_other)
         if folder.in_transformers:
             require_libraries("ctranslate2", "transformers")
         try:
@@ -125,7 +133,8 @@ class CTranslate2Engine(Engine):
         attention: bool = False,
     ) -> list[Trace]:
         if states or attention:
-            raise NmtError(f"CTranslate2 gives neither states nor attention. {_OTHER_ENGINES}")
+            other = self._other().with_tokenizer(self.tokenizer)
+            return other.trace(sources, targets, scores=scores, states=states, attention=attention)
         tokenizer, forced = self.tokenizer, self._forced
         results = self._translator.score_batch(
             [[tokenizer.source_pieces[token] for token in ids] for ids in sources],

@@ -52,7 +52,7 @@ class NativeEngine(Engine):
     """Searches with an 8-bit copy of the weights, which all its threads share."""
 
     chunks_at_once = 3
-    can_score = can_steer = True
+    can_trace = can_steer = True
 
     def __init__(
         self,

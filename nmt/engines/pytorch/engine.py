@@ -24,7 +24,7 @@ _TRACED_TOKENS = 2048  # in a batch
 
 @final
 class TorchEngine(Engine):
-    can_score = can_steer = True
+    can_trace = can_steer = True
 
     def __init__(self, model: TorchModel, tokenizer: Tokenizer, threads: int | None = None) -> None:
         self.model, self.tokenizer, self._threads = model, tokenizer, threads

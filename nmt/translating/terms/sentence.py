@@ -80,7 +80,7 @@ class SentenceTerms:
         """Whether a text of nothing but these terms needs more than their translations."""
         changed = [term for term in self._terms if not _is_kept(term)]
         is_compound = bool(changed) and f"{HOLE} {HOLE}" in self._source.text
-        return self._writer.engine.can_score and (
+        return self._writer.engine.can_trace and (
             is_compound or any(t.is_inflected for t in changed)
         )
 
@@ -121,7 +121,7 @@ class SentenceTerms:
         if self._in_capitals:
             translation = to_capitals(translation, self._writer.language)
         lacking = self._with_twins(self.missing(translation, self.way))
-        if lacking and tokens and self._writer.engine.can_score:
+        if lacking and tokens and self._writer.engine.can_trace:
             self._find_slots(tokens, lacking)
             lacking = [at for slot in self._slots for at in slot.numbers]
         self._lacking, self.is_comparing = lacking, bool(lacking)
@@ -216,7 +216,7 @@ class SentenceTerms:
     def is_better(self, tokens: list[int], rival: list[int]) -> bool:
         """Return whether this way's translation beats another that has as few faults."""
         writer = self._writer
-        if not writer.engine.can_score:
+        if not writer.engine.can_trace:
             return False
         plain, shown, _ = map(self._encode, self.versions(self._source))
 

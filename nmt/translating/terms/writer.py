@@ -92,7 +92,7 @@ class TermWriter:
         return text
 
     def _with_lacking_letters(self, term: str) -> list[str]:
-        if not self.engine.can_score:
+        if not self.engine.can_trace:
             return []
         words = regex.findall(r"\w+", term)
         return [word for word in words if self.tokenizer.unknown in self.encode(word)]
