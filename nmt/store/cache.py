@@ -54,6 +54,13 @@ def cached(
     return path
 
 
+def keep_newest(kind: str, count: int) -> None:
+    """Delete all of a kind but those that were made last. Sealing leaves that in their ctime."""
+    made = sorted((cache_folder() / kind).glob("[!.]*"), key=lambda path: path.stat().st_ctime_ns)
+    for path in made[:-count]:
+        shutil.rmtree(path, ignore_errors=True)
+
+
 def _seal(folder: Path) -> None:
     for path in folder.iterdir():
         with path.open("r+b") as file:

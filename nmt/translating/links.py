@@ -74,10 +74,31 @@ class Linker:
         """
         source_words = word_places(source) if source_words is None else source_words
         target_words = word_places(target) if target_words is None else target_words
-        source_ids, target_ids = self._encode(source, target)
-        (links,) = self.links([source_ids], [target_ids])
-        rows = self._target_members(target, target_ids, target_words)
-        weights = rows.T @ links @ self._source_members(source, source_ids, source_words)
+        ids = self._encode(source, target)
+        (links,) = self.links([ids[0]], [ids[1]])
+        return self._by_word((source, target), ids, links, source_words, target_words)
+
+    def link_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[WordLinks]:
+        """As `link_words`, for many pairs at once."""
+        encoded = [self._encode(*pair) for pair in pairs]
+        found = (
+            self.links([ids for ids, _ in encoded], [ids for _, ids in encoded]) if pairs else []
+        )
+        return [
+            self._by_word(pair, ids, links, word_places(pair[0]), word_places(pair[1]))
+            for pair, ids, links in zip(pairs, encoded, found, strict=True)
+        ]
+
+    def _by_word(
+        self,
+        texts: tuple[str, str],
+        ids: tuple[list[int], list[int]],
+        links: Weights,
+        source_words: Sequence[Place],
+        target_words: Sequence[Place],
+    ) -> WordLinks:
+        rows = self._target_members(texts[1], ids[1], target_words)
+        weights = rows.T @ links @ self._source_members(texts[0], ids[0], source_words)
         return WordLinks(source_words, target_words, _shares(weights))
 
     def words_behind(

@@ -23,7 +23,7 @@ from nmt.spans.counts import add_counts
 from nmt.spans.foreign import protect_foreign_words
 from nmt.spans.icu import move_sentence_into_branches
 from nmt.spans.kept import KeptText
-from nmt.spans.marked import Marked, Syntax
+from nmt.spans.marked import Marked, Role, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.protection import protect
 from nmt.spans.syntaxes import MESSAGE_FORMATS
@@ -41,7 +41,7 @@ from nmt.tokenization.tokenizer import (
 )
 from nmt.translating.assembly import Ranked, assemble, assemble_string, join_pieces
 from nmt.translating.attempts import Context
-from nmt.translating.glossary import Glossary
+from nmt.translating.glossary import Glossary, has_terms
 from nmt.translating.links import Linker
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.searches import Searches
@@ -53,10 +53,10 @@ if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's impo
     from nmt.translating.memory import TranslationMemory
     from nmt.translating.memory.entries import Entry
     from nmt.translating.memory.leading import Leader
+    from nmt.translating.memory.led_searches import LedSearches
 
 log = logging.getLogger(__name__)
 
-_LED_AT_ONCE = 128  # sentences, each of which holds its examples' states
 
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
 _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029])+")
@@ -250,10 +250,22 @@ class Pipeline:
 
         @cache
         def recall(text: Marked, _: Syntax | None) -> SentencePair | None:
-            return memory.recall(text, self._context.placer.place)
+            found = memory.recall(text, self._context.placer.place)
+            is_near = found and found.repaired
+            return (
+                None if found and is_near and not self._follows_rules(text, found.target) else found
+            )
 
         # Texts that differ only in their syntax are equal, so that must be part of the key.
         return lambda text: recall(open_codes(text.revert_terms(), False), text.syntax)
+
+    def _follows_rules(self, source: Marked, target: Marked) -> bool:
+        """Return whether a translation has the glossary's terms, and what is to be kept."""
+        kept = self._kept.mark_matches(source).spans if self._kept else ()
+        marked = self.glossary.mark_terms(source).spans if self.glossary else ()
+        terms, text = [span for span in marked if span.role is Role.TERM], target.render()
+        language = self._context.target_language
+        return all(span.text in text for span in kept) and has_terms(text, terms, language)
 
     def _segments(self, text: Marked, recall: _Recall) -> Segments:
         if not text.text.isascii() and has_letters(text.text):
@@ -318,14 +330,16 @@ class Pipeline:
     ) -> Steps[list[Ranked]]:
         recalled = list(map(recall, parts))
         new = [part for part, known in zip(parts, recalled, strict=True) if not known]
-        searches, found = Searches(self.engine, self._context, settings), list[Ranked]()
-        find_leads, size = None, max(len(new), 1)
-        if self.memory and self.engine.can_steer:
-            find_leads, size = partial(self._leader().leads, self.memory), _LED_AT_ONCE
-        for start in range(0, len(new), size):
-            found += yield from searches.translate(new[start : start + size], progress, find_leads)
-        translated = iter(found)
+        searches = Searches(self.engine, self._context, settings)
+        translated = iter((yield from self._led(searches).translate(new, progress)))
         return [[known] if known else next(translated) for known in recalled]
+
+    def _led(self, searches: Searches) -> "Searches | LedSearches":
+        if not (self.memory and self.engine.can_steer):
+            return searches
+        from nmt.translating.memory.led_searches import LedSearches
+
+        return LedSearches(searches, self._leader(), self.memory)
 
     def _make_leader(self) -> "Leader":
         from nmt.translating.memory.leading import Leader

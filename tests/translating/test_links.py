@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from marian import write_marian
 from pretrained_folders import FAMILIES
-from scripted import scripted
 
 import nmt
 from nmt.engines.interface import Engine, Trace
@@ -50,7 +49,6 @@ class Copying(Engine):
 def test_the_head_that_links_is_found_once_and_only_when_needed(layer, head):
     engine = Copying(nmt.Translator.load().engine.tokenizer, layer, head)
     linker = Linker(engine)
-    assert linker.can_link
     assert not engine.searches
     with ThreadPoolExecutor(4) as pool:
         votes = list(pool.map(lambda _: linker.head_votes(), range(4)))
@@ -83,7 +81,7 @@ def test_every_family_gives_a_share_for_each_pair_of_words(family, pretrained, t
     assert np.allclose(weights.sum(axis=1), 1)
 
 
-def test_an_engine_without_attention_cannot_link():
-    assert not Linker(scripted().engine).can_link
+def test_ctranslate2_links_with_another_engines_attention():
     pytest.importorskip("ctranslate2")
-    assert not Linker(nmt.Translator.load(engine="ctranslate2").engine).can_link
+    translator = nmt.Translator.load(engine="ctranslate2")
+    assert translator.translate(["I have <b>sold</b> it."]) == ["Ich habe es <b>verkauft</b>."]

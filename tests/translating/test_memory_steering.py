@@ -12,10 +12,13 @@ from support import write
 import nmt
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.spans.protection import protect
+from nmt.translating.links import Linker
 from nmt.translating.memory import TranslationMemory, examples, reading
 from nmt.translating.memory.examples import WORD_START, Example, show_pair
 from nmt.translating.memory.leading import Lead
+from nmt.translating.memory.omissions import Difference, doubtful_words
 from nmt.translating.memory.votes import Voter, Votes
+from nmt.translating.results import SentencePair
 
 CARS = {
     "My car is red.": "Mein Wagen ist rot.",
@@ -207,6 +210,13 @@ def test_a_cached_index_follows_the_other_languages_file(tmp_path, cache):
         assert recalled(target, source) == "Speichern"
 
 
+def test_the_cache_keeps_only_a_few_indexes(tmp_path, cache, monkeypatch):
+    monkeypatch.setattr(reading, "_MOST_CACHED", 2)
+    for name in "abcd":
+        assert recalled(memory_file(tmp_path, name=f"{name}.tsv"), "My car is red.")
+    assert len([*(cache / "nmt/memories").iterdir()]) == 2
+
+
 def test_a_memory_needs_no_cache(tmp_path, cache):
     cache.write_text("a file, where the folder should be")
     assert recalled(memory_file(tmp_path), "My car is red.") == "Mein Wagen ist rot."
@@ -218,3 +228,45 @@ def test_an_outputs_drafts_do_not_lead_themselves(tmp_path):
     second = scripted(lambda _: "Zweiter Versuch", glossary={"x": "y"}, memory=memory_of(output))
     second.translate_file(source, output, update=True)
     assert "Zweiter Versuch" in output.read_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "line"),
+    [
+        ("Take two tablets.", "Zwei Tabletten einnehmen.", "Do not take two tablets."),
+        ("Open the window.", "Das Fenster aufmachen.", "Never open the window."),
+        ("The car is not very old.", "Der Wagen ist nicht sehr alt.", "The car is very old."),
+    ],
+)
+def test_an_example_neither_takes_nor_brings_a_negation(source, target, line):
+    translator = nmt.Translator.load()
+    translator.learn(source, target)
+    (translation,) = translator.translate([line])
+    assert ("ni" in translation.lower()) != ("ni" in target)
+
+
+def test_attention_shows_a_word_that_is_left_out():
+    source, linker = protect("The old dog is sleeping."), Linker(nmt.Translator.load().engine)
+    targets = "Der Hund schläft.", "Der alte Hund schläft."
+    pairs = [SentencePair(source, protect(target)) for target in targets]
+    differences = [Difference({"old"}, set(), is_slight=True)] * 2
+    assert doubtful_words(linker, pairs, differences, ("en", "de")) == [{1}, set()]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "line", "options"),
+    [
+        ("Go 5 miles", "5 Meilen (8 km) gehen", "Go 50 miles", {}),
+        ("The pump has 3 legs", "Die Pumpe hat 3 Beine", "The pump has 5 legs", {"keep": "pump"}),
+        (
+            "A pump has 3 legs",
+            "Pumpen haben 3 Beine",
+            "A pump has 5 legs",
+            {"glossary": {"pump": "Lader"}},
+        ),
+    ],
+)
+def test_a_near_match_that_may_be_wrong_is_left_to_the_model(source, target, line, options):
+    translator = scripted(**options)
+    translator.learn(source, target)
+    assert translator.translate_in_detail([line])[0].origin == "model"

@@ -26,6 +26,7 @@ class Entry(NamedTuple):
     source: Marked
     target: Marked
     is_example: bool = True  # False if it serves only as a match, and leads nothing
+    is_match: bool = True  # False if it only leads
 
 
 def spelling(text: Marked) -> str:
@@ -67,13 +68,15 @@ def word_keys(text: Marked, language: str | None) -> list[str]:
 def keys_of(entry: Entry, language: str | None) -> list[str]:
     source = entry.source
     words = word_keys(source, language) if entry.is_example else []
-    return [spelling_key(source), wording_key(source), outline_key(source), *words]
+    whole = (spelling_key, wording_key, outline_key) if entry.is_match else ()
+    return [*(key(source) for key in whole), *words]
 
 
 def entries_of(source: Marked, target: Marked, languages: Languages) -> list[Entry]:
     """Return the pair as it is, and then what else it can serve as.
 
     A catalogue asks for a message without its access key, and any text for a single sentence.
+    Sentences are paired only by their order and lengths, so they lead, but are no matches.
     """
     entries = [Entry(source, target)]
     if any(marker in source.render() for marker in "_&"):
@@ -92,7 +95,7 @@ def _paired_sentences(entry: Entry, languages: Languages) -> Iterator[Entry]:
     if len(sources) != len(targets):
         return
     stretch = len(entry.target.text) / len(entry.source.text)
-    pairs = list(map(Entry, sources, targets))
+    pairs = [Entry(*pair, is_match=False) for pair in zip(sources, targets, strict=True)]
     if all(_is_plain_pair(pair, stretch) for pair in pairs):
         yield from pairs
 

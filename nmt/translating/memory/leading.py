@@ -7,6 +7,7 @@ import regex
 
 from nmt.formats.core.matches import Match
 from nmt.spans.marked import Marked
+from nmt.text.negation import is_negation
 from nmt.text.normalisation import to_capitals
 from nmt.tokenization.tokenizer import UNWRITTEN
 from nmt.translating.links import Linker
@@ -14,8 +15,11 @@ from nmt.translating.memory.close_matches import as_match
 from nmt.translating.memory.entries import Entry, Languages, stems_of
 from nmt.translating.memory.examples import Example, ExampleReader, Shown
 from nmt.translating.memory.memory import TranslationMemory
+from nmt.translating.memory.omissions import Difference
+from nmt.translating.memory.retrieval import is_telling
 from nmt.translating.memory.votes import Voter, Votes
 
+_CLOSE_COVERAGE = 0.5  # of a sentence's words; an example with fewer cannot carry it along
 _UNWRITTEN_WORD = regex.compile(rf"(?<!\w)\w*+{UNWRITTEN}[\w{UNWRITTEN}]*+")
 _SMALL_OPENING = regex.compile(r"\p{Ll}++(?![\w-])")
 
@@ -26,6 +30,10 @@ class Lead(NamedTuple):
     targets: list[str]  # the examples', as the model read them
     opens_with_capital: bool  # the sentence does, and where the examples do, so do their targets
     language: str | None  # the target's
+    difference: Difference | None = None
+
+    def cautious(self) -> "Lead":
+        return self._replace(steering=self.steering.cautious())
 
     def respell(self, written: str) -> str:
         """Return the model's text with what the examples show of its capitals and rare letters."""
@@ -50,22 +58,22 @@ class Leader:
         self._reader, self._languages, self._show = ExampleReader(linker), languages, show
 
     def leads(
-        self, memory: TranslationMemory, sentences: Sequence[tuple[Marked, str]]
+        self, memory: TranslationMemory, sentences: Sequence[tuple[Marked, str | None]]
     ) -> list[Lead | None]:
-        """Each sentence comes with the text that the model is shown for it."""
+        """Each sentence comes with the text that the model is shown for it, if any."""
         chosen = [
             {
                 pair: (rank, entry)
-                for rank, entry in memory.examples(sentence)
+                for rank, entry in (memory.examples(sentence) if shown else ())
                 if (pair := self._show(entry))
             }
-            for sentence, _ in sentences
+            for sentence, shown in sentences
         ]
         read = self._reader.read([pair for entries in chosen for pair in entries])
         leads = []
         for (sentence, shown), entries in zip(sentences, chosen, strict=True):
             used = [(read[pair], *entries[pair]) for pair in entries if pair in read]
-            leads.append(self._lead(sentence, shown, used) if used else None)
+            leads.append(self._lead(sentence, shown, used) if used and shown else None)
         return leads
 
     def _lead(self, sentence: Marked, shown: str, used: list[tuple[Example, int, Entry]]) -> Lead:
@@ -82,4 +90,15 @@ class Leader:
             [target for _, target in pairs],
             shown[0].isupper() and 2 * sum(capitals) >= len(capitals) > 0,
             self._languages[1],
+            self._difference(own, voters),
         )
+
+    def _difference(self, own: set[str], voters: list[Voter]) -> Difference:
+        closest, language = max(voters, key=lambda voter: voter.coverage), self._languages[0]
+        source, target = map(stems_of, closest.example.shown, self._languages)
+        new = {
+            word
+            for word in own - {*source}
+            if is_telling(word, language) or is_negation(word, language)
+        }
+        return Difference(new, {*target}, closest.coverage >= _CLOSE_COVERAGE)

@@ -1,4 +1,7 @@
-"""A translation memory: what was learned, then a file's own pairs, then the memory's files."""
+"""A translation memory: what was learned, then a file's own pairs, then the memory's files.
+
+What needs NumPy is imported when it is used, so that the first `learn` does not wait for that.
+"""
 
 import json
 from collections.abc import Iterable
@@ -17,11 +20,9 @@ from nmt.spans.protection import protect
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.languages import base_language
 from nmt.text.normalisation import normalise_source, tidy
-from nmt.translating.memory.close_matches import close_matches
 from nmt.translating.memory.entries import Entry, entries_of, outline_key, spelling_key
 from nmt.translating.memory.indexes import GrowingIndex, Index
 from nmt.translating.memory.recall import PlaceTags, listed, recall
-from nmt.translating.memory.retrieval import choose_examples
 from nmt.translating.results import SentencePair
 
 
@@ -66,6 +67,8 @@ class TranslationMemory:
     def learn(self, source: str, target: str) -> None:
         source, target = _checked(normalise_source(source), "source"), _checked(target, "target")
         entries = entries_of(protect(source), protect(target), self._languages)
+        # A correction follows the sentences of the translation that it corrects.
+        entries = [entry._replace(is_match=True) for entry in entries]
         with self._learning:
             self._replace(source, [*map(self._learned.add, entries)])
 
@@ -94,10 +97,14 @@ class TranslationMemory:
 
     def matches(self, text: Marked) -> list[Match]:
         """Return the stored pairs whose sources are closest to `text`, if any is close."""
+        from nmt.translating.memory.close_matches import close_matches
+
         return close_matches(self._indexes, text, self._languages[0])
 
     def examples(self, sentence: Marked) -> list[tuple[int, Entry]]:
         """Return the entries that should lead a sentence. A lower number has the greater say."""
+        from nmt.translating.memory.retrieval import choose_examples
+
         indexes = self._indexes
         return choose_examples(indexes, sentence, self._languages[0]) if indexes else []
 
@@ -121,6 +128,6 @@ def _checked(text: str, side: str) -> str:
         raise NmtError(f"The {side} is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise NmtError(f"The {side} is not valid Unicode. Check the encoding that it was read in.")
-    if not (text := tidy(text)):
+    if not tidy(normalise_source(text)):
         raise NmtError(f"The {side} is empty. Give a text and its translation.")
-    return text
+    return tidy(text)

@@ -39,6 +39,10 @@ class NearMatches:
         if any(old.isdigit() and _POINTED.fullmatch(new) for old, new in numbers):
             return None
         changes = [self._localise_numbers(old, new, target) for old, new in numbers]
+        # The 8 of "5 Meilen (8 km)" was worked out from the old number.
+        is_changed = any(old != new for old, new in changes)
+        if is_changed and {*_NUMBER.findall(target)} - {old for old, _ in changes}:
+            return None
         if not all(self._take_same_plural(*change) for change in changes):
             return None
         result = _replace_numbers(target, changes)

@@ -12,27 +12,30 @@ from nmt.errors import NmtError
 from nmt.formats.corpora.corpus import files_behind, read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.spans.protection import protect
-from nmt.store.cache import cached
+from nmt.store.cache import cached, keep_newest
 from nmt.text.normalisation import normalise_source, tidy
 from nmt.translating.memory.entries import Entry, Languages, entries_of, spelling
-from nmt.translating.memory.indexes import Packed, PackedIndex
+from nmt.translating.memory.packed import Packed, PackedIndex
 
 _WORTH_CACHING = 250_000  # bytes; less is read in under a second
+_KIND, _MOST_CACHED = "memories", 16
 _LAYOUT = 1  # raise it whenever the same files would give another index
 
 
 def read_memory(paths: list[Path], options: CorpusOptions, languages: Languages) -> PackedIndex:
     options = replace(options, purpose=Purpose.MEMORY)
     pack = partial(_pack, paths, options, languages)
-    # Without a cache to write to, or with files that cannot be read, go the plain way below.
-    with suppress(NmtError, OSError):
+    # Without a sound cache, or with files that cannot be read, go the plain way below.
+    with suppress(NmtError, OSError, ValueError):
         files = [file for path in paths for file in files_behind(path, replace(options))]
         is_large = sum(file.stat().st_size for file in files) >= _WORTH_CACHING
         if is_large and all(map(Path.is_file, files)):  # a pipe may give other text each time
             subject = [path.resolve() for path in paths], options.wanted_languages()
             version = repr([__version__, _LAYOUT, options.encoding, [*map(Path.resolve, files)]])
-            folder = cached("memories", subject, files, version, lambda new: pack().save(new))
-            return PackedIndex(Packed.load(folder))
+            folder = cached(_KIND, subject, files, version, lambda new: pack().save(new))
+            index = PackedIndex(Packed.load(folder))
+            keep_newest(_KIND, _MOST_CACHED)
+            return index
     return PackedIndex(pack())
 
 

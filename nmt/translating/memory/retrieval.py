@@ -55,20 +55,20 @@ def choose_examples(
     Each is the one that, for its length, has most of the words that those before it lack.
     """
     keys = lookup_keys(text, language)
-    is_telling = np.array([_is_telling(key, language) for key in keys])
-    if not is_telling.any():
+    telling = np.array([is_telling(key, language) for key in keys])
+    if not telling.any():
         return []
     listed = [[index.listed_under(key) for key in keys] for index in indexes]
     counts, size = np.sum([[*map(len, each)] for each in listed], axis=0), sum(map(len, indexes))
     weights = np.log((size + _UNSEEN) / (counts + 0.5)) / np.log((size + _UNSEEN) / 1.5)
-    weights *= np.where(is_telling, 1, _SMALL_WORD_WEIGHT)
+    weights *= np.where(telling, 1, _SMALL_WORD_WEIGHT)
     weights *= [_PAIR_WEIGHT if " " in key else 1 for key in keys]
     least_gain = _LEAST_GAIN * min(size / _SMALL_MEMORY, 1)
     chosen: dict[str, tuple[int, Entry]] = {}
     pools = [_pool(index, each, weights) for index, each in zip(indexes, listed, strict=True)]
     places = [(place, number) for place, pool in enumerate(pools) for number in pool[0].tolist()]
     worth = np.concatenate([pool[1] for pool in pools])  # (entries, keys)
-    worth[~worth[:, is_telling].any(1)] = 0
+    worth[~worth[:, telling].any(1)] = 0
     while places and len(chosen) < _MOST_EXAMPLES:
         gains = (worth * weights).sum(1)
         best = int(gains.argmax())
@@ -83,7 +83,7 @@ def choose_examples(
     return list(chosen.values())
 
 
-def _is_telling(key: str, language: str | None) -> bool:
+def is_telling(key: str, language: str | None) -> bool:
     """Return whether a key is more than one small word, mark or placeholder."""
     is_word = has_letters(key) and len(key.encode()) > 2
     return " " in key or (is_word and key not in function_words(language))

@@ -7,7 +7,8 @@ one cannot bring in a word that the source does not call for.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,7 @@ _AGREEMENT = 2.5  # the logarithm of the number of close states that have this s
 
 _VOTERS = 8
 _LEAST_CLOSENESS, _CLOSE, _SAME_STATE = 0.2, 0.35, 0.8  # cosines
-_SURPRISING, _MOST_SURPRISE = 4.0, 30.0  # nats
+_CAUTIOUS_SURPRISE, _SURPRISING, _MOST_SURPRISE = 1.0, 4.0, 30.0  # nats
 _OVERRULING = 0.15  # how much less close a correction's state may be than one that it overrules
 
 
@@ -40,8 +41,8 @@ class Voter(NamedTuple):
     def uncalled_for(self) -> NDArray[np.float32]:
         """Return for each token the share of it that came from words which the sentence lacks."""
         links = self.example.links
-        shares = links @ np.array(self.is_lacking, np.float32) / (links.sum(1) + 0.05)
-        return np.append(shares, 0)
+        called_for = links @ ~np.array(self.is_lacking, bool) / (links.sum(1) + 1e-3)
+        return np.append(1 - called_for, 0)
 
 
 class Votes:
@@ -76,6 +77,16 @@ class Votes:
         # Attention is never all on one word, so a quarter either way counts for nothing.
         called_for = np.clip(1.5 - 2 * uncalled, 0, 1)
         self._surprises: list[float] = (np.minimum(-scores, _MOST_SURPRISE) * called_for).tolist()
+
+    def cautious(self) -> Self:
+        """Return these votes only for what the model would not have written by itself."""
+        fewer = copy(self)
+        pairs = zip(self._offsets, self._surprises, self._before, strict=True)
+        fewer._offsets = [
+            offset if surprise > _CAUTIOUS_SURPRISE or before != WORD_START else -math.inf
+            for offset, surprise, before in pairs
+        ]
+        return fewer
 
     def __call__(self, tokens: list[int], state: NDArray[np.float32]) -> list[Steer]:
         query = (state - self._centre) * self._scale
