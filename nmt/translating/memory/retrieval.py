@@ -13,7 +13,7 @@ from nmt.translating.memory.entries import Entry, spelling, word_keys
 from nmt.translating.memory.indexes import Index, Numbers
 
 _MOST_KEYS, _MOST_NUMBERS = 400, 40_000  # read for one text from one index, which bounds its time
-_MOST_EXAMPLES = 8
+_MOST_EXAMPLES = 16
 _POOL = 100  # entries of each index, among which the examples are chosen
 _UNSEEN = 100  # entries are added to the count, or eight corrections of a word would make it common
 _PAIR_WEIGHT = 0.5  # of two adjacent words, against one word that is as rare
