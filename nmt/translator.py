@@ -165,6 +165,7 @@ class Translator:
         encoding: str = DEFAULT_ENCODING,
         format: str | None = None,
         update: bool = False,
+        review: PathLike | None = None,
         dry_run: bool = False,
         progress: Callable[[float], object] | None = None,
     ) -> FileReport:

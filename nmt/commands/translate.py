@@ -96,6 +96,13 @@ def translate(
         bool,
         Option("--update", help="Translate only what is new or has changed, and keep edits."),
     ] = False,
+    review: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Also write the sentences side by side, as .xlsx or .xlf, for a reviewer.",
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Write nothing, and say what would be done.")
     ] = False,
@@ -157,6 +164,7 @@ def translate(
                     encoding=encoding,
                     format=format,
                     update=update,
+                    review=review,
                     dry_run=dry_run,
                     progress=bar.advance,
                 )
