@@ -44,10 +44,7 @@ def main() -> None:
         os.environ["XDG_CACHE_HOME"] = folder
         (line := Path(folder, "line.txt")).write_text("Ask Zebedee about the dog.\n")
         first, second = (run_nmt("translate", line, "--memory", path) for _ in range(2))
-        print(
-            f"{len(pairs):,} pairs, one line: {first[0]:.0f} s and {first[1]:.2f} GB at first, "
-            f"and then {second[0]:.1f} s and {second[1]:.2f} GB"
-        )
+        print(f"{len(pairs):,} pairs, one line: {first[0]:.0f} s at first, then {second[0]:.1f} s")
         time_answers(nmt.Translator.load(memory=path)._pipeline, list(pairs), arguments.data)
 
 

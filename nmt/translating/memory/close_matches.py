@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 import regex
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from nmt.formats.core.matches import Match
 from nmt.spans.marked import Marked
 from nmt.text.scripts import WORD
-from nmt.translating.memory.entries import Entry, spelling
+from nmt.translating.memory.entries import Entry, offered_key, spelling
 from nmt.translating.memory.indexes import Index
 from nmt.translating.memory.retrieval import candidates, lookup_keys
 
 LEAST_PERCENT, MOST_MATCHES = 75, 3
 
 _WORD = regex.compile(WORD)
-_MOST_COMPARED = 100  # of each index
+_MOST_COMPARED, _SHORTLIST = 1000, 20  # of each index
 _LEAST_WITH_NAMES = 50  # percent
 
 
@@ -34,20 +34,27 @@ def close_matches(indexes: Sequence[Index], text: Marked, language: str | None) 
     query, keys = spelling(text), lookup_keys(text, language)
     close: dict[str, Match] = {}
     for index in indexes if keys else ():
-        for number in _most_alike(index, keys, len(text.text)):
-            entry = index.entry(number)
-            source = entry.source.render()
-            if fuzz.ratio(query.lower(), source.lower()) >= _LEAST_WITH_NAMES:
-                match = as_match(entry, text)
-                if match.percent >= LEAST_PERCENT or _differs_only_in_names(query, source):
-                    close.setdefault(match.source, match)
+        sources = {n: index.source(n) for n in _most_alike(index, keys, len(text.text))}
+        likeliest = process.extract(
+            query,
+            sources,
+            scorer=fuzz.ratio,
+            processor=str.lower,
+            limit=_SHORTLIST,
+            score_cutoff=_LEAST_WITH_NAMES,
+        )
+        for source, _, number in likeliest:
+            if fuzz.ratio(query, source) >= LEAST_PERCENT or _differs_only_in_names(query, source):
+                match = as_match(index.entry(number), text)
+                close.setdefault(match.source, match)
     return sorted(close.values(), key=lambda match: -match.percent)[:MOST_MATCHES]
 
 
 def _most_alike(index: Index, keys: list[str], length: int) -> list[int]:
-    found = candidates([index.listed_under(key) for key in keys])
+    found = candidates([index.listed_under(key) for key in (*keys, *map(offered_key, keys))])
     shared, lengths = np.bincount(found.owners), index.lengths(found.numbers)
-    scores = shared / (lengths + length)
+    unlike = abs(lengths - length) / (lengths + length)
+    scores = np.where(unlike <= 1 - LEAST_PERCENT / 100, shared, 0) - unlike
     best: list[int] = found.numbers[scores.argsort(kind="stable")[-_MOST_COMPARED:]].tolist()
     return best[::-1]
 

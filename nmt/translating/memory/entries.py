@@ -65,9 +65,15 @@ def word_keys(text: Marked, language: str | None) -> list[str]:
     return list(dict.fromkeys([*stems, *map(" ".join, pairwise(stems))]))
 
 
+def offered_key(word_key: str) -> str:
+    """An entry that leads nothing is listed apart, to be found only as a close match."""
+    return f"^{word_key}"
+
+
 def keys_of(entry: Entry, language: str | None) -> list[str]:
     source = entry.source
-    words = word_keys(source, language) if entry.is_example else []
+    words = word_keys(source, language)
+    words = words if entry.is_example else list(map(offered_key, words))
     whole = (spelling_key, wording_key, outline_key) if entry.is_match else ()
     return [*(key(source) for key in whole), *words]
 

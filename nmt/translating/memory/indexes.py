@@ -19,6 +19,9 @@ class Index(Protocol):
 
     def entry(self, number: int) -> Entry: ...
 
+    def source(self, number: int) -> str:
+        """Return an entry's source as it is written, which is quicker than finding its spans."""
+
     def listed_under(self, key: str) -> Numbers:
         """Return numbers in rising order. A few may be of entries that lack the key."""
 
@@ -54,6 +57,9 @@ class GrowingIndex:
 
     def entry(self, number: int) -> Entry:
         return self._entries[number]
+
+    def source(self, number: int) -> str:
+        return self._entries[number].source.render()
 
     def listed_under(self, key: str) -> list[int]:
         return self._listed.get(key, []).copy()

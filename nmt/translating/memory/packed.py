@@ -59,6 +59,9 @@ class PackedIndex:
     def entry(self, number: int) -> Entry:
         return self._cached_entry(number)
 
+    def source(self, number: int) -> str:
+        return self._text(2 * number)
+
     def listed_under(self, key: str) -> NDArray[np.uint32]:
         hashes, wanted = self._packed.hashes, np.uint32(_hash(key))
         start, end = hashes.searchsorted(wanted), hashes.searchsorted(wanted, "right")
@@ -68,10 +71,11 @@ class PackedIndex:
         return self._packed.lengths[numbers]
 
     def _read_entry(self, number: int) -> Entry:
-        start, middle, end = self._packed.starts[2 * number : 2 * number + 3]
-        sides = self._packed.text[start:middle], self._packed.text[middle:end]
-        source, target = (protect(side.tobytes().decode()) for side in sides)
-        return Entry(source, target)
+        return Entry(protect(self._text(2 * number)), protect(self._text(2 * number + 1)))
+
+    def _text(self, place: int) -> str:
+        start, end = self._packed.starts.item(place), self._packed.starts.item(place + 1)
+        return str(self._packed.text.data[start:end], "utf-8")
 
 
 def _hash(key: str) -> int:
