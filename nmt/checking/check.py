@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from nmt.checking.suspects import FEWEST_PAIRS, Finding, find_suspects
+from nmt.corpus.directions import DirectionReader
+from nmt.corpus.reading import CorpusFiles
 from nmt.errors import UsageError
-from nmt.formats.corpora.corpus import CorpusFiles
-from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, PlacedPair
 from nmt.system.encodings import DEFAULT_ENCODING

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from nmt.corpus.reading import CorpusFiles
 from nmt.errors import NmtError, UsageError, counted
 from nmt.evaluation.comparison import SystemScores, TermUse, compare
 from nmt.evaluation.references import (
@@ -21,7 +22,6 @@ from nmt.evaluation.references import (
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.aligned import are_keyed, require_aligned, warn_if_reversed
 from nmt.formats.corpora.columns import language_in
-from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model

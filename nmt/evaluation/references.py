@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from nmt.corpus.reading import CorpusFiles
 from nmt.errors import NmtError, UsageError
 from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.aligned import are_keyed, require_aligned
 from nmt.formats.corpora.catalogues import is_catalogue, read_messages
-from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.folders import catalogues_among, files_in
 from nmt.formats.corpora.keyed import matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, Pair

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from langcodes import standardize_tag
 
+from nmt.corpus.reading import read_corpus
 from nmt.engines.engine import open_engine
 from nmt.errors import NmtError
-from nmt.formats.corpora.corpus import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Purpose
 from nmt.server.models import MOST_LOADED, UNNAMED, Direction, Model, Models, clients_code
 from nmt.store.config import ModelConfig

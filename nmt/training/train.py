@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.corpus.reading import CorpusFiles
 from nmt.store.config import DevScores
 from nmt.store.verdict import Verdict, verdict_on
 from nmt.system.encodings import DEFAULT_ENCODING

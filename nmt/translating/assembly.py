@@ -8,10 +8,10 @@ import regex
 
 from nmt.spans.codes import open_codes
 from nmt.spans.marked import FOREIGN, HOLE, Marked, Role, joined
+from nmt.spans.segments import NO_GAPS, Segments
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.scripts import has_letters, joins_closely
 from nmt.translating.results import Alternative, SentencePair, Translation
-from nmt.translating.segments import NO_GAPS, Segments
 
 _OPEN_ENDED = regex.compile(rf"(?r)[\w{HOLE},;:，；：、]$")
 _FULL_STOP = regex.compile(r"(?r)(?<![.。])[.。]$")

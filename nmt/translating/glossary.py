@@ -111,7 +111,7 @@ def has_terms(translation: str, terms: Sequence[Span], language: str | None) -> 
 
 
 def read_glossary(paths: list[Path], options: CorpusOptions) -> Glossary:
-    from nmt.formats.corpora.corpus import read_corpus  # slow to import, and seldom needed
+    from nmt.corpus.reading import read_corpus  # slow to import, and seldom needed
 
     terms: dict[str, str] = {}
     for path in paths:

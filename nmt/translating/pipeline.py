@@ -26,6 +26,7 @@ from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Role, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.protection import protect
+from nmt.spans.segments import Segmenter, Segments
 from nmt.spans.syntaxes import MESSAGE_FORMATS
 from nmt.spans.touching import protect_superscripts
 from nmt.store.config import ModelConfig
@@ -45,7 +46,6 @@ from nmt.translating.glossary import Glossary, has_terms
 from nmt.translating.links import Linker
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.searches import Searches
-from nmt.translating.segments import Segmenter, Segments
 from nmt.translating.spelling import Speller
 from nmt.translating.tags import SpanPlacer
 

@@ -9,10 +9,10 @@ from scripted import scripted
 from support import ROOT, write
 
 import nmt.formats.catalogues
+from nmt.corpus.reading import read_corpus
 from nmt.errors import NmtError
 from nmt.formats import kinds
 from nmt.formats.core.format import TEXT, Format
-from nmt.formats.corpora.corpus import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions
 
 

@@ -17,7 +17,7 @@ from serving import Client, scripted_models, serving
 from support import FIXTURES, TINY, spawn, toy_pairs, wait_for, write
 
 import nmt
-from nmt.formats.corpora.corpus import read_corpus
+from nmt.corpus.reading import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.server.corrections_file import CorrectionsFile, tidy_lines
 from nmt.text.normalisation import tidy

@@ -12,8 +12,8 @@ from scripted import rewritten, scripted
 from support import FIXTURES, NMT, cli, toy_pairs, train_tiny, write, write_pairs
 
 import nmt
+from nmt.corpus.reading import CorpusFiles, read_corpus
 from nmt.errors import NmtError
-from nmt.formats.corpora.corpus import CorpusFiles, read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.system.devices import choose_device
 from nmt.system.files import file_signature

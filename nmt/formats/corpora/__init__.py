@@ -1,1 +1,1 @@
-"""One module for each format of parallel text. `corpus.py` chooses among them."""
+"""One module for each format of parallel text. `nmt.corpus.reading` chooses among them."""

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from nmt.corpus.directions import DirectionReader
 from nmt.errors import NmtError, UsageError, explained
 from nmt.formats.catalogues.names import is_keyed
-from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
 from nmt.formats.corpora.plain import read_sentences

@@ -11,9 +11,9 @@ from nmt.spans.foreign import protect_foreign_words
 from nmt.spans.marked import Marked, Role, Span
 from nmt.spans.masking import mask, stand_in_styles
 from nmt.spans.protection import protect
+from nmt.spans.segments import Segmenter
 from nmt.text.normalisation import tidy
 from nmt.tokenization.tokenizer import PLACEHOLDERS
-from nmt.translating.segments import Segmenter
 
 _SYMBOL = re.compile(f"({'|'.join(PLACEHOLDERS)})")
 _PLAIN_LABEL = re.compile(r"[^\W\d_][\w ,'’/-]*+(?:[.?!:…]|\.\.\.)?")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from nmt.corpus.reading import CorpusFiles
 from nmt.errors import UsageError
-from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.system.encodings import DefaultEncoding
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import SIZES

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from nmt import __version__
+from nmt.corpus.reading import files_behind, read_corpus
 from nmt.errors import NmtError
-from nmt.formats.corpora.corpus import files_behind, read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.spans.protection import protect
 from nmt.store.cache import cached, keep_newest

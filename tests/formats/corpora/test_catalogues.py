@@ -5,8 +5,8 @@ import pytest
 from support import cli, write
 
 import nmt
+from nmt.corpus.reading import read_corpus
 from nmt.errors import NmtError
-from nmt.formats.corpora.corpus import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.training.data.presentation import insert_stand_ins, message_pairs
 

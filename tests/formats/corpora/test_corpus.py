@@ -4,8 +4,8 @@ import json
 import openpyxl
 import pytest
 
+from nmt.corpus.reading import CorpusFiles
 from nmt.errors import NmtError
-from nmt.formats.corpora.corpus import CorpusFiles
 from nmt.formats.corpora.pairs import CorpusOptions
 
 PAIRS = [("Go.", "Geh."), ("Yes, please", "Ja, bitte"), ("Tea & cake", "Tee & Kuchen"), ("7", "7")]

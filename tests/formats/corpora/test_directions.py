@@ -1,9 +1,9 @@
 import pytest
 from support import write
 
+from nmt.corpus.directions import DirectionReader
+from nmt.corpus.reading import CorpusFiles
 from nmt.errors import NmtError
-from nmt.formats.corpora.corpus import CorpusFiles
-from nmt.formats.corpora.directions import DirectionReader
 from nmt.formats.corpora.pairs import CorpusOptions
 
 FILES = {

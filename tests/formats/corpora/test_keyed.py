@@ -5,7 +5,7 @@ from scripted import scripted
 from support import FIXTURES, write
 
 import nmt
-from nmt.formats.corpora.corpus import CorpusFiles
+from nmt.corpus.reading import CorpusFiles
 from nmt.formats.corpora.pairs import CorpusOptions
 
 

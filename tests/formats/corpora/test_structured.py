@@ -6,9 +6,9 @@ import pytest
 from support import cli, write
 
 import nmt
+from nmt.corpus.reading import read_corpus
 from nmt.errors import NmtError
 from nmt.formats.corpora.aligned import read_aligned
-from nmt.formats.corpora.corpus import read_corpus
 from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.translating.glossary import read_glossary
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from nmt.corpus.reading import CorpusFiles, read_corpus
 from nmt.errors import NmtError
 from nmt.formats.corpora.aligned import language_of_file, read_aligned
-from nmt.formats.corpora.corpus import CorpusFiles, read_corpus
 from nmt.formats.corpora.folders import named_languages
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs
 from nmt.text.languages import closest_language, code_of, same_language
