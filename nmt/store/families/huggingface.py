@@ -12,11 +12,14 @@ from nmt.store.config import CARD, CONFIG, Decoding
 
 _LONGEST = 200  # tokens; these models were trained on single sentences
 _LENGTH_RATIO = 1.25  # unknown, so on the side of leaving a translation room
+# A constant, and the weight of the score, fitted to t5-small on five dev sets. A published model is
+# good enough for its score to rank its lines, and the other signals added nothing.
+_CONFIDENCE = 0.8, 0.65
 
 
 def usual_decoding(positions: int) -> Decoding:
     """Return the settings for a published model that has this many positions for a source."""
-    return Decoding(max(8, min(_LONGEST, positions)), _LENGTH_RATIO)
+    return Decoding(max(8, min(_LONGEST, positions)), _LENGTH_RATIO, confidence=[*_CONFIDENCE])
 
 
 def read_licence(folder: Path) -> str | None:
