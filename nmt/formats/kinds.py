@@ -37,7 +37,7 @@ _STRUCTURED = """
     plist resx resw rc ts qm mo gmo ftl sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
     rmd php vue svelte hbs erb ejs twig njk liquid jinja j2 astro desktop ui
     xaml cshtml razor aspx jsp lang wxl xsl rss atom opf
-    usfm sfm usx usfx osis db lift flextext fwdata eaf textgrid conllu conll cha bib ris ics vcf
+    sfm usx usfx osis db lift flextext fwdata eaf textgrid conllu conll cha bib ris ics vcf
     sqlite odg fodt fodp pages
 """
 _NOT_PROSE = re.compile(
@@ -71,11 +71,11 @@ _BEGINNINGS = {
     r'(?:/\*.*\*/\n+)?"[^"\n]*" *= *".*";': ("an Apple strings file", "strings"),
     r"\[Script Info\]": ("a SubStation Alpha file", "ass"),
     r"\{\\rtf": ("an RTF file", None),
-    r"\\id [A-Z1-4]{3}\b|(?:\\.*\n+)*?\\[cv] \d": ("a USFM file", None),
+    r"\\id [A-Z1-4]{3}\b|(?:\\.*\n+)*?\\[cv] \d": ("a USFM file", "usfm"),
     r"\\documentclass\b|(?:%.*\n+)++\\[a-z]+[\[{]": ("a LaTeX file", None),
     # Toolbox's header; or lines that begin with field markers, between which one may be wrapped.
     r"\\_sh |(?:\\[a-z]\w*+(?: .*)?\n+(?:[^\\\n].*\n+)?){2}\\[a-z]\w*+\s": (
-        "a file of backslash markers, as Toolbox and Paratext write",
+        "a file of backslash markers, as Toolbox writes",
         None,
     ),
     r"(?:#.*\n)*+1(?:-\d+)?(?:\t[^\t\n]++){9}\n": ("a CoNLL-U file", None),

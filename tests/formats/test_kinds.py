@@ -52,8 +52,6 @@ def test_a_format_in_one_file_translates_updates_and_serves_as_a_corpus(toy_form
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("mark.usfm", "\\id MRK\n\\c 1\n\\p\n\\v 1 The dog is sleeping."),
-        ("41MRK.SFM", "\\c 1\n\\v 1 The dog is sleeping."),
         ("words.db", "\\_sh v3.0  400  MDF 4.0\n\n\\lx ù\n\\gn casa"),
         ("words.sfm", "\\lx ù\n\\de a house with\na roof\n\\ps n\n"),
         ("tree.conllu", "# text = Go\n1\tGo\tgo\tVERB\t_\t_\t0\troot\t_\t_\n"),
