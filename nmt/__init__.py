@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from nmt.aligner import AlignedDocuments, AlignedPair, align
     from nmt.checking.check import CorpusReport, Suspect, check
     from nmt.errors import NmtError
     from nmt.evaluation.evaluate import Evaluation, evaluate
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "AlignedDocuments",
+    "AlignedPair",
     "CorpusReport",
     "Evaluation",
     "Export",
@@ -30,6 +33,7 @@ __all__ = [
     "TrainingResult",
     "Translation",
     "Translator",
+    "align",
     "check",
     "evaluate",
     "export",
@@ -40,6 +44,8 @@ __all__ = [
 
 # Imported on first use, so that `--help` and scoring two files never wait for torch.
 _HOMES = {
+    "AlignedDocuments": "aligner",
+    "AlignedPair": "aligner",
     "CorpusReport": "checking.check",
     "Evaluation": "evaluation.evaluate",
     "Export": "exporting.export",
@@ -51,6 +57,7 @@ _HOMES = {
     "TrainingResult": "training.train",
     "Translation": "translating.results",
     "Translator": "translator",
+    "align": "aligner",
     "check": "checking.check",
     "evaluate": "evaluation.evaluate",
     "export": "exporting.export",

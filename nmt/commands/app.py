@@ -19,7 +19,17 @@ from nmt.errors import WRITABLE, Interrupted, NmtError, UsageError
 
 _SIGPIPE = 13
 
-COMMANDS = "check", "train", "translate", "evaluate", "serve", "export", "attention", "info"
+COMMANDS = (
+    "align",
+    "check",
+    "train",
+    "translate",
+    "evaluate",
+    "serve",
+    "export",
+    "attention",
+    "info",
+)
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:

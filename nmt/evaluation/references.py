@@ -94,7 +94,7 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
 
 def _messages_in(path: Path, test: TestSet, reading: CorpusOptions) -> Iterator[MarkedPair]:
     if test.originals and are_keyed(test.originals, path):
-        return paired_messages(matching_files(test.originals, path, files_in(path)), reading)
+        return paired_messages(matching_files(test.originals, path), reading)
     if is_keyed(path):
         raise UsageError(f"{path} is matched by key, so give its source as --src, and --ref too.")
     files = catalogues_among(files_in(path)) if path.is_dir() else [path]

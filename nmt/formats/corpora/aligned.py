@@ -9,7 +9,7 @@ from pathlib import Path
 from nmt.errors import NmtError
 from nmt.formats.catalogues.names import language_of_side
 from nmt.formats.corpora.catalogues import is_catalogue, language_of_catalogue, pairs_of_messages
-from nmt.formats.corpora.folders import files_in
+from nmt.formats.corpora.counterparts import is_document, language_in_name
 from nmt.formats.corpora.keyed import can_be_paired, matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
 from nmt.formats.corpora.plain import read_sentences
@@ -18,20 +18,29 @@ from nmt.text.languages import code_of, same_language
 log = logging.getLogger(__name__)
 
 _ADVICE = (
-    "Give two files with a sentence on each line, or two catalogues of one kind. For a file that "
-    "has both languages, use --corpus."
+    "Give two files with a sentence on each line, two documents, or two catalogues of one kind. "
+    "For a file that has both languages, use --corpus."
 )
 
 
-def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
+def note_languages(source: Path, target: Path, options: CorpusOptions) -> None:
     options.found(
         code_of(options.source) or language_of_file(source) or _original_language(source, target),
         code_of(options.target) or language_of_file(target),
     )
+
+
+def require_direction(source: Path, target: Path, options: CorpusOptions) -> None:
+    """Note the languages that the files are named for, which must be those of the files before."""
+    note_languages(source, target, options)
     _require_one_target_language(target, options)
     warn_if_reversed(source, target, options.source_language, options.target_language)
+
+
+def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
+    require_direction(source, target, options)
     if are_keyed(source, target):
-        messages = paired_messages(matching_files(source, target, files_in(target)), options)
+        messages = paired_messages(matching_files(source, target), options)
         pairs = pairs_of_messages(messages, options, str(target))
         if (first := next(pairs, None)) is None:
             raise NmtError(f"{target} translates no message of {source}. Check the two names.")
@@ -54,6 +63,8 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
 
 def language_of_file(path: Path) -> str | None:
     """Return the language of one side of a corpus: as a catalogue states it, or by its name."""
+    if is_document(path):
+        return language_in_name(path)
     if not (path.is_file() and is_catalogue(path)):
         return language_of_side(path)
     with suppress(NmtError):  # it is reported when the file is read
@@ -103,7 +114,8 @@ def require_aligned(files: Mapping[str, int]) -> None:
         if count != expected:
             raise NmtError(
                 f"{first} has {_lines(expected)}, but {name} has {_lines(count)}. They must match "
-                "line for line: look for a line that was lost, added or broken in two."
+                "line for line: look for a line that was lost, added or broken in two. "
+                "For a text and its translation that do not, `nmt align` finds the pairs."
             )
     if not expected:
         raise NmtError(f"{first} is empty. Give a file with one sentence on each line.")

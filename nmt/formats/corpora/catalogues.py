@@ -215,16 +215,16 @@ def language_of_catalogue(path: Path) -> str | None:
 def paired_catalogues(source: Path, target: Path, options: CorpusOptions) -> Iterator[MarkedPair]:
     """Yield each message of `target`, with the text that `source` has for its key as its source."""
     start, end = options.wanted_languages()
-    texts: dict[Hashable, Marked] = {}
+    texts: dict[Hashable, tuple[Marked, int]] = {}  # each with its line
     for catalogue in _in_language(source, start, options.encoding):
         own = catalogue.target_language
         is_wanted = not (start and own) or same_language(start, own)
         is_original = same_language(start or own or "en", catalogue.source_language or "en")
         for message in catalogue.messages:
             if is_wanted and not message.shortcoming:
-                text = message.target
+                text = message.target, message.line
             elif is_original or not own:
-                text = message.source
+                text = message.source, message.line
             else:
                 continue
             texts.setdefault((message.key[:-1], message.source), text)
@@ -235,7 +235,10 @@ def paired_catalogues(source: Path, target: Path, options: CorpusOptions) -> Ite
             # Two languages number their plural forms differently, so the original is asked first.
             found = texts.get((message.key[:-1], message.source)) or texts.get(message.key)
             found = found or texts.get((_own_key(message), message.source))
-            yield replace(message, source=found) if found else replace(message, target=NOTHING)
+            if found:
+                yield replace(message, source=found[0], source_line=found[1])
+            else:
+                yield replace(message, target=NOTHING)
 
 
 def _in_language(path: Path, language: str | None, encoding: str) -> list[_Catalogue]:

@@ -17,6 +17,7 @@ from nmt.formats.core.document import (
 from nmt.formats.core.reading import failing_cleanly, read_units
 from nmt.formats.core.source import Source
 from nmt.formats.corpora.catalogues import is_catalogue, paired_catalogues
+from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, OtherLanguages, has_fixed_count
 from nmt.formats.kinds import format_of
 from nmt.spans.marked import NOTHING
@@ -31,7 +32,7 @@ def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterat
         if is_catalogue(source):
             yield from paired_catalogues(source, target, options)
             continue
-        _, reading = _opened(source, options).in_target_shape()
+        original, reading = _opened(source, options).in_target_shape()
         translation = _opened(target, options)
         with failing_cleanly(str(target)):
             found = dict(read_units(translation.source).root.walk())
@@ -49,7 +50,8 @@ def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterat
             form = wanted[path].form if path in wanted else None
             category = form.category if form and not form.is_ordinal else ""
             is_fixed = has_fixed_count(category, options.target_language)
-            yield MarkedPair(path, *pair, False, str(target), line, is_fixed)
+            start = original.source.line(unit.start)
+            yield MarkedPair(path, *pair, False, str(target), line, is_fixed, source_line=start)
 
 
 def can_be_paired(source: Path, target: Path) -> bool:
@@ -68,14 +70,18 @@ def _opened(path: Path, options: CorpusOptions) -> Document:
     return open_document(read_content(path), blank, options.encoding)
 
 
-def matching_files(source: Path, target: Path, targets: list[Path]) -> list[FilePair]:
-    """Pair two files; or those of two folders, by their names. `targets` lists the second's."""
+def keyed_files(source: Path, target: Path) -> list[FilePair]:
+    """Pair two files of messages; or those of two folders, by their names."""
     if not source.is_dir():
         pairs = [(source, target)]
     else:
-        pairs = [(source / file.relative_to(target), file) for file in targets]
-    pairs = [pair for pair in pairs if can_be_paired(*pair)]
-    if not pairs:
+        pairs = [(source / file.relative_to(target), file) for file in files_in(target)]
+    return [pair for pair in pairs if can_be_paired(*pair)]
+
+
+def matching_files(source: Path, target: Path) -> list[FilePair]:
+    """Like `keyed_files`, but there must be some."""
+    if not (pairs := keyed_files(source, target)):
         raise NmtError(
             f"{source} and {target} cannot be paired by key. Give two files of an app's messages, "
             "or two folders in which such files have the same names."

@@ -42,6 +42,8 @@ class MarkedPair:
     file: str
     line: int
     has_fixed_count: bool = False  # a plural form such as English's `one`, which may spell it out
+    is_aligned: bool = False  # it is from two documents, and has no smaller pairs in it
+    source_line: int = 0  # if the source is in another file
 
     @property
     def shortcoming(self) -> str | None:

@@ -33,7 +33,7 @@ def message_pairs(message: MarkedPair) -> Iterator[Pair]:
             for side in (message.source, message.target)
         )
         message = replace(message, source=source, target=target)
-    for segment in _SEGMENTERS:
+    for segment in () if message.is_aligned else _SEGMENTERS:
         sources, targets = segment(message.source).parts, segment(message.target).parts
         if len(sources) == len(targets):
             break

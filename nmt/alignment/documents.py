@@ -1,0 +1,159 @@
+"""Turn documents and their translations, as two files or two folders, into sentence pairs."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from nmt.alignment.contents import pair_by_content
+from nmt.alignment.pairs import DocumentPair as DocumentPair
+from nmt.alignment.pairs import Place
+from nmt.alignment.paragraphs import prose_format
+from nmt.alignment.reading import PlacedSentence, read_document, text_of
+from nmt.alignment.sentences import Bead, ModelEvidence, Sentence, align_sentences
+from nmt.errors import NmtError
+from nmt.formats.corpora.aligned import note_languages
+from nmt.formats.corpora.counterparts import Sides, language_of_document, sides_of_folders
+from nmt.formats.corpora.counterparts import are_documents as are_documents
+from nmt.formats.corpora.keyed import FilePair, keyed_files, paired_messages
+from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.spans.protection import protect
+from nmt.text.languages import same_language
+from nmt.text.scripts import has_letters
+
+log = logging.getLogger(__name__)
+
+_MOST_NAMED = 10
+_LONGEST_NAME = 4  # words; a longer text that is the same on both sides was not translated
+
+
+class Unrelated(NmtError):
+    """No document translates another. Beside other corpora in a folder, they are passed over."""
+
+
+def aligned_documents(
+    source: Path,
+    target: Path,
+    options: CorpusOptions,
+    split: bool = True,
+    evidence: ModelEvidence | None = None,
+) -> list[DocumentPair]:
+    """Return every bead of two documents, or of two folders of them, whatever its shortcoming."""
+    sides = find_sides(source, target, options)
+    messages = [pair for files in keyed_files(source, target) for pair in _by_key(files, options)]
+    if not (messages or sides.files):
+        raise Unrelated(f"{source} and {target} have no documents or messages in common.")
+    try:
+        return messages + (aligned_sides(sides, options, split, evidence) if sides.files else [])
+    except Unrelated as error:
+        if not messages:
+            raise
+        log.warning(error)
+        return messages
+
+
+def find_sides(source: Path, target: Path, options: CorpusOptions) -> Sides:
+    """Pair the documents by their names, and note in `options` the languages that those give."""
+    if source.is_dir() != target.is_dir():
+        raise NmtError(f"Only one of {source} and {target} is a folder. Give two, or two files.")
+    note_languages(source, target, options)
+    if not source.is_dir():
+        sides = Sides([] if keyed_files(source, target) else [(source, target)], [], [])
+    else:
+        sides = sides_of_folders(source, target, options)
+    named = {(language_of_document(a), language_of_document(b)) for a, b in sides.named}
+    if len(named) == 1 and len({*(languages := named.pop())}) == 2:
+        options.found(*languages)
+    return sides
+
+
+def _by_key(files: FilePair, options: CorpusOptions) -> Iterator[DocumentPair]:
+    for message in paired_messages([files], options):
+        texts = message.source.render(), message.target.render().strip()
+        start = Place.of_line(str(files[0]), message.source_line)
+        end = Place.of_line(message.file, message.line) if texts[1] else Place(message.file)
+        yield DocumentPair(*texts, 1.0, start, end, message=message)
+
+
+def aligned_sides(
+    sides: Sides, options: CorpusOptions, split: bool = True, evidence: ModelEvidence | None = None
+) -> list[DocumentPair]:
+    """Refuse the documents if none translates another. Warn of any that is left over."""
+    languages = options.source_language, options.target_language
+
+    @cache
+    def read(file: Path, side: int) -> list[PlacedSentence]:
+        return read_document(file, languages[side], options.encoding, split)
+
+    def sentences(file: Path, side: int) -> list[Sentence]:
+        return [each.sentence for each in read(file, side)]
+
+    files = [*sides.named]
+    if sides.sources and sides.targets:
+        sources = [sentences(file, 0) for file in sides.sources]
+        for i, j in pair_by_content(sources, [sentences(file, 1) for file in sides.targets]):
+            log.info(f"Pairing {sides.sources[i]} with {sides.targets[j]}, by their content.")
+            files.append((sides.sources[i], sides.targets[j]))
+    paired = {file for pair in files for file in pair}
+    if left_over := [file for file in sides.files if file not in paired]:
+        log.warning(f"Found no counterpart of {_listed(map(str, left_over))}.")
+    # All at once, so that short documents learn their words from each other.
+    alignments = align_sentences([(sentences(a, 0), sentences(b, 1)) for a, b in files], evidence)
+    is_one_language = all(languages) and same_language(str(languages[0]), str(languages[1]))
+    pairs, unrelated = list[DocumentPair](), []
+    for (source, target), alignment in zip(files, alignments, strict=True):
+        documents = read(source, 0), read(target, 1)
+        if alignment.is_related and all(documents):
+            pairs += _pairs(alignment.beads, (source, target), documents, is_one_language)
+        else:
+            unrelated.append(f"{source} and {target}")
+    if len(files) == 1 and not pairs:
+        raise _refusal(files[0], [read(file, side) for side, file in enumerate(files[0])])
+    if not pairs:
+        raise Unrelated(
+            "None of the documents translates another. Check the folders, and give a document and "
+            "its translation the same name."
+        )
+    if unrelated:
+        log.warning(f"Left out, as they do not seem to translate each other: {_listed(unrelated)}.")
+    return pairs
+
+
+def _refusal(files: FilePair, documents: Sequence[list[PlacedSentence]]) -> Unrelated:
+    for file, sentences in zip(files, documents, strict=True):
+        if not sentences:
+            return Unrelated(f"{file} has no text. If it is a scan, have its text recognised.")
+    return Unrelated(
+        f"{files[0]} and {files[1]} do not seem to translate each other. Check the two names. If "
+        "one translates only a part of the other, cut that part out and give it alone."
+    )
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f"; and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return "; ".join(names[:_MOST_NAMED]) + more
+
+
+def _pairs(
+    beads: Iterable[Bead],
+    files: FilePair,
+    documents: Sequence[list[PlacedSentence]],
+    is_one_language: bool,
+) -> Iterator[DocumentPair]:
+    units = ["paragraph" if (f := prose_format(file)) and f.parts else "line" for file in files]
+
+    def side(index: int, indices: range) -> tuple[str, Place]:
+        own = documents[index][indices.start : indices.stop]
+        first = min((each.lines.start for each in own), default=0)
+        lines = range(first, max((each.lines.stop for each in own), default=0))
+        return text_of(own), Place(str(files[index]), lines, units[index])
+
+    for bead in beads:
+        (source, start), (target, end) = side(0, bead.sources), side(1, bead.targets)
+        is_copy = source == target and not is_one_language and _is_prose(source)
+        yield DocumentPair(source, target, bead.score, start, end, bead.sources, is_copy)
+
+
+def _is_prose(text: str) -> bool:
+    return sum(map(has_letters, protect(text).text.split())) > _LONGEST_NAME
