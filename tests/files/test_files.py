@@ -31,7 +31,7 @@ def test_a_mixed_folder_is_mirrored_but_for_its_bad_files(tiny, tmp_path):
     for text in ("bad.xlf, line 2", "bad.txt, line 2", "data.json: copied untranslated"):
         assert text in result.stderr
     assert result.stderr.splitlines()[-1].startswith(
-        "9 of 13 files translated, 2 copied, 2 skipped"
+        "10 of 14 files translated, 2 copied, 2 skipped"
     )
 
 
