@@ -34,7 +34,7 @@ class WordModel:
 
     def __init__(self, pairs: Sequence[Pair]) -> None:
         """`scores` has a number for each pair. Above 0, it is more like a translation than not."""
-        splitters = _words, _stems, _piece_splitter(pairs)
+        splitters = _words, _stems, piece_splitter(pairs)
         self._views = [_View(split, pairs) for split in splitters]
         self.scores: Floats = np.mean([view.scores for view in self._views], axis=0)
 
@@ -51,7 +51,7 @@ def _stems(texts: list[str]) -> list[list[str]]:
     return [[word[:_STEM_LETTERS] for word in words] for words in _words(texts)]
 
 
-def _piece_splitter(pairs: Sequence[Pair]) -> Splitter:
+def piece_splitter(pairs: Sequence[Pair]) -> Splitter:
     sample = pairs[:: 1 + len(pairs) // _PIECE_SAMPLE]
     lines = dict.fromkeys(side[:LONGEST].lower() for pair in sample for side in pair)
     model = io.BytesIO()
@@ -70,8 +70,8 @@ def _piece_splitter(pairs: Sequence[Pair]) -> Splitter:
 
 
 @dataclass(frozen=True)
-class _Side:
-    """The distinct words of each sentence, laid end to end."""
+class Side:
+    """The words of each sentence, laid end to end."""
 
     words: Ints
     lengths: Ints  # (sentences)
@@ -79,19 +79,23 @@ class _Side:
     place: Floats  # of each word in its sentence, from 0 to 1
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[str]], number: Callable[[str], int]) -> "_Side":
+    def of(cls, sentences: Sequence[Sequence[str]], number: Callable[[str], int]) -> "Side":
+        """Number the distinct words of each sentence."""
         distinct = [dict.fromkeys(words or [""]) for words in sentences]
-        lengths = np.array([len(words) for words in distinct])
+        words = np.fromiter(map(number, chain.from_iterable(distinct)), np.int64)
+        return cls.of_numbers(words, np.array([len(words) for words in distinct]))
+
+    @classmethod
+    def of_numbers(cls, words: Ints, lengths: Ints) -> "Side":
         sentence = np.repeat(np.arange(len(lengths)), lengths)
         index = np.arange(len(sentence)) - (np.cumsum(lengths) - lengths)[sentence]
-        words = np.fromiter(map(number, chain.from_iterable(distinct)), np.int64)
         return cls(words, lengths, sentence, (index + 0.5) / lengths[sentence])
 
 
-class _Links:
+class Links:
     """Every source word of each pair with every target word, as indices into the two sides."""
 
-    def __init__(self, source: _Side, target: _Side, vocabulary: int) -> None:
+    def __init__(self, source: Side, target: Side, vocabulary: int) -> None:
         widths = source.lengths[target.sentence]
         right = np.repeat(np.arange(len(target.words)), widths)
         first_source = (np.cumsum(source.lengths) - source.lengths)[target.sentence]
@@ -121,7 +125,7 @@ class _View:
         self._numbers: dict[str, int] = {}  # 0 is for words that only an unseen pair has
         sides = self._sides(pairs, lambda w: self._numbers.setdefault(w, len(self._numbers) + 1))
         self._size = len(self._numbers) + 1
-        links = _Links(*sides, self._size)
+        links = Links(*sides, self._size)
         self._keys, cells = np.unique(links.keys, return_inverse=True)
         self._tables, scores = zip(
             *(self._learn(links, cells, side) for side in (0, 1)), strict=True
@@ -129,7 +133,7 @@ class _View:
         self.scores: Floats = scores[0] + scores[1]
 
     def score_unseen(self, pairs: Sequence[Pair]) -> Floats:
-        links = _Links(*self._sides(pairs, lambda word: self._numbers.get(word, 0)), self._size)
+        links = Links(*self._sides(pairs, lambda word: self._numbers.get(word, 0)), self._size)
         cells = np.searchsorted(self._keys, links.keys).clip(max=len(self._keys) - 1)
         is_known, scores = self._keys[cells] == links.keys, np.zeros(len(pairs))
         for explained, table in enumerate(self._tables):
@@ -138,14 +142,14 @@ class _View:
             scores += _scores(links, explained, counts, table.totals[given], table.frequencies)
         return scores
 
-    def _sides(self, pairs: Sequence[Pair], number: Callable[[str], int]) -> tuple[_Side, _Side]:
+    def _sides(self, pairs: Sequence[Pair], number: Callable[[str], int]) -> tuple[Side, Side]:
         source, target = (
-            _Side.of(self._split([pair[side][:LONGEST].lower() for pair in pairs]), number)
+            Side.of(self._split([pair[side][:LONGEST].lower() for pair in pairs]), number)
             for side in (0, 1)
         )
         return source, target
 
-    def _learn(self, links: _Links, cells: Ints, explained: int) -> tuple[_Table, Floats]:
+    def _learn(self, links: Links, cells: Ints, explained: int) -> tuple[_Table, Floats]:
         """Learn one direction by expectation maximisation. Return it, and each pair's score."""
         words, word = links.sides[explained].words, links.ends[explained]
         giver, prior = links.ends[1 - explained], links.prior(explained)
@@ -154,18 +158,18 @@ class _View:
         likelihood = prior
         for _ in range(_ROUNDS):
             share = likelihood / np.bincount(word, likelihood)[word]
-            counts, totals = _sums(cells, share), _sums(given, share, self._size)
+            counts, totals = sums(cells, share), sums(given, share, self._size)
             likelihood = prior * counts[cells] / totals[given]
-        others = counts[cells] - share, totals[given] - _sums(giver, share)[giver]
+        others = counts[cells] - share, totals[given] - sums(giver, share)[giver]
         return _Table(counts, totals, frequencies), _scores(links, explained, *others, frequencies)
 
 
-def _sums(groups: Ints, values: Floats, count: int = 0) -> Floats:
+def sums(groups: Ints, values: Floats, count: int = 0) -> Floats:
     return np.bincount(groups, values, count).astype(np.float64, copy=False)
 
 
 def _scores(
-    links: _Links, explained: int, counts: Floats, totals: Floats, frequencies: Floats
+    links: Links, explained: int, counts: Floats, totals: Floats, frequencies: Floats
 ) -> Floats:
     """Return how much better the other side explains each sentence than word frequencies do.
 
