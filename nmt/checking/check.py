@@ -14,7 +14,7 @@ from nmt.corpus.directions import DirectionReader
 from nmt.corpus.reading import CorpusFiles
 from nmt.errors import UsageError
 from nmt.formats.corpora.folders import files_in
-from nmt.formats.corpora.pairs import CorpusOptions, PlacedPair
+from nmt.formats.corpora.pairs import CorpusOptions, PlacedPair, Purpose
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, write_whole
 from nmt.text.faults import FaultKind
@@ -75,11 +75,11 @@ def check(
     files.require_files()
     if output is not None:
         _require_table(Path(output), files)
-    options = CorpusOptions(source_language, None, encoding)
+    options = CorpusOptions(source_language, None, encoding, purpose=Purpose.DELIVERY)
     reader = DirectionReader(options, [target_language] if target_language else [])
     by_direction: defaultdict[int, list[PlacedPair]] = defaultdict(list)
     for index, pairs in reader.read(files):
-        by_direction[index] += pairs
+        by_direction[index] += (p for p in pairs if not p.message or p[1].strip())
     total, done = sum(map(len, by_direction.values())), 0
     ranked: list[tuple[Finding, Suspect]] = []
     for index, read in by_direction.items():
@@ -113,7 +113,9 @@ def _suspects(
             f"With under {FEWEST_PAIRS} distinct pairs to learn the words from, only copies, "
             "numbers, placeholders and conflicts are checked."
         )
-    fixed_counts = {index for index, pair in enumerate(read) if pair.has_fixed_count}
+    fixed_counts = {
+        index for index, pair in enumerate(read) if pair.message and pair.message.has_fixed_count
+    }
     for finding in find_suspects(pairs, languages, progress, fixed_counts):
         pair = read[finding.index]
         yield finding, Suspect(pair.file, pair.line, *pair, _reason(finding, read))

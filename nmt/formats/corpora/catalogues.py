@@ -23,6 +23,7 @@ from nmt.formats.corpora.pairs import (
     MarkedPair,
     OtherLanguages,
     Pairs,
+    Purpose,
     has_fixed_count,
     placed,
 )
@@ -68,13 +69,14 @@ def read_catalogues(paths: Sequence[Path], options: CorpusOptions, name: str) ->
 def pairs_of_messages(messages: Iterable[MarkedPair], options: CorpusOptions, name: str) -> Pairs:
     """Yield the pairs of the messages that are translated and not fuzzy, and count the others."""
     left_out: Counter[str] = Counter()
+    is_delivery = options.purpose is Purpose.DELIVERY
     for message in messages:
-        if message.shortcoming:
+        if message.shortcoming and not is_delivery:
             left_out[message.shortcoming] += 1
             continue
         for pair in options.pairs_of(message):
             located = placed(pair, message.file, message.line)
-            located.has_fixed_count = message.has_fixed_count
+            located.message = message if is_delivery else None
             yield located
     if left_out:
         counts = " and ".join(f"{count:,} {status}" for status, count in sorted(left_out.items()))
@@ -284,7 +286,7 @@ def _messages(source: Source, languages: Languages, target: str | None) -> Itera
                 line = source.line(unit.start)
                 is_fixed = has_fixed_count(_plural_category(text, unit, target), target)
                 key = *unit.id, text.name
-                yield MarkedPair(key, *pair, is_fuzzy, source.name, line, is_fixed)
+                yield MarkedPair(key, *pair, is_fuzzy, source.name, line, is_fixed, with_keys=sides)
 
 
 def _plural_category(text: Text, unit: Unit, language: str | None) -> str:

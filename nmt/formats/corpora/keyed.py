@@ -46,12 +46,15 @@ def paired_messages(pairs: Iterable[FilePair], options: CorpusOptions) -> Iterat
                 node = node if len({*map(len, lists)}) == 1 else None
             text = node.value.marked if node and node.value else NOTHING
             line = translation.source.line(node.start) if node else 1
-            pair = AccessKeys().pair_without_keys(unit.texts[0].source.marked, text)
+            sides = unit.texts[0].source.marked, text
+            pair = AccessKeys().pair_without_keys(*sides)
             form = wanted[path].form if path in wanted else None
             category = form.category if form and not form.is_ordinal else ""
             is_fixed = has_fixed_count(category, options.target_language)
             start = original.source.line(unit.start)
-            yield MarkedPair(path, *pair, False, str(target), line, is_fixed, source_line=start)
+            yield MarkedPair(
+                path, *pair, False, str(target), line, is_fixed, source_line=start, with_keys=sides
+            )
 
 
 def can_be_paired(source: Path, target: Path) -> bool:

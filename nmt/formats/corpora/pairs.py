@@ -19,7 +19,7 @@ class PlacedPair(tuple[str, str]):
 
     file: str
     line: int
-    has_fixed_count = False  # as in `MarkedPair`
+    message: "MarkedPair | None" = None  # of a catalogue that is read as a delivery
 
 
 Pairs = Iterator[PlacedPair]
@@ -44,6 +44,7 @@ class MarkedPair:
     has_fixed_count: bool = False  # a plural form such as English's `one`, which may spell it out
     is_aligned: bool = False  # it is from two documents, and has no smaller pairs in it
     source_line: int = 0  # if the source is in another file
+    with_keys: tuple[Marked, Marked] | None = None  # both texts, with their access keys
 
     @property
     def shortcoming(self) -> str | None:
@@ -66,6 +67,7 @@ class Purpose(Enum):
     CORPUS = auto()
     MEMORY = auto()  # wants inline codes too, and no translation that is for one context only
     GLOSSARY = auto()  # may be a single column, of terms to keep as they are
+    DELIVERY = auto()  # wants drafts too, and what is untranslated, each with its message
 
 
 def as_written(message: MarkedPair) -> Iterable[Pair]:
@@ -84,6 +86,7 @@ class CorpusOptions:
     pairs_of: Callable[[MarkedPair], Iterable[Pair]] = as_written  # for a catalogue's messages
     purpose: Purpose = Purpose.CORPUS
     first_target: Path | None = None  # the first file of targets whose name gave a language
+    forbidden: list[Pair] | None = None  # a glossary's forbidden translations are added to this
 
     def wanted_languages(self) -> tuple[str | None, str | None]:
         """Return the languages that the user has asked for, or else those found so far."""

@@ -71,9 +71,11 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
         row += [""] * (max(source, target) + 1 - len(row))
         if options.purpose is Purpose.GLOSSARY and _is_forbidden(row, header or [], source, target):
             forbidden += 1
+            if options.forbidden is not None:
+                options.forbidden.append((row[source], row[target]))
         else:
             yield placed((row[source], row[target]), place, line)
-    if forbidden:
+    if forbidden and options.forbidden is None:
         log.info(f"{place}: left out {counted(forbidden, 'forbidden term')}.")
 
 

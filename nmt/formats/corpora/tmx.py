@@ -12,7 +12,7 @@ from lxml import etree
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.columns import FORBIDDEN_STATUS, matching
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose
+from nmt.formats.corpora.pairs import CorpusOptions, Pair, Pairs, Purpose
 from nmt.formats.corpora.records import Record, read_records
 from nmt.spans.marked import HOLE
 from nmt.spans.protection import protect
@@ -47,6 +47,8 @@ def _records(path: Path, options: CorpusOptions) -> Iterator[tuple[int, Record]]
         if name == "header":
             source = language
         elif name in _CONCEPTS:
+            if options.forbidden is not None:
+                options.forbidden += _forbidden_pairs(element, *options.wanted_languages())
             yield from (
                 (line, record) for record in _concept(element, options.wanted_languages()[0])
             )
@@ -92,6 +94,25 @@ def _concept(entry: Any, source_language: str | None) -> Iterator[Record]:
         yield preferred
     for language in sources:
         yield from (preferred | {language: term} for term in terms[language])
+
+
+def _forbidden_pairs(entry: Any, source: str | None, target: str | None) -> Iterator[Pair]:
+    """Yield each of a concept's source terms with each target term that must not be used."""
+    terms: dict[str, list[Any]] = {}
+    for section in entry.iter("{*}langSet", "{*}langSec"):
+        terms.setdefault(section.get(_LANG, "").lower(), []).extend(section.iter("{*}term"))
+    sources, targets = (
+        [term for code in codes for term in terms[code]]
+        for codes in (
+            matching(source, list(terms)) if source else list(terms)[:1],
+            matching(target, list(terms)) if target else list(terms)[1:2],
+        )
+    )
+    is_all = "forbidden" in entry.get("weblate-flags", "")
+    for term in targets:
+        if is_all or any(map(FORBIDDEN_STATUS.fullmatch, _statuses(term))):
+            for each in sources:
+                yield "".join(each.itertext()).strip(), "".join(term.itertext()).strip()
 
 
 def _is_preferred(term: Any) -> bool:
