@@ -16,7 +16,8 @@ from nmt.formats.corpora.aligned import note_languages
 from nmt.formats.corpora.counterparts import Sides, language_of_document, sides_of_folders
 from nmt.formats.corpora.counterparts import are_documents as are_documents
 from nmt.formats.corpora.keyed import FilePair, keyed_files, paired_messages
-from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.formats.corpora.pairs import CorpusOptions, Unrelated
+from nmt.formats.corpora.verses import is_usfm, read_verses
 from nmt.spans.protection import protect
 from nmt.text.languages import same_language
 from nmt.text.scripts import has_letters
@@ -25,10 +26,6 @@ log = logging.getLogger(__name__)
 
 _MOST_NAMED = 10
 _LONGEST_NAME = 4  # words; a longer text that is the same on both sides was not translated
-
-
-class Unrelated(NmtError):
-    """No document translates another. Beside other corpora in a folder, they are passed over."""
 
 
 def aligned_documents(
@@ -43,13 +40,7 @@ def aligned_documents(
     messages = [pair for files in keyed_files(source, target) for pair in _by_key(files, options)]
     if not (messages or sides.files):
         raise Unrelated(f"{source} and {target} have no documents or messages in common.")
-    try:
-        return messages + (aligned_sides(sides, options, split, evidence) if sides.files else [])
-    except Unrelated as error:
-        if not messages:
-            raise
-        log.warning(error)
-        return messages
+    return _add_sentences(messages, sides, options, split, evidence)
 
 
 def find_sides(source: Path, target: Path, options: CorpusOptions) -> Sides:
@@ -79,6 +70,43 @@ def aligned_sides(
     sides: Sides, options: CorpusOptions, split: bool = True, evidence: ModelEvidence | None = None
 ) -> list[DocumentPair]:
     """Refuse the documents if none translates another. Warn of any that is left over."""
+    named = [pair for pair in sides.named if all(map(is_usfm, pair))]
+    sources = [*(source for source, _ in named), *filter(is_usfm, sides.sources)]
+    targets = [*(target for _, target in named), *filter(is_usfm, sides.targets)]
+    if not (sources and targets):
+        return _by_sentence(sides, options, split, evidence)
+    verses, rest = [*_by_verse(sources, targets, options)], sides.without({*sources, *targets})
+    return _add_sentences(verses, rest, options, split, evidence)
+
+
+def _add_sentences(
+    pairs: list[DocumentPair],
+    sides: Sides,
+    options: CorpusOptions,
+    split: bool,
+    evidence: ModelEvidence | None,
+) -> list[DocumentPair]:
+    """Beside messages or verses that pair, a licence or a note that does not is no error."""
+    try:
+        return pairs + (aligned_sides(sides, options, split, evidence) if sides.files else [])
+    except Unrelated as error:
+        if not pairs:
+            raise
+        log.warning(error)
+        return pairs
+
+
+def _by_verse(
+    sources: list[Path], targets: list[Path], options: CorpusOptions
+) -> Iterator[DocumentPair]:
+    for pair in read_verses(sources, targets, options):
+        start, end = Place(pair.file, pair.source_lines), Place(pair.target_file, pair.target_lines)
+        yield DocumentPair(pair[0], pair[1], 1.0, start, end, pair.source_lines)
+
+
+def _by_sentence(
+    sides: Sides, options: CorpusOptions, split: bool, evidence: ModelEvidence | None
+) -> list[DocumentPair]:
     languages = options.source_language, options.target_language
 
     @cache

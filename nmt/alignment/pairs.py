@@ -42,7 +42,7 @@ class DocumentPair:
     score: float  # the probability that the pairing is right
     source_place: Place
     target_place: Place
-    sentences: range = range(0)  # the indices of the source's, in its document
+    sentences: range = range(0)  # the indices of the source's, in its document; or a verse's lines
     is_copy: bool = False  # the translator left the source as it was
     message: MarkedPair | None = None  # if the two were paired by their key
 
@@ -66,8 +66,7 @@ class DocumentPair:
     def as_message(self) -> MarkedPair:
         file, line = self.source_place.file, self.source_place.line
         sides = self.marked_source, self.marked_target
-        key = file, self.sentences
-        return self.message or MarkedPair(key, *sides, False, file, line, is_aligned=True)
+        return self.message or MarkedPair((), *sides, False, file, line, sentences=self.sentences)
 
 
 def corpus_pairs(pairs: Sequence[DocumentPair], options: CorpusOptions, name: str) -> Pairs:

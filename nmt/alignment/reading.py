@@ -82,10 +82,12 @@ def _spelled_span(span: Span, codes: Mapping[str, str]) -> str:
         return span.text
     if span.hidden:
         return ""
-    shown = tidy(codes.get(span.text, html.unescape(_TAG.sub("", span.text))))
+    written = codes.get(span.text, html.unescape(_TAG.sub("", span.text)))
+    shown, (before, after) = tidy(written), (" " * written[at:][:1].isspace() for at in (0, -1))
     is_element = span.text in codes or _TAG.search(span.text)
     spellings = [f"`{shown}`", f"``{shown}``"] if is_element else [shown, f"`{shown}`"]
-    return next((each for each in spellings if shown and protect(each).text == HOLE), _UNNAMED)
+    usable = (each for each in spellings if shown and protect(each).text == HOLE)
+    return before + next(usable, _UNNAMED) + after
 
 
 def _lines(paragraph: Paragraph, texts: list[str]) -> Iterator[range]:

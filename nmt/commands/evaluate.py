@@ -34,7 +34,7 @@ EXAMPLES = (
 def evaluate(
     *,
     src: Annotated[
-        Path | None, file_option(help="Source sentences, for a model to translate.")
+        Path | None, file_option(help="Source sentences or a document, for a model to translate.")
     ] = None,
     ref: Annotated[
         list[Path] | None, file_option(help="Reference translations. Repeatable.")

@@ -77,18 +77,19 @@ To = Annotated[
 Sources = Annotated[
     list[Path] | None,
     file_option(
-        "--src", help="Source sentences, one on each line; or an app's strings. Repeatable."
+        "--src",
+        help="Source sentences, one on each line; documents; or an app's strings. Repeatable.",
     ),
 ]
 Targets = Annotated[
-    list[Path] | None, file_option("--tgt", help="Their translations, line for line or by key.")
+    list[Path] | None, file_option("--tgt", help="Their translations, in the same form.")
 ]
 Corpora = Annotated[
     list[Path] | None,
     file_option(
         "--corpus",
         help="Both sides in one file (TSV, CSV, xlsx, JSON lines, TMX, PO, MO or XLIFF), or a "
-        "folder of such files. Repeatable.",
+        "folder of such files, or of documents in both languages. Repeatable.",
     ),
 ]
 Glossaries = Annotated[

@@ -75,7 +75,7 @@ def train(
         list[str] | None,
         Option(
             metavar="FILE",
-            help="Text in a target language, with no translation. Also LANG=FILE. Repeatable.",
+            help="Untranslated text or documents in a target language. Also LANG=FILE. Repeatable.",
         ),
     ] = None,
     time: Annotated[

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from nmt.corpus.reading import CorpusFiles, read_corpus
+from nmt.corpus.reading import CorpusFiles, read_corpus, read_sides
 from nmt.errors import NmtError
-from nmt.formats.corpora.aligned import language_of_file, read_aligned
+from nmt.formats.corpora.aligned import language_of_file
 from nmt.formats.corpora.folders import named_languages
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs
 from nmt.text.languages import closest_language, code_of, same_language
@@ -31,7 +31,7 @@ class DirectionReader:
         for source, target in files.aligned:
             named = language_of_file(source), language_of_file(target)
             index = self._for_aligned(named, target)
-            yield index, read_aligned(source, target, self.directions[index])
+            yield index, read_sides(source, target, self.directions[index])
         # One file's name is too weak a sign of which column is which.
         by_name = len({(*named_languages(path),) for path in files.corpora} - {()}) > 1
         for path in files.corpora:
@@ -59,7 +59,7 @@ class DirectionReader:
                     "directions they are for. Name them as in dev.en and dev.de."
                 )
             options = replace(self.directions[fitting[0]], first_target=None)
-            yield fitting[0], read_aligned(source, target, options)
+            yield fitting[0], read_sides(source, target, options)
         for path in files.corpora:
             yield from self._in_every_direction(path)
 

@@ -1,28 +1,37 @@
-"""Read pairs from any mixture of aligned files, two-sided files, catalogues and folders."""
+"""Read pairs from any mix of aligned files, two-sided files, catalogues, documents and folders."""
 
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError, counted, explained
 from nmt.formats.catalogues.names import is_keyed, language_and_family
-from nmt.formats.corpora.aligned import read_aligned
+from nmt.formats.corpora.aligned import read_aligned, require_direction
 from nmt.formats.corpora.catalogues import is_catalogue, pairs_of_messages, read_catalogues
+from nmt.formats.corpora.counterparts import (
+    Sides,
+    are_documents,
+    is_document,
+    sides_beside,
+    sides_within,
+)
 from nmt.formats.corpora.delimited import read_delimited
 from nmt.formats.corpora.folders import (
     aligned_among,
     catalogues_among,
     files_in,
+    line_aligned_groups,
     named_languages,
     two_sided_among,
 )
 from nmt.formats.corpora.jsonl import read_jsonl
 from nmt.formats.corpora.keyed import FilePair, pair_of, paired_messages, pairs_among, pairs_beside
-from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, Purpose, Unrelated
 from nmt.formats.corpora.plain import HEAD_LINES, require_plain
 from nmt.formats.corpora.tmx import read_tmx
 from nmt.formats.corpora.xlsx import read_xlsx
@@ -32,7 +41,9 @@ from nmt.text.languages import closest_language
 
 log = logging.getLogger(__name__)
 
-_CATALOGUES, _MOST_NAMED = "catalogues", 10
+_Corpus = tuple[str, Iterable[Path], Callable[[], Pairs]]  # in a folder: its name, files and reader
+
+_CATALOGUES, _DOCUMENTS, _MOST_NAMED = "catalogues", "documents", 10
 _CONVERT = "Convert it to TSV, CSV, xlsx, JSON lines, TMX, PO or XLIFF."
 
 
@@ -63,14 +74,33 @@ class CorpusFiles:
 
     def read(self, options: CorpusOptions) -> Pairs:
         for source, target in self.aligned:
-            yield from read_aligned(source, target, options)
+            yield from read_sides(source, target, options)
         for path in self.corpora:
             yield from read_corpus(path, options)
+
+
+def read_sides(source: Path, target: Path, options: CorpusOptions) -> Pairs:
+    """Yield the pairs of two files or folders: line by line, by key, or by aligning documents."""
+    if not (options.aligns and are_documents(source, target)):
+        yield from read_aligned(source, target, options)
+        return
+    from nmt.alignment.documents import aligned_documents  # slow to import
+    from nmt.alignment.pairs import corpus_pairs
+
+    require_direction(source, target, options)
+    pairs = corpus_pairs(aligned_documents(source, target, options), options, str(target))
+    if (first := next(pairs, None)) is None:
+        raise Unrelated(
+            f"{source} and {target} give no pair that is sure. To see why, use `nmt align --json`."
+        )
+    yield from chain([first], pairs)
 
 
 def read_corpus(path: Path, options: CorpusOptions) -> Pairs:
     pairs = _read_by_kind(path, options)
     first = next(pairs, None)
+    if first is None and options.outputs:
+        return iter(())
     if first is None:
         advice = "Give another corpus."
         if path.is_dir() and not (options.source_language and options.target_language):
@@ -82,9 +112,19 @@ def read_corpus(path: Path, options: CorpusOptions) -> Pairs:
 def files_behind(path: Path, options: CorpusOptions) -> list[Path]:
     """Return every file that reading this corpus may open. One language's file has another's."""
     files = files_in(path)
-    if path.is_dir():
-        return [*files, *chain(*pairs_beside(path, files, options))]
-    return [*chain(*pair_of(path, options))] if _is_one_language(path, options) else files
+    if not path.is_dir() and _is_one_language(path, options):
+        return [*chain(*pair_of(path, options))]
+    beside = [*chain(*pairs_beside(path, files, options))] if path.is_dir() else []
+    found = [*files, *beside, *documents_beside(path, options)]
+    return [file for file in found if file.resolve() not in options.outputs]
+
+
+def documents_beside(path: Path, options: CorpusOptions) -> list[Path]:
+    """Return the documents that one language's document or folder is read with."""
+    with suppress(OtherLanguages):  # which is reported when it is read
+        if (path.is_dir() or is_document(path)) and (sides := sides_beside(path, replace(options))):
+            return sides.files
+    return []
 
 
 def _is_one_language(path: Path, options: CorpusOptions) -> bool:
@@ -106,6 +146,14 @@ def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
         return read_tmx(path, options)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         return read_xlsx(path, options)
+    if is_document(path) and _aligns(options) and (sides := sides_beside(path, options)):
+        return _read_documents(sides, options, str(path))
+    if is_document(path) and _aligns(options):
+        raise OtherLanguages(
+            f"{path} is a {suffix} file in one language, and none in the other was found near it. "
+            f"Name the two alike, as in manual.en{suffix} and manual.de{suffix}, and check --from "
+            "and --to; or pair them with `nmt align`."
+        )
     if suffix in (".srt", ".vtt", ".docx", ".pdf", ".zip", ".parquet"):
         raise NmtError(f"{path}: {suffix} is not a corpus format. {_CONVERT}")
     if suffix in (".jsonl", ".ndjson", ".json"):
@@ -125,6 +173,20 @@ def _read_keyed(files: list[FilePair], options: CorpusOptions, name: str) -> Pai
     return pairs_of_messages(paired_messages(files, options), options, name)
 
 
+def _aligns(options: CorpusOptions) -> bool:
+    return options.aligns and options.purpose is not Purpose.GLOSSARY
+
+
+def _read_documents(sides: Sides, options: CorpusOptions, name: str) -> Pairs:
+    from nmt.alignment.documents import aligned_sides  # slow to import
+    from nmt.alignment.pairs import corpus_pairs
+
+    # An output that is being replaced may translate an earlier version of its source.
+    sides = sides.without({file for file in sides.files if file.resolve() in options.outputs})
+    if sides.named or (sides.sources and sides.targets):
+        yield from corpus_pairs(aligned_sides(sides, options), options, name)
+
+
 def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
     """Yield the pairs of every corpus file that has the wanted languages."""
     files = files_in(folder)
@@ -139,6 +201,10 @@ def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
                 yield pair
         except OtherLanguages as error:
             passed_over.append(error)
+        except Unrelated as error:
+            if not counts:
+                raise
+            log.warning(error)
     if unread:
         kinds = Counter(plain_name(file).suffix.lower() or "others" for file in sorted(unread))
         listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common(_MOST_NAMED))
@@ -148,7 +214,7 @@ def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
         )
     if passed_over and not counts:
         raise passed_over[0]
-    if counts.keys() - {_CATALOGUES}:  # so that a table of something else is noticed
+    if counts.keys() - {_CATALOGUES, _DOCUMENTS}:  # so that a table of something else is noticed
         read = ", ".join(f"{count:,} in {name}" for name, count in counts.most_common(_MOST_NAMED))
         log.info(
             f"{folder}: found pairs: {read}{' and more' if len(counts) > _MOST_NAMED else ''}."
@@ -157,9 +223,7 @@ def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
         log.info(f"{folder}: passed over {counted(len(passed_over), 'file')} in other languages.")
 
 
-def _corpora_among(
-    files: list[Path], options: CorpusOptions, name: str
-) -> Iterator[tuple[str, Iterable[Path], Callable[[], Pairs]]]:
+def _corpora_among(files: list[Path], options: CorpusOptions, name: str) -> Iterator[_Corpus]:
     """Yield each corpus's name, files and reader. The first may settle the others' languages."""
     wanted = options.wanted_languages
     if catalogues := catalogues_among(files):
@@ -176,4 +240,22 @@ def _corpora_among(
             yield file.name, [file], partial(read_corpus, file, options)
     for source, target in aligned_among(files, *wanted()):
         options.found(*wanted())
-        yield source.name, [source, target], partial(read_aligned, source, target, options)
+        yield source.name, [source, target], partial(read_sides, source, target, options)
+    if _aligns(options):
+        yield from _documents_among(files, options, Path(name))
+
+
+def _documents_among(files: list[Path], options: CorpusOptions, folder: Path) -> Iterator[_Corpus]:
+    by_line = {file for group in line_aligned_groups(files) for file in group.values()}
+    documents = [file for file in files if file not in by_line or is_document(file)]
+    try:
+        sides = sides_beside(folder, options) or sides_within(folder, documents, options)
+    except OtherLanguages as error:
+        yield _DOCUMENTS, [], partial(_refuse, error)  # unless the folder has other corpora
+        return
+    if sides:
+        yield _DOCUMENTS, sides.files, partial(_read_documents, sides, options, str(folder))
+
+
+def _refuse(error: NmtError) -> Pairs:
+    raise error

@@ -22,6 +22,7 @@ from nmt.evaluation.references import (
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.aligned import are_keyed, require_aligned, warn_if_reversed
 from nmt.formats.corpora.columns import language_in
+from nmt.formats.corpora.counterparts import are_documents
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
@@ -82,7 +83,7 @@ def evaluate(
         )
     more_references: list[Path] = []
     keyed: list[tuple[Path, Path]] = []
-    if references and src and are_keyed(Path(src), references[0]):
+    if references and src and _need_pairing(Path(src), references[0]):
         keyed, more_references = [(Path(src), references[0])], references[1:]
     elif references and is_matched_by_entry(references[0]):  # a catalogue has its sources too
         src, corpora, more_references = None, references[:1], references[1:]
@@ -138,6 +139,10 @@ def evaluate(
         page = report_page(test, list(map(System, systems, translations, counts)), scorer)
         write_whole(Path(report), page)
     return Evaluation(systems)
+
+
+def _need_pairing(source: Path, reference: Path) -> bool:
+    return are_keyed(source, reference) or are_documents(source, reference)
 
 
 def _check_report_name(report: Path, inputs: list[Path]) -> None:

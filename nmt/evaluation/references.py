@@ -1,6 +1,7 @@
 """Read the sources and references that systems are scored on."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from nmt.errors import NmtError, UsageError
 from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.aligned import are_keyed, require_aligned
 from nmt.formats.corpora.catalogues import is_catalogue, read_messages
+from nmt.formats.corpora.counterparts import is_document
 from nmt.formats.corpora.folders import catalogues_among, files_in
 from nmt.formats.corpora.keyed import matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, Pair
@@ -71,6 +73,8 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
 
     Fuzzy entries count here, since `nmt translate` marks all that it writes as fuzzy.
     """
+    if any(each.is_aligned for each in test.messages) and (path.is_dir() or is_document(path)):
+        return _warn_of_blanks(_aligned_translations(path, test, encoding), path, test)
     if not is_matched_by_entry(path):
         return list(read_sentences(path, encoding, _ADVICE))
     if not test.messages:
@@ -85,6 +89,33 @@ def read_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
         by_key.get((message.key, source)) or by_source.get(source, "")
         for message, source in zip(test.messages, test.sources, strict=True)
     ]
+    return _warn_of_blanks(lines, path, test)
+
+
+def _aligned_translations(path: Path, test: TestSet, encoding: str) -> list[str]:
+    """Align another translation with the source, and cut it where the reference is cut."""
+    from nmt.alignment.documents import aligned_documents  # slow to import
+
+    if not test.originals:
+        raise UsageError(f"{path} is aligned with its source, so give --src and --ref.")
+    reading = CorpusOptions(None, None, encoding, test.source_language, test.language)
+    by_key, by_sentence = {}, defaultdict(list)
+    for pair in aligned_documents(test.originals, path, reading):
+        text, sentences = plain_text(pair.marked_target), pair.sentences
+        if pair.message:
+            by_key[pair.message.key, pair.message.source] = text
+        else:  # what was added goes with the sentence before it
+            index = sentences.start if sentences else max(sentences.start - 1, 0)
+            by_sentence[pair.source_place.file, index].append(text)
+    return [
+        tidy(" ".join(text for index in each.sentences for text in by_sentence[each.file, index]))
+        if each.is_aligned
+        else by_key.get((each.key, each.source), "")
+        for each in test.messages
+    ]
+
+
+def _warn_of_blanks(lines: list[str], path: Path, test: TestSet) -> list[str]:
     if not any(lines):
         raise NmtError(f"{path} translates no entry of {test.name}. Check the two names.")
     if missing := lines.count(""):

@@ -2,17 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.errors import NmtError
 from nmt.formats.catalogues.names import folder_language
 from nmt.formats.core.format import Holds
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.keyed import FilePair
-from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
+from nmt.formats.corpora.verses import is_usfm
 from nmt.formats.kinds import holds, is_asset
 from nmt.system.lines import plain_name
 from nmt.text.languages import closest_language, is_code, language_named, same_language
@@ -46,6 +46,13 @@ class Sides:
     def files(self) -> list[Path]:
         return [*(file for pair in self.named for file in pair), *self.sources, *self.targets]
 
+    def without(self, files: Container[Path]) -> "Sides":
+        return Sides(
+            [pair for pair in self.named if not any(file in files for file in pair)],
+            [file for file in self.sources if file not in files],
+            [file for file in self.targets if file not in files],
+        )
+
 
 def is_document(path: Path) -> bool:
     """Return whether this is prose in a format that has a structure, such as a page."""
@@ -53,7 +60,7 @@ def is_document(path: Path) -> bool:
 
 
 def documents_among(files: Iterable[Path]) -> list[Path]:
-    return [file for file in files if is_document(file) or _is_text(file)]
+    return [file for file in files if is_document(file) or _is_text(file) or is_usfm(file)]
 
 
 def _is_text(path: Path) -> bool:
@@ -64,7 +71,8 @@ def are_documents(source: Path, target: Path) -> bool:
     """Return whether two files or folders have to be aligned. Two text files go line by line."""
     if source.is_dir() and target.is_dir():
         return all(documents_among(files_in(folder)) for folder in (source, target))
-    return len(documents_among([source, target])) == 2 and any(map(is_document, (source, target)))
+    files = documents_among([source, target])
+    return len(files) == 2 and (any(map(is_document, files)) or all(map(is_usfm, files)))
 
 
 def language_in_name(file: Path) -> str | None:
@@ -163,55 +171,60 @@ def _paired(sources: dict[Path, Path], targets: dict[Path, Path]) -> Sides:
 def sides_within(folder: Path, files: Iterable[Path], options: CorpusOptions) -> Sides | None:
     """Pair the documents of a folder that holds both languages, and note those languages.
 
-    Where a name says no language, the file is taken for an original, and paired only by its name.
+    A file whose path says no language is taken for an original, and is paired only by its name.
     """
-    known = options.wanted_languages()
+    source, target = known = options.wanted_languages()
     paths = {file: _split_path(file, folder, known) for file in documents_among(files)}
-    # A code counts only where some file has it and another has another, or none.
-    families = defaultdict(set)
-    for code, shared in paths.values():
-        families[shared].add(code)
-    codes = {code for family in families.values() if len(family) > 1 for code in family if code}
-    if not (sides := _two_languages(sorted(codes or _folder_codes(paths)), options, folder)):
+    start, end = _choose_codes(_codes_in(paths.values()), source, target, folder)
+
+    def marked(wanted: str | None) -> dict[Path, Path]:
+        return {file: shared for file, (code, shared) in paths.items() if code == wanted}
+
+    def originals(translations: dict[Path, Path]) -> dict[Path, Path]:
+        wanted = {*translations.values()}
+        return {file: shared for file, shared in marked(None).items() if shared in wanted}
+
+    if start and end:
+        found = _paired(marked(start), marked(end))
+        if same_language(start, "en"):
+            rest = {file: paths[file][1] for file in found.targets}
+            more = _paired(originals(rest), rest)
+            found = Sides(found.named + more.named, found.sources, more.targets)
+    elif end:
+        found = _paired(originals(marked(end)), marked(end))
+    elif start and target and same_language(target, "en"):  # back into the originals
+        found = _paired(marked(start), originals(marked(start)))
+    else:
         return None
-    sources, targets = (
-        {file: shared for file, (code, shared) in paths.items() if code and code == language}
-        for language in sides[2:]
-    )
-    wanted = {*targets.values()} - {*sources.values()}
-    originals = {f: shared for f, (code, shared) in paths.items() if not code and shared in wanted}
-    found = _paired(sources | originals, targets)
     if not (found.named or (found.sources and found.targets)):
         return None
-    options.found(*sides[:2])
+    options.found(source or start, target or end)
     return found
 
 
-def _folder_codes(paths: dict[Path, tuple[str | None, Path]]) -> set[str]:
-    """Return the languages of documents whose names are all translated, if there are several."""
-    codes = {code for code, _ in paths.values() if code}
-    return codes if len(codes) > 1 else set()
+def _codes_in(paths: Iterable[tuple[str | None, Path]]) -> list[str]:
+    """A name may end like a code by chance. So prefer those that tell two like names apart."""
+    families = defaultdict(set)
+    for code, shared in paths:
+        families[shared].add(code)
+    telling = [family for family in families.values() if len(family) > 1] or families.values()
+    return sorted({code for family in telling for code in family if code})
 
 
-def _two_languages(
-    codes: list[str], options: CorpusOptions, folder: Path
-) -> tuple[str | None, str, str | None, str] | None:
-    """Return the source's and the target's language, and then each as the names spell it."""
-    source, target = options.wanted_languages()
+def _choose_codes(
+    codes: list[str], source: str | None, target: str | None, folder: Path
+) -> tuple[str | None, str | None]:
+    """Return the codes that the names have for the two sides. By default, English is the source."""
     end = closest_language(target, codes) if target else None
     others = [code for code in codes if code != end]
-    # With no option, English is the source; and so is a file that names no language.
     start = closest_language(source or "en", others)
     if not (source or start) and end and len(others) == 1:
         start = others[0]
-    if not target:
-        rest = [code for code in codes if code != start]
-        if len(rest) > 1:
-            raise NmtError(
-                f"{folder} has documents in {', '.join(codes)}. Choose with --from and --to."
-            )
-        end = next(iter(rest), None)
-    return (source or start, target or end, start, end) if end else None
+    rest = [code for code in codes if code != start]
+    if not target and len(rest) > 1:
+        listed = ", ".join(codes)
+        raise OtherLanguages(f"{folder} has documents in {listed}. Choose with --from and --to.")
+    return start, end if target else next(iter(rest), None)
 
 
 def sides_beside(path: Path, options: CorpusOptions) -> Sides | None:
@@ -226,6 +239,9 @@ def sides_beside(path: Path, options: CorpusOptions) -> Sides | None:
             return None
         root = path.parent
         near = [file for each in _language_folders(root, known) for file in files_in(each)]
+        # The originals of docs/de/guide may be in docs/guide.
+        inner_folders = sorted({file.parent.relative_to(path) for file in files_in(path)})
+        near += (file for each in inner_folders for file in _listed(root / each) if file.is_file())
     else:
         # Up from en/guide/start.md to the folder that holds en/ and de/.
         owner = next((each for each in path.parents if _language_of_folder(each.name, known)), None)

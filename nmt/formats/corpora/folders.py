@@ -54,14 +54,19 @@ def aligned_among(
     files: list[Path], source: str | None, target: str | None
 ) -> list[tuple[Path, Path]]:
     """Return the pairs of files that are named alike but for their languages: a.en and a.de."""
+    pairs = []
+    for group in line_aligned_groups(files):
+        start, end = (closest_language(code or "", list(group)) for code in (source, target))
+        if start and end and start != end:
+            pairs.append((group[start], group[end]))
+    return pairs
+
+
+def line_aligned_groups(files: list[Path]) -> list[dict[str, Path]]:
+    """Return each set of plain files that are named alike, by their languages."""
     groups: defaultdict[Path, dict[str, Path]] = defaultdict(dict)
     for file in files:
         if (language := language_of(file)) and not (is_catalogue(file) or is_keyed(file)):
             before, _, after = plain_name(file).name.rpartition(language)
             groups[file.with_name(f"{before}*{after}")][language] = file
-    pairs = []
-    for group in groups.values():
-        start, end = (closest_language(code or "", list(group)) for code in (source, target))
-        if start and end and start != end:
-            pairs.append((group[start], group[end]))
-    return pairs
+    return [group for group in groups.values() if len(group) > 1]

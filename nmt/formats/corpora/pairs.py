@@ -42,9 +42,14 @@ class MarkedPair:
     file: str
     line: int
     has_fixed_count: bool = False  # a plural form such as English's `one`, which may spell it out
-    is_aligned: bool = False  # it is from two documents, and has no smaller pairs in it
+    sentences: range = range(0)  # as in `DocumentPair`, if it is from two documents
     source_line: int = 0  # if the source is in another file
     with_keys: tuple[Marked, Marked] | None = None  # both texts, with their access keys
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether it is from two documents, and so has no smaller pairs in it."""
+        return bool(self.sentences)
 
     @property
     def shortcoming(self) -> str | None:
@@ -61,6 +66,10 @@ def has_fixed_count(category: str, language: str | None) -> bool:
 
 class OtherLanguages(NmtError):
     """A corpus file lacks a language that is wanted. In a folder, such a file is passed over."""
+
+
+class Unrelated(NmtError):
+    """No document translates another. Beside other corpora in a folder, they are passed over."""
 
 
 class Purpose(Enum):
@@ -87,6 +96,8 @@ class CorpusOptions:
     purpose: Purpose = Purpose.CORPUS
     first_target: Path | None = None  # the first file of targets whose name gave a language
     forbidden: list[Pair] | None = None  # a glossary's forbidden translations are added to this
+    aligns: bool = True  # False to read as nmt did before it aligned documents
+    outputs: frozenset[Path] = frozenset()  # resolved; documents that are being translated anew
 
     def wanted_languages(self) -> tuple[str | None, str | None]:
         """Return the languages that the user has asked for, or else those found so far."""

@@ -14,7 +14,7 @@ from nmt.errors import NmtError, counted
 from nmt.formats.core.document import read_source
 from nmt.formats.core.source import Source
 from nmt.formats.core.wrapping import unwrapped
-from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
+from nmt.formats.corpora.pairs import CorpusOptions, PlacedPair
 from nmt.formats.kinds import format_of, head_of
 from nmt.formats.markup.usfm import NO_BREAK_SPACE, OPTIONAL_BREAK, USFM
 from nmt.formats.markup.usfm_blocks import LITERAL_ASIDES, Block, Content, Kind, read_blocks
@@ -48,6 +48,21 @@ _Book = dict[int, list[_Verse]]  # by chapter
 _Group = tuple[list[_Verse], list[_Verse]]  # the same verses on both sides
 
 
+class VersePair(PlacedPair):
+    target_file: str
+    source_lines: range  # from that of the first verse's number to that of the last's
+    target_lines: range
+
+    @classmethod
+    def of(cls, left: list[_Verse], right: list[_Verse]) -> "VersePair":
+        pair = cls((_text(left), _text(right)))
+        pair.file, pair.line, pair.target_file = left[0].file, left[0].line, right[0].file
+        pair.source_lines, pair.target_lines = (
+            range(side[0].line, side[-1].line + 1) for side in (left, right)
+        )
+        return pair
+
+
 def is_usfm(path: Path) -> bool:
     """Go by the file's name, or else by its first lines."""
     if format := format_of(path):
@@ -55,7 +70,9 @@ def is_usfm(path: Path) -> bool:
     return bool(re.match(r"\s*\\id [A-Z1-6]{3}\s(?s:.*)\\v \d", head_of(path)))
 
 
-def read_verses(sources: Sequence[Path], targets: Sequence[Path], options: CorpusOptions) -> Pairs:
+def read_verses(
+    sources: Sequence[Path], targets: Sequence[Path], options: CorpusOptions
+) -> Iterator[VersePair]:
     """Yield each verse that both sides have. Verses that either has merged make one pair."""
     options.found(code_of(options.source), code_of(options.target))
     originals, translations = (_books(paths, options.encoding) for paths in (sources, targets))
@@ -81,7 +98,7 @@ def read_verses(sources: Sequence[Path], targets: Sequence[Path], options: Corpu
             doubted += len(whole) - len(sure)
             chapters += [f"{code} {chapter}".strip()] if len(sure) < len(whole) else []
             for left, right in sure:
-                yield placed((_text(left), _text(right)), left[0].file, left[0].line)
+                yield VersePair.of(left, right)
     if lacking:
         log.info(f"{name}: left out {counted(lacking, 'verse')} that one side lacks.")
     if doubted:

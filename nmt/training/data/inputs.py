@@ -9,11 +9,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from nmt.corpus.directions import DirectionReader
+from nmt.corpus.reading import documents_beside
 from nmt.errors import NmtError, UsageError, explained
 from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
-from nmt.formats.corpora.plain import read_sentences
 from nmt.store.config import RESTORE, TOKENIZER
 from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.finding import open_model
@@ -89,11 +89,16 @@ class TrainingInputs:
             "--tokenizer": self.tokenizer and hashlib.sha256(self.tokenizer.serialised).hexdigest(),
         }
 
-    def read(self, take_pairs: Callable[[int, Iterator[Pair]], object]) -> LoadedText:
-        """Give `take_pairs` each file's normalised pairs, with the index of their direction."""
+    def read(
+        self, take_pairs: Callable[[int, Iterator[Pair]], object], aligns: bool = True
+    ) -> LoadedText:
+        """Give `take_pairs` each file's normalised pairs, with the index of their direction.
+
+        `aligns` is as in `CorpusOptions`.
+        """
         options = self.options
         corpus_digest, dev_digest, mono_digest = (hashlib.sha256() for _ in range(3))
-        reading = CorpusOptions(options.source_language, None, options.encoding)
+        reading = CorpusOptions(options.source_language, None, options.encoding, aligns=aligns)
         reader = DirectionReader(replace(reading, pairs_of=message_pairs), options.target_languages)
         for index, pairs in reader.read(options.corpus):
             take_pairs(index, (pair for pair, _ in self._pairs(pairs, corpus_digest.update)))
@@ -103,7 +108,7 @@ class TrainingInputs:
             dev[index] += self._dev(self._pairs(pairs, dev_digest.update))
         if options.both_ways:  # the same files may have been given for both
             dev = [list(dict.fromkeys(pairs)) for pairs in dev]
-        mono = [(file, self._mono(file, mono_digest.update)) for file in self.mono_files]
+        mono = [(file, self._mono(file, mono_digest.update, aligns)) for file in self.mono_files]
         digests = {
             "corpus": corpus_digest.hexdigest(),
             "dev set": dev_digest.hexdigest(),
@@ -142,9 +147,10 @@ class TrainingInputs:
             # The digest is stored with the run, so it must not depend on how we normalise.
             yield (tidy(normalise_target(pair[0])), tidy(normalise_target(pair[1]))), target
 
-    def _mono(self, file: MonoFile, add_to_digest: Callable[[bytes], None]) -> list[str]:
-        advice = "Give --mono its text alone, with a sentence or a paragraph on each line."
-        read = read_sentences(file.path, self.options.encoding, advice)
+    def _mono(
+        self, file: MonoFile, add_to_digest: Callable[[bytes], None], aligns: bool
+    ) -> list[str]:
+        read = file.lines(self.options.encoding, aligns)
         lines = sampled_lines(self.timed(read), file.path)
         add_to_digest("\n".join([*lines, ""]).encode())
         return lines
@@ -166,6 +172,10 @@ class TrainingInputs:
         options = self.options
         named = [*options.corpus.files, *options.dev.files, *(m.path for m in self.mono_files)]
         paths = [file for path in named for file in files_in(path)]
+        for target in options.target_languages or [""]:
+            asked = CorpusOptions(options.source_language, target)
+            for path in options.corpus.corpora + options.dev.corpora:
+                paths += documents_beside(path, asked)
         # An app's file that is named alone is paired with another, which is not among these.
         alone = (f for path in options.corpus.corpora + options.dev.corpora for f in files_in(path))
         if not all(path.is_file() for path in paths) or any(map(is_keyed, alone)):

@@ -7,14 +7,20 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from nmt.alignment.reading import read_document, text_of
 from nmt.errors import NmtError, UsageError
+from nmt.formats.corpora.aligned import language_of_file
+from nmt.formats.corpora.counterparts import documents_among, is_document
+from nmt.formats.corpora.folders import files_in
+from nmt.formats.corpora.plain import read_sentences
 from nmt.system.files import PathLike
-from nmt.text.languages import closest_language, code_of, is_code, language_of
+from nmt.text.languages import closest_language, code_of, is_code
 from nmt.text.normalisation import normalise_target, tidy
 from nmt.text.scripts import has_letters
 from nmt.text.sentences import sentence_starts
 
 MOST_LINES = 500_000  # of one file; from more, a sample is taken
+_ADVICE = "Give --mono a document, or text with a sentence or a paragraph on each line."
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,15 @@ class MonoFile:
         name, _, rest = str(given).partition("=")
         if rest and not Path(given).exists() and is_code(code := str(code_of(name))):
             return cls(Path(rest).expanduser(), code)
-        return cls(Path(given), language_of(Path(given)))
+        return cls(Path(given), language_of_file(Path(given)))
+
+    def lines(self, encoding: str, reads_documents: bool = True) -> Iterator[str]:
+        """Yield a text file's lines; or the sentences of a document, or of a folder of them."""
+        for file in documents_among(files_in(self.path)) if self.path.is_dir() else [self.path]:
+            if reads_documents and (is_document(file) or self.path.is_dir()):
+                yield from (text_of([s]) for s in read_document(file, self.language, encoding))
+            else:
+                yield from read_sentences(file, encoding, _ADVICE)
 
     def language_among(self, targets: Sequence[str | None], both_ways: bool) -> str | None:
         """Return the target language that the file is in."""

@@ -2,12 +2,14 @@
 
 import logging
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from nmt.errors import NmtError
 from nmt.text.languages import same_language
-from nmt.training.data.inputs import TrainingInputs
+from nmt.training.data.inputs import LoadedText, TrainingInputs
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import choose_plan
 from nmt.training.plan.settings import FIXED_KEYS
@@ -64,7 +66,7 @@ def _require_same_inputs(inputs: TrainingInputs, state: RunState) -> None:
     if inputs.signature and inputs.signature == state.inputs.signature:
         changed = _changed_keys(inputs.option_identity, state)
     else:
-        text = inputs.read(lambda _, pairs: deque(pairs, maxlen=0))
+        text = _read_again(inputs, state)
         changed = _changed_keys(text.record.identity, state)
         for read, before in zip(text.corpora, state.config.each_direction, strict=False):
             for option, asked, saved in (
@@ -80,6 +82,17 @@ def _require_same_inputs(inputs: TrainingInputs, state: RunState) -> None:
             f"Repeat its command to resume it, or choose another -o; add -m {output} to start from "
             "its model."
         )
+
+
+def _read_again(inputs: TrainingInputs, state: RunState) -> LoadedText:
+    """An earlier release passed over a folder's documents, and read Markdown line by line."""
+    read = partial(inputs.read, lambda _, pairs: deque(pairs, maxlen=0))
+    text = read()
+    if _changed_keys(text.record.identity, state):
+        with suppress(NmtError):
+            if not _changed_keys((earlier := read(aligns=False)).record.identity, state):
+                return earlier
+    return text
 
 
 def _extends(budget: Budget, state: RunState) -> bool:

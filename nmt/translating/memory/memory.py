@@ -6,6 +6,7 @@ What needs NumPy is imported when it is used, so that the first `learn` does not
 import json
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
@@ -45,14 +46,27 @@ class TranslationMemory:
         return [read_memory(paths, self._options, self._languages)]
 
     def without(self, files: Iterable[Path]) -> Self:
-        """Return a view that lacks these files' pairs, if the memory has any of them by name."""
+        """Return a view that lacks these files' pairs, if it has any by name or as a document."""
         unwanted = {file.resolve() for file in files}
         paths = [path for path in self.paths if path.resolve() not in unwanted]
-        if paths == self.paths:
+        outputs = self._documents_among(unwanted, paths) if paths else frozenset()
+        if paths == self.paths and not outputs:
             return self
         view = copy(self)
-        view.paths, view._stored = paths, self._read(paths)
+        view.paths, view._options = paths, replace(self._options, outputs=outputs)
+        view._stored = view._read(paths)
         return view
+
+    def _documents_among(self, files: set[Path], paths: list[Path]) -> frozenset[Path]:
+        """Return those of the files that are documents, and are read with these corpora."""
+        from nmt.corpus.reading import files_behind  # slow to import
+        from nmt.formats.corpora.counterparts import documents_among
+
+        documents = {*documents_among(file for file in files if file.is_file())}
+        read = (
+            f for path in paths if documents for f in files_behind(path, replace(self._options))
+        )
+        return frozenset(documents.intersection(map(Path.resolve, read)))
 
     def with_pairs(self, pairs: Iterable[tuple[Marked, Marked]]) -> Self:
         """Return a view in which these pairs come before those of the files."""

@@ -38,6 +38,8 @@ def test_a_structured_file_is_refused_by_name(name, lines, kind, tmp_path):
     for given in {"src": path, "tgt": other}, {"corpus": path}:
         with pytest.raises(NmtError, match=kind):
             nmt.check(**given)
+    if path.suffix in (".usfm", ".srt", ".html"):  # --mono reads the text of such documents
+        return
     with pytest.raises(NmtError, match=kind):
         nmt.train(src=other, tgt=other, mono=f"de={path}", output=tmp_path / "model", steps=1)
 
