@@ -22,7 +22,7 @@ from nmt.formats.markup.usfm_blocks import (
     Token,
     read_blocks,
 )
-from nmt.spans.marked import Marked, Role, Span, TextOrSpan
+from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
 from nmt.spans.protection import protect
 from nmt.text.faults import FaultKind
 from nmt.text.scripts import has_letters, joins_closely
@@ -33,6 +33,9 @@ OPTIONAL_BREAK = re.compile(r"(?<!:)(//)")
 _LINE = "line"  # the name of the span between two lines of poetry
 _POETRY = Content.POETRY, Content.HEADING_POETRY
 _ENDS_SENTENCE = regex.compile(r"(?r)\p{STerm}[\s\p{Pe}\p{Pf}\p{Pi}\"']*")
+_PAUSE = regex.compile(r"\p{Term}[\p{Pe}\p{Pf}]*+ |[，、；：]")
+_ENDS_IN_PAUSE = regex.compile(rf"(?r)\p{{Term}}[\s\p{{Pe}}\p{{Pf}}{HOLE}]*")
+_NEAR = 24  # characters, or about three words
 _APART = "qs", "lik", "liv", "litl"  # "Selah", and the columns of a list, are in no sentence
 # In a footnote, each of these lasts until the next.
 _FIELDS = "fr", "fw", "xo", "ft", "fp", "fq", "fqa", "fk", "fl"
@@ -173,21 +176,27 @@ def _text_edit(
     text = protect(*(piece for own in pieces for piece in own))
     if has_letters(text.text):
         start, end = tokens[0].start, tokens[-1].end
-        yield Edit(start, end, [text], partial(_written, "~" in source.text[start:end]))
+        yield Edit(start, end, [text], partial(_written, text, "~" in source.text[start:end]))
 
 
-def _written(has_tildes: bool, translation: Marked) -> str:
+def _written(original: Marked, has_tildes: bool, translation: Marked) -> str:
     def escaped(text: str) -> str:
         return (text.replace("\xa0", "~") if has_tildes else text).translate(_LOOKING_ALIKE)
 
     written = [""]  # text and markup by turns
-    lines = set()
+    lines = []
     for piece in translation.smallest_pieces():
         if isinstance(piece, Span) and piece.markup:
-            lines |= {len(written)} if piece.name == _LINE else set()
+            lines += [len(written)] if piece.name == _LINE else []
             written += [piece.text, ""]
         else:
             written[-1] += escaped(piece if isinstance(piece, str) else piece.text)
+    ends = (at for at, s in zip(original.holes(), original.spans, strict=True) if s.name == _LINE)
+    for index, end in zip(lines, ends, strict=False):
+        if _ENDS_IN_PAUSE.match(original.text, 0, end):
+            written[index - 1], written[index + 1] = _cut_at_pause(
+                *written[index - 1 : index + 2 : 2]
+            )
     for index in range(1, len(written), 2):
         before, markup, after = written[index - 1 : index + 2]
         if index in lines:
@@ -196,6 +205,16 @@ def _written(has_tildes: bool, translation: Marked) -> str:
             # All the space after an opening marker belongs to it, and would part no words.
             written[index - 1], written[index + 1] = before.rstrip(" ") + " ", after.lstrip(" ")
     return "".join(written)
+
+
+def _cut_at_pause(before: str, after: str) -> tuple[str, str]:
+    """Move a line's end to a comma or the like, if the order of words has left one close by."""
+    whole = before + after
+    cuts = [pause.end() for pause in _PAUSE.finditer(whole) if has_letters(whole[pause.end() :])]
+    cut = min(cuts, key=lambda cut: abs(cut - len(before)), default=len(before))
+    if _ENDS_IN_PAUSE.match(before) or abs(cut - len(before)) > _NEAR or not whole[:cut].strip():
+        return before, after
+    return whole[:cut], whole[cut:]
 
 
 def _note_edits(source: Source, tokens: Iterable[Token]) -> Iterator[Edit]:
