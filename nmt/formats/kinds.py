@@ -32,7 +32,7 @@ _ASSETS = """
 """
 # These may hold text, in a structure that translating line by line would destroy.
 _STRUCTURED = """
-    pdf doc rtf xls xlsx ods ppt idml csv tsv jsonl ndjson json5
+    pdf doc rtf xls xlsx xlsm ods ppt idml csv tsv jsonl ndjson json5
     toml ini cfg conf xml tmx tbx ttml dfxp dita stringsdict arb
     plist resx resw rc ts qm mo gmo ftl sub sbv smi lrc rst adoc asciidoc org tex ipynb qmd
     rmd php vue svelte hbs erb ejs twig njk liquid jinja j2 astro desktop ui

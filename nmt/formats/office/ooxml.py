@@ -67,11 +67,11 @@ _ROLES = {
 
 
 def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
-    types = _content_types(archive)
+    types = content_types(archive)
     if not any(_MAIN_PART.search(kind) for kind in types.values()):
         raise NmtError(f"{archive.name} is no file of Word's or PowerPoint's. Check its name.")
     sheet = next((n for n, kind in types.items() if kind.endswith("processingml.styles+xml")), None)
-    reader = partial(_read, Styles(archive.root(sheet) if sheet else None))
+    reader = partial(read_paragraphs, Styles(archive.root(sheet) if sheet else None))
     bound = set[str]()
     for name, kind in types.items():
         if _TEXT_PART.search(kind):
@@ -84,7 +84,7 @@ def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
             yield name, replace(_PART, read=partial(_read_properties, bound))
 
 
-def _content_types(archive: Archive) -> dict[str, str]:
+def content_types(archive: Archive) -> dict[str, str]:
     """A part has the type that is declared for its name, or else that for its extension."""
     declared = {
         unquote(get("PartName") or get("Extension") or "").lower(): get("ContentType") or ""
@@ -97,7 +97,7 @@ def _content_types(archive: Archive) -> dict[str, str]:
     }
 
 
-def _read(styles: Styles, source: Source) -> Reading:
+def read_paragraphs(styles: Styles, source: Source) -> Reading:
     root = parse(source)
 
     def edits() -> Iterator[Edit]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from nmt.formats.core.document import Document, Written
+from nmt.formats.core.edits import Edit
 from nmt.formats.core.matches import Match
 from nmt.formats.core.source import Source
 from nmt.formats.office.archive import Archive
+from nmt.formats.office.cells import CellEdit
 from nmt.spans.marked import Marked, Span
 from nmt.text.faults import Fault
 
@@ -42,9 +44,14 @@ class Package:
             contents[name], texts[name] = written.content, written.parts[""]
             rejected |= {len(places) + index for index in written.rejected}
             shown = (part.texts[i] if i in written.rejected else t for i, t in enumerate(own))
-            places += map(place_by_words, shown)
+            owners = (edit for edit in part.edits for _ in edit.texts)
+            places += map(_place, owners, shown)
         changed = {name: contents[name] for name, part in self.parts.items() if part.edits}
         return Written(self.archive.with_parts(changed), places, rejected, texts)
+
+
+def _place(edit: Edit, text: Marked) -> str:
+    return edit.address if isinstance(edit, CellEdit) else place_by_words(text)
 
 
 def place_by_words(text: Marked) -> str:
