@@ -69,7 +69,7 @@ class Documents:
             target_language = _variety_of(job.target, target_language)
         blank = Source("", job.name, format, language, target_language, self._linked)
         shows_record = (
-            format.is_catalogue or is_in_folder or options.update
+            format.holds is not Holds.PROSE or is_in_folder or options.update
         ) and not options.as_json
         output = Output(
             job.target, shows_record, blank.target_tag if format.has_many_languages else ""
@@ -104,6 +104,8 @@ class Documents:
             _require_target_language(job, blank)
             output = self._open_output(job, blank, earlier)
             return revise(original, self._drafter, output, record, self._elsewhere(job, blank))
+        if blank.format.holds is Holds.CELLS:
+            return self._table_revision(target, blank, content, earlier)
         from nmt.files.updating.prose import ProseRevision
 
         page = parse_document(content, blank, encoding)
@@ -116,6 +118,23 @@ class Documents:
         translated = parse_document(earlier, unnamed, DEFAULT_ENCODING)
         is_edited_zip = bool(blank.format.parts) and _is_edited(target, earlier)
         return ProseRevision(page, self._drafter, translated, record, has_same_rest, is_edited_zip)
+
+    def _table_revision(
+        self, target: Target, blank: Source, content: bytes, earlier: bytes | None
+    ) -> Revision:
+        from nmt.files.updating.tables import TableRevision
+
+        table = parse_document(content, blank, self._options.encoding)
+        if earlier is None:
+            return TableRevision(table, self._drafter, blank)
+        named = replace(blank, name=target.output.name)
+        whole, is_in_place = target.record.find(WHOLE_FILE), _is_in_place(target.job)
+        output = table if is_in_place else parse_document(earlier, named, DEFAULT_ENCODING)
+        has_same_source = is_in_place or bool(whole and whole.source == target.source)
+        is_edited = _is_edited(target, earlier)
+        return TableRevision(
+            table, self._drafter, blank, output, target.record, has_same_source, is_edited
+        )
 
     def _open_output(self, job: Job, blank: Source, content: bytes) -> Document:
         # `--encoding` is for the input, and outputs are in UTF-8. But Java's are in ASCII if the
@@ -170,7 +189,9 @@ class Documents:
                 is_ours = True
             if content == opened.earlier:
                 whole, entries = target.record.find(WHOLE_FILE), outcome.entries
-                if format.parts:
+                if _is_rebuilt(format):
+                    if whole and format.holds is Holds.CELLS:
+                        whole = whole._replace(source=target.source)
                     entries = [
                         *entries,
                         whole or Entry(WHOLE_FILE, target.source, NONE, NONE, PERSON),
@@ -180,7 +201,7 @@ class Documents:
                 maker = self._drafter.digest if is_ours else PERSON
                 loses_work = partial(self._loses_work, opened, content, outcome.loses_work)
                 with delivery.writing(
-                    target, maker, outcome.entries, bool(format.parts), loses_work
+                    target, maker, outcome.entries, _is_rebuilt(format), loses_work
                 ) as write:
                     write(content)
                 delivery.report.translated.append(target.job.name)
@@ -198,11 +219,12 @@ class Documents:
         whole = target.record.find(WHOLE_FILE)
         if opened.earlier is not None:
             # An office file keeps a person's wording, but takes its formatting from the source.
-            if replaces_wording or (blank.format.parts and _is_edited(target, opened.earlier)):
+            is_rebuilt = _is_rebuilt(blank.format) and not opened.revision.is_in_place
+            if replaces_wording or (is_rebuilt and _is_edited(target, opened.earlier)):
                 return True
             if not blank.format.has_many_languages or _is_in_place(target.job):
                 return False
-        elif whole or blank.format.parts:
+        elif whole or _is_rebuilt(blank.format):
             return not target.output.is_as_written(target.record)
         # The record came from another machine, or does not cover the file's other languages.
         from nmt.files.updating import catalogues, prose
@@ -214,6 +236,11 @@ class Documents:
             new = self._open_output(target.job, blank, content)
             return catalogues.holds_persons_work(old.source, target.record, new.source)
         return True
+
+
+def _is_rebuilt(format: Format) -> bool:
+    """Return whether an update writes the source anew, and takes only wording from the output."""
+    return bool(format.parts) or format.holds is Holds.CELLS
 
 
 def _is_edited(target: Target, earlier: bytes) -> bool:

@@ -23,7 +23,7 @@ from nmt.system.lines import COMPRESSION, open_bytes, plain_name
 LANGUAGE_MARK = "{lang}"
 
 _HEAD_BYTES = 4096
-_OTHER_DOCUMENTS = ".txt", ".pdf", ".doc", ".rtf", ".xlsx", ".csv", ".tsv", ".tmx"
+_OTHER_DOCUMENTS = ".txt", ".pdf", ".doc", ".rtf", ".tmx"
 
 
 class Action(Enum):
@@ -131,7 +131,8 @@ def _needs_own_output(job: Job, format: Format | None) -> bool:
     if job.source is None or job.action is Action.COPY:
         return job.source is None
     format = format or format_of(job.source)
-    return job.source.suffix == ".pot" or not (format and format.holds is Holds.BOTH_LANGUAGES)
+    has_room = format and format.holds in (Holds.BOTH_LANGUAGES, Holds.CELLS)
+    return job.source.suffix == ".pot" or not has_room
 
 
 def _jobs_into_folder(
@@ -174,6 +175,10 @@ def _is_translatable(path: Path, format: Format | None, language: str | None) ->
         from nmt.formats.catalogues.names import holds_messages  # slow to import
 
         return holds_messages(path, named, language)
+    if named and named.holds is Holds.CELLS and not (named.parts or format):
+        from nmt.formats.office.delimited import holds_messages as has_messages
+
+        return has_messages(path, named, language)
     if named or (format and not is_asset(path)):
         return True
     if not is_named_as_text(path, language):

@@ -148,6 +148,8 @@ class FileTranslator:
             reason = "it is no format that nmt translates"
             if holds(path) is Holds.ONE_LANGUAGE:
                 reason = "it seems to hold no messages in the source language. If it does, name it"
+            elif holds(path) is Holds.CELLS:
+                reason = "no column of text is headed with the source language"
             delivery.warnings.add(Fault(FaultKind.NOT_TRANSLATED, reason, target.job.name))
 
     def _start_text(self, target: Target) -> None:

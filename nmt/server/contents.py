@@ -15,9 +15,10 @@ from nmt.errors import NmtError
 from nmt.files.drafter import Drafter
 from nmt.files.reading import parse_document, plain_text_only
 from nmt.files.updating.catalogues import CatalogueRevision
+from nmt.files.updating.tables import TableRevision
 from nmt.files.warnings import faults_of_writing
 from nmt.formats.core.document import Document, open_document
-from nmt.formats.core.format import TEXT, Languages
+from nmt.formats.core.format import TEXT, Holds, Languages
 from nmt.formats.core.source import Source
 from nmt.formats.kinds import format_named, format_of
 from nmt.formats.office.package import Package
@@ -199,11 +200,16 @@ def _languages_of(translator: Translator | None) -> Languages:
 def _document_text(
     content: bytes, blank: Source, encoding: str, translator: Translator | None
 ) -> DocumentText:
-    """Only a catalogue can hold translations of its own when it is first translated."""
-    if not (translator and blank.format.is_catalogue):
+    """Prose holds no translations of its own when it is first translated."""
+    if not translator or blank.format.holds is Holds.PROSE:
         document = parse_document(content, blank, encoding)
         return DocumentText(document, document.texts)
-    revision = CatalogueRevision(open_document(content, blank, encoding), translator.make_drafter())
+    drafter = translator.make_drafter()
+    revision = (
+        CatalogueRevision(open_document(content, blank, encoding), drafter)
+        if blank.format.is_catalogue
+        else TableRevision(parse_document(content, blank, encoding), drafter, blank)
+    )
     texts = revision.document.texts
     return DocumentText(revision.document, texts, revision.led_drafter if texts else None)
 

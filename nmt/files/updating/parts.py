@@ -160,7 +160,7 @@ class Part(ABC):
         languages = self._original.source.language, self._original.source.target_language
         for passages, sources in self._texts_by_passages.items():
             if passages & self._persons_passages and len(sources) == len(targets[passages]):
-                pairs = zip(map(_untagged, sources), map(_untagged, targets[passages]), strict=True)
+                pairs = zip(map(untagged, sources), map(untagged, targets[passages]), strict=True)
                 yield from (pair for pair in pairs if is_fit_to_lead(pair, languages))
 
     @cached_property
@@ -245,7 +245,7 @@ class Part(ABC):
         ]
 
 
-def _untagged(text: Marked) -> Marked:
+def untagged(text: Marked) -> Marked:
     """An editor names and numbers tags anew whenever it saves, and the model never sees them."""
     return Marked.of(text.smallest_pieces()).replaced(
         lambda span: "" if span.hidden and span.markup else span

@@ -49,10 +49,10 @@ class ProseRevision(Revision):
         """
         super().__init__(drafter)
         self._original = original
-        old_parts = _parts(output) if output else {}
+        old_parts = parts_of(output) if output else {}
         is_recorded = bool(record and record.by_key.keys() - {WHOLE_FILE})
         self._parts: dict[str, Part] = {}
-        for name, part in _parts(original).items():
+        for name, part in parts_of(original).items():
             has_paragraphs = any(isinstance(edit, ParagraphEdit) for edit in part.edits)
             key = key_of(name) if name else NONE
             revised = self._parts[name] = (OfficePart if has_paragraphs else PagePart)(
@@ -72,7 +72,7 @@ class ProseRevision(Revision):
         if output and not (self.is_current or self.needs or self.redrafts):
             self.needs.append(Fault(FaultKind.STALE, "its layout or its order"))
         documents = {
-            name: replace(_parts(original)[name], edits=[])
+            name: replace(parts_of(original)[name], edits=[])
             if self.is_current
             else part.to_translate()
             for name, part in self._parts.items()
@@ -90,7 +90,7 @@ class ProseRevision(Revision):
             return Outcome(Written(b"", [], set(), {}), kept)
         written, numbers = self.write(results), count()
         entries, faults, contents, places = list[Entry](), list[Fault](), {}, list[str]()
-        for name, document in _parts(self.document).items():
+        for name, document in parts_of(self.document).items():
             indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in document.edits}
 
             def maker(edits: Sequence[Edit], indices: dict[int, list[int]] = indices) -> str:
@@ -108,7 +108,7 @@ class ProseRevision(Revision):
         if isinstance(self._original, Package) and contents:
             whole = {
                 name: p.encode(written.parts[name].text, p.line_ends[:1])
-                for name, p in _parts(self.document).items()
+                for name, p in parts_of(self.document).items()
                 if p.edits
             }
             written = replace(written, content=self._original.archive.with_parts(whole | contents))
@@ -126,5 +126,5 @@ def is_as_written(output: Document, record: Record) -> bool:
     return written == lines and not any(entry.is_persons for entry in entries)
 
 
-def _parts(document: Document | Package) -> dict[str, Document]:
+def parts_of(document: Document | Package) -> dict[str, Document]:
     return document.parts if isinstance(document, Package) else {"": document}

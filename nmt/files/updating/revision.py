@@ -36,6 +36,7 @@ class Revision(ABC):
         self.needs: list[Fault] = []  # each unit that is missing or stale
         self.doubts: list[Fault] = []  # each unit that is kept, and may be stale
         self.is_current = False  # the output stays as it is, whatever `finish` writes
+        self.is_in_place = False  # a table's output is edited, and not made anew from its source
         self.redrafts = 0  # units that are translated again for another model, glossary or lead
 
     @abstractmethod

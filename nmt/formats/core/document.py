@@ -170,7 +170,7 @@ class Document:
     def _line_ends_of(self, version: Spliced) -> list[str]:
         if len(self.line_ends) == 1:
             return self.line_ends
-        places = (version.origin(found.start())[0] for found in re.finditer("\n", version.text))
+        places = (version.model_of_line_end(end.start()) for end in re.finditer("\n", version.text))
         lines = (bisect_right(self.source.line_starts, place) for place in places)
         return [self.line_ends[min(line, len(self.line_ends)) - 1] for line in lines] or ["\n"]
 

@@ -22,6 +22,8 @@ class Edit:
     adds: bool = False  # if set, the edit is made even when the translation equals its source
     # The ranges inside it that `write` copies as they are, such as the timings between cues.
     joints: Sequence[tuple[int, int]] = ()
+    # The lines that it writes end as the line with this place does; by default, as its own.
+    line_ends_like: int | None = None
 
     @classmethod
     def fixed(cls, start: int, end: int, text: str) -> "Edit":
@@ -57,6 +59,12 @@ class Spliced:
             return edit.start, edit.end
         point = edit.end + place - self.ends[index]
         return point, point
+
+    def model_of_line_end(self, place: int) -> int:
+        """Return a place in the source whose line ends as the one at `text[place]` should."""
+        index = bisect_right(self.starts, place) - 1
+        like = self.edits[index].line_ends_like if index >= 0 and place < self.ends[index] else None
+        return self.origin(place)[0] if like is None else like
 
     def destination(self, place: int, original: str) -> int:
         """Return where a place of the `original` text now is; inside an edit, the edit's start."""

@@ -20,6 +20,7 @@ class Holds(Enum):
     PROSE = auto()  # texts with no keys, as in a page
     ONE_LANGUAGE = auto()  # messages by key, with a file for each language
     BOTH_LANGUAGES = auto()  # messages with their translations, as in gettext
+    CELLS = auto()  # a table, which may have a column for each language
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Format:
 
     @property
     def is_catalogue(self) -> bool:
-        return self.holds is not Holds.PROSE
+        return self.holds in (Holds.ONE_LANGUAGE, Holds.BOTH_LANGUAGES)
 
 
 TEXT = Format("text", "txt")
