@@ -41,6 +41,8 @@ from nmt.translating.results import Translation
 GIVEN = "given"  # a maker: the source has this translation in the target's column
 KEPT = "kept"  # a maker: the source's text was left, as one that a formula depends on is
 
+_ADDED = Entry(NONE, NONE, NONE, NONE, PERSON)  # of a cell that a person has added
+
 Table = Document | Package
 
 
@@ -156,7 +158,7 @@ class TableRevision(Revision):
             ):
                 partners.update((index, free[key]) for index, key in keys.items() if key in free)
         for index, cell in enumerate(olds):
-            entry = entries[partners[index]] if index in partners else Entry(*[NONE] * 4, PERSON)
+            entry = entries[partners[index]] if index in partners else _ADDED
             if entry.target != digests[index]:
                 entry = entry._replace(target=digests[index], maker=PERSON, lead="")
             yield _Former(cell, entry)

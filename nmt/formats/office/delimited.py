@@ -106,7 +106,7 @@ def _rows(source: Source, delimiter: str) -> Iterator[list[_Cell]]:
     """Python's `csv` does not say where a cell is, which is needed to leave the others alone."""
     text, sign = source.text, re.escape(delimiter)
     pattern = re.compile(rf"{_QUOTED}(?![^{sign}\n])|[^{sign}\n]*+")
-    place, row = 0, []
+    place, row = 0, list[_Cell]()
     while place < len(text) or row:
         found = pattern.match(text, place)
         assert found, "a cell may be empty"
