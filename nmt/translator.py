@@ -16,6 +16,7 @@ from nmt.files.jobs import fill_in_language, is_into_folder, plan_jobs, refuse_c
 from nmt.files.journal import Journal
 from nmt.files.options import FileOptions, FileReport
 from nmt.files.records import digest
+from nmt.files.review.reviews import Reviews, names_of, require_free
 from nmt.files.translation import FileTranslator
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.formats.kinds import format_named
@@ -194,11 +195,21 @@ class Translator:
         is_folder, first = is_into_folder(paths), jobs[0].target
         place = Path(destination) if is_folder else first
         is_kept = place and not dry_run and (is_folder or not is_stream(place))
-        with Journal(place if is_kept else None, is_folder, self._settings(options)) as journal:
-            maker = self._maker if first else ""
-            # An output's drafts must not lead themselves. Its people's work leads it in any case.
-            pipeline = self._pipeline.without_files(job.target for job in jobs if job.target)
-            return FileTranslator(pipeline, options, progress, maker, journal).run(jobs, is_folder)
+        if review is not None:
+            require_free(Path(review), jobs, self._loaded_from)
+        # An output's drafts must not lead themselves. Its people's work leads it in any case.
+        pipeline = self._pipeline.without_files(job.target for job in jobs if job.target)
+        reviews = Reviews(
+            pipeline,
+            names_of(jobs, place if is_folder else None),
+            _files_in(memory.paths) if memory else (),
+            None if review is None or dry_run else Path(review),
+            encoding,
+        )
+        settings, maker = self._settings(options), self._maker if first else ""
+        with Journal(place if is_kept else None, is_folder, settings, reviews.is_used) as journal:
+            translator = FileTranslator(pipeline, options, progress, maker, journal, reviews)
+            return translator.run(jobs, is_folder)
 
     @cached_property
     def _maker(self) -> str:

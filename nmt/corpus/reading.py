@@ -35,6 +35,7 @@ from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, Purp
 from nmt.formats.corpora.plain import HEAD_LINES, require_plain
 from nmt.formats.corpora.tmx import read_tmx
 from nmt.formats.corpora.xlsx import read_xlsx
+from nmt.formats.reviews.reading import is_review, read_review_pairs
 from nmt.system.files import Paths, as_paths
 from nmt.system.lines import plain_name, read_lines
 from nmt.text.languages import closest_language
@@ -97,11 +98,15 @@ def read_sides(source: Path, target: Path, options: CorpusOptions) -> Pairs:
 
 
 def read_corpus(path: Path, options: CorpusOptions) -> Pairs:
+    if is_review(path):  # which may have no pair yet, and still be a memory
+        return read_review_pairs(path, options)
     pairs = _read_by_kind(path, options)
     first = next(pairs, None)
     if first is None and options.outputs:
         return iter(())
     if first is None:
+        if options.purpose is Purpose.MEMORY and any(map(is_review, files_in(path))):
+            return pairs
         advice = "Give another corpus."
         if path.is_dir() and not (options.source_language and options.target_language):
             advice = "For files such as a.en and a.de, name both languages with --from and --to."
@@ -226,6 +231,9 @@ def _read_folder(folder: Path, options: CorpusOptions) -> Pairs:
 def _corpora_among(files: list[Path], options: CorpusOptions, name: str) -> Iterator[_Corpus]:
     """Yield each corpus's name, files and reader. The first may settle the others' languages."""
     wanted = options.wanted_languages
+    reviews = list(filter(is_review, files))
+    yield from ((each.name, [each], partial(read_corpus, each, options)) for each in reviews)
+    files = [file for file in files if file not in reviews]
     if catalogues := catalogues_among(files):
         yield (
             _CATALOGUES,

@@ -17,6 +17,8 @@ from nmt.translating.results import Translation
 
 log = logging.getLogger(__name__)
 
+_PEOPLES = "memory", "reviewer"  # origins
+
 
 @dataclass(frozen=True)
 class Target:
@@ -43,7 +45,7 @@ class Delivery:
             if result.score is not None:
                 report.texts += 1
                 report.unsure += result.score < UNSURE_SCORE
-            if result.translation == result.source and result.origin != "memory":
+            if result.translation == result.source and result.origin not in _PEOPLES:
                 report.untranslated += has_letters(result.marked.text)
             for fault in result.faults:
                 self.warnings.add(fault.at(place))
@@ -95,10 +97,12 @@ class Delivery:
         maker: str,
         seems_right: Callable[[], bool],
         lead: Callable[[], str] = str,
+        renews: Callable[[Entry], bool] = lambda _: False,
     ) -> bool:
         """Return whether an update keeps a file that has no units, such as plain text or a picture.
 
-        `seems_right` is asked of an output that has no record, and `lead` of a draft.
+        `seems_right` is asked of an output that has no record, and `lead` of a draft. `renews`
+        says whether a review needs an unedited output to be written again.
         """
         output, entry = target.output, target.record.find(WHOLE_FILE)
         if not (self._options.update and output.exists):
@@ -107,9 +111,14 @@ class Delivery:
         doubt = ""
         if entry is None:
             doubt = "" if seems_right() else "it has no record, and is unlike its source"
+        elif entry.target == now.target and renews(entry):
+            return False
         elif not entry.is_persons and entry.target == now.target:
-            if entry.source != now.source or entry.is_old_draft(maker) or entry.lead != lead():
+            is_led_otherwise = not entry.is_settled and entry.lead != lead()
+            if entry.source != now.source or entry.is_old_draft(maker) or is_led_otherwise:
                 return False
+            now = entry
+        elif (entry.source, entry.target, entry.maker) == (now.source, now.target, PERSON):
             now = entry
         elif entry.source != now.source or entry[3:5] == (now.target, DOUBTFUL):
             doubt = "its source has changed, but a person has edited it"

@@ -15,6 +15,7 @@ from nmt.files.options import FileOptions
 from nmt.files.outputs import Output, content_digest, one_writer_at_a_time
 from nmt.files.reading import parse_document
 from nmt.files.records import NONE, PERSON, WHOLE_FILE, Entry
+from nmt.files.review.reviews import Reviews
 from nmt.files.updating.revision import Revision, Unmatched
 from nmt.files.warnings import faults_of_writing
 from nmt.formats.catalogues.names import language_and_family
@@ -52,12 +53,13 @@ class Documents:
         options: FileOptions,
         delivery: Delivery,
         drafter: Drafter,
+        reviews: Reviews,
         languages: Languages,
         linked: frozenset[str],
     ) -> None:
         """`linked` has the fragments that the run's pages link to."""
         self._options, self._delivery, self._drafter = options, delivery, drafter
-        self._languages, self._linked = languages, linked
+        self._reviews, self._languages, self._linked = reviews, languages, linked
         self._shared_keys: dict[Path, set[UnitId]] = {}  # by the folder of outputs
 
     def open(
@@ -95,29 +97,33 @@ class Documents:
         self, target: Target, blank: Source, content: bytes, earlier: bytes | None
     ) -> Revision:
         job, encoding, record = target.job, self._options.encoding, target.record
+        review = self._reviews.of(job)
         if blank.format.is_catalogue:
             from nmt.files.updating.catalogues import CatalogueRevision, revise
 
             original = open_document(content, blank, encoding)
             if earlier is None:
-                return CatalogueRevision(original, self._drafter)
+                return CatalogueRevision(original, self._drafter, review)
             _require_target_language(job, blank)
             output = self._open_output(job, blank, earlier)
-            return revise(original, self._drafter, output, record, self._elsewhere(job, blank))
+            elsewhere = self._elsewhere(job, blank)
+            return revise(original, self._drafter, review, output, record, elsewhere)
         if blank.format.holds is Holds.CELLS:
             return self._table_revision(target, blank, content, earlier)
         from nmt.files.updating.prose import ProseRevision
 
         page = parse_document(content, blank, encoding)
         if earlier is None:
-            return ProseRevision(page, self._drafter)
+            return ProseRevision(page, self._drafter, review)
         # With no language, no part of the translation counts as foreign.
         unnamed = Source("", target.output.name, blank.format, is_output=True)
         whole = record.find(WHOLE_FILE) if blank.format.parts else None
         has_same_rest = whole is None or whole.source == target.source
         translated = parse_document(earlier, unnamed, DEFAULT_ENCODING)
         is_edited_zip = bool(blank.format.parts) and _is_edited(target, earlier)
-        return ProseRevision(page, self._drafter, translated, record, has_same_rest, is_edited_zip)
+        return ProseRevision(
+            page, self._drafter, review, translated, record, has_same_rest, is_edited_zip
+        )
 
     def _table_revision(
         self, target: Target, blank: Source, content: bytes, earlier: bytes | None
@@ -125,15 +131,16 @@ class Documents:
         from nmt.files.updating.tables import TableRevision
 
         table = parse_document(content, blank, self._options.encoding)
+        review = self._reviews.of(target.job)
         if earlier is None:
-            return TableRevision(table, self._drafter, blank)
+            return TableRevision(table, self._drafter, blank, review)
         named = replace(blank, name=target.output.name)
         whole, is_in_place = target.record.find(WHOLE_FILE), _is_in_place(target.job)
         output = table if is_in_place else parse_document(earlier, named, DEFAULT_ENCODING)
         has_same_source = is_in_place or bool(whole and whole.source == target.source)
         is_edited = _is_edited(target, earlier)
         return TableRevision(
-            table, self._drafter, blank, output, target.record, has_same_source, is_edited
+            table, self._drafter, blank, review, output, target.record, has_same_source, is_edited
         )
 
     def _open_output(self, job: Job, blank: Source, content: bytes) -> Document:
@@ -176,7 +183,7 @@ class Documents:
     def write(self, opened: OpenDocument, results: Sequence[Translation]) -> bool:
         """Return False if the output has changed meanwhile, and so must be opened again."""
         target, revision, delivery = opened.target, opened.revision, self._delivery
-        output, format = target.output, opened.blank.format
+        output, format, review = target.output, opened.blank.format, revision.review
         outcome = revision.finish(results)
         content = opened.earlier if revision.is_current else outcome.written.content
         assert content is not None
@@ -198,8 +205,9 @@ class Documents:
                     ]
                 delivery.keep(target, entries, whole)
             else:
-                maker = self._drafter.digest if is_ours else PERSON
-                loses_work = partial(self._loses_work, opened, content, outcome.loses_work)
+                maker = self._drafter.digest if is_ours and not review.is_persons else PERSON
+                replaces_wording = outcome.loses_work or review.replaces_work
+                loses_work = partial(self._loses_work, opened, content, replaces_wording)
                 with delivery.writing(
                     target, maker, outcome.entries, _is_rebuilt(format), loses_work
                 ) as write:
@@ -210,7 +218,9 @@ class Documents:
         delivery.note((f"{output.name}, {place}" for place in outcome.written.places), results)
         for fault in [*faults_of_writing(outcome.written), *outcome.faults]:
             delivery.warnings.add(fault.at(", ".join(filter(None, [output.name, fault.place]))))
-        for fault in [*revision.document.faults, *revision.doubts]:
+        pipeline = revision.led_drafter.pipeline if results else None
+        unused = review.finish(results, outcome.written.places, outcome.written.rejected, pipeline)
+        for fault in [*revision.document.faults, *revision.doubts, *unused]:
             delivery.warnings.add(fault)
         return True
 

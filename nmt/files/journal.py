@@ -29,8 +29,11 @@ _QUICK_SECONDS = 1  # a run that is over by then writes no journal
 
 
 class Journal:
-    def __init__(self, output: Path | None, is_folder: bool, settings: str) -> None:
+    def __init__(
+        self, output: Path | None, is_folder: bool, settings: str, keeps_sentences: bool = False
+    ) -> None:
         """`settings` is a digest of all that a translation depends on besides its text."""
+        self._keeps_sentences = keeps_sentences  # which only a review needs
         self._path: Path | None = None
         if output:
             folder, self._stem = (
@@ -115,6 +118,8 @@ class Journal:
             start, length = self._places[key]
             file.seek(start)
             known = msgspec.msgpack.decode(file.read(length), type=list[Translation])
+            if self._keeps_sentences and not all(each.segments for each in known):
+                return None
             if not self._has_resumed:
                 done = counted(len(self._places) * _BLOCK, "text")
                 log.info(f"Going on from where the last run stopped, after about {done}.")
@@ -132,7 +137,8 @@ class Journal:
             with self._path.open("ab") as file:
                 for key, results in unsaved:
                     with suppress(UnicodeEncodeError):  # half of a surrogate pair
-                        stored = msgspec.msgpack.encode(list(map(_storable, results)))
+                        storable = [_storable(each, self._keeps_sentences) for each in results]
+                        stored = msgspec.msgpack.encode(storable)
                         file.write(_HEADER.pack(key, len(stored)) + stored)
 
 
@@ -144,6 +150,11 @@ def _key(texts: Sequence[str | Marked], own_pairs: str) -> bytes:
     return blake2b(ascii([own_pairs, *parts]).encode(), digest_size=16).digest()
 
 
-def _storable(result: Translation) -> Translation:
-    marked = Marked(result.marked.text, result.marked.spans)
-    return replace(result, sentences=(), matches=[], marked=marked)
+def _storable(result: Translation, keeps_sentences: bool) -> Translation:
+    bare = Marked.without_syntax
+    brief = replace(result, sentences=(), segments=None, matches=[], marked=bare(result.marked))
+    if not (keeps_sentences and (cut := result.segments)):
+        return brief
+    pairs = (p._replace(source=bare(p.source), target=bare(p.target)) for p in result.sentences)
+    cut = cut._replace(parts=[*map(bare, cut.parts)], gaps=[*map(bare, cut.gaps)])
+    return replace(brief, sentences=tuple(pairs), segments=cut)

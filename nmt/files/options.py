@@ -35,3 +35,4 @@ class FileReport:
     unchanged: list[str] = field(default_factory=list)  # whose outputs `update` left as they were
     backups: list[str] = field(default_factory=list)  # the copies kept of replaced outputs
     untranslated: int = 0  # texts with words that came out as they went in
+    review_rows: int = 0  # the sentences in the review that was written

@@ -20,6 +20,7 @@ VERSION = 1
 PERSON = "person"
 DOUBTFUL = "doubtful"  # a person's, which may be of another source
 COPIED = "copied"  # from the source or from a memory, so no other model would do better
+REVIEWED = "reviewed"  # a draft that a reviewer saw and left, so it is not made again
 REJECTED = "rejected"  # it would have damaged the file, which has the source in its place
 
 WHOLE_FILE = "file"  # the key of the entry for all of a file's bytes
@@ -46,14 +47,19 @@ class Entry(NamedTuple):
     target: str
     maker: str
     lead: str = ""  # of a draft: the pairs that matched or led it, from a memory or its own file
+    # Of what a review has settled, the lead is a digest of the rows that were merged.
     note: str = ""  # tells a person which unit a doubtful entry is for
 
     @property
     def is_persons(self) -> bool:
         return self.maker in (PERSON, DOUBTFUL)
 
+    @property
+    def is_settled(self) -> bool:
+        return self.is_persons or self.maker == REVIEWED
+
     def is_old_draft(self, maker: str) -> bool:
-        return self.maker not in (maker, PERSON, DOUBTFUL, COPIED)
+        return not self.is_settled and self.maker not in (maker, COPIED)
 
 
 class Record:

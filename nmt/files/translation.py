@@ -5,9 +5,10 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from io import BufferedIOBase
-from itertools import chain, count, islice, zip_longest
+from itertools import chain, compress, count, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -20,7 +21,9 @@ from nmt.files.lines import as_lines
 from nmt.files.options import FileOptions, FileReport
 from nmt.files.outputs import Output, file_digest
 from nmt.files.reading import plain_text_only
-from nmt.files.records import COPIED, NONE, digest
+from nmt.files.records import COPIED, NONE, WHOLE_FILE, digest
+from nmt.files.review.merging import FileReview, Listed
+from nmt.files.review.reviews import Reviews
 from nmt.formats.core.format import TEXT, Holds
 from nmt.formats.kinds import format_of, holds, is_asset
 from nmt.spans.marked import Marked
@@ -33,7 +36,7 @@ from nmt.system.lines import (
     stream_blocks,
 )
 from nmt.text.faults import Fault, FaultKind
-from nmt.translating.pipeline import OnLinesDone, Pipeline
+from nmt.translating.pipeline import OnLinesDone, Pipeline, mark_line
 from nmt.translating.results import Translation
 
 if TYPE_CHECKING:
@@ -56,11 +59,12 @@ class FileTranslator:
         progress: OnLinesDone,
         maker: str,
         journal: Journal,
+        reviews: Reviews,
     ) -> None:
         """`maker` is the digest of the model and the glossary."""
         self._pipeline, self._options, self._progress = pipeline, options, progress
         self._maker, self._journal, self._delivery = maker, journal, Delivery(options)
-        self._drafter = Drafter(pipeline, options, maker)
+        self._drafter, self._reviews = Drafter(pipeline, options, maker), reviews
         # Small files wait here, so that they can share batches.
         self._texts: list[tuple[Target, list[str]]] = []
         self._opened: list[OpenDocument] = []
@@ -69,6 +73,7 @@ class FileTranslator:
         self._jobs, self._is_folder = jobs, is_folder
         self._total_bytes = sum(job.size or 0 for job in jobs)
         waiting_bytes = 0
+        self._warn(self._reviews.faults)
         for job in jobs:
             with self._skipping_on_error(job):
                 self._start(job)
@@ -77,7 +82,12 @@ class FileTranslator:
                 self._finish_texts()
                 self._finish_documents()
                 waiting_bytes = 0
-        return self._delivery.finish()
+        rows = self._reviews.write()
+        return replace(self._delivery.finish(), review_rows=rows)
+
+    def _warn(self, faults: Iterable[Fault]) -> None:
+        for fault in faults:
+            self._delivery.warnings.add(fault)
 
     @contextmanager
     def _skipping_on_error(self, job: Job) -> Iterator[None]:
@@ -122,7 +132,9 @@ class FileTranslator:
         linked = linked_fragments(job.source for job in others if job.source and job.size)
         config = self._pipeline.config
         languages = config.source_language, config.target_language
-        return Documents(self._options, self._delivery, self._drafter, languages, linked)
+        return Documents(
+            self._options, self._delivery, self._drafter, self._reviews, languages, linked
+        )
 
     def _copy(self, target: Target, path: Path) -> None:
         delivery, copy = self._delivery, target.output.file
@@ -155,12 +167,21 @@ class FileTranslator:
     def _start_text(self, target: Target) -> None:
         job = target.job
         seems_right, lead = partial(self._has_same_lines, target), partial(self._lead_of, target)
-        if self._delivery.stays_whole(target, self._maker, seems_right, lead):
+        review, whole = self._reviews.of(job), None
+        if self._reviews.needs_whole(job):
+            whole = list(chain.from_iterable(self._blocks(job)))
+            listed = [Listed(WHOLE_FILE, mark_line(line), line=line) for line in whole]
+            review.locate(listed)
+        renews = partial(review.renews, [WHOLE_FILE])
+        if self._delivery.stays_whole(target, self._maker, seems_right, lead, renews):
+            self._warn(review.finish())
             return
         if self._options.dry_run:
-            lines = sum(map(len, self._blocks(job)))
+            lines = sum(map(len, self._blocks(job))) if whole is None else len(whole)
             self._delivery.announce(target, f"translate {counted(lines, 'line')}")
             self._delivery.report.translated.append(job.name)
+        elif whole is not None:
+            self._translate_for_review(target, review, [*compress(whole, review.choose(listed))])
         elif job.source is None or job.size is None:
             self._stream(target)
         elif job.size < _POOL_BYTES and plain_name(job.source) == job.source:
@@ -210,6 +231,16 @@ class FileTranslator:
                 write(results, _lines_of(target.job, done + 1), None)
                 done += len(block)
 
+    def _translate_for_review(self, target: Target, review: FileReview, lines: list[str]) -> None:
+        """`lines` are those that no review has whole."""
+        progress = self._progress_of([target.job], len(lines))
+        results = review.merge(self._translate([lines], self._drafter.translate_lines, progress))
+        maker = review.maker_of([WHOLE_FILE])
+        settled = (maker, review.lead_of([WHOLE_FILE])) if maker else None
+        with self._writing_lines(target, self._drafter, settled) as write:
+            write(results, _lines_of(target.job, 1), None)
+        self._warn(review.finish(results, (f"line {line}" for line in count(1))))
+
     def _finish_texts(self) -> None:
         waiting, self._texts = self._texts, []
         files = [lines for _, lines in waiting]
@@ -225,10 +256,14 @@ class FileTranslator:
 
     @contextmanager
     def _writing_lines(
-        self, target: Target, drafter: Drafter
+        self, target: Target, drafter: Drafter, settled: tuple[str, str] | None = None
     ) -> Iterator[Callable[[list[Translation], Iterable[str], list[Marked] | None], None]]:
-        """Yield a function that takes results, their places, and a document's texts."""
-        with self._delivery.writing(target, self._maker, lead=self._lead_of(target)) as write_bytes:
+        """Yield a function that takes results, their places, and a document's texts.
+
+        `settled` has the record's maker and lead, for a file that a review has settled.
+        """
+        maker, lead = settled or (self._maker, self._lead_of(target))
+        with self._delivery.writing(target, maker, lead=lead) as write_bytes:
 
             def write(
                 results: list[Translation], places: Iterable[str], texts: list[Marked] | None
@@ -243,7 +278,7 @@ class FileTranslator:
 
     def _finish_documents(self) -> None:
         waiting, self._opened = self._opened, []
-        files = [opened.revision.document.texts for opened in waiting]
+        files = [opened.revision.texts_to_translate for opened in waiting]
         progress = self._progress_of([each.target.job for each in waiting], sum(map(len, files)))
         drafters = [self._drafter_for(opened) for opened in waiting]
         # A file that its own translations lead shares no batch with the others.
@@ -266,23 +301,23 @@ class FileTranslator:
         return opened.revision.led_drafter if opened.revision.document.texts else self._drafter
 
     def _list_texts(self, opened: "OpenDocument", results: list[Translation]) -> None:
-        document = opened.revision.document
+        document, review = opened.revision.document, opened.revision.review
+        results = [replace(each, matches=[]) for each in opened.revision.merged(results)]
         with self._writing_lines(opened.target, self._drafter_for(opened)) as write:
             places = document.write(document.texts).places
             write(
                 results, (f"{opened.target.job.name}, {place}" for place in places), document.texts
             )
-        for fault in document.faults:
-            self._delivery.warnings.add(fault)
+        self._warn([*document.faults, *review.finish(results, places)])
 
     def _write_document(self, opened: "OpenDocument", results: list[Translation]) -> None:
         """If a person or another run has changed the output meanwhile, update that version."""
         job = opened.target.job
         for _ in range(_MOST_TRIES):
-            document = opened.revision.document
-            if document.takes_matches:
-                self._pipeline.add_close_matches(results, document.texts)
-            if self._documents.write(opened, results):
+            revision = opened.revision
+            if revision.document.takes_matches:
+                self._pipeline.add_close_matches(results, revision.texts_to_translate)
+            if self._documents.write(opened, revision.merged(results)):
                 return
             piped = None if job.size is not None else opened.content
             if not (
@@ -290,7 +325,7 @@ class FileTranslator:
             ):
                 return
             opened = again
-            results = self._drafter_for(opened).translate_texts(opened.revision.document.texts)
+            results = self._drafter_for(opened).translate_texts(opened.revision.texts_to_translate)
         raise NmtError(
             f"{job.target} keeps being changed by another program. Close that, and try again."
         )

@@ -135,6 +135,10 @@ class Marked:
             return self
         return self.replaced(lambda span: span.name if span.role is Role.TERM else span)
 
+    def without_syntax(self) -> "Marked":
+        """Return a copy that can be stored, which a syntax's functions cannot."""
+        return Marked(self.text, self.spans)
+
     def holes(self) -> list[int]:
         return holes(self.text) if self.spans else []
 

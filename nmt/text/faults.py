@@ -67,6 +67,7 @@ class FaultKind(StrEnum):
     EDIT_REPLACED = "the source has changed, so a person's wording is replaced"
     UNMATCHED = "kept, since {}. To translate it again, with a backup, leave out --update"
     MISSING = "a translation is missing"
+    ROW_UNUSED = "this correction is not used, since {}"
     STALE = "the source has changed since this was translated"
 
 

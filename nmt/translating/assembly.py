@@ -46,6 +46,7 @@ def assemble(
         best.confidence and round(best.confidence, 3),
         examples=[*best.examples],
         sentences=tuple([part[0] for part in parts]),
+        segments=segments,
         faults=best.faults,
         marked=best.target,
     )

@@ -144,6 +144,13 @@ class Pipeline:
             return [""] * len(texts)
         return [memory.digest_for([text, *self._segment(text).parts]) for text in texts]
 
+    def sentences_of(self, text: Marked) -> list[Marked]:
+        """Return the parts that a text would be translated in."""
+        return self._segments(text, self._new_recall()).parts
+
+    def place_tags(self, source: Marked, text: str, order: Sequence[int]) -> tuple[Marked, bool]:
+        return self._context.placer.place(source, text, order)
+
     def translate_lines(
         self, lines: Sequence[str], beam: int, n_best: int, progress: OnLinesDone
     ) -> list[Translation]:
@@ -221,7 +228,7 @@ class Pipeline:
         progress: OnLinesDone,
         finish: _Assemble[Result],
     ) -> Steps[list[Result]]:
-        texts = [protect(_remove_controls(line).rstrip(" ")) for line in lines]
+        texts = list(map(mark_line, lines))
         return (yield from self._texts(lines, texts, settings, progress, finish, fragments=False))
 
     def _texts(
@@ -349,6 +356,10 @@ class Pipeline:
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))
+
+
+def mark_line(line: str) -> Marked:
+    return protect(_remove_controls(line).rstrip(" "))
 
 
 def _remove_controls(line: str) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nmt.formats.core.matches import Match
 from nmt.spans.marked import NOTHING, Marked
+from nmt.spans.segments import Segments
 from nmt.text.faults import Fault
 
 
@@ -40,7 +41,7 @@ class Translation:
     score: float | None
     warnings: list[str] = field(default_factory=list)
     alternatives: list[Alternative] = field(default_factory=list)  # best first, with `translation`
-    origin: str = "model"  # or "memory", or "mixed" for both, or "source" for a copy
+    origin: str = "model"  # or "memory", or "mixed" for both, "source" for a copy, or "reviewer"
     repairs: list[str] = field(default_factory=list)  # faults that were found and put right
     # The chrF to expect, from 0 to 1. None if the model cannot tell, or did not translate the line.
     confidence: float | None = None
@@ -48,5 +49,6 @@ class Translation:
     examples: list[Match] = field(default_factory=list)  # the memory's pairs that led the model
 
     sentences: tuple[SentencePair, ...] = field(default=(), repr=False, compare=False)
+    segments: Segments | None = field(default=None, repr=False, compare=False)  # of the source
     faults: tuple[Fault, ...] = field(default=(), repr=False, compare=False)  # behind `warnings`
     marked: Marked = field(default=NOTHING, repr=False, compare=False)  # `translation`, with spans

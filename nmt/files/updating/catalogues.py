@@ -1,6 +1,6 @@
 """Bring a catalogue up to date: fill what it lacks, and renew what its record shows to be stale."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -14,6 +14,7 @@ from nmt.files.records import (
     DOUBTFUL,
     NONE,
     PERSON,
+    REVIEWED,
     Entry,
     Record,
     digest,
@@ -21,19 +22,21 @@ from nmt.files.records import (
     quoted,
     words_of,
 )
+from nmt.files.review.merging import FileReview, Listed
 from nmt.files.updating import lists
 from nmt.files.updating.agreement import disagreement
 from nmt.files.updating.revision import Outcome, Revision
 from nmt.files.updating.wordings import Message, OwnTranslations, Wordings, is_confirmed
 from nmt.formats.catalogues.merging import Item, Meeting, Merge, constant_in, stated_source
-from nmt.formats.core.document import Document
+from nmt.formats.core.document import Document, Written
+from nmt.formats.core.edits import Edit
 from nmt.formats.core.format import Holds
 from nmt.formats.core.matches import Match
 from nmt.formats.core.plurals import missing_branches
 from nmt.formats.core.reading import Reading, failing_cleanly, read_units
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
-from nmt.formats.core.units import State, Unit, UnitId
+from nmt.formats.core.units import Remark, State, Unit, UnitId
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
 
@@ -43,14 +46,15 @@ _AND = "-"  # between the digests of a source and of the original that a templat
 def revise(
     original: Document,
     drafter: Drafter,
+    review: FileReview,
     output: Document,
     record: Record,
     elsewhere: Collection[UnitId],
 ) -> "CatalogueRevision":
     """Only a merge shows which translations lead, so the drafts that they outdate need another."""
-    revision = CatalogueRevision(original, drafter, output, record, elsewhere)
-    if outdated := revision.drafts_with_other_lead():
-        return CatalogueRevision(original, drafter, output, record, elsewhere, outdated)
+    revision = CatalogueRevision(original, drafter, review, output, record, elsewhere)
+    if outdated := revision.drafts_with_other_lead() | revision.renewed_for_review():
+        return CatalogueRevision(original, drafter, review, output, record, elsewhere, outdated)
     return revision
 
 
@@ -63,13 +67,14 @@ class CatalogueRevision(Revision):
         self,
         original: Document,
         drafter: Drafter,
+        review: FileReview | None = None,
         output: Document | None = None,
         record: Record | None = None,
         elsewhere: Collection[UnitId] = (),
         outdated_drafts: Collection[UnitId] = (),
     ) -> None:
         """Neither document has been read yet. `elsewhere` has the keys that other files supply."""
-        super().__init__(drafter)
+        super().__init__(drafter, review)
         self._record, self._output = record or Record(), (output or original).source
         self._is_bilingual = original.source.format.holds is Holds.BOTH_LANGUAGES
         self._kept: dict[UnitId, Entry] = {}  # the entries of the translations that stay
@@ -122,6 +127,9 @@ class CatalogueRevision(Revision):
                 f"The new messages of {original.source.name} do not fit the layout of "
                 f"{output.source.name}, which is left as it was. Lay the two out alike."
             )
+        for path in self._redrafted & nodes.keys():
+            if unit := nodes[path].unit:
+                unit.is_redrafted = True
         # In a file of one language, what is copied from the source looks translated.
         again = merge.outdated if self._is_bilingual else merge.copied
         earlier = [
@@ -133,6 +141,7 @@ class CatalogueRevision(Revision):
         """Find what people have translated, and then what is left to translate."""
         sources = [node.unit for node in self._sources.values() if node.unit]
         languages = self._original.language, self._original.target_language
+        self.review.locate(self._all_texts(reading.root))
         messages = dict(self._persons_messages(reading.root, again))
         self._own = OwnTranslations([*messages.values()], sources, languages)
         document = document.read(again, self._wording_for, reading)
@@ -142,6 +151,19 @@ class CatalogueRevision(Revision):
             in_order = [messages[path] for path in self._sources if path in messages]
             self._own = OwnTranslations(in_order, sources, languages)
         return document
+
+    def _all_texts(self, root: Node) -> Iterator[Listed]:
+        """Yield the texts that translating the whole catalogue would take."""
+        for path, node in root.walk():
+            source = self._sources.get(path)
+            original = source.unit if source else None
+            if unit := node.unit if self._is_own_source(original) else original:
+                yield from _listed(path, unit, unit.edits(again=True))
+
+    def listed_texts(self) -> Iterator[Listed]:
+        owners = {id(edit): unit for unit, edits in self.document.filled for edit in edits}
+        for edit in (edit for edit in self.document.edits if edit.texts):
+            yield from _listed(owners[id(edit)].id, owners[id(edit)], [edit])
 
     def is_outdated(self, message: Meeting) -> bool:
         old, new = message.units
@@ -162,7 +184,13 @@ class CatalogueRevision(Revision):
                 return False
             self._note_stale(message, earlier or "", is_persons)
             return True
-        if entry and not is_persons:
+        is_merged = entry and entry.is_settled and entry.lead and entry.target == now.target
+        if entry and is_merged:  # from a review, and only another may change it
+            if message.path in self._outdated_drafts and not lacks_original:
+                self._redrafted.add(message.path)
+                return True
+            now = now._replace(maker=PERSON if is_persons else REVIEWED, lead=entry.lead)
+        elif entry and not is_persons:
             is_old = entry.is_old_draft(self.drafter.digest)
             if not lacks_original:
                 if is_old or message.path in self._outdated_drafts:
@@ -285,6 +313,8 @@ class CatalogueRevision(Revision):
         That of another message in use is only a draft for this one, whose context may differ. That
         of a former message is carried over, and stays a person's.
         """
+        if self.review.has_rows([unit.id]):
+            return None
         source = self._sources.get(unit.id)
         form = source.form if source else None
         if model := self._own.wordings.find(unit, form):
@@ -300,6 +330,17 @@ class CatalogueRevision(Revision):
     def drafts_with_other_lead(self) -> set[UnitId]:
         drafts = self._kept_drafts.items()
         return {path for path, unit in drafts if self._lead_of(path, unit) != self._kept[path].lead}
+
+    def renewed_for_review(self) -> set[UnitId]:
+        if not self.review.is_active:
+            return set()
+        return {
+            path
+            for path, entry in self._kept.items()
+            if entry.is_settled or path in self._kept_drafts
+            if (self._is_bilingual or path in self._texts_in_source)
+            and self.review.renews([path], entry)
+        }
 
     def _lead_of(self, path: UnitId, unit: Unit) -> str:
         """Return a digest of what people's translations would give the source's `unit`."""
@@ -320,7 +361,7 @@ class CatalogueRevision(Revision):
         written = self.write(results)
         numbers = count()
         indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in self.document.edits}
-        makers = {}
+        makers, remarks = {}, {}
         for unit, edits in self.document.filled:
             own = [index for edit in edits for index in indices[id(edit)]]
             # Some of its plural forms may be a person's, or all of its wording.
@@ -329,7 +370,13 @@ class CatalogueRevision(Revision):
             if is_shared or (not own and unit.id in self._renamed):
                 makers[unit.id] = PERSON
             else:
-                makers[unit.id] = self.maker_of(own, results, written) if own else COPIED
+                makers[unit.id] = self.maker_of(own, [unit.id], results, written) if own else COPIED
+            warnings = [text for index in own for text in results[index].warnings]
+            warnings += [FaultKind.WOULD_DAMAGE] if written.rejected & {*own} else []
+            is_done = makers[unit.id] == PERSON and self.review.is_confirmed(unit.id)
+            remarks[unit.id] = Remark([*dict.fromkeys(warnings)], is_done)
+        if self._is_bilingual:
+            written = self._with_remarks(written, remarks)
         output = replace(
             self.document.source, text=written.parts[""].text, line_numbers=(), is_output=True
         )
@@ -341,6 +388,20 @@ class CatalogueRevision(Revision):
             and not (node.unit and words_of(node.unit.target) == words_of(text))
         ]
         return Outcome(written, list(self._entries(nodes, makers)), faults, bool(faults))
+
+    def _with_remarks(self, written: Written, remarks: dict[UnitId, Remark]) -> Written:
+        """A warning's note stays on its entry for as long as that is the same draft."""
+
+        def remark(path: UnitId, unit: Unit) -> Remark | None:
+            if path in remarks:
+                return remarks[path]
+            entry = self._kept.get(path)
+            is_marked = any(text.state is State.FUZZY for text in unit.texts)
+            return None if is_marked and not (entry and entry.is_persons) else Remark()
+
+        if not (any(map(any, remarks.values())) or "nmt" in written.parts[""].text):
+            return written
+        return self.document.with_remarks(written, remark)
 
     def _entries(self, nodes: dict[UnitId, Node], makers: dict[UnitId, str]) -> Iterator[Entry]:
         for path, node in nodes.items():
@@ -362,7 +423,10 @@ class CatalogueRevision(Revision):
                 yield from [recorded] if recorded else []
             else:
                 maker = makers.get(path, PERSON if self._is_bilingual else COPIED)
-                lead = "" if maker == PERSON else self._lead_of(path, original.unit)
+                if maker not in (PERSON, REVIEWED):
+                    lead = self._lead_of(path, original.unit)
+                else:
+                    lead = self.review.lead_of([path]) if self.review.maker_of([path]) else ""
                 yield _entry(path, original.unit, node.unit.target, maker)._replace(lead=lead)
 
     def _is_left_alone(self, path: UnitId) -> bool:
@@ -393,6 +457,18 @@ def holds_persons_work(output: Source, record: Record, new: Source) -> bool:
 def tree_of(source: Source) -> Node:
     with failing_cleanly(source.name):
         return read_units(replace(source, faults=[])).root
+
+
+def _listed(path: UnitId, unit: Unit, edits: Iterable[Edit]) -> Iterator[Listed]:
+    """A key that is a number changes when another message is put before it."""
+    keys = [part for key in path for part in (key if isinstance(key, tuple) else [key])]
+    is_numbered = any(isinstance(key, int) or str(key).isdecimal() for key in keys)
+    names = [str(key) for key in keys if key not in (None, "") and str(key) not in unit.source]
+    for text in (text for edit in edits for text in edit.texts):
+        counts = [span.example for span in text.spans if span.example]
+        label = [".".join(names), f"for a count of {counts[0]}" if len({*counts}) == 1 else ""]
+        key = "" if is_numbered else key_of([path, counts])
+        yield Listed(path, text, key, ", ".join(filter(None, label)))
 
 
 def _entry(path: UnitId, unit: Unit, target: str, maker: str) -> Entry:

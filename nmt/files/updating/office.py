@@ -95,7 +95,10 @@ class OfficePart(Part):
                     else self._entries[kept].maker
                 )
                 own = (each.source for each in _within(paragraphs, start, end))
-                entries.append(self._entry(passage, own, made_by))
+                entry = self._entry(passage, own, made_by)
+                if kept is not None and entry.is_settled and not self._held[kept].is_edited:
+                    entry = entry._replace(lead=self._entries[kept].lead)
+                entries.append(entry)
             reached = end
         faults = [Fault(FaultKind.EDIT_REPLACED, quoted(text)) for _, text in self._losses()]
         return Finished(entries, faults)

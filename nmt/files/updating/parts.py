@@ -185,17 +185,27 @@ class Part(ABC):
             texts[frozenset(passages[name])] += edit.texts
         return texts
 
-    def renew_drafts_with_other_lead(self) -> None:
-        """Call this once all parts are compared. A sentence that is partly a person's stays."""
-        theirs = {passage for passage, index in self._kept.items() if self._is_persons(index)}
-        theirs = theirs.union(*(each for each in self._texts_by_passages if each & theirs))
-        for passage, index in list(self._kept.items()):
-            if passage in theirs:
+    def renew_drafts(self) -> None:
+        """Renew what has another lead, or what a review needs. Call it once all parts are compared.
+
+        A sentence that is partly a person's stays.
+        """
+        kept, review = self._kept.items(), self._revision.review
+        theirs = self._with_their_sentences({p for p, index in kept if self._is_persons(index)})
+        edited = self._with_their_sentences({p for p, index in kept if self._held[index].is_edited})
+        for number, index in list(kept):
+            passage, entry = self._passages[number], self._entries[index]
+            if not passage.edits or number in (edited if entry.is_settled else theirs):
                 continue
-            if self._lead_of(self._passages[passage]) != self._entries[index].lead:
-                del self._kept[passage]
-                self._redrafted.add(passage)
+            if review.renews([*map(id, passage.edits)], entry) or (
+                not entry.is_settled and self._lead_of(passage) != entry.lead
+            ):
+                del self._kept[number]
+                self._redrafted.add(number)
                 self.is_current = False
+
+    def _with_their_sentences(self, passages: set[int]) -> set[int]:
+        return passages.union(*(each for each in self._texts_by_passages if each & passages))
 
     def _lead_of(self, passage: Passage) -> str:
         texts = [text for edit in passage.edits for text in edit.texts]
@@ -228,8 +238,11 @@ class Part(ABC):
         return self._entries[self._kept[index]]._replace(source=passage.source, words=passage.words)
 
     def _entry(self, passage: Passage, digests: Iterable[str], maker: str) -> Entry:
-        target, lead = target_of(list(digests)), "" if maker == PERSON else self._lead_of(passage)
-        return Entry(self._key, passage.source, passage.words, target, maker, lead)
+        entry = Entry(self._key, passage.source, passage.words, target_of(list(digests)), maker)
+        review, owners = self._revision.review, [*map(id, passage.edits)]
+        if not entry.is_settled:
+            return entry._replace(lead=self._lead_of(passage))
+        return entry._replace(lead=review.lead_of(owners) if review.maker_of(owners) else "")
 
     def _losses(self) -> list[tuple[int, str]]:
         """Return the passage that replaces each wording of a person's, and that wording."""

@@ -3,7 +3,8 @@
 The new source is translated where it has changed, and all else is taken from the old output.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -16,12 +17,14 @@ from nmt.files.records import (
     Record,
     key_of,
 )
+from nmt.files.review.merging import FileReview, Listed
 from nmt.files.updating.office import OfficePart
 from nmt.files.updating.pages import PagePart
 from nmt.files.updating.parts import Part
 from nmt.files.updating.passages import (
     line_digest,
     lines_of,
+    outermost,
 )
 from nmt.files.updating.revision import Outcome, Revision
 from nmt.formats.core.document import Document, Written
@@ -37,6 +40,7 @@ class ProseRevision(Revision):
         self,
         original: Document | Package,
         drafter: Drafter,
+        review: FileReview | None = None,
         output: Document | Package | None = None,
         record: Record | None = None,
         has_same_rest: bool = True,
@@ -47,8 +51,9 @@ class ProseRevision(Revision):
         Without `has_same_rest`, a zip file has changed in some way, if only in a picture. Writing
         an edited one would undo a person's layout, so its drafts wait until its source changes.
         """
-        super().__init__(drafter)
+        super().__init__(drafter, review)
         self._original = original
+        self.review.locate(self._listed(original))
         old_parts = parts_of(output) if output else {}
         is_recorded = bool(record and record.by_key.keys() - {WHOLE_FILE})
         self._parts: dict[str, Part] = {}
@@ -64,9 +69,10 @@ class ProseRevision(Revision):
                 revised.compare(old, entries)
         parts, is_same = self._parts.values(), bool(output) and has_same_rest
         drafts_wait = is_edited_zip and is_same and all(each.is_current for each in parts)
+        drafts_wait &= not self.review.has_corrections
         for compared in parts:
             if not drafts_wait:
-                compared.renew_drafts_with_other_lead()
+                compared.renew_drafts()
             compared.note_needs()
         self.is_current = is_same and all(each.is_current for each in parts)
         if output and not (self.is_current or self.needs or self.redrafts):
@@ -80,6 +86,19 @@ class ProseRevision(Revision):
         self.document = (
             replace(original, parts=documents) if isinstance(original, Package) else documents[""]
         )
+
+    def listed_texts(self) -> Iterator[Listed]:
+        return self._listed(self.document)
+
+    def _listed(self, document: Document | Package) -> Iterator[Listed]:
+        """A text belongs to the outermost edit round it, as a picture's does to its paragraph."""
+        for name, part in parts_of(document).items():
+            tops = list(
+                outermost([edit for edit in parts_of(self._original)[name].edits if edit.texts])
+            )
+            for edit in (edit for edit in part.edits if edit.texts):
+                top = tops[bisect_right(tops, edit.start, key=lambda each: each.start) - 1]
+                yield from (Listed(id(top), text) for text in edit.texts)
 
     def own_pairs(self) -> list[Pair]:
         return [pair for part in self._parts.values() for pair in part.own_pairs()]
@@ -95,7 +114,7 @@ class ProseRevision(Revision):
 
             def maker(edits: Sequence[Edit], indices: dict[int, list[int]] = indices) -> str:
                 own = (index for edit in edits for index in indices.get(id(edit), ()))
-                return self.maker_of(own, results, written) if edits else COPIED
+                return self.maker_of(own, map(id, edits), results, written) if edits else COPIED
 
             part = self._parts[name].finish(document, written.parts[name], maker)
             entries, faults, places = (

@@ -1,14 +1,19 @@
 """What a document needs, and what becomes of its output once that is translated."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 from nmt.files.drafter import Drafter, Pair
+from nmt.files.jobs import Job
 from nmt.files.records import COPIED, DOUBTFUL, REJECTED, Entry
+from nmt.files.review.merging import FileReview, Listed, Owner
+from nmt.files.review.reviews import Reviews
 from nmt.formats.core.document import Document, Written
 from nmt.formats.office.package import Package
+from nmt.spans.marked import Marked
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
 
@@ -31,8 +36,9 @@ class Revision(ABC):
 
     document: Document | Package  # its `texts` are what must be translated
 
-    def __init__(self, drafter: Drafter) -> None:
+    def __init__(self, drafter: Drafter, review: FileReview | None) -> None:
         self.drafter = drafter
+        self.review = review or Reviews(drafter.pipeline).of(Job(None, None))
         self.needs: list[Fault] = []  # each unit that is missing or stale
         self.doubts: list[Fault] = []  # each unit that is kept, and may be stale
         self.is_current = False  # the output stays as it is, whatever `finish` writes
@@ -48,6 +54,26 @@ class Revision(ABC):
         return self.drafter.led_by(self.own_pairs())
 
     @abstractmethod
+    def listed_texts(self) -> Iterator[Listed]:
+        """Yield each of the document's texts, with the message or paragraph that it belongs to."""
+
+    @cached_property
+    def texts_to_translate(self) -> list[Marked]:
+        """The document's texts, but for those that a review has whole."""
+        if not self.review.is_active:
+            return self.document.texts
+        return [*compress(self.document.texts, self.review.choose(self.listed_texts()))]
+
+    def merged(self, translated: Sequence[Translation]) -> list[Translation]:
+        """Return a result for each of the document's texts, given `texts_to_translate`'s."""
+        if not self.review.is_active:
+            return [*translated]
+        results = self.review.merge(translated)
+        if self.review.has_corrections and self.review.refuse(self.write(results).rejected):
+            return self.review.merge(translated)
+        return results
+
+    @abstractmethod
     def finish(self, results: Sequence[Translation]) -> Outcome:
         """`results` has one for each of the document's texts."""
 
@@ -55,12 +81,18 @@ class Revision(ABC):
         return self.document.write([r.marked for r in results], [r.matches for r in results])
 
     def maker_of(
-        self, texts: Iterable[int], results: Sequence[Translation], written: Written
+        self,
+        texts: Iterable[int],
+        owners: Iterable[Owner],
+        results: Sequence[Translation],
+        written: Written,
     ) -> str:
         """Return who made the unit whose texts have these indices."""
         indices = list(texts)
         if not written.rejected.isdisjoint(indices):
             return REJECTED
+        if maker := self.review.maker_of(owners):
+            return maker
         is_copied = all(results[index].origin in ("memory", "source") for index in indices)
         return COPIED if is_copied and indices else self.drafter.digest
 

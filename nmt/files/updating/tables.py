@@ -15,6 +15,7 @@ from nmt.files.reading import parse_document
 from nmt.files.records import (
     NONE,
     PERSON,
+    REVIEWED,
     WHOLE_FILE,
     Entry,
     Record,
@@ -23,6 +24,7 @@ from nmt.files.records import (
     quoted,
     words_of,
 )
+from nmt.files.review.merging import FileReview, Listed
 from nmt.files.updating.matching import gaps, match_in_order, match_moved
 from nmt.files.updating.parts import untagged
 from nmt.files.updating.prose import parts_of
@@ -69,6 +71,7 @@ class TableRevision(Revision):
         original: Table,
         drafter: Drafter,
         blank: Source,
+        review: FileReview | None = None,
         output: Table | None = None,
         record: Record | None = None,
         has_same_source: bool = False,
@@ -78,7 +81,7 @@ class TableRevision(Revision):
 
         The output `is_edited` if it is not as it was written. It may be the original itself.
         """
-        super().__init__(drafter)
+        super().__init__(drafter, review)
         self._blank = blank
         self._recorded = [e for e in (record or Record()).entries if e.key != WHOLE_FILE]
         self._cells = _cells_of(original)
@@ -94,6 +97,11 @@ class TableRevision(Revision):
         if output and self.is_in_place:
             original, self._cells = output, olds
         cells = [*self._cells.values()]
+        self.review.locate(
+            listed
+            for key, cell in self._cells.items()
+            for listed in _listed(key, cell, cell.texts or [cell.original])
+        )
         if has_columns:
             formers = list(self._in_columns([*olds.values()]))
         else:
@@ -103,6 +111,7 @@ class TableRevision(Revision):
         self._carry(formers)
         # Writing an edited workbook would undo a person's layout, so that waits for a new source.
         waits = has_same_source and is_edited and not has_columns
+        waits = waits and not self.review.has_corrections
         edits = {} if waits else dict(self._edits(formers))
         self._wanted = {key: edit for key, edit in edits.items() if edit.texts}
         self.is_current = has_same_source and not self._wanted
@@ -209,7 +218,7 @@ class TableRevision(Revision):
         places = {former.entry.key for former in formers if former.cell.own_text}
         for key, cell in self._cells.items():
             former = self._kept.get(key)
-            if former and not former.is_persons and self._is_outdated(cell, former.entry):
+            if former and self._is_outdated(key, former.entry):
                 self.redrafts += 1
                 del self._kept[key]
                 yield key, cell.renewed()
@@ -222,8 +231,18 @@ class TableRevision(Revision):
                 self.needs.append(Fault(kind, quoted(cell.source_text)))
                 yield key, cell.renewed() if id(cell) in stale else cell
 
-    def _is_outdated(self, cell: CellEdit, draft: Entry) -> bool:
-        return draft.is_old_draft(self.drafter.digest) or draft.lead != self._lead_of(cell)
+    def _is_outdated(self, key: int, entry: Entry) -> bool:
+        if entry.maker == GIVEN:
+            return False
+        if self.review.renews([key], entry):
+            return True
+        return not entry.is_settled and (
+            entry.is_old_draft(self.drafter.digest) or entry.lead != self._lead_of(self._cells[key])
+        )
+
+    def listed_texts(self) -> Iterator[Listed]:
+        for key, edit in self._wanted.items():
+            yield from _listed(key, self._cells[key], edit.texts)
 
     def _lead_of(self, cell: CellEdit) -> str:
         return self.led_drafter.lead_of([cell.original])
@@ -248,7 +267,7 @@ class TableRevision(Revision):
         edits = (edit for part in parts_of(self.document).values() for edit in part.edits)
         indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in edits}
         makers = {
-            key: self.maker_of(indices[id(edit)], results, written)
+            key: self.maker_of(indices[id(edit)], [key], results, written)
             for key, edit in self._wanted.items()
         }
         output = parse_document(written.content, self._blank, DEFAULT_ENCODING)
@@ -267,7 +286,9 @@ class TableRevision(Revision):
             if former := self._kept.get(key):
                 maker, lead = former.entry.maker, former.entry.lead
             elif key in makers:
-                maker, lead = makers[key], self._lead_of(cell)
+                maker = makers[key]
+                is_settled = maker in (PERSON, REVIEWED)
+                lead = self.review.lead_of([key]) if is_settled else self._lead_of(cell)
             else:
                 maker, lead = KEPT if cell.target is None else GIVEN, ""
             entries.append(_entry(cell, written, maker)._replace(lead=lead))
@@ -298,6 +319,12 @@ def _cells_of(table: Table) -> dict[int, CellEdit]:
                 )
             )
     return cells
+
+
+def _listed(owner: int, cell: CellEdit, texts: Sequence[Marked]) -> Iterator[Listed]:
+    """An address changes when a row is put above it, so it is no key."""
+    key = key_of(cell.row_name) if cell.row_name else ""
+    return (Listed(owner, text, key, cell.address) for text in texts)
 
 
 def _key(cell: CellEdit) -> str:

@@ -19,13 +19,14 @@ from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.strings import WrappedString, unescaped
 from nmt.formats.core.tree import Node
-from nmt.formats.core.units import State, Text, Unit, filling_edit
+from nmt.formats.core.units import Remark, State, Text, Unit, filling_edit
 from nmt.formats.core.values import Value
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.protection import placeholders
 from nmt.spans.syntaxes import BY_FORMAT_FLAG
 from nmt.system.encodings import GETTEXT_DECLARATION
 
+_NOTE = "# nmt: "  # a translator's comment, since msgmerge drops the other kinds
 _FORMAT_FLAG = re.compile(r"[,\s](?:possible-)?([\w+-]+)-format\b")
 # Entries that ask the translator for a name or a setting, and not for a translation.
 _SETTING = re.compile(r"translator[-_]credits|(?:default|calendar|year measurement template):\S+")
@@ -79,8 +80,13 @@ def _node(source: Source, entry: Entry, forms: NumberedForms, keys: AccessKeys) 
     if entry.is_header:
         return Node(_key(entry), start, end)
     texts = _texts(source, entry, forms)
-    write = partial(_edits, source, entry, [str(text.name) for text in texts], keys)
-    unit = Unit(entry.start, *_sides(entry), write, texts, access_keys=keys)
+
+    def write(wanted: Sequence[Text]) -> Iterator[Edit]:
+        order = [str(text.name) for text in texts]
+        return _edits(source, entry, order, keys, wanted, unit.is_redrafted)
+
+    unit: Unit = Unit(entry.start, *_sides(entry), write, texts, access_keys=keys)
+    unit.remark = partial(_remark_edits, entry)
     # msgmerge gives a changed message its old translation, and notes the old source after #|.
     noted = "".join(each.value[2:] for each in marks if each.value.startswith("#|"))
     if earlier := noted and re.search(r'msgid\s*+((?:"(?:[^"\\]|\\.)*+"\s*+)++)', noted):
@@ -146,7 +152,12 @@ def _syntax(entry: Entry) -> Syntax | None:
 
 
 def _edits(
-    source: Source, entry: Entry, order: list[str], keys: AccessKeys, texts: Sequence[Text]
+    source: Source,
+    entry: Entry,
+    order: list[str],
+    keys: AccessKeys,
+    texts: Sequence[Text],
+    is_redrafted: bool,
 ) -> Iterator[Edit]:
     """`order` has the keyword of each msgstr that the entry should have."""
     targets, replaced = entry.targets, {text.name for text in texts}
@@ -165,7 +176,9 @@ def _edits(
         lines = {key: kept.get(key) or written(key, new[key]) for key in order}
         return "\n".join((lines | kept).values())
 
-    yield from _mark_fuzzy(source, entry, keeps_note=bool(kept) or not source.is_output)
+    yield from _mark_fuzzy(
+        source, entry, keeps_note=bool(kept) or is_redrafted or not source.is_output
+    )
     first, last = next(iter(targets.values())), next(reversed(targets.values()))
     yield filling_edit(first.start, last.end, texts, assemble, keys, source.target_language)
 
@@ -189,6 +202,20 @@ def _remove_earlier_source(entry: Entry) -> Iterator[Edit]:
     """To the next update, that note would mark the new translation as outdated."""
     notes = (comment for comment in entry.comments if comment.value.startswith("#|"))
     return (Edit.fixed(note.start, note.end + 1, "") for note in notes)
+
+
+def _remark_edits(entry: Entry, remark: Remark) -> Iterator[Edit]:
+    old = [comment for comment in entry.comments if comment.value.startswith(_NOTE)]
+    notes = [_NOTE + re.sub(r"[\x00-\x1f]", " ", warning) for warning in remark.warnings]
+    if notes != [comment.value for comment in old]:
+        start = entry.comments[0].start if entry.comments else entry.start
+        yield Edit.fixed(start, start, "".join(f"{note}\n" for note in notes))
+        yield from (Edit.fixed(comment.start, comment.end + 1, "") for comment in old)
+    if remark.is_confirmed:
+        yield from _remove_earlier_source(entry)
+        for flags in (each for each in entry.comments if each.value.startswith("#,")):
+            rest = re.sub(r",\s*fuzzy\b", "", flags.value)
+            yield Edit.fixed(flags.start, flags.end + 1, f"{rest}\n" if rest.strip("# ") else "")
 
 
 def _offers(entries: list[Entry], matches: Iterable[tuple[int, Match]]) -> Iterator[Edit]:

@@ -14,7 +14,7 @@ from nmt.formats.core.plurals import example_count
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
-from nmt.formats.core.units import State, Text, Unit, filling_edit
+from nmt.formats.core.units import Remark, State, Text, Unit, filling_edit
 from nmt.formats.core.values import Value
 from nmt.formats.core.xml_tree import Element, attribute_edit, parse_as
 from nmt.spans.syntaxes import BY_FORMAT_FLAG
@@ -102,6 +102,7 @@ def _node(source: Source, message: Element, forms: NumberedForms) -> Node:
     if _is_in_use(message):
         unit.texts, unit.access_keys = _texts(message, _value(original), forms), AccessKeys()
         unit.write = partial(_edits, source, message, unit.texts)
+        unit.remark = partial(_remark_edits, message)
         earlier = _text(message.child("oldsource"))
         unit.earlier_source = earlier if earlier not in ("", original) else None
     elif original:
@@ -205,6 +206,12 @@ def _edits(
     if note := message.child("oldsource"):  # it would mark the new translation as outdated
         before = source.text[message.inner_start : note.start].rstrip()
         yield Edit.fixed(message.inner_start + len(before), note.end, "")
+
+
+def _remark_edits(message: Element, remark: Remark) -> Iterator[Edit]:
+    if remark.is_confirmed and (target := message.child("translation")):
+        tag = target.tag.replace(' type="unfinished"', "")
+        yield Edit.fixed(target.start, target.inner_start, tag)
 
 
 QT = Format(

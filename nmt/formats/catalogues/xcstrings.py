@@ -14,7 +14,7 @@ from nmt.formats.core.plurals import example_count, forms_of, sources_of_forms
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
-from nmt.formats.core.units import State, Text, Unit, filling_edit
+from nmt.formats.core.units import Remark, State, Text, Unit, filling_edit
 from nmt.formats.core.values import Value
 from nmt.spans.platforms import APPLE, fitting_syntax
 from nmt.text.languages import same_language, same_variety
@@ -96,7 +96,16 @@ def _unit(source: Source, string: _String, original: str, language: str) -> Unit
         texts,
         other_targets=other_targets,
         is_obsolete=string.is_stale,
+        remark=partial(_remark_edits, source, string, language),
     )
+
+
+def _remark_edits(source: Source, string: _String, language: str, remark: Remark) -> Iterator[Edit]:
+    own = members(members(string.node).get("localizations")).get(language)
+    for path, node in own.walk() if own and remark.is_confirmed else ():
+        if path[-1:] == ("state",):
+            written = source.text[node.start : node.end].replace("needs_review", "translated")
+            yield Edit.fixed(node.start, node.end, written)
 
 
 def _source_language(source: Source, root: Node) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from xml.sax.saxutils import escape, quoteattr
 
 from nmt.formats.catalogues.xliff_originals import reshaping_edits
+from nmt.formats.catalogues.xliff_remarks import REVIEW_1, REVIEW_2, remark_edits
 from nmt.formats.catalogues.xliff_segments import (
     NOT_BEGUN,
     Segment,
@@ -31,8 +32,6 @@ from nmt.system.encodings import XML_DECLARATION
 from nmt.text.faults import FaultKind
 from nmt.text.normalisation import tidy
 
-_REVIEW_1 = {"state": "needs-review-translation"}
-_REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # 2.0 has no state for it
 _UNFINISHED = "new", "needs-", "initial"  # how the states of a target that awaits a person begin
 _MATCHES = "urn:oasis:names:tc:xliff:matches:2.0"
 _CONTAINERS = "file", "body", "group", "unit", "trans-unit", "segment"
@@ -116,7 +115,7 @@ def _offers(
         if unit.name == "segment":
             name = unit.attributes.get("id", f"nmt{index}")
             if "id" not in unit.attributes:
-                yield attribute_edit(unit, _REVIEW_2 | {"id": name})
+                yield attribute_edit(unit, REVIEW_2 | {"id": name})
             about = f'ref={quoteattr("#" + name)} type="tm" similarity="{{}}"'
             written = _alternatives("mtc:match", about, unit, found)
             if (group := parent.child("matches")) and group.prefix == "mtc:":
@@ -198,6 +197,7 @@ class _Reader:
         if every_text and all(text.state is State.UNTRANSLATED for text in every_text):
             target = ""  # what is there is the text to translate, and nobody's translation
         unit = Unit(element.start, source, target, write, every_text, access_keys=keys)
+        unit.remark = partial(remark_edits, self._source.text, element)
         unit.languages = stated_languages(attributes)
         unit.original = "" if original == source else original
         return unit
@@ -224,7 +224,7 @@ def _texts(segment: Segment, number: int) -> dict[str, Text]:
     """Return a text for each of the segment's sentences, by its id."""
     if not segment.stated_source:  # a corpus passes over it, and translating refuses it
         return {}
-    is_ours = segment.attributes.get("subState") == _REVIEW_2["subState"]
+    is_ours = segment.attributes.get("subState") == REVIEW_2["subState"]
     state = State.of_target(is_ours or segment.state.startswith(_UNFINISHED))
     lacking, texts = _lacking(segment), {}
     for name, (original, target) in segment.sentences().items():
@@ -270,7 +270,7 @@ def _lacking(segment: Segment) -> set[str]:
 
 def _edits(segment: Segment, texts: dict[str, Text], keys: AccessKeys) -> Iterator[Edit]:
     element, target, sentences = segment.element, segment.target, segment.sentences()
-    marks = {} if element.name == "segment" else _REVIEW_1
+    marks = {} if element.name == "segment" else REVIEW_1
     has_places = all(name and place for name, (_, place) in sentences.items())
     # A target may have codes of its own between the sentences.
     if target and (texts.keys() != sentences.keys() or (has_places and not is_blank(target))):
@@ -279,7 +279,7 @@ def _edits(segment: Segment, texts: dict[str, Text], keys: AccessKeys) -> Iterat
     else:
         yield _target_edit(segment, segment.original, target, marks, keys)
     if not marks:
-        yield attribute_edit(element, _REVIEW_2)
+        yield attribute_edit(element, REVIEW_2)
     elif element.attributes.get("approved") == "yes":
         yield attribute_edit(element, {"approved": "no"})
 

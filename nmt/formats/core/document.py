@@ -18,7 +18,7 @@ from nmt.formats.core.format import Format, Holds
 from nmt.formats.core.matches import Match
 from nmt.formats.core.reading import Offers, Reading, failing_cleanly, read_units
 from nmt.formats.core.source import Source
-from nmt.formats.core.units import Unit, UnitId
+from nmt.formats.core.units import Remark, Unit, UnitId
 from nmt.spans.marked import Marked
 from nmt.system.encodings import binary_file_error, declarations, decode
 from nmt.system.lines import MAX_LINE_CHARACTERS, open_bytes
@@ -147,6 +147,27 @@ class Document:
             [f"line {result.line(start)}" for start in starts],
             {number for number, index in enumerate(owners) if index in undone},
             {"": output},
+        )
+
+    def with_remarks(
+        self, written: Written, remark: Callable[[UnitId, Unit], Remark | None]
+    ) -> Written:
+        """Return what `write` gave for a catalogue, with a remark on each unit that gets one."""
+        version = written.parts[""]
+        source = replace(self.source, text=version.text, faults=[], line_numbers=(), is_output=True)
+        with failing_cleanly(source.name):
+            units = [(path, n.unit) for path, n in read_units(source).root.walk() if n.unit]
+            remarks = ((unit, remark(path, unit)) for path, unit in units)
+            edits = [edit for unit, said in remarks if said for edit in unit.remark(said)]
+        if not edits:
+            return written
+        output = replace(self, source=source, line_ends=self._line_ends_of(version)).changed(edits)
+        lines = {f"line {old}": new for new, old in enumerate(output.source.line_numbers, 1)}
+        return replace(
+            written,
+            content=self.encode(output.source.text, output.line_ends),
+            places=[f"line {lines[each]}" if each in lines else each for each in written.places],
+            parts={"": spliced(output.source.text, ())},
         )
 
     def encode(self, text: str, line_ends: list[str]) -> bytes:

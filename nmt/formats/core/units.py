@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import islice
+from typing import NamedTuple
 
 from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.edits import Edit
@@ -39,6 +40,13 @@ class Text:
     may_be_meant: bool = False  # it is untranslated only in that `target` repeats a name or a word
 
 
+class Remark(NamedTuple):
+    """What is to be said beside a translation, in place of whatever nmt has said there before."""
+
+    warnings: Sequence[str] = ()
+    is_confirmed: bool = False  # by a person, so its mark for review goes
+
+
 @dataclass(slots=True)
 class Unit:
     start: int
@@ -54,6 +62,8 @@ class Unit:
     languages: Languages | None = None  # if the file has several pairs of them
     other_targets: Sequence[str] = ()  # in a file that holds many languages
     is_obsolete: bool = False  # the program no longer has it, though it is still filled
+    is_redrafted: bool = False  # it is filled again, though its source is the same
+    remark: Callable[[Remark], Iterable[Edit]] = lambda _: ()  # writes what the format can of one
 
     def edits(self, again: bool = False, wording: "Unit | None" = None) -> list[Edit]:
         """Return the edits that fill what the unit lacks; or with `again`, that replace it all.

@@ -61,10 +61,16 @@ class Element:
 
 def with_attributes(tag: str, values: dict[str, str]) -> str:
     """Return the start tag with these attributes set, and its others as they were written."""
+    right = {found[1] for found in _ATTRIBUTE.finditer(tag) if _has_value(found, values)}
+    values = {name: value for name, value in values.items() if name not in right}
     kept = _ATTRIBUTE.sub(lambda found: "" if found[1] in values else found[0], tag)
     ending = "/>" if tag.endswith("/>") else ">"
     added = "".join(f" {name}={quoteattr(value)}" for name, value in values.items())
     return kept.removesuffix(ending).rstrip() + added + ending
+
+
+def _has_value(attribute: re.Match[str], values: dict[str, str]) -> bool:
+    return attribute[1] in values and attribute[0].endswith("=" + quoteattr(values[attribute[1]]))
 
 
 def attribute_edit(element: Element, attributes: dict[str, str]) -> Edit:

@@ -21,7 +21,7 @@ Cell = str | float | None
 class Column(NamedTuple):
     heading: str
     width: int = 60  # in characters
-    is_hidden: bool = False
+    is_hidden: bool = False  # it is not wrapped either, or its rows would grow to hold it
 
 
 def workbook_bytes(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell]]) -> bytes:
@@ -36,10 +36,12 @@ def workbook_bytes(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         number = book.add_format({"valign": "top"})
         # With the format @, what a person types into the cell is text too.
-        text = book.add_format({"valign": "top", "text_wrap": True, "num_format": "@"})
+        wrapped = book.add_format({"valign": "top", "text_wrap": True, "num_format": "@"})
+        styles = []
         for index, each in enumerate(columns):
             column = Column(each) if isinstance(each, str) else each
-            sheet.set_column(index, index, column.width, text, {"hidden": column.is_hidden})
+            styles.append(None if column.is_hidden else wrapped)
+            sheet.set_column(index, index, column.width, styles[-1], {"hidden": column.is_hidden})
             sheet.write_string(0, index, column.heading, bold)
         last = 0
         for last, row in enumerate(rows, 1):
@@ -47,7 +49,8 @@ def workbook_bytes(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell
             for index, cell in enumerate(row):
                 if isinstance(cell, str):
                     if cell:
-                        sheet.write_string(last, index, _HALF_CHARACTER.sub("\ufffd", cell), text)
+                        text = _HALF_CHARACTER.sub("\ufffd", cell)
+                        sheet.write_string(last, index, text, styles[index])
                 elif cell is not None:
                     sheet.write_number(last, index, cell, number)
         sheet.freeze_panes(1, 0)

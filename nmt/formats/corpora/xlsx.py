@@ -30,7 +30,7 @@ def read_xlsx(path: Path, options: CorpusOptions) -> Pairs:
 
     If no sheet has such a header, read the one with the most rows.
     """
-    sheets = _sheets(path)
+    sheets = read_sheets(path)
     starts = {name: find_header(rows, options) for name, rows in sheets.items()}
     headers = {name: filled(sheets[name][row]) for name, row in starts.items() if row is not None}
     used = [name for name in headers if is_clear(headers[name], options)] or list(headers)
@@ -44,7 +44,7 @@ def read_xlsx(path: Path, options: CorpusOptions) -> Pairs:
         yield from read_rows(enumerate(sheets[name], 1), options, f"{path}, sheet {name}")
 
 
-def _sheets(path: Path) -> dict[str, list[Row]]:
+def read_sheets(path: Path) -> dict[str, list[Row]]:
     with open_bytes(path) as stream:
         content = io.BytesIO(stream.read())
     content = _compacted(content, path)

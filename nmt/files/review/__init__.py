@@ -1,0 +1,1 @@
+"""List what a run drafts for a reviewer, and merge what comes back."""
