@@ -108,8 +108,8 @@ class FileReview:
         left = defaultdict[tuple[Spot, Spot], list[Row]](list)
         for row in (row for group in groups.values() for row in group):
             left[row.draft.paragraph, row.draft.sentence].append(row)
-        for name, (index, *sentence) in follow({n: n[1] for n in left}, sentences).items():
-            paragraphs[index].rows[str(sentence[0]), int(sentence[1])] += left.pop(name)
+        for name, (index, text, occurrence) in follow({n: n[1] for n in left}, sentences).items():
+            paragraphs[index].rows[text, occurrence] += left.pop(name)
         return [row for group in left.values() for row in group]
 
     def _paragraphs_of(self, owners: Iterable[Owner]) -> list[_Paragraph]:
@@ -228,7 +228,7 @@ class FileReview:
             return read_cell(source, cell).with_all_tags(self._pipeline.place_tags)
         if sentences == 1:
             raise Unusable("it is the only sentence of its text, which cannot be left out")
-        return Marked.of(filter(is_mark, read_cell(source, "").source.spans))
+        return Marked.of(span for span in read_cell(source, "").source.spans if is_mark(span))
 
     def maker_of(self, owners: Iterable[Owner]) -> str | None:
         """Return PERSON if these texts were corrected or approved, and REVIEWED if left alone."""

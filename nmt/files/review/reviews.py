@@ -40,7 +40,7 @@ class Reviews:
         languages = pipeline.config.source_language, pipeline.config.target_language
         for review in (read_review(each, encoding) for each in memories if is_review(each)):
             if is_in_languages(review, languages):
-                self.returned.append(files := defaultdict(list))
+                self.returned.append(files := defaultdict[str, list[Row]](list))
                 self.faults += review.faults
                 for row in review.rows:
                     files[row.draft.file].append(row)

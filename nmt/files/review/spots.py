@@ -9,7 +9,8 @@ from nmt.formats.reviews.marks import cell_of
 from nmt.formats.reviews.rows import Spot
 from nmt.spans.marked import Marked
 
-Old, New = TypeVar("Old"), TypeVar("New")
+Old = TypeVar("Old")
+New = TypeVar("New")
 
 # From the surest to the least sure. A false value is no evidence.
 _EVIDENCE: list[Callable[[Spot], Hashable]] = [

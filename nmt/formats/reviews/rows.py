@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
-from rapidfuzz.fuzz import ratio
 
 from nmt.errors import NmtError
 from nmt.formats.core.matches import Match
@@ -136,6 +135,8 @@ class Review(NamedTuple):
 
 def review_of(found: Sequence[Cells]) -> Review:
     """Give each row its draft. Where only some columns were sorted, that is in another row."""
+    from rapidfuzz.fuzz import ratio  # slow to import
+
     drafts = [_unpacked(cells.hidden, cells.where) for cells in found]
     by_number = {str(draft.number): draft for draft in drafts if draft}
     sources = {draft.source_cell for draft in drafts if draft}

@@ -34,7 +34,9 @@ def write(drafts: Sequence[Draft]) -> bytes:
 
 
 def _cells(draft: Draft, has_one_file: bool) -> list[Cell]:
-    match = draft.match
+    closest = ""
+    if match := draft.match:
+        closest = f"{match.percent}%: {tidy_cell(match.source)}\n{tidy_cell(match.translation)}"
     return [
         draft.number,
         draft.priority,
@@ -42,7 +44,7 @@ def _cells(draft: Draft, has_one_file: bool) -> list[Cell]:
         draft.target_cell,
         None,
         "\n".join(draft.warnings()),
-        match and f"{match.percent}%: {tidy_cell(match.source)}\n{tidy_cell(match.translation)}",
+        closest,
         draft.origin,
         draft.confidence and round(draft.confidence, 2),
         draft.place if has_one_file else f"{draft.file}, {draft.place}",
