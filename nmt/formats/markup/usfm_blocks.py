@@ -57,12 +57,12 @@ _STYLES = """
 
 _MARKER = re.compile(
     r"""
-      \\(?P<numbered>[cv])[ \t\n]*+(?P<number>\d++[a-z]?(?![a-z])
+      \\(?P<numbered>[cv])\s*+(?P<number>\d++[a-z]?(?![a-z])
           (?:[\u200e\u200f]?[-–,]\d++[a-z]?(?![a-z]))*+|\d++)
     | \\(?P<milestone>[a-zA-Z]\w*+(?:-[se]\b|(?=\s*+(?:\|[^\\]*+)?\\\*)))
           (?:\s*+(?:\|[^\\]*+)?\\\*|[ ]*+\|[^\\\n]*+)?
     | (?:\|[^\\|]*+)?\\\+?(?P<closing>[a-zA-Z][a-zA-Z0-9]*+)\*
-    | \\\+?(?P<opening>[a-zA-Z][a-zA-Z0-9_]*+)(?:-\d++)?[ \t\n]?
+    | \\\+?(?P<opening>[a-zA-Z][a-zA-Z0-9_]*+)(?:-\d++)?\s?
     """,
     re.VERBOSE,
 )

@@ -87,7 +87,9 @@ def _header(
     headings = {column: _heading(text.strip()) for column, text in rows[index].items()}
     below = rows[index + 1 : SAMPLE_ROWS]
     sources = _in_language(headings, source) or _in_role(headings, "source")
-    sources = [c for c in sources if any(has_letters(row.get(c, "")) for row in below)]
+    sources = [
+        c for c in sources if _holds_text(headings[c], [row[c] for row in below if c in row])
+    ]
     if not sources or not _may_be_header(rows, index, headings, sources):
         return None
     others = {column: each for column, each in headings.items() if column not in sources}
@@ -106,19 +108,23 @@ def _header(
     return Header(index, pairs, next(keys, None), _is_doubtful(headings[sources[0]], others))
 
 
+def _holds_text(heading: _Heading, cells: list[str]) -> bool:
+    """An empty column counts only under a code, since `English` may await a class's marks."""
+    return any(map(has_letters, cells)) if cells else is_code(heading.text)
+
+
 def _may_be_header(
     rows: Sequence[Row], index: int, headings: dict[int, _Heading], sources: list[int]
 ) -> bool:
     """Titles above a header are narrower, or set off. A row of data may say "English" too."""
     above = max(map(len, rows[:index]), default=0)
-    is_set_off = not rows[index - 1] and sum(bool(h.language) for h in headings.values()) > 1
+    is_below_titles = above < min(len(headings), 3)
+    is_set_off = index > 0 and not rows[index - 1] and len(headings) > 1
     is_title = len(headings) == 1 and any(len(row) > 1 for row in rows[index:])
     names = [row[sources[0]] for row in rows[index + 1 : index + 6] if sources[0] in row]
     lists_languages = bool(names) and all(language_in(name) for name in names)
     is_alone = sum(bool(h.language or role_in(h.text)) for h in headings.values()) == 1
-    return (above < len(headings) or is_set_off) and not (
-        is_title or (lists_languages and is_alone)
-    )
+    return (is_below_titles or is_set_off) and not (is_title or (lists_languages and is_alone))
 
 
 def _is_doubtful(source: _Heading, others: dict[int, _Heading]) -> bool:

@@ -21,7 +21,7 @@ from nmt.system.lines import open_bytes
 
 _HEAD_BYTES = 1 << 16
 _DELIMITERS = "\t,;|"
-_FORMULA_SIGNS = tuple("=+-@")  # a spreadsheet would work out a cell that begins so
+_FORMULA_SIGNS = tuple("=+-@")  # after a no-break space, a spreadsheet takes these for text
 _QUOTED = r'[ ]*+"(?P<inner>(?:[^"]|"")*+)"[ ]*+'
 
 
@@ -185,7 +185,9 @@ def _edit(
         return _quoted(text) if is_quoted else text
 
     def write(translation: Marked) -> str:
-        return put(original.text if translation == value.marked else value.written(translation))
+        text = original.text if translation == value.marked else value.written(translation)
+        is_formula = text.startswith(_FORMULA_SIGNS) and text[0] != original.text[0]
+        return put("\xa0" + text if is_formula else text)
 
     return CellEdit(
         cell.start,
@@ -219,19 +221,11 @@ def _written(delimiter: str, like: _Cell, text: str) -> str:
 
 
 def _facts(table: _Table) -> Iterator[Fact]:
-    """Yield each row but for its translations, and whether those would be taken for formulas."""
-    targets = {columns.target: columns.source for columns in table.header.pairs}
+    """Yield each row but for its translations."""
+    targets = {columns.target for columns in table.header.pairs}
     for row in table.body:
         others = (cell.text for column, cell in enumerate(row) if column not in targets)
         yield Fact(row[0].start, row[-1].end, tuple(others))
-        for column in (column for column in targets if max(column, targets[column]) < len(row)):
-            cell, original = row[column], row[targets[column]]
-            if _is_formula(cell.text) and not _is_formula(original.text):
-                yield Fact(cell.start, cell.start, "formula")
-
-
-def _is_formula(text: str) -> bool:
-    return text.lstrip().startswith(_FORMULA_SIGNS)
 
 
 CSV = Format("csv", "csv", read, Holds.CELLS)

@@ -15,7 +15,7 @@ import regex
 
 from nmt.errors import NmtError
 from nmt.formats.core.edits import Edit, Fact
-from nmt.formats.core.format import Format, Holds
+from nmt.formats.core.format import Format, Holds, Languages
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.values import Value
@@ -70,7 +70,7 @@ def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
     found = list(_sheets(archive, book, related, shared))
     dependencies = _dependencies(archive, book, found, types)
     languages = archive.blank.language, archive.blank.target_language
-    headers = {sheet.part: find_header(_texts(sheet.rows), languages) for sheet in found}
+    headers = {sheet.part: _header_of(sheet, languages) for sheet in found}
     headed = {part: header for part, header in headers.items() if header and not header.is_doubtful}
     outdated = set[str]() if headed else _outdated_results(found, dependencies)
     for sheet in found:
@@ -114,6 +114,18 @@ def _sheets(
             rows = list(sheets.read_rows(root := parse(source), source.text, shared))
             own = [*_relations(archive, part).values()]
             yield _Sheet(listed.attributes.get("name", ""), part, root, rows, own)
+
+
+def _header_of(sheet: _Sheet, languages: Languages) -> Header | None:
+    """A sheet need not list its empty rows, but one above a header sets that off from a title."""
+    rows, indices, last = list[Row](), list[int](), -1
+    for index, ((_, cells), texts) in enumerate(zip(sheet.rows, _texts(sheet.rows), strict=True)):
+        gap = bool(cells) and cells[0].row > last + 1
+        rows += [{}, texts] if gap else [texts]
+        indices += [index] * (1 + gap)
+        last = cells[0].row if cells else last + 1
+    header = find_header(rows, languages)
+    return replace(header, row=indices[header.row]) if header else None
 
 
 def _texts(rows: list[tuple[Element, list[Cell]]]) -> list[Row]:

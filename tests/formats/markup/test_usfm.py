@@ -64,6 +64,7 @@ def test_the_model_sees_whole_sentences_and_no_markers_or_references(tmp_path):
             r'\p \v 1 \zaln-s |x-lemma="a"\*\w the|x-n="1"\w*\zaln-e\* \zword old\zword* man',
             r'\p \v 1 \zaln-s |x-lemma="a"\*\w THE|x-n="1"\w*\zaln-e\* \zword OLD\zword* MAN',
         ),
+        ("\\p\xa0\\v\xa01\xa0Go on", "\\p\xa0\\v\xa01\xa0GO ON"),
         (r'\periph Title page|id="title"', r'\periph TITLE PAGE|id="title"'),
         ("\\p\n\\v1 Ten days, //and\nten nights", "\\p\n\\v1 TEN DAYS, //AND TEN NIGHTS"),
         (

@@ -18,6 +18,7 @@ from nmt.errors import NmtError
         ("en,de\nthe dog,\nthe cat,Katze\n", "en,de\nthe dog,THE DOG\nthe cat,Katze\n"),
         ("\ufeffkey;English\r\na;go, go\r\n", "\ufeffkey;English;German\r\na;go, go;GO, GO\r\n"),
         ('"id","en"\n"1","go on"', '"id","en","de"\n"1","go on","GO ON"'),
+        ("key,en\n", "key,en,de\n"),
         ("de,en,n\n,go on,1\n", "de,en,n\nGO ON,go on,1\n"),
         ("en,fr,de\ngo on\n\n", "en,fr,de\ngo on,,GO ON\n\n"),
         ("en,de-CH,de-DE\ngo on,,\n", "en,de-CH,de-DE\ngo on,,GO ON\n"),
@@ -56,7 +57,9 @@ def test_python_reads_the_same_table_with_one_more_column(tmp_path, delimiter):
 
 
 def test_a_translation_never_becomes_a_formula(tmp_path):
-    assert rewritten(tmp_path / "a.csv", "en,de\nthe sum,", lambda _: "=Summe").endswith(",the sum")
+    assert rewritten(tmp_path / "a.csv", "en,de\nthe sum,", lambda _: "=Summe").endswith(
+        ",\xa0=Summe"
+    )
 
 
 @pytest.mark.parametrize(

@@ -176,6 +176,17 @@ def test_marks_in_english_and_german_are_no_pair_of_columns(translate):
     assert rows_of(output) == [["PUPIL", "ENGLISH", "GERMAN"], ["THE BEST", 1, 2]]
 
 
+def test_a_header_may_follow_titles_but_a_timetable_has_none(translate):
+    rows = [["Client", "Ann", "Due", "May"], [], ["en", "de"], ["a dog"]]
+    assert rows_of(translate(rows))[3][:2] == ["a dog", "A DOG"]
+    rows = [
+        ["", "Monday", "Tuesday", "Friday"],
+        ["first", "English", "French", "art"],
+        ["last", "art"],
+    ]
+    assert rows_of(translate(rows))[1] == ["FIRST", "ENGLISH", "FRENCH", "ART"]
+
+
 def test_an_upload_is_translated(tmp_path):
     content = workbook(tmp_path / "a.xlsx", [["a hat", 1]]).read_bytes()
     with serving() as client:
