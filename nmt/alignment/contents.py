@@ -12,6 +12,7 @@ Document = Sequence[Sentence]
 
 _WORD = regex.compile(r"\d+|[\p{Latin}\p{M}]+|[^\W\d\p{Latin}]+")
 _CANDIDATES = 3  # for each source; only these are aligned
+_OPENING = 300  # sentences of each, which are enough to tell
 _WEIGHT_OF_SHAPE = 0.3  # against that of shared words, which say more where there are any
 
 
@@ -25,6 +26,7 @@ def pair_by_content(
         for source, row in enumerate(likeness)
         for target in sorted(range(len(row)), key=row.__getitem__, reverse=True)[:_CANDIDATES]
     ]
+    sources, targets = ([each[:_OPENING] for each in side] for side in (sources, targets))
     alignments = align_sentences([(sources[i], targets[j]) for i, j in candidates])
     ranked = []
     for (i, j), alignment in zip(candidates, alignments, strict=True):

@@ -1,7 +1,7 @@
 """Cut a line into the parts that a model sees, and the gaps between them that it does not."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
@@ -44,7 +44,10 @@ class Segmenter:
     limit: int
     measure: Measure
 
-    def __call__(self, line: Marked) -> Segments:
+    def __call__(
+        self, line: Marked, is_known: Callable[[Marked], object] = lambda _: False
+    ) -> Segments:
+        """A sentence that `is_known` needs no model, and so stays whole however long it is."""
         if " " in line.text and _PLAIN.fullmatch(line.text) and not self._too_long(line):
             return Segments([line], NO_GAPS, overlong=False)
         clauses: list[Marked] = []
@@ -52,7 +55,9 @@ class Segmenter:
         for block in _blocks(line):
             sentences = self._sentences(block) if self.split or self._too_long(block) else [block]
             count = len(clauses) + (len(sentences) if self.split else 1)
-            clauses += (clause for sentence in sentences for clause in self._clauses(sentence))
+            clauses += (
+                clause for sentence in sentences for clause in self._clauses(sentence, is_known)
+            )
             overlong |= len(clauses) > count
         return _move_margins_into_gaps(clauses, overlong)
 
@@ -78,8 +83,8 @@ class Segmenter:
                 starts.add(at + 1)
         return block.cut(sorted(starts)) if starts else [block]
 
-    def _clauses(self, sentence: Marked) -> list[Marked]:
-        if not self._too_long(sentence):
+    def _clauses(self, sentence: Marked, is_known: Callable[[Marked], object]) -> list[Marked]:
+        if not self._too_long(sentence) or is_known(_split_off_margins(sentence)[1]):
             return [sentence]
         shown, places = sentence.visible()
         lengths = map(len, split_to_fit(shown, self.limit, self._token_counts)[:-1])

@@ -282,7 +282,7 @@ class Pipeline:
             )
         if recall(text):
             return self._segment.whole(text)
-        return self._segment(self._mark(text, self.glossary))
+        return self._segment(self._mark(text, self.glossary), recall)
 
     def _mark(self, text: Marked, glossary: Glossary | None) -> Marked:
         """Return the text with spans for all else that the model is not to see as it stands."""

@@ -205,6 +205,15 @@ def test_the_pairs_are_exact_matches_for_their_document(extension, tmp_path):
         assert list(MonoFile.of(output).lines("utf-8")) == [text for _, text in PAIRS]
 
 
+def test_a_sentence_too_long_for_the_model_is_still_a_match(tmp_path):
+    long = [
+        ", ".join(text.rstrip(".?") for text in side) + "." for side in zip(*PAIRS, strict=True)
+    ]
+    files = write_both(tmp_path, "a.en.md", "a.de.md", [*PUMP, [PAIRS[1], long]])
+    [translation] = nmt.Translator.load(memory=files[1]).translate([f"{PAIRS[1][0]} {long[0]}"])
+    assert translation == f"{PAIRS[1][1]} {long[1]}"
+
+
 def test_an_output_is_not_its_own_memory_after_its_source_has_changed(tmp_path):
     source = write_document(tmp_path / "en/a.md", PUMP, 0)
     nmt.Translator.load().translate_file(tmp_path / "en", tmp_path / "de")
