@@ -103,9 +103,13 @@ def _evidence(
     translator = Translator.load(model, source_language=source, target_language=target)
     options.found(translator.config.source_language, translator.config.target_language)
 
+    known: dict[str, str] = {}  # documents that are paired by content are aligned twice
+
     def translate(sentences: list[str]) -> list[str]:
-        results = translator.translate_in_detail(sentences, beam=1, progress=progress)
-        return [result.translation for result in results]
+        new = [sentence for sentence in dict.fromkeys(sentences) if sentence not in known]
+        results = translator.translate_in_detail(new, beam=1, progress=progress)
+        known.update(zip(new, (result.translation for result in results), strict=True))
+        return [known[sentence] for sentence in sentences]
 
     return ModelEvidence(translate)
 

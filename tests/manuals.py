@@ -5,6 +5,7 @@ import textwrap
 import zipfile
 
 import docx
+import openpyxl
 import pptx
 from support import write
 
@@ -86,6 +87,11 @@ def write_document(path, document, side):
             paragraph.add_run(first).bold = True
             paragraph.add_run(f" {rest}")
         word.save(path)
+    elif path.suffix == ".xlsx":
+        book = openpyxl.Workbook()
+        for text in texts:
+            book.active.append([text, 7])
+        book.save(path)
     elif path.suffix == ".pptx":
         slides = pptx.Presentation()
         for text in texts:

@@ -13,8 +13,9 @@ from nmt.alignment.reading import PlacedSentence, read_document, text_of
 from nmt.alignment.sentences import Bead, ModelEvidence, Sentence, align_sentences
 from nmt.errors import NmtError
 from nmt.formats.corpora.aligned import note_languages
-from nmt.formats.corpora.counterparts import Sides, language_of_document, sides_of_folders
+from nmt.formats.corpora.counterparts import Sides, language_of_document, sides_of_folders, sides_within
 from nmt.formats.corpora.counterparts import are_documents as are_documents
+from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.keyed import FilePair, keyed_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Unrelated
 from nmt.formats.corpora.verses import is_usfm, read_verses
@@ -50,6 +51,8 @@ def find_sides(source: Path, target: Path, options: CorpusOptions) -> Sides:
     note_languages(source, target, options)
     if not source.is_dir():
         sides = Sides([] if keyed_files(source, target) else [(source, target)], [], [])
+    elif source.samefile(target):
+        sides = sides_within(source, files_in(source), options) or Sides([], [], [])
     else:
         sides = sides_of_folders(source, target, options)
     named = {(language_of_document(a), language_of_document(b)) for a, b in sides.named}
@@ -116,35 +119,40 @@ def _by_sentence(
     def sentences(file: Path, side: int) -> list[Sentence]:
         return [each.sentence for each in read(file, side)]
 
-    files = [*sides.named]
-    if sides.sources and sides.targets:
-        sources = [sentences(file, 0) for file in sides.sources]
-        for i, j in pair_by_content(sources, [sentences(file, 1) for file in sides.targets]):
-            log.info(f"Pairing {sides.sources[i]} with {sides.targets[j]}, by their content.")
-            files.append((sides.sources[i], sides.targets[j]))
-    paired = {file for pair in files for file in pair}
-    if left_over := [file for file in sides.files if file not in paired]:
-        log.warning(f"Found no counterpart of {_listed(map(str, left_over))}.")
-    # All at once, so that short documents learn their words from each other.
-    alignments = align_sentences([(sentences(a, 0), sentences(b, 1)) for a, b in files], evidence)
-    is_one_language = all(languages) and same_language(str(languages[0]), str(languages[1]))
-    pairs, unrelated = list[DocumentPair](), []
-    for (source, target), alignment in zip(files, alignments, strict=True):
-        documents = read(source, 0), read(target, 1)
-        if alignment.is_related and all(documents):
-            pairs += _pairs(alignment.beads, (source, target), documents, is_one_language)
-        else:
-            unrelated.append(f"{source} and {target}")
-    if len(files) == 1 and not pairs:
-        raise _refusal(files[0], [read(file, side) for side, file in enumerate(files[0])])
-    if not pairs:
-        raise Unrelated(
-            "None of the documents translates another. Check the folders, and give a document and "
-            "its translation the same name."
+    def align(files: Sequence[FilePair]) -> dict[FilePair, list[Bead]]:
+        """All at once, so that short documents learn their words from each other."""
+        found = align_sentences([(sentences(a, 0), sentences(b, 1)) for a, b in files], evidence)
+        return {pair: each.beads for pair, each in zip(files, found, strict=True) if each.is_related}
+
+    beads = align(sides.named)
+    if len(sides.files) == 2 and sides.named and not beads:
+        raise _refusal(sides.named[0], [read(file, side) for side, file in enumerate(sides.files)])
+    # Like names may mislead too, as when chapters have been numbered anew.
+    unrelated = [pair for pair in sides.named if pair not in beads]
+    sources = [*sides.sources, *(source for source, _ in unrelated)]
+    targets = [*sides.targets, *(target for _, target in unrelated)]
+    if sources and targets:
+        chosen = pair_by_content(
+            [sentences(file, 0) for file in sources], [sentences(file, 1) for file in targets]
         )
-    if unrelated:
-        log.warning(f"Left out, as they do not seem to translate each other: {_listed(unrelated)}.")
-    return pairs
+        if more := [(sources[i], targets[j]) for i, j in chosen]:
+            beads = align([*beads, *more])
+        for source, target in (pair for pair in more if pair in beads):
+            log.info(f"Paired {source} with {target}, by their content.")
+    if not beads:
+        raise Unrelated(
+            f"None of these documents seems to translate another: {_listed(sides.files)}. Check "
+            "the names of the folders, and --from and --to."
+        )
+    paired = {file for pair in beads for file in pair}
+    if left_over := [file for file in sides.files if file not in paired]:
+        log.warning(f"Left out, since no counterpart was found: {_listed(left_over)}.")
+    is_one_language = all(languages) and same_language(str(languages[0]), str(languages[1]))
+    return [
+        pair
+        for files, own in beads.items()
+        for pair in _pairs(own, files, (read(files[0], 0), read(files[1], 1)), is_one_language)
+    ]
 
 
 def _refusal(files: FilePair, documents: Sequence[list[PlacedSentence]]) -> Unrelated:
@@ -157,8 +165,8 @@ def _refusal(files: FilePair, documents: Sequence[list[PlacedSentence]]) -> Unre
     )
 
 
-def _listed(names: Iterable[str]) -> str:
-    names = list(names)
+def _listed(files: Iterable[Path]) -> str:
+    names = list(map(str, files))
     more = f"; and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
     return "; ".join(names[:_MOST_NAMED]) + more
 

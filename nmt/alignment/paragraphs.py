@@ -59,9 +59,9 @@ class Paragraph:
 
 
 def prose_format(path: Path) -> Format | None:
-    """Return the format of a document that is neither a catalogue nor plain text."""
+    """Return the format of a document or a workbook, and None for a catalogue or plain text."""
     format = format_of(path)
-    return format if format and format.holds is Holds.PROSE else None
+    return format if format and (format.holds is Holds.PROSE or format.parts) else None
 
 
 def read_paragraphs(path: Path, encoding: str, joins_lines: bool = True) -> Iterator[Paragraph]:

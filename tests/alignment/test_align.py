@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from lxml import etree
 from manuals import PUMP, TRIP, pairs_in, write_both, write_document
-from support import cli, contents, toy_pairs, train_tiny, write, write_pairs
+from support import ROOT, cli, contents, toy_pairs, train_tiny, write, write_pairs
 
 import nmt
 from nmt.alignment import documents
@@ -37,7 +37,9 @@ def doubting_the_title(monkeypatch):
     change_alignments(monkeypatch, change)
 
 
-@pytest.mark.parametrize("formats", ["docx docx", "txt docx", "html md", "srt srt", "epub odt"])
+@pytest.mark.parametrize(
+    "formats", ["docx docx", "txt docx", "html md", "srt srt", "epub odt", "xlsx xlsx"]
+)
 def test_two_documents_give_their_pairs(formats, tmp_path):
     source, target = formats.split()
     aligned = nmt.align(*write_both(tmp_path, f"Pump_EN.{source}", f"Pumpe (de).{target}"))
@@ -126,7 +128,22 @@ def test_folders_pair_by_name_and_then_by_content(tmp_path, caplog):
     write(tmp_path / "old/spare.md", ["No."])
     aligned = nmt.align(tmp_path / "old", tmp_path / "new")
     assert sorted(texts(aligned)) == sorted(pairs_in(PUMP + TRIP + PUMP[:3]))
-    assert f"no counterpart of {tmp_path / 'old/spare.md'}." in caplog.text
+    assert f"no counterpart was found: {tmp_path / 'old/spare.md'}." in caplog.text
+
+
+def test_chapters_that_were_numbered_anew_are_paired_by_content(tmp_path):
+    write_both(tmp_path, "en/1.md", "de/2.md")
+    write_both(tmp_path, "en/2.md", "de/1.md", TRIP)
+    for folders in (tmp_path / "en", tmp_path / "de"), (tmp_path, tmp_path):
+        assert sorted(texts(nmt.align(*folders))) == sorted(pairs_in(PUMP + TRIP))
+
+
+def test_a_model_translates_each_source_once_and_gives_the_languages(tmp_path):
+    files, done = write_both(tmp_path, "pump.md", "pumpe.md"), []
+    starter = ROOT / "checkpoints" / "starter"
+    aligned = nmt.align(*files, model=starter, output=tmp_path / "a.tmx", progress=done.append)
+    assert (texts(aligned), aligned.target_language) == (PAIRS, "de")
+    assert sum(done) == pytest.approx(len(PAIRS))
 
 
 def test_catalogues_pair_by_key(tmp_path):

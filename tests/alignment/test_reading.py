@@ -5,7 +5,7 @@ from support import write
 
 from nmt.alignment.reading import read_document, text_of
 
-FORMATS = "txt", "md", "html", "srt", "docx", "pptx", "odt", "epub"
+FORMATS = "txt", "md", "html", "srt", "docx", "pptx", "odt", "epub", "xlsx"
 
 
 def read(path, split=True):

@@ -63,7 +63,7 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
 
 def language_of_file(path: Path) -> str | None:
     """Return the language of one side of a corpus: as a catalogue states it, or by its name."""
-    if is_document(path):
+    if is_document(path) or path.suffix.lower() == ".xlsx":
         return language_in_name(path)
     if not (path.is_file() and is_catalogue(path)):
         return language_of_side(path)

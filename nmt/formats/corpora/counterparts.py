@@ -71,6 +71,8 @@ def are_documents(source: Path, target: Path) -> bool:
     """Return whether two files or folders have to be aligned. Two text files go line by line."""
     if source.is_dir() and target.is_dir():
         return all(documents_among(files_in(folder)) for folder in (source, target))
+    if all(plain_name(file).suffix.lower() == ".xlsx" for file in (source, target)):
+        return True  # in a folder, a workbook is a table of both languages
     files = documents_among([source, target])
     return len(files) == 2 and (any(map(is_document, files)) or all(map(is_usfm, files)))
 

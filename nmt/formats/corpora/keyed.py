@@ -77,6 +77,8 @@ def keyed_files(source: Path, target: Path) -> list[FilePair]:
     """Pair two files of messages; or those of two folders, by their names."""
     if not source.is_dir():
         pairs = [(source, target)]
+    elif source.resolve() == target.resolve():
+        pairs = []
     else:
         pairs = [(source / file.relative_to(target), file) for file in files_in(target)]
     return [pair for pair in pairs if can_be_paired(*pair)]
