@@ -13,7 +13,12 @@ from nmt.alignment.reading import PlacedSentence, read_document, text_of
 from nmt.alignment.sentences import Bead, ModelEvidence, Sentence, align_sentences
 from nmt.errors import NmtError
 from nmt.formats.corpora.aligned import note_languages
-from nmt.formats.corpora.counterparts import Sides, language_of_document, sides_of_folders, sides_within
+from nmt.formats.corpora.counterparts import (
+    Sides,
+    language_of_document,
+    sides_of_folders,
+    sides_within,
+)
 from nmt.formats.corpora.counterparts import are_documents as are_documents
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.keyed import FilePair, keyed_files, paired_messages
@@ -122,7 +127,9 @@ def _by_sentence(
     def align(files: Sequence[FilePair]) -> dict[FilePair, list[Bead]]:
         """All at once, so that short documents learn their words from each other."""
         found = align_sentences([(sentences(a, 0), sentences(b, 1)) for a, b in files], evidence)
-        return {pair: each.beads for pair, each in zip(files, found, strict=True) if each.is_related}
+        return {
+            pair: each.beads for pair, each in zip(files, found, strict=True) if each.is_related
+        }
 
     beads = align(sides.named)
     if len(sides.files) == 2 and sides.named and not beads:
