@@ -1,1 +1,1 @@
-"""What is wrong with a corpus."""
+"""What is wrong with a delivery or a corpus."""

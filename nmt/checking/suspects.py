@@ -1,8 +1,7 @@
 """Find the pairs of a corpus that look wrong, and say why. This needs no model, and no torch."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +10,15 @@ from numpy.typing import NDArray
 
 from nmt.alignment.shifts import shifted_stretches
 from nmt.alignment.word_model import LONGEST, Floats, Ints, WordModel
+from nmt.checking.conflicts import ANOTHER_TRANSLATION, corpus_conflicts
+from nmt.checking.entries import Languages
 from nmt.checking.letter_model import letters_of, spelling_scores
-from nmt.formats.core.plurals import add_example
+from nmt.checking.placeholders import differing_spans
+from nmt.checking.quantities import differing_numbers
 from nmt.formats.corpora.pairs import Pair
-from nmt.spans.marked import Marked, Role
-from nmt.spans.numbers import changed_numbers
-from nmt.spans.protection import protect, span_texts
+from nmt.spans.protection import protect
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.lengths import length_in_letters
-from nmt.text.normalisation import tidy
 from nmt.text.scripts import UNSPACED, has_letters, is_prose
 
 FEWEST_PAIRS = 100  # from which the words of two languages can be learned at all
@@ -33,16 +32,13 @@ _FEWEST_LETTERS = 12  # from which a text's language can be told
 _FOREIGN_SPREADS, _FOREIGN_NATS = 6.0, 1.2  # below the usual score of a letter, both at once
 _SWAPPED_NATS = 0.3
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
-_ICU_ARGUMENT = regex.compile(r"\{\s*(\w+)\s*,")
-_LEAST_OVERLAP = 0.3  # of two translations' runs of three letters, if they do not conflict
-_MOST_COMPARED = 20  # translations of one source
 
 
 @dataclass(frozen=True)
 class Finding:
     index: int  # of the pair
     fault: Fault
-    score: float  # of the word model
+    score: float  # the lower, the worse
     other: int | None = None  # the index of the pair that the fault's detail ends by pointing to
 
 
@@ -53,19 +49,18 @@ class _Scores:
     model: WordModel  # of one block
 
 
-def find_suspects(
-    pairs: Sequence[Pair],
-    languages: tuple[str | None, str | None] = (None, None),
-    progress: Callable[[float], object] | None = None,
-    fixed_counts: Container[int] = (),
-) -> list[Finding]:
-    """Return one finding for each suspect pair. `progress` is given the share that is done.
+@dataclass(frozen=True)
+class WordEvidence:
+    """What the pairs themselves teach about their two languages, and so about each other."""
 
-    `fixed_counts` has the indices of plural forms that may spell out their count.
-    """
-    indices: dict[Pair, int] = {}  # a repeated pair would vouch for itself
-    distinct_index = np.array([indices.setdefault(pair, len(indices)) for pair in pairs])
-    distinct, words = list(indices), np.zeros(len(indices))
+    scores: list[float]  # for each pair, how well its words explain each other
+    findings: dict[int, Finding]  # by index, of the pairs that are wrong as a whole
+
+
+def learn_from_words(pairs: Sequence[Pair], progress: Callable[[float], object]) -> WordEvidence:
+    """`progress` is given the share that is done."""
+    distinct, distinct_index = _distinct(pairs)
+    words = np.zeros(len(distinct))
     faults: dict[int, Fault] = {}
     shifts: dict[int, int] = {}
     if len(distinct) >= FEWEST_PAIRS:
@@ -73,23 +68,43 @@ def find_suspects(
         words, faults = scores.words, dict(_by_scores(distinct, scores))
         is_low = words < _MIDDLING * max(float(np.median(words)), 1.0)
         shifts = shifted_stretches(pairs, is_low[distinct_index], scores.model)
-    conflicts, first_index = _conflicts(distinct, words), np.unique(distinct_index, True)[1]
-    findings = []
+    findings = {}
     for index, (pair, same) in enumerate(zip(pairs, distinct_index.tolist(), strict=True)):
-        score, shift = float(words[same]), shifts.get(index)
-        if shift:
+        if shift := shifts.get(index):
             fault = Fault(FaultKind.SHIFTED, "its source fits the target on line")
-            findings.append(Finding(index, fault, -math.inf, index + shift))
-        elif (
-            found := _plain_fault(pair)
-            or faults.get(same)
-            or _differences(pair, languages, index in fixed_counts)
-        ):
-            findings.append(Finding(index, found, score))
+            findings[index] = Finding(index, fault, -math.inf, index + shift)
+        elif found := _plain_fault(pair) or faults.get(same):
+            findings[index] = Finding(index, found, float(words[same]))
+    return WordEvidence(words[distinct_index].tolist(), findings)
+
+
+def corpus_findings(
+    pairs: Sequence[Pair], indices: Iterable[int], evidence: WordEvidence, languages: Languages
+) -> Iterator[Finding]:
+    """Yield the worst fault of each suspect pair among those at `indices`."""
+    distinct, distinct_index = _distinct(pairs)
+    first_index = np.unique(distinct_index, True)[1]
+    conflicts = corpus_conflicts(distinct, np.array(evidence.scores)[first_index])
+    for index in indices:
+        score, same = evidence.scores[index], int(distinct_index[index])
+        if index in evidence.findings:
+            yield evidence.findings[index]
+        elif fault := _differences(pairs[index], languages):
+            yield Finding(index, fault, score)
         elif same in conflicts:
-            fault = Fault(FaultKind.CONFLICT, "the same source has another on line")
-            findings.append(Finding(index, fault, score, int(first_index[conflicts[same]])))
-    return findings
+            yield Finding(index, ANOTHER_TRANSLATION, score, int(first_index[conflicts[same]]))
+
+
+def _distinct(pairs: Sequence[Pair]) -> tuple[list[Pair], Ints]:
+    """Return each pair once, since a repeated one would vouch for itself; and where each went."""
+    indices: dict[Pair, int] = {}
+    places = np.array([indices.setdefault(pair, len(indices)) for pair in pairs], np.int64)
+    return list(indices), places
+
+
+def _differences(pair: Pair, languages: Languages) -> Fault | None:
+    source, target = map(protect, pair)
+    return differing_spans(source, target) or differing_numbers(source.text, target.text, languages)
 
 
 def affordable_sample(pair_bytes: float, seconds: float) -> float:
@@ -161,63 +176,3 @@ def _plain_fault(pair: Pair) -> Fault | None:
     if is_unspaced or is_prose(words):
         return Fault(FaultKind.COPY)
     return None
-
-
-def _differences(
-    pair: Pair, languages: tuple[str | None, str | None], has_fixed_count: bool
-) -> Fault | None:
-    source, target = map(protect, pair)
-    own, other = _placeholders(source), _placeholders(target)
-    lacking, added = [*(own - other).elements()], [*(other - own).elements()]
-    if has_fixed_count and not (lacking and added):
-        lacking, added = _without_count(lacking, source), _without_count(added, target)
-    if lacking or added:
-        return Fault(FaultKind.PLACEHOLDERS, _against(lacking, added))
-    # A number on one side alone is mostly spelled out on the other.
-    lost = changed_numbers(source.text, target.text, languages)
-    gained = lost and changed_numbers(target.text, source.text, (languages[1], languages[0]))
-    if gained or any(len(number) > 3 for number in lost):
-        return Fault(FaultKind.CHANGED, _against(lost, gained))
-    return None
-
-
-def _placeholders(text: Marked) -> Counter[str]:
-    """In an ICU message each counts once, since languages have different numbers of branches."""
-    edges = " ".join(span.text for span in text.spans if span.role is Role.BREAK)
-    if not (arguments := _ICU_ARGUMENT.findall(edges)):
-        return Counter(filter(None, map(tidy, span_texts(text))))
-    inside = span_texts(text.replaced(lambda span: " " if span.role is Role.BREAK else span))
-    return Counter({*(f"{{{name}}}" for name in arguments), *inside} - {"#"})
-
-
-def _without_count(differing: list[str], text: Marked) -> list[str]:
-    counts = (span for span in add_example(text, "1").spans if span.example)
-    return [] if differing == span_texts(Marked.of(counts)) else differing
-
-
-def _against(source: list[str], target: list[str]) -> str:
-    return " against ".join(tidy(" ".join(side))[:60] or "none" for side in (source, target))
-
-
-def _conflicts(pairs: Sequence[Pair], scores: Floats) -> dict[int, int]:
-    """Map each pair that is unlike all better translations of its source to the best of them."""
-    by_source = defaultdict(list)
-    order: Ints = np.argsort(-scores, kind="stable")
-    for index in order.tolist():
-        if all(pairs[index]):
-            by_source[pairs[index][0]].append(index)
-    conflicts = {}
-    for group in (group for group in by_source.values() if len(group) > 1):
-        runs = [_runs(pairs[index][1]) for index in group]
-        for rank, own in enumerate(runs[1:], 1):
-            better = runs[: min(rank, _MOST_COMPARED)]
-            if all(
-                len(own & other) < _LEAST_OVERLAP * min(len(own), len(other)) for other in better
-            ):
-                conflicts[group[rank]] = group[0]
-    return conflicts
-
-
-def _runs(text: str) -> set[str]:
-    letters = f" {letters_of(text)} "
-    return {letters[start : start + 3] for start in range(max(1, len(letters) - 2))}

@@ -75,6 +75,19 @@ def added_numbers(
     return added
 
 
+def misread_numbers(
+    source: str, translation: str, languages: tuple[str | None, str | None]
+) -> list[str]:
+    """Return the numbers that are copied, but mean something else there: 1,500 is 1.5 in German."""
+    written = {number[0]: number for number in _NUMBER.finditer(translation)}
+    return [
+        number[0]
+        for number in _NUMBER.finditer(source)
+        if number[0] in written
+        and {*_values(number, languages[0])}.isdisjoint(_values(written[number[0]], languages[1]))
+    ]
+
+
 def _is_reformatted(number: str, value: str, unmatched: Counter[str], both_texts: str) -> bool:
     """Return whether the translation has the number in another form.
 

@@ -37,7 +37,12 @@ _QUANTITY = regex.compile(
     r"(?<![\p{Latin}\d])(?P<currency>\p{Sc})?(?P<number>\d++(?:[.,]\d++|\s\d{3}(?!\d))*+)"
     r"(?(currency)|[\s-]?(?P<unit>[\p{L}\p{M}]++|\p{Sc}))"
 )
+_ANY_SYMBOL = regex.compile(
+    rf"(?<!\p{{L}})(?:{'|'.join(symbol for symbol in _BY_SYMBOL if symbol[1:])}"
+    r"|[KMGT]iB|[kKMG](?:bit|bps)|dpi|°[CF]|(?<=\d\s?)(?:[ghlmsAVW]|min|pt))(?![\p{L}\d'’])"
+)
 _WORD = regex.compile(r"[\p{L}\p{M}]++")
+_WORD_OR_SIGN = regex.compile(rf"{_WORD.pattern}|\p{{Sc}}")
 
 Languages = tuple[str | None, str | None]
 
@@ -64,6 +69,34 @@ def changed_units(source: str, translation: str, languages: Languages) -> list[s
     return changed
 
 
+def counterpart(quantity: str, translation: str) -> str | None:
+    """Return what the translation has with the same number: "5 g" for "5 mg"."""
+    own = _QUANTITY.fullmatch(quantity)
+    same = (
+        each for each in _QUANTITY.finditer(translation) if own and _digits(each) == _digits(own)
+    )
+    return next((each[0] for each in same), None)
+
+
+def swapped_units(source: str, translation: str, languages: Languages) -> tuple[str, str] | None:
+    """Return a unit and the other that has taken its place, with or without a number."""
+    texts = source, translation
+    own, other = ({_BY_SYMBOL.get(s, s): s for s in _ANY_SYMBOL.findall(text)} for text in texts)
+    if (lost := own.keys() - other.keys()) and (gained := other.keys() - own.keys()):
+        return own[min(lost)], other[min(gained)]
+    own, other = map(_units_in, texts, languages)
+    lost = (u for u in own if u not in other and not _is_spelled(u, translation, languages[1]))
+    gained = [u for u in other if u not in own and not _is_spelled(u, source, languages[0])]
+    alike = ((a, b) for a in lost for b in gained if a.rpartition("-")[0] == b.rpartition("-")[0])
+    return next(((own[a], other[b]) for a, b in alike), None)
+
+
+def _units_in(text: str, language: str | None) -> dict[str, str]:
+    """Return the words and signs that name units, by those units."""
+    words = (word for word in _WORD_OR_SIGN.findall(text) if len(word) > 1 or not word.isalpha())
+    return {unit: word for word in words for unit in sorted(_units_named(word, language))}
+
+
 def has_unit_symbol(quantity: str) -> bool:
     """Such a quantity can be copied into any language."""
     found = _QUANTITY.fullmatch(quantity)
@@ -75,7 +108,11 @@ def _digits(quantity: "regex.Match[str]") -> list[str]:
 
 
 def _is_named(symbol: str, translation: str, language: str | None) -> bool:
-    unit, names, written = _BY_SYMBOL[symbol], _names(language), translation.casefold()
+    return _is_spelled(_BY_SYMBOL[symbol], translation, language)
+
+
+def _is_spelled(unit: str, translation: str, language: str | None) -> bool:
+    names, written = _names(language), translation.casefold()
     if not names:
         return True  # the language may have a word for it that Unicode does not know
     words = _WORD.findall(translation)

@@ -32,6 +32,18 @@ _NUMBER_WORDS = {
     "es": "cero un dos tre cua cat cinc quin sei sese siet set sép och oct nuev nov die déc onc "
     "doc vein cien mil medi mitad primer segund tercer sext",
 }
+# How the words for 0 to 12 begin, in that order.
+_SMALL_NUMBERS = {
+    "en": "zero|no|nil one|once|first|single|an?\\b two|twice|second|both|double|pair thr|thi|tri "
+    "four|quar five|fifth six seven eight nin ten eleven twel|dozen|noon",
+    "de": "null|kein ein|erst zw(?:ei|o)|beid|doppel drei|dritt vier fünf sech sieb acht neun zehn "
+    "elf zwölf|dutzend",
+    "fr": "zéro|nul|aucun un|premi|seul deux|second|doubl trois|tri quat cinq six sept huit neu "
+    "dix onz douz",
+    "es": "cero|nul|ning un|prim dos|segund|dobl|amb tre|terc|tri cua cinc|quint seis|sext "
+    "siet|sépt och|oct nuev|noven die|déc onc doc",
+}
+_LARGEST_SMALL_NUMBER = 12
 _MONTHS = {
     "en": "jan feb march april may jun jul aug sep oct nov dec",
     "de": "jan feb märz april mai jun jul aug sep okt nov dez",
@@ -60,6 +72,23 @@ def may_spell_a_number(text: str, language: str | None) -> bool:
     """In a language whose number words are not listed, any text may."""
     beginnings = _NUMBER_WORDS.get(language or "")
     return beginnings is None or _has_word(text, beginnings)
+
+
+def spells_number(text: str, number: str, language: str | None) -> bool:
+    """Return whether the text may have this very number in words.
+
+    In a language whose number words are not listed, any small number may be there.
+    """
+    if not (number.isdecimal() and len(number) <= 4):
+        return False
+    words, value = _SMALL_NUMBERS.get(language or "", "").split(), int(number)
+    if not words:
+        return value <= _LARGEST_SMALL_NUMBER
+    if value <= _LARGEST_SMALL_NUMBER:
+        return bool(regex.search(rf"(?i)\b(?:{words[value]})", text))
+    # An article is no sign of a larger number.
+    rest = regex.sub(r"(?i)\b(?:un|una|une|uno|ein(?:e\w?)?)\b", "", text)
+    return (value < 100 or value % 100 == 0) and may_spell_a_number(rest, language)
 
 
 def names_a_month(text: str, language: str | None) -> bool:

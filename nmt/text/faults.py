@@ -46,6 +46,18 @@ class FaultKind(StrEnum):
     NOT_A_TRANSLATION = "not a translation"
     CONFLICT = "conflicting targets"
 
+    # Of an entry in a delivery.
+    INVALID = "invalid entry"
+    DIRECTIVES = "the program cannot fill in the placeholders"
+    PLURAL_FORMS = "plural forms"
+    LINE_ENDS = "line ends differ"
+    BROKEN_TAGS = "broken tags"
+    ACCESS_KEY = "access key"
+    TERM_FORBIDDEN = "forbidden term"
+    NEGATION = "negation differs"
+    SENTENCE_DROPPED = "dropped sentence"
+    SENTENCE_ADDED = "added sentence"
+
     # Of a file.
     LINK_NOT_FOLLOWED = "a link to a folder, or to nothing, is not followed"
     NOT_TRANSLATED = "copied untranslated, since {}"

@@ -35,6 +35,31 @@ _NEGATIVE_WORDS = {
     "fr": r"(?:in|im|il|ir|dé|mé|mal|éch|manq|refus|ignor|évit|absen)\w{3,} vide faux seul\w* hors",
     "es": r"(?:in|im|il|ir|des|fall|falt|fals|rechaz|ignor|evit|prohib|omit)\w+ vací\w s[oó]lo",
 }
+# What is left of a negation when a sentence is made to say the opposite. Of the others, nothing is.
+_AFFIRMED = {
+    "en": {"cannot": "can", "can't": "can", "won't": "will", "without": "with", "never": "always"},
+    "de": {"ohne": "mit", "nie": "immer", "niemals": "immer", "nein": "ja"},
+    "fr": {"sans": "avec", "jamais": "toujours"},
+    "es": {"sin": "con", "nunca": "siempre"},
+}
+_FAILURES = {"en": r"fail\w* unable unknown un\w+(?:ed|able)", "de": r"fehlgeschlagen unmöglich"}
+_PLAINEST = {"fr": "pas"}  # elsewhere, it is the first that is listed
+_ENDINGS = regex.compile(r"(?i)^k(?=ein)|n't$")  # "keine" is "eine", and "doesn't" is "does"
+# These turn a word into its opposite.
+_PREFIXES = {
+    "en": "un non dis de in im",
+    "de": "un de in nicht",
+    "fr": "in im ir il dé dés",
+    "es": "in im ir des",
+    "it": "in im dis s",
+    "pt": "in im des",
+    "nl": "on de",
+    "sv": "o in",
+    "pl": "nie",
+    "ru": "не",
+    "uk": "не",
+}
+_SHORTEST_STEM = 5  # letters
 
 
 def is_negation(word: str, language: str | None) -> bool:
@@ -49,6 +74,62 @@ def is_negated_alone(
         return False
     negative = _NEGATIVE_WORDS.get(other_language, "")
     return not (is_negation(other, other_language) or _has(negative, other))
+
+
+def count_negations(text: str, language: str | None) -> int | None:
+    """Return None for a language whose negations are not listed."""
+    words = _NEGATIONS.get(language or "")
+    return len(_pattern(words).findall(text)) if words else None
+
+
+def affirmations(text: str, language: str | None) -> list[tuple[str, str]]:
+    """Return each of the text's negations, and the text as it would be without that one."""
+
+    def affirmed(found: "regex.Match[str]") -> str:
+        word = found[0].lower().replace("’", "'")
+        rest = _ENDINGS.sub("", word) if _ENDINGS.search(word) else ""
+        return _AFFIRMED.get(language or "", {}).get(word, rest)
+
+    words = _NEGATIONS.get(language or "")
+    if not words:
+        return []
+    pattern = _pattern(words)
+    if language == "fr":  # where one negation is two words, as in "ne ... pas"
+        first = pattern.search(text)
+        return [(first[0], pattern.sub(affirmed, text))] if first else []
+    return [
+        (found[0], text[: found.start()] + affirmed(found) + text[found.end() :])
+        for found in pattern.finditer(text)
+    ]
+
+
+def negations(text: str, language: str | None) -> list[str]:
+    """Return the text with the language's plainest negation before each word, and after the last."""
+    word = _PLAINEST.get(language or "") or _NEGATIONS.get(language or "", "").partition(" ")[0]
+    places = [found.start() for found in regex.finditer(rf"\s|\W*$|(?=[{CJK}])", text)]
+    space = "" if regex.match(f"[{CJK}]", word) else " "
+    return [text[:at] + space + word + text[at:] for at in dict.fromkeys(places)] if word else []
+
+
+def reports_failure(text: str, language: str | None) -> bool:
+    """Return whether the text has a word that most languages translate with a negation."""
+    return _has(_FAILURES.get(language or "", ""), text)
+
+
+def is_negative(text: str, language: str | None) -> bool:
+    """Return whether the text has a word that may stand for a negation, as "unable" does."""
+    return _has(_NEGATIVE_WORDS.get(language or "", ""), text)
+
+
+def are_opposites(word: str, other: str, language: str | None) -> bool:
+    """Return whether one word is the other with a negative prefix, whatever their endings."""
+    short, long = sorted((word.casefold(), other.casefold()), key=len)
+    return any(
+        second.startswith(prefix + first[: max(_SHORTEST_STEM, len(first) - 3)])
+        for first, second in ((short, long), (long, short))
+        for prefix in _PREFIXES.get(language or "", "").split()
+        if len(first) >= _SHORTEST_STEM
+    )
 
 
 def _has(words: str, text: str) -> bool:

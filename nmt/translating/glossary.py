@@ -11,7 +11,7 @@ from pathlib import Path
 import regex
 
 from nmt.errors import NmtError
-from nmt.formats.corpora.pairs import CorpusOptions, Purpose
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Purpose
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
 from nmt.text.inflection import noun_key, noun_keys
 from nmt.text.languages import base_language
@@ -111,12 +111,19 @@ def has_terms(translation: str, terms: Sequence[Span], language: str | None) -> 
 
 
 def read_glossary(paths: list[Path], options: CorpusOptions) -> Glossary:
+    """If `options` collects forbidden terms, a file may have only those."""
     from nmt.corpus.reading import read_corpus  # slow to import, and seldom needed
 
     terms: dict[str, str] = {}
     for path in paths:
-        is_empty = True
-        for pair in read_corpus(path, replace(options, purpose=Purpose.GLOSSARY)):
+        is_empty, forbidden = True, len(options.forbidden or ())
+        try:
+            pairs = read_corpus(path, replace(options, purpose=Purpose.GLOSSARY))
+        except OtherLanguages:
+            if len(options.forbidden or ()) == forbidden:
+                raise
+            continue
+        for pair in pairs:
             source, target = (tidy(side.replace(HOLE, "")) for side in pair)
             source = tidy(normalise_source(source))
             if not (source or target):  # a row with only a note

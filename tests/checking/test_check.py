@@ -111,7 +111,16 @@ TMX_UNIT = '<tu><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="de"><seg>{}
         ("a.tsv", ["Title", "", "en\tde", "Yes\tJa", f"{COPY}\t{COPY}"]),
         ("a.csv", ["en,de", '"One', 'two",Eins zwei', "", f"{COPY},{COPY}"]),
         ("a.jsonl", ['{"en": "a", "de": "b"}', "", "", "", json.dumps({"en": COPY, "de": COPY})]),
-        ("de.po", ['msgid "a"', 'msgstr "b"', "", "#: x.c:1", f'msgid "{COPY}" msgstr "{COPY}"']),
+        (
+            "de.po",
+            [
+                'msgid ""',
+                'msgstr "Language: de"',
+                "",
+                "#: x.c:1",
+                f'msgid "{COPY}" msgstr "{COPY}"',
+            ],
+        ),
         (
             "a.tmx",
             [

@@ -180,7 +180,8 @@ def test_a_glossary_that_yields_no_term_is_an_error(name, lines, tmp_path):
 )
 def test_a_one_form_may_spell_out_its_count(language, one, reason, tmp_path):
     def forms(code, one):
-        lines = [f"{code}:", "  wait:", f'    one: "{one}"', '    other: "%{name}: %{count} h"']
+        lines = [f"{code}:", "  wait:", f'    one: "{one}"']
+        lines += [f'    {form}: "%{{name}}: %{{count}} h"' for form in ("few", "many", "other")]
         return write(tmp_path / f"{code}.yml", lines)
 
     report = nmt.check(src=forms("en", "%{name}: %{count} hour"), tgt=forms(language, one))
@@ -192,11 +193,13 @@ def test_so_may_gettexts_and_a_branch_of_an_icu_message(tmp_path):
     entry = 'msgid "%d hour"\nmsgid_plural "%d hours"\nmsgstr[0] "eine Stunde"\nmsgstr[1] "Stunden"'
     icu = "{n, plural, one {# hour} other {# hours}}", "{n, plural, one {eine} other {# Std.}}"
     path = write(tmp_path / "de.po", [*po("de", [("", *icu)]), entry])
-    assert [suspect.target for suspect in nmt.check(corpus=path).suspects] == ["Stunden"]
+    form, header = nmt.check(corpus=path).suspects
+    assert "the header must state the rule" in header.reason
+    assert form.target == "Stunden"
 
 
 def test_only_the_placeholders_that_differ_are_named(tmp_path):
-    same = "%s and " * 30
+    same = "%s, " * 30
     path = write(tmp_path / "a.tsv", ["en\tde", f"{same}%d go\t{same}%u los"])
     assert "placeholders differ: %d against %u\n" in cli("check", "--corpus", path).stdout
 
