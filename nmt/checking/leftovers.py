@@ -6,7 +6,6 @@ from itertools import groupby
 
 import regex
 
-from nmt.alignment.word_model import LONGEST
 from nmt.checking.entries import quoted
 from nmt.formats.corpora.pairs import Pair
 from nmt.text.common_words import function_words
@@ -20,7 +19,7 @@ _CITED = regex.compile(
     r"|(?<!\S)\S*?(?:[=_\\|@]|\w[.:]\w|\w\(|-\w)\S*+"
 )
 # In a sentence, unlike in a title, capitals mark a name, which may have small words inside it.
-_IN_A_SENTENCE = regex.compile(r"\b\p{Ll}{4}.*\b\p{Ll}{4}")
+_IN_A_SENTENCE = regex.compile(r"\b(?!with\b|from\b|into\b)\p{Ll}{4}")
 _NAME = regex.compile(
     r"(?:(?<=[^.!?:] )|(?=\p{Lu}\w++ \p{Lu}))\b\p{Lu}\w++(?:(?: \p{Ll}{2,3}\b){0,2} \p{Lu}\w++)*+"
 )
@@ -46,9 +45,10 @@ class Leftovers:
 
     def fault(self, source: str, target: str, machine: str | None = None) -> Fault | None:
         """`machine` is a model's translation of the source."""
-        nameless = _NAME.sub(" ", source) if _IN_A_SENTENCE.search(source[:LONGEST]) else source
-        own = {*_WORD.findall(_CITED.sub(" ", nameless))}
         is_copy = source.casefold() == target.casefold()
+        for name in _NAME.findall(source) if _IN_A_SENTENCE.search(source) else ():
+            source, target = source.replace(name, " ", 1), target.replace(name, " ", 1)
+        own = {*_WORD.findall(_CITED.sub(" ", source))}
         own |= {word.lower() for word in own}
         written = _WORD.findall(_CITED.sub(" ", target))
         by_machine = None if machine is None else _words(machine)

@@ -26,6 +26,7 @@ _GRAMMARS = {
 }
 # Directives that show a message with no flag to be printf's, and not a date's pattern.
 _PLAIN_PRINTF = re.compile(r"%(?:%|(?:\d+\$)?[-+'\d.*]*(?:[hlz]{0,2}[sdiufgcx@]|<PRI\w+>))")
+_NUMBERED = re.compile(r"%[1-9](?![\w.$])")  # likewise for Qt's, in which %1x%2 has no %1x
 _APPLE_NAMES = re.compile(r"%(\d+\$)?(?:#@\w+@|\(\w+\))")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _TRANSLATED_ATTRIBUTE = re.compile(r"""\s(?:title|alt|label|aria-label)=(?:"[^"]*"|'[^']*')""")
@@ -101,6 +102,8 @@ def _grammar_of(message: MarkedPair) -> Grammar | None:
     if message.source.syntax in _GRAMMARS:
         return _GRAMMARS[message.source.syntax]
     found = [span.text for span in message.source.spans if span.name == PLACEHOLDER]
+    if _NUMBERED.search(source) and all(re.match(r"%[1-9]", text) for text in found) and found:
+        return GRAMMARS["qt"]
     is_printf = any(map(_PLAIN_PRINTF.match, found)) and "%" not in _PLAIN_PRINTF.sub("", source)
     has_others = any(text[0] in "{$" for text in found) or "%" in message.source.text
     is_date = _is_date_pattern(message.source)
@@ -118,7 +121,8 @@ def _compared(text: Marked, other: str, skips_placeholders: bool, is_source: boo
     def kept(span: Span) -> str | Span:
         if _TAG.fullmatch(span.text) and (span.role is not Role.WORD or span.text.endswith("/>")):
             is_word = span.role is Role.OPEN and not (span.markup or "</" in text.render())
-            return " " if is_word else Span(_TRANSLATED_ATTRIBUTE.sub("", span.text), span.role)
+            tag = re.sub(r"\s*/>$", ">", _TRANSLATED_ATTRIBUTE.sub("", span.text))  # <br/> is <br>
+            return " " if is_word else Span(tag, span.role)
         if span.name == PLACEHOLDER:
             is_word = span.text[0] == "<" and span.text[1] != "%" and not span.markup
             return " " if skips_placeholders or is_word else span

@@ -153,7 +153,7 @@ def _missing_forms(direction: Direction) -> Iterator[FaultyEntry]:
         if (found := _plural_and_form(message)) and found[1] in {*needed, "other"}:
             missing[found[0]].append(found[1])
     for pair in direction.pairs if missing else ():
-        found = pair.message and _plural_and_form(pair.message)
+        found = _plural_and_form(pair.message) if pair.message else None
         if found and (forms := missing.pop(found[0], None)):
             fault = Fault(FaultKind.PLURAL_FORMS, f"the language also needs {', '.join(forms)}")
             yield FaultyEntry(pair.file, pair.line, *pair, [fault])

@@ -81,7 +81,10 @@ def counterpart(quantity: str, translation: str) -> str | None:
 def swapped_units(source: str, translation: str, languages: Languages) -> tuple[str, str] | None:
     """Return a unit and the other that has taken its place, with or without a number."""
     texts = source, translation
-    own, other = ({_BY_SYMBOL.get(s, s): s for s in _ANY_SYMBOL.findall(text)} for text in texts)
+    own, other = (
+        {_BY_SYMBOL.get(s, s.replace("bps", "bit")): s for s in _ANY_SYMBOL.findall(text)}
+        for text in texts
+    )
     if (lost := own.keys() - other.keys()) and (gained := other.keys() - own.keys()):
         return own[min(lost)], other[min(gained)]
     own, other = map(_units_in, texts, languages)

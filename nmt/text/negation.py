@@ -104,7 +104,7 @@ def affirmations(text: str, language: str | None) -> list[tuple[str, str]]:
 
 
 def negations(text: str, language: str | None) -> list[str]:
-    """Return the text with the language's plainest negation before each word, and after the last."""
+    """Return the text with the language's plainest negation at each place after a word."""
     word = _PLAINEST.get(language or "") or _NEGATIONS.get(language or "", "").partition(" ")[0]
     places = [found.start() for found in regex.finditer(rf"\s|\W*$|(?=[{CJK}])", text)]
     space = "" if regex.match(f"[{CJK}]", word) else " "

@@ -73,6 +73,8 @@ def test_a_small_table_must_keep_its_quantities_and_its_text(tmp_path, source, t
         (("User %s has %d files", "%2$d Dateien gehören %1$s"), None),
         (("%5d files", "%6d Dateien", "#, c-format\n"), None),
         (("Hello {name}", "Hallo {Name}"), "placeholders differ: {name} against {Name}"),
+        (("Image %1x%2, at %3", "Bild %1 × %2, bei %3"), None),
+        (("One<br>two", "Eins<br />zwei"), None),
         (("%a %I:%M %p", "%a, %H:%M"), None),
         (("Usage: cat <file>", "Aufruf: cat <Datei>"), None),
         (("Use --force here", "Hier --erzwingen nehmen"), "--force against none"),
@@ -88,6 +90,13 @@ def test_a_small_table_must_keep_its_quantities_and_its_text(tmp_path, source, t
 )
 def test_a_message_must_keep_what_its_program_reads(tmp_path, entry, reason):
     assert has_only(reasons(corpus=catalogue(tmp_path, entry)), reason)
+
+
+def test_what_stops_gettext_is_listed_at_its_entry(tmp_path):
+    plural = 'msgid "file"\nmsgid_plural "files"\nmsgstr[0] "Datei"\nmsgstr[2] "Dateien"\n\n'
+    path = catalogue(tmp_path, ("Yes", "Ja"), ("Yes", "Ja"), ("No", "Nein", plural))
+    found = [(each.line, each.reason.split(":")[0]) for each in nmt.check(corpus=path).suspects]
+    assert found == [(7, "invalid entry"), (10, "plural forms")]
 
 
 def android(text):
@@ -135,7 +144,7 @@ def test_each_platform_has_its_own_rules(tmp_path, suffix, source, target, reaso
 
 def test_qt_must_keep_its_arguments(tmp_path):
     path = write(tmp_path / "app_de.ts", [qt("%1 of %2", "%1 von %1")])
-    assert reasons(corpus=path) == ["placeholders differ: %2 against %1"]
+    assert reasons(corpus=path) == ["placeholders differ: the translation lacks %2"]
 
 
 def test_a_plural_that_lacks_a_form_is_listed(tmp_path):
@@ -209,14 +218,17 @@ def test_two_documents_are_aligned_and_a_dropped_sentence_is_listed(tmp_path):
     del targets[3]
     src = write(tmp_path / "a.en.md", ["\n\n".join(sources)])
     tgt = write(tmp_path / "a.de.md", ["\n\n".join(targets)])
-    found = [(s.file, s.line, s.reason[:16]) for s in nmt.check(src=src, tgt=tgt).suspects]
-    assert found == [(str(tgt), 15, "numbers differ: "), (str(src), 7, "dropped sentence")]
+    found = {each.line: each for each in nmt.check(src=src, tgt=tgt).suspects}
+    changed = found.pop(15)
+    assert (changed.file, changed.reason) == (str(tgt), "numbers differ: 18 against 81")
+    (dropped,) = found.values()  # alone, or with the sentence beside it
+    assert sources[3] in dropped.source
+    assert "dropped sentence" in dropped.reason
 
 
-WORDS = dict(
-    pair.split("=")
-    for pair in ["open=öffne", "close=schließe", "the=die", "door=tür", "box=kiste", "not=nicht", "wash=wasche", "hands=hände", "red=rote", "now=jetzt", "valid=gültig", "invalid=ungültig", "dog=hund", "sleeps=schläft"]
-)
+ENGLISH = "open close the door box not wash hands red now valid invalid dog sleeps"
+GERMAN = "öffne schließe die tür kiste nicht wasche hände rote jetzt gültig ungültig hund schläft"
+WORDS = dict(zip(ENGLISH.split(), GERMAN.split(), strict=True))
 
 
 class WordForWord:
