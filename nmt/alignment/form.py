@@ -11,7 +11,7 @@ import regex
 
 from nmt.alignment.beads import Pairings, Sentence, running_totals
 from nmt.alignment.lattice import Shape
-from nmt.alignment.lexicon import split_words
+from nmt.alignment.lexicon import split_stems
 from nmt.alignment.word_model import Floats, Ints, sums
 from nmt.text.scripts import CJK
 
@@ -37,14 +37,15 @@ class Evidence(Protocol):
     def score(self, shape: Shape, starts: Ints, stops: Ints) -> Floats:
         """Return the log-odds of beads of one shape. The bounds are (side, beads)."""
 
-    def learn(self, beads: Pairings) -> None: ...
+    def learn(self, beads: Pairings) -> None:
+        """Fit the evidence to these beads, each by its probability."""
 
 
 class Habits:
     """How often the translator joins, splits and leaves out sentences, and which ones."""
 
     def __init__(self, sides: Sides) -> None:
-        self._shapes = {shape: np.log(share) for shape, share in SHAPES.items()}
+        self.expect(1)
         self.omissions = [np.full(len(side), np.log(_OMITTED)) for side in sides]
         # The break before a sentence is more often within a bead after a colon than a full stop.
         self._breaks, self._classes, self._beliefs = [], [], []
@@ -62,8 +63,16 @@ class Habits:
                     for ending, s in zip(endings, side, strict=True)
                 )
             )
+            # Few beads run on into another paragraph.
             self._beliefs.append(np.array([0.2 if s.opens_paragraph else 1 for s in side]))
         self._joins = [running_totals(np.log(belief)) for belief in self._beliefs]
+
+    def expect(self, pieces: float) -> None:
+        """Start from the belief that a source sentence becomes so many, on average."""
+        shares, split = dict(SHAPES), min(max(pieces, 1 / pieces) - 1, 0.6)
+        shares[1, 1] -= split
+        shares[(1, 2) if pieces > 1 else (2, 1)] += split
+        self._shapes = {shape: float(np.log(share)) for shape, share in shares.items()}
 
     def score(self, shape: Shape, starts: Ints, stops: Ints) -> Floats:
         scores = np.full(starts.shape[1], self._shapes[shape])
@@ -73,8 +82,9 @@ class Habits:
         return scores
 
     def learn(self, beads: Pairings) -> None:
+        sizes = beads.sizes.T
         counts = {
-            shape: beads.probabilities[(beads.sizes.T == shape).all(1)].sum() + _BELIEF * share
+            shape: beads.probabilities[np.equal(sizes, shape).all(1)].sum() + _BELIEF * share
             for shape, share in SHAPES.items()
         }
         total, omitted = sum(counts.values()), []
@@ -87,7 +97,9 @@ class Habits:
             amid = np.maximum(padded[:-4], padded[1:-3]) * np.maximum(padded[3:-1], padded[4:])
             omitted.append((amid * (1 - paired)).sum() + _BELIEF * _OMITTED)
             usual = omitted[side] / (amid.sum() + _BELIEF)
-            self.omissions[side] = _class_odds(self._classes[side], amid * (1 - paired), amid, usual)
+            self.omissions[side] = _class_odds(
+                self._classes[side], amid * (1 - paired), amid, usual
+            )
             joined = (paired - sums(beads.starts[side], beads.probabilities, len(belief))).clip(0)
             usual = (joined.sum() + 1) / (paired.sum() + 10)
             odds = _class_odds(self._breaks[side], joined, paired, usual, belief)
@@ -115,11 +127,13 @@ class Lengths:
     def __init__(self, sides: Sides) -> None:
         lengths = [np.array([_length(sentence.text) for sentence in side]) for side in sides]
         self._totals = [running_totals(side) for side in lengths]
-        self._spread = 0.7
-        # The first guess holds if sentences are missing, and the second if they are split.
-        self.guesses = lengths[1].mean() / lengths[0].mean(), lengths[1].sum() / lengths[0].sum()
-        self.ratio = self.guesses[0]
+        self._spread = 0.7  # times the scale that a bead's length leads one to expect
+        self._ratio = self._ratio_of_means = lengths[1].mean() / lengths[0].mean()
         self._chances: dict[tuple[int, int], Floats] = {}
+
+    def expect(self, pieces: float) -> None:
+        """Start from the belief that a source sentence becomes so many, on average."""
+        self._ratio = self._ratio_of_means * pieces
 
     def _chance(self, side: int, size: int) -> Floats:
         """Return the log-density of the length of each run of sentences, among all such runs."""
@@ -127,6 +141,7 @@ class Lengths:
             totals = self._totals[side]
             logs = np.log(totals - totals[(np.arange(len(totals)) - size).clip(0)] + _PADDING)
             runs = logs[min(size, len(logs) - 1) :]
+            # A few runs say little about their spread, so five of a usual spread are added.
             variance = (runs.var() * len(runs) + 5 * 0.3 / size) / (len(runs) + 5)
             self._chances[side, size] = _log_density(logs - runs.mean(), 0.85 * np.sqrt(variance))
         return self._chances[side, size]
@@ -134,7 +149,8 @@ class Lengths:
     def _misfits(self, starts: Ints, stops: Ints) -> tuple[Floats, Floats]:
         """Return the log of each bead's ratio against the usual one, and its expected scale."""
         source, target = (t[stops[n]] - t[starts[n]] for n, t in enumerate(self._totals))
-        source, target = source * self.ratio**0.5 + _PADDING, target / self.ratio**0.5 + _PADDING
+        source, target = source * self._ratio**0.5 + _PADDING, target / self._ratio**0.5 + _PADDING
+        # Long sentences differ by a tenth or so, and short ones by chance too.
         return np.log(target / source), np.sqrt(0.01 + 8 / (source + target))
 
     def score(self, shape: Shape, starts: Ints, stops: Ints) -> Floats:
@@ -148,7 +164,7 @@ class Lengths:
             errors = (misfits / scales) ** 2
             weights = beads.probabilities * (_FREEDOM + 1) / (_FREEDOM + errors / self._spread**2)
             shift = (weights * misfits / scales**2).sum() / ((weights / scales**2).sum() + 10)
-            self.ratio, misfits = self.ratio * np.exp(shift), misfits - shift
+            self._ratio, misfits = self._ratio * np.exp(shift), misfits - shift
             variance = ((weights * errors).sum() + 10 * 0.5) / (beads.probabilities.sum() + 10)
             self._spread = np.sqrt(variance)
 
@@ -167,7 +183,9 @@ def _log_density(values: Floats, scale: Floats | float) -> Floats:
 class Agreement:
     """The two sides of a bead tend to open, or to close, with sentences of the same class."""
 
-    def __init__(self, labels: Sequence[Sequence[Hashable]], at_end: bool, trust: float) -> None:
+    def __init__(
+        self, labels: Sequence[Sequence[Hashable]], trust: float, at_end: bool = False
+    ) -> None:
         """`trust` is the share of beads that are believed to agree for a reason."""
         both = _classify(label for side in labels for label in side).clip(max=255)
         self._classes, self._at_end = np.split(both, [len(labels[0])]), at_end
@@ -195,16 +213,17 @@ class Agreement:
 
 
 def agreements(sides: Sides) -> list[Evidence]:
+    """Return the evidence of closing marks, of paragraph breaks and of kinds."""
     return [
-        Agreement([[_ending(s.text) for s in side] for side in sides], True, 0.5),
-        Agreement([[s.opens_paragraph for s in side] for side in sides], False, 0.8),
-        Agreement([[s.kind for s in side] for side in sides], False, 0.8),
+        Agreement([[_ending(s.text) for s in side] for side in sides], trust=0.5, at_end=True),
+        Agreement([[s.opens_paragraph for s in side] for side in sides], trust=0.8),
+        Agreement([[s.kind for s in side] for side in sides], trust=0.8),
     ]
 
 
 def _ending(text: str) -> str:
     """Return the mark that ends a sentence, or "" if there is none."""
-    last = "".join(split_words(text.rstrip()[-1:]))[-1:]
+    last = "".join(split_stems(text.rstrip()[-1:]))[-1:]
     return last if last in ".,:;?!\"')" else ""
 
 

@@ -5,6 +5,7 @@ a step from one node to a later one. Only a band of nodes is searched, so the wo
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ Scores = NDArray[np.float32]  # (nodes, shapes): the log-odds of the bead that e
 
 # A missing passage costs much to open and little to lengthen. At the price of single omissions,
 # it would pay to scatter its neighbours through it, wherever they fit by luck.
-_OPEN_PASSAGE, _LENGTHEN_PASSAGE = -8.0, -0.15
+OPEN_PASSAGE, LENGTHEN_PASSAGE = -8.0, -0.15
 _NEGLIGIBLE = 0.002  # a bead's probability
 
 
@@ -50,10 +51,15 @@ class Band:
         return origins
 
 
+class Weighed(NamedTuple):
+    beads: Pairings  # all but the negligible
+    log_odds: float  # of all paths together, against two unrelated documents
+
+
 def weigh_beads(
     band: Band, shapes: Sequence[Shape], scores: Scores, omissions: Sequence[Floats]
-) -> tuple[Pairings, float]:
-    """Return each likely bead with its probability, and the log-odds of all paths together.
+) -> Weighed:
+    """Return the probability of each bead: the share of all paths' odds that goes through it.
 
     `omissions` has, for each side, the score of leaving out each of the band's sentences.
     """
@@ -73,7 +79,7 @@ def weigh_beads(
         stops = np.stack([band.rows[nodes], band.columns[nodes]])
         starts = stops - np.array(shape)[:, None]
         found.append(Pairings(starts, stops, np.exp(shares[nodes]).clip(max=1)))
-    return Pairings.joined(found), float(total)
+    return Weighed(Pairings.joined(found), float(total))
 
 
 def _sum_paths(
@@ -84,13 +90,13 @@ def _sum_paths(
     in_passage = totals.copy()  # only the paths that are within a missing passage of sources
     above = band.origins([(1, 0)])[:, 0]
     columns = band.columns - band.columns[0]
-    singly, as_passage = running_totals(omissions[1])[columns], _LENGTHEN_PASSAGE * columns
+    singly, as_passage = running_totals(omissions[1])[columns], LENGTHEN_PASSAGE * columns
     add, bounds = np.logaddexp, band.row_starts.tolist()
     for row in range(len(band.low)):
         nodes = slice(bounds[row], bounds[row + 1])
         if row:
             before = totals[above[nodes]]
-            passage = add(in_passage[above[nodes]], before + _OPEN_PASSAGE) + _LENGTHEN_PASSAGE
+            passage = add(in_passage[above[nodes]], before + OPEN_PASSAGE) + LENGTHEN_PASSAGE
             in_passage[nodes] = passage
             paired = add.reduce(totals[origins[nodes]] + scores[nodes], axis=1)
             arrived = add(paired, add(passage, before + omissions[0][row - 1]))
@@ -99,6 +105,6 @@ def _sum_paths(
         # Targets are left out along the row, so those paths are running sums.
         here = add.accumulate(arrived - singly[nodes]) + singly[nodes]
         passage = add.accumulate(arrived - as_passage[nodes])[:-1] + as_passage[nodes][1:]
-        here[1:] = add(here[1:], passage + _OPEN_PASSAGE)
+        here[1:] = add(here[1:], passage + OPEN_PASSAGE)
         totals[nodes] = here
     return totals

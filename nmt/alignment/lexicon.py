@@ -7,7 +7,7 @@ those words anywhere. A word of which nothing is known counts neither for a bead
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import regex
@@ -21,33 +21,38 @@ from nmt.text.scripts import UNSPACED
 _TOKEN = regex.compile(rf"\d+|[{UNSPACED}]\p{{M}}*+|[^\W\d_{UNSPACED}]++|[^\w\s]")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _DOUBLED = regex.compile(r"([a-z])\1+")
-_ALIKE = str.maketrans("kzyjw“”„«»「」‘’‚–—。、؟،", "cciiv\"\"\"\"\"\"\"'''--.,?,")
+_ALIKE = str.maketrans(
+    dict(zip("kzyjw–—。、،؟", "cciiv--.,,?", strict=True))
+    | dict.fromkeys("“”„«»「」", '"')
+    | dict.fromkeys("‘’‚", "'")
+    | dict.fromkeys("।۔።", ".")
+)
+_STEM_LETTERS = 4
 _MOST_WORDS = 200  # of a sentence; the work of learning grows with the square of this
 
 _MOST_LINKS = 2_500_000  # that are learned from, which bounds time and memory
 _ROUNDS = 4
 _UNLINKED = 0.5  # the weight of a word's frequency, against the words that might explain it
-_DISCOUNT = 0.1  # from each count
+_DISCOUNT = 0.2  # from each count
 _SPELLING = 1.5  # how many occurrences a word's spelling is worth
-_TRUST = 0.9  # so that no missing word rules out a bead
+_TRUST, _TRUST_IN_KEYS = 0.85, 0.99  # below 1, so that no missing word rules out a bead
 _WEAKEST = 0.03  # probability of a translation that is kept
-_BACKGROUND = 500  # words, since a few sentences do not show how rare their words are
 _TILE_ROWS, _TILE_COLUMNS = 32, 256
-_LANDMARKS = 3  # for each sentence
+_LANDMARKS, _WEAKEST_LANDMARK = 3, 0.2  # for each sentence; the probability of its translation
 
 
-def split_words(text: str) -> list[str]:
-    """Return words, numbers and marks, spelled so that cognates tend to agree."""
-    return [_plain_spelling(token) for token in _TOKEN.findall(text)]
+def split_stems(text: str) -> list[str]:
+    """Return numbers, marks and the starts of words, spelled so that cognates tend to agree."""
+    return [_stem(token) for token in _TOKEN.findall(text)]
 
 
-@cache
-def _plain_spelling(token: str) -> str:
+@lru_cache(100_000)
+def _stem(token: str) -> str:
     if token.isdecimal():
         return "".join(str(unicodedata.decimal(digit)) for digit in token)
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", token.casefold()))
     plain = unicodedata.normalize("NFC", bare).replace("ph", "f").replace("th", "t")
-    return _DOUBLED.sub(r"\1", plain.translate(_ALIKE))
+    return _DOUBLED.sub(r"\1", plain.translate(_ALIKE))[:_STEM_LETTERS]
 
 
 @dataclass(frozen=True)
@@ -71,12 +76,12 @@ class _Translations:
     starts: Ints  # of each word's entries, and then their end
     others: Ints  # (entries)
     probabilities: Floats  # (entries)
-    gains: Scores  # (entries): the probability, over the other word's frequency
+    gains: Floats  # (entries): the probability, over the other word's frequency
     unexplained: Scores  # (words): the probability that none of them is there
 
 
 class Lexicon:
-    """One view of the words, such as their stems, with what is known of their translations."""
+    """The words of both sides, with what is known of their translations."""
 
     def __init__(
         self, sources: Iterable[list[str]], targets: Iterable[list[str]], are_keys: bool = False
@@ -139,11 +144,12 @@ class Lexicon:
         return keys[opens_key][counts > 0], counts[counts > 0]
 
     def _tabulate(self, keys: Ints, counts: Floats, seen: list[Floats]) -> list[_Translations]:
+        """Return a table for each side, from the counts of links and from spelling."""
         shared = np.flatnonzero(self._alike)
         keys, cells = np.unique(np.r_[keys, shared * (self._size + 1)], return_inverse=True)
         counts = sums(cells, np.r_[counts, _SPELLING * self._alike[shared]])
         both, tables = np.divmod(keys, self._size), []
-        trust = 0.99 if self._are_keys else _TRUST
+        trust = _TRUST_IN_KEYS if self._are_keys else _TRUST
         for side in 0, 1:
             words, others = both[side], both[1 - side]
             probabilities = counts / ((seen[side][words] - 1).clip(min=0) + _SPELLING)
@@ -152,14 +158,10 @@ class Lexicon:
             words, others, probabilities = words[kept], others[kept], probabilities[kept]
             probabilities *= trust / sums(words, probabilities, self._size).clip(min=1)[words]
             occurrences = self._occurrences[1 - side]
-            gains = probabilities * (occurrences.sum() + _BACKGROUND) / occurrences[others]
-            unexplained = 1 - sums(words, probabilities, self._size)
+            gains = probabilities * occurrences.sum() / occurrences[others]
+            unexplained = (1 - sums(words, probabilities, self._size)).astype(np.float32)
             starts = np.searchsorted(words, np.arange(self._size + 1))
-            tables.append(
-                _Translations(
-                    starts, others, probabilities, np.float32(gains), np.float32(unexplained)
-                )
-            )
+            tables.append(_Translations(starts, others, probabilities, gains, unexplained))
         return tables
 
     def landmarks(self, sources: range, targets: range) -> Landmarks:
@@ -171,8 +173,11 @@ class Lexicon:
         table, order = self._tables[0], np.argsort(others, kind="stable")
         _, kinds, repeats = np.unique(words, return_inverse=True, return_counts=True)
         widths = table.starts[words + 1] - table.starts[words]
-        entries, word = ranges(table.starts[words], widths), np.repeat(np.arange(len(words)), widths)
-        is_likely = table.probabilities[entries] > 0.2
+        entries, word = (
+            ranges(table.starts[words], widths),
+            np.repeat(np.arange(len(words)), widths),
+        )
+        is_likely = table.probabilities[entries] > _WEAKEST_LANDMARK
         entries, word = entries[is_likely], word[is_likely]
         first, stop = (
             np.searchsorted(others[order], table.others[entries], end) for end in ("left", "right")
@@ -187,10 +192,13 @@ class Lexicon:
             np.repeat(weights[best], matches[best]),
         )
 
-    def add_scores(self, scores: Scores, band: Band, shapes: Sequence[Shape], weight: float) -> None:
+    def add_scores(
+        self, scores: Scores, band: Band, shapes: Sequence[Shape], weight: float
+    ) -> None:
         """Add the log-odds of each bead's words, between a translation and unrelated text."""
         sizes = np.array(shapes).T
         longest = int(sizes.max())
+        # Sentences that are close share words, so a rectangle of nodes is scored at once.
         tiles = band.rows // _TILE_ROWS * (band.targets.stop + 1) + band.columns // _TILE_COLUMNS
         order = np.argsort(tiles, kind="stable")
         for nodes in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1):

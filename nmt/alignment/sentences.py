@@ -7,28 +7,32 @@ words and habits, which give a better alignment, and so on for a few rounds.
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
 import numpy as np
 
 from nmt.alignment.beads import Bead, Pairings, Sentence
 from nmt.alignment.form import SHAPES, Evidence, Habits, Lengths, Sides, Times, agreements
 from nmt.alignment.landmarks import Landmarks, band_around, heaviest_chain
-from nmt.alignment.lattice import Band, Shape, weigh_beads
-from nmt.alignment.lexicon import Lexicon, split_words
-from nmt.alignment.word_model import piece_splitter
+from nmt.alignment.lattice import LENGTHEN_PASSAGE, OPEN_PASSAGE, Band, Shape, Weighed, weigh_beads
+from nmt.alignment.lexicon import Lexicon, split_stems
+from nmt.alignment.word_model import Ints
 
 __all__ = ["DOUBTFUL", "Alignment", "Bead", "ModelEvidence", "Sentence", "align_sentences"]
 
 DOUBTFUL = 0.7  # a pair that scores less should be left out of a corpus
 
 _COMMON_SHAPES = [(1, 1), (1, 2), (2, 1)]
-_MOST_SEARCHES, _REFINEMENTS = 6, 2  # rounds
-_NODES, _LEAST_REACH = 500_000, 30  # how far a band may widen where there are no landmarks
-_WORDS = 0.5  # the weight of the words: both directions tell much the same
-_VIEWS = (4, 0)
-_LIKELY = 0.5
-_TEMPER = 1.0
+_MOST_SEARCHES = 8  # rounds
+_ENOUGH, _PROGRESS = 0.9, 1.05  # the share of sentences paired, and its growth in a round
+_NODES, _LEAST_REACH = 500_000, 20  # how far a band may widen where there are no landmarks
+_UNEVEN = 1.15  # times as many sentences on one side as on the other
+_WORDS = 0.5  # the weight of the words, whose two directions tell much the same
+_LIKELY = 0.501  # beads that are more likely than not cannot contradict each other
+_CAUTION = 0.55  # scales the last scores: they overlap, and were fitted to the text that they judge
+_LEAST_SHARE = 1 / 3  # of the shorter of two related documents, that is in sure pairs
+_SELF_DECEPTION = 1.3  # the log-odds for each pair that learning can find in unrelated documents
+_TOO_FEW = 5  # pairs to tell, so that a shorter document has the benefit of the doubt
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ class _Aligner:
         bounds = (accumulate((len(pair[n]) for pair in documents), initial=0) for n in (0, 1))
         sources, targets = ([range(*pair) for pair in pairwise(side)] for side in bounds)
         self._documents = list(zip(sources, targets, strict=True))
-        self._reach = max(_LEAST_REACH, _NODES // sum(map(len, sides)))
+        self._sentences = sum(map(len, sides))
+        self._reach = max(_LEAST_REACH, _NODES // self._sentences)
         self._habits, self._lengths = Habits(sides), Lengths(sides)
         self._forms: list[Evidence] = [self._habits, self._lengths, *agreements(sides)]
         if all(any(sentence.time for sentence in side) for side in sides):
@@ -76,52 +81,63 @@ class _Aligner:
         self._lexicons = _lexicons(sides, model)
 
     def align(self) -> list[Alignment]:
-        found = self._search()
-        for _ in range(_REFINEMENTS):
-            self._learn(found)
-            found = [
-                self._weigh(band_around(_likely_chain(beads), *document, self._reach), [*SHAPES])[0]
-                for beads, document in zip(found, self._documents, strict=True)
-            ]
-        return [
-            Alignment(_choose_beads(beads, *document), _is_related(beads, *document))
-            for beads, document in zip(found, self._documents, strict=True)
-        ]
+        found, documents = self._search(), self._documents
+        found = [self._refine(one, *pair) for one, pair in zip(found, documents, strict=True)]
+        verdicts = [_is_related(*one, *pair) for one, pair in zip(found, documents, strict=True)]
+        self._learn(list(compress(found, verdicts)))
+        alignments = []
+        for one, pair, is_related in zip(found, documents, verdicts, strict=True):
+            beads = self._refine(one, *pair, _CAUTION).beads if is_related else one.beads
+            alignments.append(Alignment(_choose_beads(beads, *pair), is_related))
+        return alignments
 
-    def _search(self) -> list[Pairings]:
+    def _search(self) -> list[Weighed]:
         """Align roughly, for as long as newly learned words bring in more of the text."""
-        found = self._first_alignment()
+        found, before = self._first_alignment(), -1.0
         for _ in range(_MOST_SEARCHES):
-            before = _count_likely(found)
             self._learn(found)
-            found = [self._weigh(self._band(*pair), _COMMON_SHAPES)[0] for pair in self._documents]
-            if _count_likely(found) <= 1.05 * before:
+            share = sum(_count_paired(one.beads, _LIKELY).sum() for one in found) / self._sentences
+            if share > _ENOUGH or share <= _PROGRESS * before:
                 break
+            found = [self._weigh(self._band(*pair), _COMMON_SHAPES) for pair in self._documents]
+            before = share
         return found
 
-    def _first_alignment(self) -> list[Pairings]:
-        """Try each guess at the ratio of lengths, and keep the one that explains most."""
-        bands, guesses = [self._band(*pair) for pair in self._documents], self._lengths.guesses
+    def _refine(self, found: Weighed, sources: range, targets: range, scale: float = 1) -> Weighed:
+        """Look for beads of every shape, close to the likely ones."""
+        band = band_around(_likely_chain(found.beads), sources, targets, self._reach)
+        return self._weigh(band, [*SHAPES], scale)
+
+    def _first_alignment(self) -> list[Weighed]:
+        """A side may have more sentences since they are split, or since the other lacks some."""
+        bands = [self._band(*pair) for pair in self._documents]
+        sources, targets = self._documents[-1]
+        pieces = targets.stop / sources.stop
         trials = {}
-        for ratio in guesses if max(guesses) > 1.15 * min(guesses) else guesses[:1]:
-            self._lengths.ratio = ratio
-            trials[ratio] = [self._weigh(band, _COMMON_SHAPES) for band in bands]
-        self._lengths.ratio = max(trials, key=lambda ratio: sum(odds for _, odds in trials[ratio]))
-        return [beads for beads, _ in trials[self._lengths.ratio]]
+        for guess in [1, pieces] if max(pieces, 1 / pieces) > _UNEVEN else [1]:
+            self._expect(guess)
+            trials[guess] = [self._weigh(band, _COMMON_SHAPES) for band in bands]
+        best = max(trials, key=lambda guess: sum(one.log_odds for one in trials[guess]))
+        self._expect(best)
+        return trials[best]
+
+    def _expect(self, pieces: float) -> None:
+        self._habits.expect(pieces)
+        self._lengths.expect(pieces)
 
     def _band(self, sources: range, targets: range) -> Band:
         parts = [lexicon.landmarks(sources, targets) for lexicon, _ in self._lexicons]
         landmarks = Landmarks(*map(np.concatenate, zip(*parts, strict=True)))
         return band_around(heaviest_chain(landmarks), sources, targets, self._reach)
 
-    def _learn(self, found: list[Pairings]) -> None:
-        beads = Pairings.joined(found)
+    def _learn(self, found: list[Weighed]) -> None:
+        beads = Pairings.joined([one.beads for one in found])
         for form in self._forms:
             form.learn(beads)
         for lexicon, _ in self._lexicons:
             lexicon.learn(beads[beads.probabilities > _LIKELY])
 
-    def _weigh(self, band: Band, shapes: Sequence[Shape]) -> tuple[Pairings, float]:
+    def _weigh(self, band: Band, shapes: Sequence[Shape], scale: float = 1.0) -> Weighed:
         scores = np.zeros((len(band), len(shapes)), np.float32)
         nodes = np.stack([band.rows, band.columns])
         for index, shape in enumerate(shapes):
@@ -132,51 +148,54 @@ class _Aligner:
         for lexicon, weight in self._lexicons:
             lexicon.add_scores(scores, band, shapes, weight)
         omissions = [
-            side[sentences.start : sentences.stop] * _TEMPER
-            for side, sentences in zip(self._habits.omissions, (band.sources, band.targets))
+            side[sentences.start : sentences.stop] * scale
+            for side, sentences in zip(
+                self._habits.omissions, (band.sources, band.targets), strict=True
+            )
         ]
-        return weigh_beads(band, shapes, scores * _TEMPER, omissions)
+        return weigh_beads(band, shapes, scores * scale, omissions)
 
 
 def _lexicons(sides: Sides, model: ModelEvidence | None) -> list[tuple[Lexicon, float]]:
     """Return each view of the words, with its weight."""
     sources, targets = ([sentence.text for sentence in side] for side in sides)
-
-    def stems(texts: list[str], letters: int) -> list[list[str]]:
-        return [[word[:letters] for word in split_words(text)] for text in texts]
-
-    views = []
-    for v in _VIEWS:
-        if v > 0:
-            views.append(Lexicon(stems(sources, v), stems(targets, v)))
-        elif v < 0:
-            views.append(Lexicon(*([[w[k:k-v] for w in split_words(t) for k in range(max(1,len(w)+v+1))] for t in side] for side in (sources,targets))))
-        else:
-            a, b = ([" ".join(split_words(t)) for t in side] for side in (sources, targets))
-            split = piece_splitter([(t, "") for t in a + b])
-            views.append(Lexicon(split(a), split(b)))
+    views = [sources]
     if model:
-        views.append(Lexicon(stems(model.translate(sources), 5), stems(targets, 5)))
-    lexicons = [(view, _WORDS / len(views)) for view in views]
+        distinct = list(dict.fromkeys(sources))
+        translations = dict(zip(distinct, model.translate(distinct), strict=True))
+        views.append([translations[source] for source in sources])
+    lexicons = [
+        (Lexicon(map(split_stems, texts), map(split_stems, targets)), _WORDS / len(views))
+        for texts in views
+    ]
     if all(any(sentence.anchor for sentence in side) for side in sides):
-        anchors = ([[s.anchor] if s.anchor else [] for s in side] for side in sides)
-        lexicons.append((Lexicon(*anchors, are_keys=True), 1.0))
+        left, right = ([[s.anchor] if s.anchor else [] for s in side] for side in sides)
+        lexicons.append((Lexicon(left, right, are_keys=True), 1.0))
     return lexicons
 
 
-def _count_likely(found: list[Pairings]) -> int:
-    return sum(int((beads.probabilities > _LIKELY).sum()) for beads in found)
+def _count_paired(beads: Pairings, least: float) -> Ints:
+    """Return how many sentences of each side are in beads of more than this probability."""
+    counts: Ints = beads.sizes[:, beads.probabilities > least].sum(1)
+    return counts
 
 
 def _likely_chain(beads: Pairings) -> Landmarks:
-    """Beads that are more likely than not cannot contradict each other."""
-    likely = beads[beads.probabilities > 0.501]
+    likely = beads[beads.probabilities > _LIKELY]
     likely = likely[np.argsort(likely.starts[0])]
     return Landmarks(likely.starts[0], likely.starts[1], likely.probabilities)
 
 
-def _is_related(beads: Pairings, sources: range, targets: range) -> bool:
-    return bool(max(beads.paired(0, sources).mean(), beads.paired(1, targets).mean()) > 0.5)
+def _is_related(beads: Pairings, log_odds: float, sources: range, targets: range) -> bool:
+    """Return whether enough is paired, and on better evidence than unrelated text would give."""
+    sizes = np.array([len(sources), len(targets)])
+    share = (_count_paired(beads, DOUBTFUL) / sizes).max()
+    if share < _LEAST_SHARE and sizes.min() > _TOO_FEW:
+        return False
+    # A missing chapter is no reason to doubt the rest.
+    log_odds -= LENGTHEN_PASSAGE * (sizes - beads.sizes @ beads.probabilities).sum()
+    log_odds -= OPEN_PASSAGE * (np.ptp(sizes) > _TOO_FEW)
+    return bool(log_odds > _SELF_DECEPTION * (beads.probabilities.sum() - _TOO_FEW))
 
 
 def _choose_beads(beads: Pairings, sources: range, targets: range) -> list[Bead]:

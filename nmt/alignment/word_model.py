@@ -34,7 +34,7 @@ class WordModel:
 
     def __init__(self, pairs: Sequence[Pair]) -> None:
         """`scores` has a number for each pair. Above 0, it is more like a translation than not."""
-        splitters = _words, _stems, piece_splitter(pairs)
+        splitters = _words, _stems, _piece_splitter(pairs)
         self._views = [_View(split, pairs) for split in splitters]
         self.scores: Floats = np.mean([view.scores for view in self._views], axis=0)
 
@@ -51,7 +51,7 @@ def _stems(texts: list[str]) -> list[list[str]]:
     return [[word[:_STEM_LETTERS] for word in words] for words in _words(texts)]
 
 
-def piece_splitter(pairs: Sequence[Pair]) -> Splitter:
+def _piece_splitter(pairs: Sequence[Pair]) -> Splitter:
     sample = pairs[:: 1 + len(pairs) // _PIECE_SAMPLE]
     lines = dict.fromkeys(side[:LONGEST].lower() for pair in sample for side in pair)
     model = io.BytesIO()
