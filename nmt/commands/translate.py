@@ -25,6 +25,7 @@ from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, UsageError, counted
 from nmt.files.jobs import LANGUAGE_MARK, Action, fill_in_language, plan_jobs
 from nmt.files.options import FileReport
+from nmt.formats.core.format import Holds
 from nmt.formats.kinds import format_named, format_of
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.finding import open_model
@@ -194,7 +195,8 @@ def _require_output_for_each(
     ):
         raise UsageError("A pipe can be read only once. For several --to, save the text in a file.")
     own = format_named(format) if format else format_of(sources[0])
-    holds_all = update and len(sources) == 1 and own and own.has_many_languages
+    is_own_table = own and own.holds is Holds.CELLS and destination == "-"
+    holds_all = update and len(sources) == 1 and own and (own.has_many_languages or is_own_table)
     if LANGUAGE_MARK not in destination and not holds_all:
         raise UsageError("With several --to, put {lang} into -o, as in -o 'locales/{lang}.json'.")
 

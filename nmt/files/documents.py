@@ -232,6 +232,8 @@ class Documents:
             is_rebuilt = _is_rebuilt(blank.format) and not opened.revision.is_in_place
             if replaces_wording or (is_rebuilt and _is_edited(target, opened.earlier)):
                 return True
+            if is_rebuilt and blank.format.holds is Holds.CELLS:
+                return bool(whole and whole.is_persons)  # it was updated with their work in it
             if not blank.format.has_many_languages or _is_in_place(target.job):
                 return False
         elif whole or _is_rebuilt(blank.format):

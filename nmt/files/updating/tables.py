@@ -83,17 +83,24 @@ class TableRevision(Revision):
         """
         super().__init__(drafter, review)
         self._blank = blank
-        self._recorded = [e for e in (record or Record()).entries if e.key != WHOLE_FILE]
         self._cells = _cells_of(original)
         olds = self._olds = _cells_of(output) if output else {}
         has_columns = any(cell.row_name is not None for cell in self._cells.values())
-        if output is original and not has_columns:
+        # One table may be filled in several languages, so each key in its record begins with one.
+        self._prefix = f"{blank.target_tag}_" if has_columns else ""
+        self._recorded, self._of_other_languages = list[Entry](), list[Entry]()
+        for entry in (e for e in (record or Record()).entries if e.key != WHOLE_FILE):
+            if "_" in (key := entry.key.removeprefix(self._prefix)):
+                self._of_other_languages.append(entry)
+            else:
+                self._recorded.append(entry._replace(key=key))
+        if output is original and self._cells and not has_columns:
             raise UsageError(
                 f"{blank.name} has no column for each language, so its cells would be replaced. "
                 "Give -o, the translation to bring up to date."
             )
         # With nothing new to take from the source, the output keeps all that was done to it.
-        self.is_in_place = bool(output and has_same_source and has_columns)
+        self.is_in_place = bool(output and has_same_source and (has_columns or not self._cells))
         if output and self.is_in_place:
             original, self._cells = output, olds
         cells = [*self._cells.values()]
@@ -262,7 +269,7 @@ class TableRevision(Revision):
         if self.is_current:
             is_waiting = self._recorded and not self.is_in_place
             entries = self._recorded if is_waiting else self._entries(self._olds, {})
-            return Outcome(Written(b"", [], set(), {}), entries)
+            return Outcome(Written(b"", [], set(), {}), self._whole_record(entries))
         written, numbers = self.write(results), count()
         edits = (edit for part in parts_of(self.document).values() for edit in part.edits)
         indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in edits}
@@ -272,7 +279,13 @@ class TableRevision(Revision):
         }
         output = parse_document(written.content, self._blank, DEFAULT_ENCODING)
         entries = self._entries(_cells_of(output), makers)
-        return Outcome(written, entries, self._replaced, loses_work=bool(self._replaced))
+        loses_work = bool(self._replaced or (self._of_other_languages and not self.is_in_place))
+        return Outcome(written, self._whole_record(entries), self._replaced, loses_work)
+
+    def _whole_record(self, entries: list[Entry]) -> list[Entry]:
+        own = [entry._replace(key=self._prefix + entry.key) for entry in entries]
+        others = self._of_other_languages if self.is_in_place else []
+        return sorted([*own, *others], key=lambda entry: entry.key.rpartition("_")[0])
 
     def _entries(self, cells: dict[int, CellEdit], makers: dict[int, str]) -> list[Entry]:
         """`cells` are the output's."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from pathlib import Path
 
 import pytest
 from scripted import rewritten, scripted
@@ -119,6 +120,28 @@ def test_an_update_follows_the_source_and_keeps_each_rows_correction(tmp_path):
         == "key,en,n,de\nb,open it,9,öffnen\ne,new one,5,NEW ONE\nc,shut them,3,SHUT THEM\n"
     )
     assert update(source, output)[0] == []
+
+
+def test_each_language_of_one_table_knows_its_own_stale_drafts(tmp_path):
+    path = tmp_path / "a.csv"
+    write(path, ["key,en", "a,the dog", "b,the cat"])
+    for _ in range(2):
+        for language, model in ("de", str.upper), ("fr", str.title):
+            assert not scripted(model, language).translate_file(path, "-", update=True).backups
+        path.write_text(path.read_text().replace("the cat", "two cats"))
+    assert path.read_text().endswith(
+        "de,fr\na,the dog,THE DOG,The Dog\nb,two cats,TWO CATS,Two Cats\n"
+    )
+
+
+def test_a_column_that_was_added_to_the_output_is_not_lost_without_a_backup(tmp_path):
+    source, output = write(tmp_path / "a.csv", ["en", "the dog", "the cat"]), tmp_path / "b.csv"
+    update(source, output)
+    write(output, ["en,de,note", "the dog,THE DOG,ask Ann", "the cat,,"])
+    assert not update(source, output)[1].backups
+    assert output.read_text() == "en,de,note\nthe dog,THE DOG,ask Ann\nthe cat,THE CAT,\n"
+    (backup,) = update(write(source, ["en", "the hen"]), output)[1].backups
+    assert "ask Ann" in Path(backup).read_text()
 
 
 def test_a_table_is_updated_in_its_place(tmp_path, caplog):
