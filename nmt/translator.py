@@ -177,6 +177,9 @@ class Translator:
         cannot be translated raises `NmtError`; one among several is listed in the report, and the
         others are finished.
 
+        `review` names an .xlsx or .xlf file that is to list the sentences for a reviewer. Give it
+        to `load` as a memory when it comes back.
+
         `progress` is called with the share of the work done since its last call; for a pipe, whose
         length is unknown, with the number of lines instead.
         """

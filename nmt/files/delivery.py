@@ -17,6 +17,7 @@ from nmt.translating.results import Translation
 
 log = logging.getLogger(__name__)
 
+_TO_MERGE_AGAIN = "stale"  # a lead that is no review's digest
 _PEOPLES = "memory", "reviewer"  # origins
 
 
@@ -108,6 +109,10 @@ class Delivery:
         if not (self._options.update and output.exists):
             return False
         now = Entry(WHOLE_FILE, target.source, NONE, output.digest(), PERSON)
+        if entry and entry.is_settled and entry.lead and entry.target == now.target:
+            # A review was merged. With another source, it has to be merged again.
+            entry = entry if entry.source == now.source else entry._replace(lead=_TO_MERGE_AGAIN)
+            now = now._replace(lead=entry.lead)
         doubt = ""
         if entry is None:
             doubt = "" if seems_right() else "it has no record, and is unlike its source"
@@ -117,8 +122,6 @@ class Delivery:
             is_led_otherwise = not entry.is_settled and entry.lead != lead()
             if entry.source != now.source or entry.is_old_draft(maker) or is_led_otherwise:
                 return False
-            now = entry
-        elif (entry.source, entry.target, entry.maker) == (now.source, now.target, PERSON):
             now = entry
         elif entry.source != now.source or entry[3:5] == (now.target, DOUBTFUL):
             doubt = "its source has changed, but a person has edited it"

@@ -214,7 +214,7 @@ class Documents:
                     write(content)
                 delivery.report.translated.append(target.job.name)
                 if opened.earlier is not None:
-                    log.info(f"{output.name}: translated {_work(revision)}.")
+                    log.info(f"{output.name}: {_done(revision)}.")
         delivery.note((f"{output.name}, {place}" for place in outcome.written.places), results)
         for fault in [*faults_of_writing(outcome.written), *outcome.faults]:
             delivery.warnings.add(fault.at(", ".join(filter(None, [output.name, fault.place]))))
@@ -258,6 +258,13 @@ def _is_rebuilt(format: Format) -> bool:
 def _is_edited(target: Target, earlier: bytes) -> bool:
     whole = target.record.find(WHOLE_FILE)
     return not whole or whole.target != content_digest(earlier)
+
+
+def _done(revision: Revision) -> str:
+    if not (corrections := revision.review.corrections):
+        return f"translated {_work(revision)}"
+    new = f", and translated {counted(len(revision.needs), 'new or changed text')}"
+    return f"merged {counted(corrections, 'correction')}{new if revision.needs else ''}"
 
 
 def _work(revision: Revision) -> str:

@@ -183,6 +183,29 @@ def test_a_correction_follows_its_sentence_when_the_source_changes(run, shape, c
     assert "row 8: this correction is not used, since its sentence has changed" in caplog.text
 
 
+def test_plain_text_takes_its_review_again_when_its_source_has_changed(run):
+    run(save("a.txt", "Wake.\n12\nRest.\n"), review="r.xlsx")
+    for memory in "r.xlsx", ():
+        assert run("a.txt", "out", other, memory, update=True) == "Wakö.\n12\nRöst.\n"
+    correct({1: "Wach."})
+    run("a.txt", memory="r.xlsx", update=True)
+    save("a.txt", "New.\nWake.\nRest.\n")
+    assert run("a.txt", "out", other, update=True) == "Wach.\n12\nRöst.\n"
+    assert run("a.txt", "out", other, "r.xlsx", update=True) == "Nüw.\nWach.\nRöst.\n"
+
+
+def test_a_stored_review_of_version_1_is_merged(run):
+    source, review = (FIXTURES / "reviews" / name for name in ("guide.md", "version-1.xlf"))
+    assert run(source, "out", other, [review]) == (
+        "# Der Garten\n\nEin **Hund** rennt über die Wiese. Zwei Kinder spielen mit einem roten "
+        "Ball.\n\nEin Mann sitzt mit 3 Freunden auf einer Bank. Wir sehen "
+        "[die Karte](https://example.org/map).\n"
+    )
+    save("newer.xlf", review.read_text("utf-8").replace("nmt-review-1", "nmt-review-2"))
+    with pytest.raises(NmtError, match="written by a newer nmt"):
+        run(source, "new", other, "newer.xlf")
+
+
 def test_an_update_lists_every_draft_and_nothing_of_a_persons(run):
     source = save("a.json", json.dumps({"a": "Open the gate.", "b": "Feed the hen."}))
     first = run(source)
@@ -341,7 +364,7 @@ def test_a_review_survives_libreoffice(run, tmp_path):
 def test_a_review_may_come_back_as_csv_but_not_without_its_hidden_column(run):
     table = list(openpyxl.load_workbook("r.xlsx").active.values)
     with open("r.csv", "w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, delimiter=";").writerows(table)
+        csv.writer(file, delimiter=";").writerows(row[::-1] for row in table)
     assert run("a.txt", "new", other, "r.csv") == MERGED
     book = openpyxl.load_workbook("r.xlsx")
     book.active.delete_cols(11)

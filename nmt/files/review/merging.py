@@ -172,6 +172,7 @@ class FileReview:
 
     def _merged(self, paragraph: _Paragraph, fresh: Translation | None) -> Translation:
         if fresh and not paragraph.rows:
+            paragraph.used = [None] * len(fresh.sentences)
             return fresh
         if fresh:
             segments, pairs, offers = fresh.segments, list(fresh.sentences), fresh.matches
@@ -232,11 +233,10 @@ class FileReview:
 
     def maker_of(self, owners: Iterable[Owner]) -> str | None:
         """Return PERSON if these texts were corrected or approved, and REVIEWED if left alone."""
-        paragraphs = self._paragraphs_of(owners)
-        used = [row for paragraph in paragraphs for row in paragraph.used]
+        used = [row for paragraph in self._paragraphs_of(owners) for row in paragraph.used]
         if any(row and row.is_corrected for row in used):
             return PERSON
-        if not (used and all(used) and all(paragraph.used for paragraph in paragraphs)):
+        if not (used and all(used)):
             return None
         return PERSON if all(row and row.is_approved for row in used) else REVIEWED
 
@@ -251,6 +251,11 @@ class FileReview:
     @property
     def is_persons(self) -> bool:
         return any(row and row.is_persons for each in self._chosen for row in each.used)
+
+    @property
+    def corrections(self) -> int:
+        """The number of edited rows that have been merged."""
+        return sum(bool(row and row.is_edited) for each in self._chosen for row in each.used)
 
     def finish(
         self,

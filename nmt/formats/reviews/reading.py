@@ -83,8 +83,9 @@ def _cells(path: Path, encoding: str) -> Iterator[Cells]:
             )
     else:
         text = "\n".join(read_lines(path, encoding))
-        before_field = re.search(rf'([,;\t|]) ?"?{SIGNATURE}', text)
-        rows = csv.reader(io.StringIO(text), delimiter=before_field[1] if before_field else ",")
+        before_heading = re.search(r'([,;\t|]) ?"?(?:Priority|Translation|Warnings)\b', text)
+        delimiter = before_heading[1] if before_heading else ","
+        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         try:
             yield from workbook.read(list(rows), str(path))
         except csv.Error as error:

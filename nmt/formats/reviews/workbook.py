@@ -75,6 +75,6 @@ def read(table: Sequence[Sequence[str]], name: str) -> Iterator[Cells]:
 
 def _column(row: Sequence[str], heading: str) -> int | None:
     """Of several, take one that names a language, since a reviewer's own column would not."""
-    pattern = re.compile(rf"{re.escape(heading)}( \([\w-]+\))?", re.IGNORECASE)
+    pattern = re.compile(rf"{re.escape(heading)}( ?[(（][\w-]+[)）])?", re.IGNORECASE)
     found = {at: match for at, cell in enumerate(row) if (match := pattern.fullmatch(cell.strip()))}
     return min(found, key=lambda at: not found[at][1], default=None)
