@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
+import regex
+
 from nmt.checking.conflicts import ANOTHER_TRANSLATION, delivery_conflicts
 from nmt.checking.entries import Direction, format_name, marked_sides, wording_of
 from nmt.checking.leftovers import Leftovers
@@ -18,15 +20,17 @@ from nmt.spans.comparison import Comparison
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import tidy
+from nmt.text.scripts import WORD
 from nmt.text.sentences import sentence_starts
 from nmt.translator import Translator
 
 log = logging.getLogger(__name__)
 
+_WORD = regex.compile(WORD)
 _CHUNK = 200  # pairs that the model is asked about at once
-# A pair is unrelated if its fit by the model, plus this share of the word model's score, is lower.
-_WORDS_WEIGHT, _UNRELATED = 0.25, -1.5
-_ONE_WORD = 1.0  # is added for a single word, whose sense a model cannot know
+# A pair is unrelated if the sum of the model's fit, the word model's score and an allowance is
+# lower. The allowance is shared by the source's words: a model cannot know a short label's sense.
+_UNRELATED, _ALLOWANCE = -1.5, 3.0
 _FEWEST_TO_RATE, _USUAL_FIT = 20, 2.0  # a model under which most pairs fit worse cannot judge them
 
 
@@ -124,8 +128,8 @@ class Delivery:
             )
             return {}
         for index, fit in fits.items():
-            allowance = _ONE_WORD * (" " not in self._wordings[index][0])
-            if fit + allowance + _WORDS_WEIGHT * self.evidence.scores[index] < _UNRELATED:
+            words = len(_WORD.findall(self._wordings[index][0].replace(STAND_IN, "")))
+            if fit + self.evidence.scores[index] + _ALLOWANCE / words < _UNRELATED:
                 faults[index] = [Fault(FaultKind.NOT_A_TRANSLATION)]
         return {i: [Finding(i, fault, fits[i]) for fault in own] for i, own in faults.items()}
 
