@@ -13,6 +13,7 @@ Document = Sequence[Sentence]
 _WORD = regex.compile(r"\d+|[\p{Latin}\p{M}]+|[^\W\d\p{Latin}]+")
 _CANDIDATES = 3  # for each source; only these are aligned
 _OPENING = 300  # sentences of each, which are enough to tell
+_LEAST_SHARE = 0.5  # of both documents that is paired; any two pages of a site share their menus
 _WEIGHT_OF_SHAPE = 0.3  # against that of shared words, which say more where there are any
 
 
@@ -30,10 +31,11 @@ def pair_by_content(
     alignments = align_sentences([(sources[i], targets[j]) for i, j in candidates])
     ranked = []
     for (i, j), alignment in zip(candidates, alignments, strict=True):
-        if alignment.is_related:
-            pairs = (bead for bead in alignment.beads if bead.sources and bead.targets)
-            paired = sum(bead.score * (len(bead.sources) + len(bead.targets)) for bead in pairs)
-            ranked.append((paired / (len(sources[i]) + len(targets[j])) + likeness[i][j], i, j))
+        pairs = (bead for bead in alignment.beads if bead.sources and bead.targets)
+        paired = sum(bead.score * (len(bead.sources) + len(bead.targets)) for bead in pairs)
+        share = paired / max(len(sources[i]) + len(targets[j]), 1)
+        if alignment.is_related and share >= _LEAST_SHARE:
+            ranked.append((share + likeness[i][j], i, j))
     chosen: dict[int, int] = {}
     for _, i, j in sorted(ranked, reverse=True):
         if i not in chosen and j not in chosen.values():
