@@ -15,6 +15,7 @@ from nmt.errors import NmtError
 from nmt.files.drafter import Drafter
 from nmt.files.reading import parse_document, plain_text_only
 from nmt.files.updating.catalogues import CatalogueRevision
+from nmt.files.updating.revision import Revision
 from nmt.files.updating.tables import TableRevision
 from nmt.files.warnings import faults_of_writing
 from nmt.formats.core.document import Document, open_document
@@ -131,6 +132,7 @@ class DocumentText:
     document: Document | Package
     texts: list[Marked]
     led_drafter: Drafter | None = None  # a catalogue's
+    revision: Revision | None = None  # writes a catalogue with its warnings as notes
 
     def task(self, translator: Translator, n_best: int) -> TranslateMarked:
         drafter = translator.make_drafter()
@@ -140,8 +142,10 @@ class DocumentText:
         return (text.text for text in self.texts)
 
     def assemble(self, outcomes: list[Translation]) -> Output:
-        matches = [result.matches for result in outcomes]
-        written = self.document.write((result.marked for result in outcomes), matches)
+        if self.revision:
+            written = self.revision.write(outcomes)
+        else:
+            written = self.document.write(result.marked for result in outcomes)
         faults = _placed_faults(iter(written.places), outcomes) + faults_of_writing(written)
         return Output(written.content, [*faults, *self.document.faults])
 
@@ -211,7 +215,7 @@ def _document_text(
         else TableRevision(parse_document(content, blank, encoding), drafter, blank)
     )
     texts = revision.document.texts
-    return DocumentText(revision.document, texts, revision.led_drafter if texts else None)
+    return DocumentText(revision.document, texts, revision.led_drafter if texts else None, revision)
 
 
 def file_name(upload: Upload) -> str:

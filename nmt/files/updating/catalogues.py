@@ -359,11 +359,8 @@ class CatalogueRevision(Revision):
 
     def finish(self, results: Sequence[Translation]) -> Outcome:
         written = self.write(results)
-        numbers = count()
-        indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in self.document.edits}
-        makers, remarks = {}, {}
-        for unit, edits in self.document.filled:
-            own = [index for edit in edits for index in indices[id(edit)]]
+        makers = {}
+        for unit, own in self._filled_texts():
             # Some of its plural forms may be a person's, or all of its wording.
             is_renewed = unit.id in self._stale or unit.id in self._redrafted
             is_shared = self._is_bilingual and unit.target.strip() and not is_renewed
@@ -371,12 +368,6 @@ class CatalogueRevision(Revision):
                 makers[unit.id] = PERSON
             else:
                 makers[unit.id] = self.maker_of(own, [unit.id], results, written) if own else COPIED
-            warnings = [text for index in own for text in results[index].warnings]
-            warnings += [FaultKind.WOULD_DAMAGE] if written.rejected & {*own} else []
-            is_done = makers[unit.id] == PERSON and self.review.is_confirmed(unit.id)
-            remarks[unit.id] = Remark([*dict.fromkeys(warnings)], is_done)
-        if self._is_bilingual:
-            written = self._with_remarks(written, remarks)
         output = replace(
             self.document.source, text=written.parts[""].text, line_numbers=(), is_output=True
         )
@@ -389,8 +380,25 @@ class CatalogueRevision(Revision):
         ]
         return Outcome(written, list(self._entries(nodes, makers)), faults, bool(faults))
 
-    def _with_remarks(self, written: Written, remarks: dict[UnitId, Remark]) -> Written:
+    def _filled_texts(self) -> Iterator[tuple[Unit, list[int]]]:
+        """Yield each unit that gets a translation, with the indices of its texts."""
+        numbers = count()
+        indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in self.document.edits}
+        for unit, edits in self.document.filled:
+            yield unit, [index for edit in edits for index in indices[id(edit)]]
+
+    def write(self, results: Sequence[Translation]) -> Written:
         """A warning's note stays on its entry for as long as that is the same draft."""
+        written, remarks = super().write(results), {}
+        if not self._is_bilingual:
+            return written
+        for unit, own in self._filled_texts():
+            warnings = [text for index in own for text in results[index].warnings]
+            if written.rejected & {*own}:
+                remarks[unit.id] = Remark([*dict.fromkeys(warnings), FaultKind.WOULD_DAMAGE])
+            else:
+                is_done = self.review.is_confirmed(unit.id)
+                remarks[unit.id] = Remark([*dict.fromkeys(warnings)], is_done)
 
         def remark(path: UnitId, unit: Unit) -> Remark | None:
             if path in remarks:
