@@ -4,14 +4,13 @@ Lengths, structure and shared words give a first alignment. Its likely pairs tea
 words and habits, which give a better alignment, and so on for a few rounds.
 """
 
-from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise
 
 import numpy as np
 
-from nmt.alignment.beads import Bead, Pairings, Sentence
+from nmt.alignment.beads import Bead, Pairings, Sentence, choose_beads
 from nmt.alignment.form import SHAPES, Evidence, Habits, Lengths, Sides, Times, agreements
 from nmt.alignment.landmarks import Landmarks, band_around, heaviest_chain
 from nmt.alignment.lattice import LENGTHEN_PASSAGE, OPEN_PASSAGE, Band, Shape, Weighed, weigh_beads
@@ -24,7 +23,7 @@ DOUBTFUL = 0.7  # a pair that scores less should be left out of a corpus
 
 _COMMON_SHAPES = [(1, 1), (1, 2), (2, 1)]
 _MOST_SEARCHES = 8  # rounds
-_ENOUGH, _PROGRESS = 0.9, 1.05  # the share of sentences paired, and its growth in a round
+_ENOUGH, _PROGRESS = 0.9, 0.02  # the share of a document that is paired, and its gain in a round
 _NODES, _LEAST_REACH = 500_000, 20  # how far a band may widen where there are no landmarks
 _UNEVEN = 1.15  # times as many sentences on one side as on the other
 _WORDS = 0.5  # the weight of the words, whose two directions tell much the same
@@ -59,7 +58,7 @@ def align_sentences(
     return [
         next(aligned)
         if sources and targets
-        else Alignment(_choose_beads(nothing, range(len(sources)), range(len(targets))), False)
+        else Alignment(choose_beads(nothing, range(len(sources)), range(len(targets))), False)
         for sources, targets in documents
     ]
 
@@ -72,8 +71,7 @@ class _Aligner:
         bounds = (accumulate((len(pair[n]) for pair in documents), initial=0) for n in (0, 1))
         sources, targets = ([range(*pair) for pair in pairwise(side)] for side in bounds)
         self._documents = list(zip(sources, targets, strict=True))
-        self._sentences = sum(map(len, sides))
-        self._reach = max(_LEAST_REACH, _NODES // self._sentences)
+        self._reach = max(_LEAST_REACH, _NODES // sum(map(len, sides)))
         self._habits, self._lengths = Habits(sides), Lengths(sides)
         self._forms: list[Evidence] = [self._habits, self._lengths, *agreements(sides)]
         if all(any(sentence.time for sentence in side) for side in sides):
@@ -88,19 +86,24 @@ class _Aligner:
         alignments = []
         for one, pair, is_related in zip(found, documents, verdicts, strict=True):
             beads = self._refine(one, *pair, _CAUTION).beads if is_related else one.beads
-            alignments.append(Alignment(_choose_beads(beads, *pair), is_related))
+            alignments.append(Alignment(choose_beads(beads, *pair), is_related))
         return alignments
 
     def _search(self) -> list[Weighed]:
         """Align roughly, for as long as newly learned words bring in more of the text."""
-        found, before = self._first_alignment(), -1.0
+        found = self._first_alignment()
+        self._learn(found)
+        before = np.full(len(found), -1.0)
+        sizes = np.array([len(sources) + len(targets) for sources, targets in self._documents])
         for _ in range(_MOST_SEARCHES):
-            self._learn(found)
-            share = sum(_count_paired(one.beads, _LIKELY).sum() for one in found) / self._sentences
-            if share > _ENOUGH or share <= _PROGRESS * before:
+            shares = np.array([_count_paired(one.beads, _LIKELY).sum() for one in found]) / sizes
+            unsettled = np.flatnonzero((shares < _ENOUGH) & (shares > before + _PROGRESS))
+            if not len(unsettled):
                 break
-            found = [self._weigh(self._band(*pair), _COMMON_SHAPES) for pair in self._documents]
-            before = share
+            for index in unsettled:
+                found[index] = self._weigh(self._band(*self._documents[index]), _COMMON_SHAPES)
+            self._learn(found)
+            before = shares
         return found
 
     def _refine(self, found: Weighed, sources: range, targets: range, scale: float = 1) -> Weighed:
@@ -147,13 +150,9 @@ class _Aligner:
             scores[fits, index] = sum(form.score(shape, starts, stops) for form in self._forms)
         for lexicon, weight in self._lexicons:
             lexicon.add_scores(scores, band, shapes, weight)
-        omissions = [
-            side[sentences.start : sentences.stop] * scale
-            for side, sentences in zip(
-                self._habits.omissions, (band.sources, band.targets), strict=True
-            )
-        ]
-        return weigh_beads(band, shapes, scores * scale, omissions)
+        sources, targets = self._habits.omissions
+        omissions = scale * sources[band.sources], scale * targets[band.targets]
+        return weigh_beads(band, shapes, scale * scores, omissions)
 
 
 def _lexicons(sides: Sides, model: ModelEvidence | None) -> list[tuple[Lexicon, float]]:
@@ -196,27 +195,3 @@ def _is_related(beads: Pairings, log_odds: float, sources: range, targets: range
     log_odds -= LENGTHEN_PASSAGE * (sizes - beads.sizes @ beads.probabilities).sum()
     log_odds -= OPEN_PASSAGE * (np.ptp(sizes) > _TOO_FEW)
     return bool(log_odds > _SELF_DECEPTION * (beads.probabilities.sum() - _TOO_FEW))
-
-
-def _choose_beads(beads: Pairings, sources: range, targets: range) -> list[Bead]:
-    """Take the likeliest beads that agree, and give every other sentence a bead of its own."""
-    alone = [(1 - beads.paired(n, side)).tolist() for n, side in enumerate((sources, targets))]
-    beads = beads[np.argsort(-beads.probabilities, kind="stable")]
-    first = np.array([[sources.start], [targets.start]])
-    bounds = np.vstack([beads.starts - first, beads.stops - first]).T.tolist()
-    ends = [len(sources), len(targets)]
-    chosen = [([0, 0, 0, 0], 0.0), (ends + ends, 0.0)]  # two empty beads bound the rest
-    for bead, probability in zip(bounds, beads.probabilities.tolist(), strict=True):
-        row, column, row_stop, column_stop = bead
-        at = bisect(chosen, (bead, probability))
-        before, after = chosen[at - 1][0], chosen[at][0]
-        fits = before[2] <= row and before[3] <= column
-        fits = fits and row_stop <= after[0] and column_stop <= after[1]
-        if fits and probability > min(alone[0][row:row_stop] + alone[1][column:column_stop]):
-            chosen.insert(at, (bead, probability))
-    result = []
-    for ((*_, i, j), _), ((row, column, row_stop, column_stop), probability) in pairwise(chosen):
-        result += [Bead(range(n, n + 1), range(j, j), alone[0][n]) for n in range(i, row)]
-        result += [Bead(range(row, row), range(n, n + 1), alone[1][n]) for n in range(j, column)]
-        result.append(Bead(range(row, row_stop), range(column, column_stop), probability))
-    return result[:-1]
