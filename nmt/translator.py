@@ -12,8 +12,9 @@ from nmt.engines.engine import DEFAULT_ENGINE, open_engine
 from nmt.engines.interface import Engine
 from nmt.errors import UsageError, explained
 from nmt.files.drafter import Drafter
-from nmt.files.jobs import fill_in_language, is_into_folder, plan_jobs, refuse_conversion
+from nmt.files.jobs import is_into_folder, plan_jobs, refuse_conversion
 from nmt.files.journal import Journal
+from nmt.files.language_paths import fill_in_language, fill_in_model
 from nmt.files.options import FileOptions, FileReport
 from nmt.files.records import digest
 from nmt.files.review.reviews import Reviews, names_of, require_free
@@ -78,10 +79,16 @@ class Translator:
     ) -> "Translator":
         """Load a model folder, or the starter model. Refuse a language that the model lacks.
 
-        `keep` has regular expressions for text that must not be translated.
+        `keep` has regular expressions for text that must not be translated. `{lang}` in a path
+        stands for the target language.
         """
+        model = model and fill_in_model(model, target_language)
         folder = open_model(model).for_languages(source_language, target_language)
-        config, glossaries, memories = folder.config, as_paths(glossary), as_paths(memory)
+        config = folder.config
+        glossaries, memories = (
+            [Path(fill_in_language(path, config.target_language)) for path in as_paths(paths)]
+            for paths in (glossary, memory)
+        )
         options = CorpusOptions(
             None, None, encoding, config.source_language, config.target_language
         )
@@ -173,7 +180,7 @@ class Translator:
         """Translate a file into `output`; or a folder, or several paths, into the folder `output`.
 
         The arguments are the options of `nmt translate`, and "-" is stdin or stdout. `{lang}` in
-        `output` stands for the target language. Warnings go to the logger "nmt". A single file that
+        `output` or `review` stands for the target language. Warnings go to the logger "nmt". A single file that
         cannot be translated raises `NmtError`; one among several is listed in the report, and the
         others are finished.
 
@@ -191,7 +198,7 @@ class Translator:
         paths, protected, memory = as_paths(source), self._loaded_from, self._pipeline.memory
         if update and memory:  # an output may be its own memory
             protected = list({*protected} - {*_files_in(memory.paths)})
-        destination = fill_in_language(os.fspath(output), self.config.target_language)
+        destination = fill_in_language(output, self.config.target_language)
         jobs = plan_jobs(paths, destination, protected, chosen, language, update)
         if not as_json:
             refuse_conversion(jobs[0], chosen, (language, self.config.target_language))
@@ -199,6 +206,7 @@ class Translator:
         place = Path(destination) if is_folder else first
         is_kept = place and not dry_run and (is_folder or not is_stream(place))
         if review is not None:
+            review = fill_in_language(review, self.config.target_language)
             require_free(Path(review), jobs, self._loaded_from)
         # An output's drafts must not lead themselves. Its people's work leads it in any case.
         pipeline = self._pipeline.without_files(job.target for job in jobs if job.target)

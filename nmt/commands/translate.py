@@ -23,14 +23,17 @@ from nmt.commands.options import (
 )
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, UsageError, counted
-from nmt.files.jobs import LANGUAGE_MARK, Action, fill_in_language, plan_jobs
+from nmt.files.jobs import Action, plan_jobs
+from nmt.files.language_paths import LANGUAGE_MARK, fill_in_language, fill_in_model
 from nmt.files.options import FileReport
+from nmt.files.quote import BANDS, Quote
 from nmt.formats.core.format import Holds
 from nmt.formats.kinds import format_named, format_of
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.finding import open_model
 from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.encodings import DEFAULT_ENCODING
+from nmt.system.lines import json_line
 
 _MOST_UNSURE = 0.5  # of the texts; with more, a published model is recommended
 
@@ -105,7 +108,7 @@ def translate(
         ),
     ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Write nothing, and say what would be done.")
+        bool, Option("--dry-run", help="Write nothing. Count the words, repetitions and matches.")
     ] = False,
     strict: Annotated[
         bool, Option("--strict", help="Give status 1 if there was a warning.")
@@ -123,7 +126,9 @@ def translate(
     sources, destination = paths or [Path("-")], output or "-"
     languages: list[str | None] = [*dict.fromkeys(target_language or ())] or [None]
     if len(languages) > 1:
-        _require_output_for_each(sources, destination, update, format)
+        _require_output_for_each(sources, destination, update, format, dry_run)
+        if review and LANGUAGE_MARK not in review:
+            raise UsageError("With several --to, put {lang} into --review too.")
     destinations = [
         fill_in_language(destination, each) if each else destination for each in languages
     ]
@@ -135,17 +140,20 @@ def translate(
     typed = jobs[0].source is None and sys.stdin.isatty()
     has_size = any(job.size for job in jobs)
     layout = "{percentage:3.0f}% |{bar}| {remaining} left" if has_size else "{n:,.0f} lines"
+    glossaries, memories = (_for_each(paths or [], languages) for paths in (glossary, memory))
     has_failed = False
     try:
         for language in languages[1:]:  # so that none is refused after the others' work
-            open_model(model).for_languages(source_language, language)
+            open_model(model and fill_in_model(model, language)).for_languages(
+                source_language, language
+            )
         for language, place in zip(languages, destinations, strict=True):
             translator = nmt.Translator.load(
                 model,
                 source_language=source_language,
                 target_language=language,
-                glossary=glossary,
-                memory=memory,
+                glossary=glossaries[language],
+                memory=memories[language],
                 split=not no_split,
                 engine=engine,
                 device=device,
@@ -175,6 +183,8 @@ def translate(
                 else fill_in_language(place, translator.config.target_language)
             )
             _summarise(report, len(jobs), str(name), dry_run)
+            if dry_run:
+                _print_quote(report.quote, translator.config.target_language, as_json)
             has_failed |= bool(report.failed)
             if model is None and report.unsure > _MOST_UNSURE * report.texts:
                 advice = recommendation("en", language or "de", command)
@@ -186,7 +196,7 @@ def translate(
 
 
 def _require_output_for_each(
-    sources: list[Path], destination: str, update: bool, format: str | None
+    sources: list[Path], destination: str, update: bool, format: str | None, dry_run: bool
 ) -> None:
     if not all(
         source.is_file() or source.is_dir()
@@ -197,8 +207,37 @@ def _require_output_for_each(
     own = format_named(format) if format else format_of(sources[0])
     is_own_table = own and own.holds is Holds.CELLS and destination == "-"
     holds_all = update and len(sources) == 1 and own and (own.has_many_languages or is_own_table)
-    if LANGUAGE_MARK not in destination and not holds_all:
+    if LANGUAGE_MARK not in destination and not (holds_all or (dry_run and destination == "-")):
         raise UsageError("With several --to, put {lang} into -o, as in -o 'locales/{lang}.json'.")
+
+
+def _for_each(paths: list[Path], languages: list[str | None]) -> dict[str | None, list[Path]]:
+    """Return each language's memories or glossaries. One that is new to a project may lack some."""
+    found: dict[str | None, list[Path]] = {language: [] for language in languages}
+    for path in paths:
+        having = [
+            each for each in languages if each and Path(fill_in_language(path, each)).exists()
+        ]
+        for language in languages:
+            if language in having or not having:  # if none has it, it is refused as mistyped
+                found[language].append(path)
+            else:
+                log.info(
+                    f"There is no {fill_in_language(path, language)}, so {language} goes without."
+                )
+    return found
+
+
+def _print_quote(quote: Quote, language: str | None, as_json: bool) -> None:
+    rows = {band: (quote.sentences[band], quote.words[band]) for band in BANDS}
+    rows["Total"] = quote.sentences.total(), quote.words.total()
+    if as_json:
+        bands = {band: {"sentences": row[0], "words": row[1]} for band, row in rows.items()}
+        print(json_line({"language": language, "bands": bands}))
+    elif quote.sentences:
+        print(f"{language or '':10}{'Sentences':>10}{'Words':>10}")
+        for band, (sentences, words) in rows.items():
+            print(f"{band:10}{sentences:10,}{words:10,}")
 
 
 def _summarise(report: FileReport, files: int, output: str, dry_run: bool) -> None:

@@ -177,6 +177,7 @@ class Documents:
             delivery.report.unchanged.append(opened.target.job.name)
             return
         delivery.report.translated.append(opened.target.job.name)
+        delivery.report.quote.add(revision.document.texts, revision.led_drafter.pipeline)
         needs = None if opened.earlier is None else revision.needs
         delivery.announce(opened.target, f"translate {_work(revision)}", needs)
 

@@ -20,8 +20,6 @@ from nmt.formats.kinds import (
 )
 from nmt.system.lines import COMPRESSION, open_bytes, plain_name
 
-LANGUAGE_MARK = "{lang}"
-
 _HEAD_BYTES = 4096
 _OTHER_DOCUMENTS = ".txt", ".pdf", ".doc", ".rtf", ".tmx"
 
@@ -94,12 +92,6 @@ def plan_jobs(
 
 def is_into_folder(paths: Sequence[Path]) -> bool:
     return len(paths) > 1 or any(map(os.path.isdir, paths))
-
-
-def fill_in_language(destination: str, language: str | None) -> str:
-    if LANGUAGE_MARK in destination and not language:
-        raise UsageError(f"-o has {LANGUAGE_MARK}, but the model names no language. Give --to.")
-    return destination.replace(LANGUAGE_MARK, language or "")
 
 
 def refuse_conversion(job: Job, format: Format | None, languages: Languages) -> None:

@@ -18,10 +18,6 @@ def _as_json(result: Translation, options: FileOptions, has_memory: bool) -> str
     del fields["sentences"], fields["segments"], fields["faults"], fields["marked"]
     for name in "alternatives", "matches":
         fields[name] = list(map(vars, fields[name]))
-    fields["examples"] = [
-        {"source": each.source, "target": each.translation, "percent": each.percent}
-        for each in result.examples
-    ]
     if options.n_best is None:
         del fields["alternatives"]
     if not has_memory:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from nmt.files.quote import Quote
 from nmt.formats.core.format import Format
 from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.system.encodings import DEFAULT_ENCODING
@@ -35,4 +36,5 @@ class FileReport:
     unchanged: list[str] = field(default_factory=list)  # whose outputs `update` left as they were
     backups: list[str] = field(default_factory=list)  # the copies kept of replaced outputs
     untranslated: int = 0  # texts with words that came out as they went in
+    quote: Quote = field(default_factory=Quote)  # what a dry run would translate
     review_rows: int = 0  # the sentences in the review that was written

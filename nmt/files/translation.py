@@ -177,7 +177,10 @@ class FileTranslator:
             self._warn(review.finish())
             return
         if self._options.dry_run:
-            lines = sum(map(len, self._blocks(job))) if whole is None else len(whole)
+            lines = 0
+            for block in self._blocks(job) if whole is None else [whole]:
+                self._delivery.report.quote.add(map(mark_line, block), self._pipeline)
+                lines += len(block)
             self._delivery.announce(target, f"translate {counted(lines, 'line')}")
             self._delivery.report.translated.append(job.name)
         elif whole is not None:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -54,10 +54,12 @@ if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's impo
     from nmt.translating.memory.entries import Entry
     from nmt.translating.memory.leading import Leader
     from nmt.translating.memory.led_searches import LedSearches
+    from nmt.translating.memory.recall import PlaceTags
 
 log = logging.getLogger(__name__)
 
 
+_NEAR_MATCH_PERCENT = 99  # it differs only in a number, a capital or a mark
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
 _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029])+")
 _WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
@@ -146,7 +148,7 @@ class Pipeline:
 
     def sentences_of(self, text: Marked) -> list[Marked]:
         """Return the parts that a text would be translated in."""
-        return self._segments(text, self._new_recall()).parts
+        return self._segments(text, self._new_recall(self._context.placer.place)).parts
 
     def place_tags(self, source: Marked, text: str, order: Sequence[int]) -> tuple[Marked, bool]:
         return self._context.placer.place(source, text, order)
@@ -187,13 +189,26 @@ class Pipeline:
                 text = texts[index] if texts else protect(result.source)
                 result.matches.extend(self._close_matches(self.memory, text))
 
+    def match_sentences(self, text: Marked) -> Iterator[tuple[Marked, int]]:
+        """Yield each sentence, with the percentage of its best match or 0. None is translated."""
+        recall = self._new_recall(lambda source, *_: (source, False))
+        for part in self._segments(text, recall).parts:
+            sentence, known = part.revert_terms(), recall(part)
+            if known and not known.repaired:
+                yield sentence, 100
+                continue
+            best = self.memory.matches(sentence)[:1] if self.memory else []
+            yield (
+                sentence,
+                _NEAR_MATCH_PERCENT if known else min(best[0].percent, 99) if best else 0,
+            )
+
     def _close_matches(self, memory: "TranslationMemory", text: Marked) -> list[Match]:
         """Return those of the whole text, or else the best for each of its sentences."""
         if whole := memory.matches(text):
             return whole
         parts = (part for part in self._segment(text).parts if part != text)
-        found = (match for part in parts for match in memory.matches(part)[:1])
-        return [match for match in found if match.percent < 100]
+        return [match for p in parts if not memory.holds(p) for match in memory.matches(p)[:1]]
 
     def _settings(self, beam: int, n_best: int) -> SearchSettings:
         if not (1 <= beam <= MAX_BEAM and 1 <= n_best <= MAX_BEAM):
@@ -240,7 +255,7 @@ class Pipeline:
         finish: _Assemble[Result],
         fragments: bool,
     ) -> Steps[list[Result]]:
-        recall = self._new_recall()
+        recall = self._new_recall(self._context.placer.place)
         cuts = [self._segments(text, recall) for text in texts]
         parts = [part for cut in cuts for part in cut.parts]
         report = progress and (lambda count: progress(count * len(cuts) / len(parts)))
@@ -250,14 +265,14 @@ class Pipeline:
             for line, text, cut in zip(lines, texts, cuts, strict=True)
         ]
 
-    def _new_recall(self) -> _Recall:
+    def _new_recall(self, place_tags: "PlaceTags") -> _Recall:
         """Return a look-up in the memory that asks once for a text, as a line or as a sentence."""
         if not (memory := self.memory):
             return lambda _: None
 
         @cache
         def recall(text: Marked, _: Syntax | None) -> SentencePair | None:
-            found = memory.recall(text, self._context.placer.place)
+            found = memory.recall(text, place_tags)
             is_near = found and found.repaired
             return (
                 None if found and is_near and not self._follows_rules(text, found.target) else found

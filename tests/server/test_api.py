@@ -295,11 +295,11 @@ def catalogue_with(translation):
 
 @pytest.mark.parametrize("source", ["en", "auto"])
 def test_a_catalogues_own_translations_lead_it(client, starter, source, tmp_path):
-    (tmp_path / "a.po").write_bytes(content := catalogue_with("Der Köter schläft."))
+    (tmp_path / "a.po").write_bytes(content := catalogue_with("Der Dackel schläft."))
     starter.translate_file(tmp_path / "a.po", tmp_path / "de.po")
     result = client.download(client.translate_file("a.po", content, source=source)).content
     assert result == (tmp_path / "de.po").read_bytes()
-    assert result.decode().count("Köter") == 3
+    assert result.decode().count("Dackel") == 3
 
 
 def test_a_catalogues_own_translations_lead_no_other_request(client, starter):

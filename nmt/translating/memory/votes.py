@@ -38,11 +38,18 @@ class Voter(NamedTuple):
     coverage: float
     is_lacking: list[bool]  # for each word of the example's source: the sentence lacks it
 
-    def uncalled_for(self) -> NDArray[np.float32]:
-        """Return for each token the share of it that came from words which the sentence lacks."""
-        links = self.example.links
-        called_for = links @ ~np.array(self.is_lacking, bool) / (links.sum(1) + 1e-3)
-        return np.append(1 - called_for, 0)
+    def uncalled_for(self) -> NDArray[np.float64]:
+        """Return for each token the share of its word that came from words the sentence lacks.
+
+        The tokens of a word go together, or the search would begin it and end it as another.
+        """
+        words = np.cumsum(np.equal(self.example.before[:-1], WORD_START)) - 1
+        links = np.eye(words[-1] + 1)[words].T @ self.example.links + 1e-4  # (target, source) words
+        own = ~np.array(self.is_lacking, bool)
+        taken = links @ own / links.sum(1).clip(1e-4)
+        # A word that is new to the model attends to little, but no other takes from its source.
+        given = (links / links.sum(0))[:, own].max(1, initial=0)
+        return np.append(1 - np.maximum(taken, given)[words], 0)
 
 
 class Votes:

@@ -1,0 +1,103 @@
+"""Fill in `{lang}` in a path, with the language's code as that path's platform spells it."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nmt.errors import UsageError
+from nmt.system.files import PathLike
+from nmt.text.languages import base_language, code_of, is_code, script_of
+
+LANGUAGE_MARK = "{lang}"
+
+_ANDROID_LANGUAGES = {"he": "iw", "id": "in", "yi": "ji"}  # which every version finds
+_CHINESE_REGIONS = {"Hans": "CN", "Hant": "TW"}
+_GETTEXT_SCRIPTS = {"Latn": "latin", "Cyrl": "cyrillic", "Arab": "arabic", "Deva": "devanagari"}
+
+
+class _Code(NamedTuple):
+    language: str
+    script: str = ""
+    region: str = ""
+
+    def joined(self, separator: str) -> str:
+        return separator.join(filter(None, self))
+
+
+def _android(code: _Code) -> str:
+    code = code._replace(language=_ANDROID_LANGUAGES.get(code.language, code.language))
+    return _android_as_it_is(code)
+
+
+def _android_as_it_is(code: _Code) -> str:
+    if code.script or code.region.isdigit():
+        return "b+" + code.joined("+")
+    return code.joined("-r")
+
+
+def _apple(code: _Code) -> str:
+    """Chinese goes by its script, and only Hong Kong's and Macau's have folders of their own."""
+    if code.language == "zh" and code.region in ("", *_CHINESE_REGIONS.values()):
+        code = _Code("zh", script_of(code.joined("-")) or "")
+    return code.joined("-")
+
+
+def _by_region(code: _Code) -> _Code:
+    """Chinese goes by its region, where a platform has no scripts."""
+    if code.language == "zh" and code.script in _CHINESE_REGIONS:
+        return _Code("zh", "", code.region or _CHINESE_REGIONS[code.script])
+    return code
+
+
+def _gettext(code: _Code) -> str:
+    code = _by_region(code)
+    modifier = code.script and "@" + _GETTEXT_SCRIPTS.get(code.script, code.script.lower())
+    return code._replace(script="").joined("_") + modifier
+
+
+# By a pattern that the path matches. Any other has the code as the web does, such as `pt-BR`.
+_PLATFORMS: dict[str, Callable[[_Code], str]] = {
+    r"(?:values|raw|xml)-\{lang\}": _android,
+    r"\{lang\}\.lproj": _apple,
+    r"LC_MESSAGES|\.po$": _gettext,
+    r"_locales[/\\]\{lang\}|\.ts$": lambda code: _by_region(code).joined("_"),  # Chrome and Qt
+    r"\.(?:arb|properties)$": lambda code: code.joined("_"),
+}
+
+
+def fill_in_language(template: PathLike, language: str | None) -> str:
+    """Where the path exists under another spelling of the same code, that is the one."""
+    if LANGUAGE_MARK not in (path := os.fspath(template)):
+        return path
+    if not language:
+        raise UsageError(f"{path} has {LANGUAGE_MARK}, but no language is known. Give --to.")
+    paths = [path.replace(LANGUAGE_MARK, code) for code in _spellings(path, language)]
+    return next(filter(os.path.exists, paths), paths[0])
+
+
+def fill_in_model(model: PathLike, language: str | None) -> PathLike:
+    """A model of a language serves its varieties too: `en-pt` does for `pt-BR`."""
+    if LANGUAGE_MARK not in os.fspath(model):
+        return model
+    own = fill_in_language(model, language)
+    if os.path.exists(own) or not language:
+        return own
+    return fill_in_language(model, base_language(code_of(language) or language))
+
+
+def _spellings(path: str, language: str) -> list[str]:
+    """Return the ways to spell a language's code, with that of the path's platform first."""
+    tag = code_of(language) or language
+    parts = re.fullmatch(r"(?i)([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?", tag)
+    if not (parts and is_code(tag)):
+        return [tag]
+    code = _Code(parts[1].lower(), (parts[2] or "").title(), (parts[3] or "").upper())
+    own = (spell(code) for pattern, spell in _PLATFORMS.items() if re.search(pattern, path))
+    plain = [code.joined("-"), tag, code.joined("_"), code.joined("-").lower()]
+    others = (
+        spell(each)
+        for spell in (*_PLATFORMS.values(), _android_as_it_is)
+        for each in (code, _by_region(code))
+    )
+    return [*own, *plain, *others]

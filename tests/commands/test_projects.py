@@ -1,0 +1,73 @@
+"""Several languages in one command, and the counts for a quote."""
+
+import json
+import shutil
+
+import pytest
+from scripted import scripted
+from support import cli, contents, write
+
+from nmt.store.finding import open_model
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """The starter's weights under two names, since it is the only real model here."""
+    monkeypatch.chdir(tmp_path)
+    for language in "de", "fr":
+        config = shutil.copytree(open_model(None).path, tmp_path / f"en-{language}") / "config.json"
+        config.write_text(config.read_text().replace('"de"', f'"{language}"'))
+    strings = '<resources><string name="a">The dog is sleeping.</string></resources>'
+    write(tmp_path / "values/strings.xml", [strings])
+    write(tmp_path / "fr_CA.tsv", ["en\tfr", "The dog is sleeping.\tLe chien dort."])
+    output = "-o", "values-{lang}/strings.xml"
+    return "translate", "values/strings.xml", "-m", "en-{lang}", "--to=de", "--to=fr-CA", *output
+
+
+def test_each_language_gets_its_own_model_memory_output_and_review(project, tmp_path):
+    command = *project, "--memory", "{lang}.tsv", "--update"
+    assert cli(*command, "--dry-run", "--strict").exit_code == 1
+    result = cli(*command, "--review", "{lang}.xlsx")
+    assert (result.exit_code, "There is no de.tsv" in result.stderr) == (0, True)
+    assert "Der Hund schläft" in (tmp_path / "values-de/strings.xml").read_text()
+    assert "Le chien dort." in (tmp_path / "values-fr-rCA/strings.xml").read_text()
+    assert {path.name for path in tmp_path.glob("*.xlsx")} == {"de.xlsx", "fr-CA.xlsx"}
+    assert cli(*command, "--dry-run", "--strict").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [(["--memory", "{lang}.tmx"], 1), (["--review", "one.xlsx"], 2)]
+)
+def test_a_slip_is_refused_before_any_work(project, tmp_path, options, status):
+    before = contents(tmp_path)
+    assert cli(*project, *options).exit_code == status
+    assert contents(tmp_path) == before
+
+
+def test_a_quote_needs_no_output(project):
+    result = cli(*project[:-2], "--memory", "{lang}.tsv", "--dry-run", "--json")
+    quotes = {
+        each["language"]: each["bands"] for each in map(json.loads, result.stdout.splitlines())
+    }
+    assert quotes["de"]["New"] == quotes["fr-CA"]["100%"] == {"sentences": 1, "words": 4}
+
+
+def test_a_dry_run_counts_each_sentence_in_one_band_and_translates_none(tmp_path):
+    translator = scripted()
+    translator.learn("Please open the red gate now.", "Bitte jetzt das rote Tor öffnen.")
+    translator.learn("Wait 5 minutes.", "5 Minuten warten.")
+    write(
+        tmp_path / "in/a.md",
+        ["Please open the **red** gate now. Call {name} at half-past six.", "", "`code`"],
+    )
+    lines = [
+        "Wait 10 minutes.",
+        "Please open the old gate now.",
+        "Call {user} at half-past six.",
+        "猫が寝る。",
+    ]
+    write(tmp_path / "in/b.txt", lines)
+    quote = translator.translate_file(tmp_path / "in", tmp_path / "out", dry_run=True).quote
+    assert quote.words == {"100%": 6, "95-99%": 3, "85-94%": 6, "Repeated": 4, "New": 4 + 4}
+    assert (quote.sentences.total(), translator.shown) == (6, [])
+    assert not (tmp_path / "out").exists()
