@@ -180,9 +180,9 @@ class Translator:
         """Translate a file into `output`; or a folder, or several paths, into the folder `output`.
 
         The arguments are the options of `nmt translate`, and "-" is stdin or stdout. `{lang}` in
-        `output` or `review` stands for the target language. Warnings go to the logger "nmt". A single file that
-        cannot be translated raises `NmtError`; one among several is listed in the report, and the
-        others are finished.
+        `output` or `review` stands for the target language. Warnings go to the logger "nmt". A
+        single file that cannot be translated raises `NmtError`; one among several is listed in the
+        report, and the others are finished.
 
         `review` names an .xlsx or .xlf file that is to list the sentences for a reviewer. Give it
         to `load` as a memory when it comes back.

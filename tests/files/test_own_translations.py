@@ -325,5 +325,8 @@ def test_json_lists_the_pairs_that_led_a_translation(tmp_path):
         led, alone = map(json.loads, run.stdout.splitlines())
         (example,) = led["examples"]
         assert 50 < example.pop("percent") < 100
-        assert example == {"source": "I see the red house.", "target": "Ich sehe das rote Gebäude."}
+        assert example == {
+            "source": "I see the red house.",
+            "translation": "Ich sehe das rote Gebäude.",
+        }
         assert "examples" not in alone
