@@ -1,7 +1,7 @@
 """How a request changes its own next-token probabilities, before the search prunes anything.
 
 Votes multiply the model's probabilities, which are then made to add up to 1 again. So they choose
-among what the model finds plausible, and cannot bring in nonsense. A bonus is added afterwards:
+first among what the model finds plausible. A bonus is added afterwards:
 
     weight = probability * (1 + vote)
     score = log(weight / the sum of all weights) + bonus

@@ -17,18 +17,13 @@ from nmt.formats.core.matches import Match
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.search.hypotheses import MAX_BEAM, OnBatchDone, SearchSettings
 from nmt.search.steps import Steps
-from nmt.spans.codes import open_codes, protect_codes
+from nmt.spans.codes import open_codes
 from nmt.spans.comparison import Comparison
-from nmt.spans.counts import add_counts
-from nmt.spans.foreign import protect_foreign_words
-from nmt.spans.icu import move_sentence_into_branches
 from nmt.spans.kept import KeptText
-from nmt.spans.marked import Marked, Role, Syntax
+from nmt.spans.marked import Marked, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.protection import protect
 from nmt.spans.segments import Segmenter, Segments
-from nmt.spans.syntaxes import MESSAGE_FORMATS
-from nmt.spans.touching import protect_superscripts
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.faults import FaultKind
@@ -36,14 +31,12 @@ from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import normalise_source
 from nmt.text.scripts import has_letters
-from nmt.tokenization.tokenizer import (
-    is_one_token,
-    is_spelled_with,
-)
+from nmt.tokenization.tokenizer import is_one_token, is_spelled_with
 from nmt.translating.assembly import Ranked, assemble, assemble_string, join_pieces
 from nmt.translating.attempts import Context
-from nmt.translating.glossary import Glossary, has_terms
+from nmt.translating.glossary import Glossary
 from nmt.translating.links import Linker
+from nmt.translating.marking import Marker
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.searches import Searches
 from nmt.translating.spelling import Speller
@@ -51,7 +44,6 @@ from nmt.translating.tags import SpanPlacer
 
 if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's import
     from nmt.translating.memory import TranslationMemory
-    from nmt.translating.memory.entries import Entry
     from nmt.translating.memory.leading import Leader
     from nmt.translating.memory.led_searches import LedSearches
     from nmt.translating.memory.recall import PlaceTags
@@ -59,7 +51,7 @@ if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's impo
 log = logging.getLogger(__name__)
 
 
-_NEAR_MATCH_PERCENT = 99  # it differs only in a number, a capital or a mark
+_NEARLY_EXACT = 99  # percent, for a match that cannot be used as it stands
 # Line breaks and other control characters, except the tab and a terminal's colour codes.
 _CONTROLS = re.compile("(?:(?!\x1b\\[[0-9;]*m)[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029])+")
 _WITHOUT_MARGINS = regex.compile(r"(?s)[^\s\p{Cf}](?:.*[^\s\p{Cf}])?")
@@ -88,13 +80,12 @@ class Pipeline:
         self.config, self.engine, self.glossary, self.memory = config, engine, glossary, memory
         codes = config.source_language, config.target_language
         source, target = (code and base_language(code) for code in codes)
-        self._kept = kept
-        self._is_letter = lru_cache(partial(is_spelled_with, engine.tokenizer))
+        is_letter = lru_cache(partial(is_spelled_with, engine.tokenizer))
         ratio = expected_ratio(source, target, config.decoding.letter_ratio)
-        comparison = Comparison((source, target), ratio, self._is_letter)
+        comparison = Comparison((source, target), ratio, is_letter)
         styles = stand_in_styles(list(engine.tokenizer.placeholders), engine.tokenizer.knows)
         # A vocabulary has a piece of its own for each everyday word.
-        self._is_common = partial(is_one_token, engine.tokenizer)
+        is_common = partial(is_one_token, engine.tokenizer)
         linker = Linker(engine)
         self._context = Context(
             engine.tokenizer,
@@ -106,8 +97,9 @@ class Pipeline:
             Speller(engine),
             linker,
             SpanPlacer(linker),
-            self._is_common,
+            is_common,
         )
+        self._marker = Marker(self._context, glossary, kept, is_letter)
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
@@ -194,14 +186,12 @@ class Pipeline:
         recall = self._new_recall(lambda source, *_: (source, False))
         for part in self._segments(text, recall).parts:
             sentence, known = part.revert_terms(), recall(part)
-            if known and not known.repaired:
-                yield sentence, 100
-                continue
-            best = self.memory.matches(sentence)[:1] if self.memory else []
-            yield (
-                sentence,
-                _NEAR_MATCH_PERCENT if known else min(best[0].percent, 99) if best else 0,
-            )
+            if known:
+                yield sentence, _NEARLY_EXACT if known.repaired else 100
+            elif close := self.memory and self.memory.matches(sentence):
+                yield sentence, min(close[0].percent, _NEARLY_EXACT)
+            else:
+                yield sentence, 0
 
     def _close_matches(self, memory: "TranslationMemory", text: Marked) -> list[Match]:
         """Return those of the whole text, or else the best for each of its sentences."""
@@ -273,21 +263,12 @@ class Pipeline:
         @cache
         def recall(text: Marked, _: Syntax | None) -> SentencePair | None:
             found = memory.recall(text, place_tags)
-            is_near = found and found.repaired
-            return (
-                None if found and is_near and not self._follows_rules(text, found.target) else found
-            )
+            if found and found.repaired and not self._marker.follows_rules(text, found.target):
+                return None  # an exact match wins outright, but a near one does not
+            return found
 
         # Texts that differ only in their syntax are equal, so that must be part of the key.
         return lambda text: recall(open_codes(text.revert_terms(), False), text.syntax)
-
-    def _follows_rules(self, source: Marked, target: Marked) -> bool:
-        """Return whether a translation has the glossary's terms, and what is to be kept."""
-        kept = self._kept.mark_matches(source).spans if self._kept else ()
-        marked = self.glossary.mark_terms(source).spans if self.glossary else ()
-        terms, text = [span for span in marked if span.role is Role.TERM], target.render()
-        language = self._context.target_language
-        return all(span.text in text for span in kept) and has_terms(text, terms, language)
 
     def _segments(self, text: Marked, recall: _Recall) -> Segments:
         if not text.text.isascii() and has_letters(text.text):
@@ -297,27 +278,7 @@ class Pipeline:
             )
         if recall(text):
             return self._segment.whole(text)
-        return self._segment(self._mark(text, self.glossary), recall)
-
-    def _mark(self, text: Marked, glossary: Glossary | None) -> Marked:
-        """Return the text with spans for all else that the model is not to see as it stands."""
-        if syntax := text.syntax:
-            text = replace(text, text=syntax.unescape(text.text))
-            text = move_sentence_into_branches(text) if syntax in MESSAGE_FORMATS else text
-        text = self._kept.mark_matches(text) if self._kept else text
-        text = glossary.mark_terms(text) if glossary else text
-        text = protect_superscripts(text, self._is_letter)
-        text = add_counts(protect_codes(text, self._is_letter))
-        return protect_foreign_words(text, self.engine.tokenizer.knows)
-
-    def _show(self, entry: "Entry") -> tuple[str, str] | None:
-        from nmt.translating.memory.examples import show_pair
-
-        source = self._mark(entry.source, None)
-        shown = show_pair(source, entry.target, self._context.stand_in_styles[0])
-        if shown and (bare := self._context.comparison.remove_final_colon(shown[0])) != shown[0]:
-            return bare, shown[1].rstrip(":： \xa0\u202f")
-        return shown
+        return self._segment(self._marker.mark(text), recall)
 
     def _translate(
         self,
@@ -366,8 +327,7 @@ class Pipeline:
     def _make_leader(self) -> "Leader":
         from nmt.translating.memory.leading import Leader
 
-        context = self._context
-        return Leader(context.linker, context.comparison.languages, self._show)
+        return Leader(self._marker)
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return list(map(len, self.engine.tokenizer.encode_sources(texts)))

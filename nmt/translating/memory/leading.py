@@ -1,6 +1,6 @@
 """Find what leads each sentence: the memory's examples, their votes, and their spelling."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
@@ -10,10 +10,10 @@ from nmt.spans.marked import Marked
 from nmt.text.negation import is_negation
 from nmt.text.normalisation import to_capitals
 from nmt.tokenization.tokenizer import UNWRITTEN
-from nmt.translating.links import Linker
+from nmt.translating.marking import Marker
 from nmt.translating.memory.close_matches import as_match
-from nmt.translating.memory.entries import Entry, Languages, stems_of
-from nmt.translating.memory.examples import Example, ExampleReader, Shown
+from nmt.translating.memory.entries import Entry, stems_of
+from nmt.translating.memory.examples import Example, ExampleReader, Shown, show_pair
 from nmt.translating.memory.memory import TranslationMemory
 from nmt.translating.memory.omissions import Difference
 from nmt.translating.memory.retrieval import is_telling
@@ -52,10 +52,9 @@ class Lead(NamedTuple):
 class Leader:
     """Serves one model, with any memory."""
 
-    def __init__(
-        self, linker: Linker, languages: Languages, show: Callable[[Entry], Shown | None]
-    ) -> None:
-        self._reader, self._languages, self._show = ExampleReader(linker), languages, show
+    def __init__(self, marker: Marker) -> None:
+        self._marker, self._reader = marker, ExampleReader(marker.context.linker)
+        self._languages = marker.context.comparison.languages
 
     def leads(
         self, memory: TranslationMemory, sentences: Sequence[tuple[Marked, str | None]]
@@ -75,6 +74,14 @@ class Leader:
             used = [(read[pair], *entries[pair]) for pair in entries if pair in read]
             leads.append(self._lead(sentence, shown, used) if used and shown else None)
         return leads
+
+    def _show(self, entry: Entry) -> Shown | None:
+        """A glossary's terms stay words, as they do in a sentence's first attempt."""
+        context, source = self._marker.context, self._marker.mark(entry.source, with_terms=False)
+        shown = show_pair(source, entry.target, context.stand_in_styles[0])
+        if shown and (bare := context.comparison.remove_final_colon(shown[0])) != shown[0]:
+            return bare, shown[1].rstrip(":： \xa0\u202f")
+        return shown
 
     def _lead(self, sentence: Marked, shown: str, used: list[tuple[Example, int, Entry]]) -> Lead:
         own, voters = {*stems_of(shown, self._languages[0])}, []

@@ -1,8 +1,8 @@
 """Let the examples' decoder states that are nearest to the search's own vote on its next token.
 
 This follows Dai et al. 2023, except that a vote multiplies the model's probability and is not mixed
-with it. Of two words that both fit, a distant example then chooses the user's, while even a close
-one cannot bring in a word that the source does not call for.
+with it. Of two words that both fit, a distant example then chooses the user's, while a word
+that the model finds unlikely needs a close one.
 """
 
 import math
