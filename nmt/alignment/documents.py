@@ -9,7 +9,7 @@ from nmt.alignment.contents import pair_by_content
 from nmt.alignment.pairs import DocumentPair as DocumentPair
 from nmt.alignment.pairs import Place
 from nmt.alignment.paragraphs import prose_format
-from nmt.alignment.reading import PlacedSentence, read_document, text_of
+from nmt.alignment.reading import PlacedSentence, read_document, texts_of_pair
 from nmt.alignment.sentences import Bead, ModelEvidence, Sentence, align_sentences
 from nmt.errors import NmtError
 from nmt.formats.corpora.aligned import note_languages
@@ -186,14 +186,15 @@ def _pairs(
 ) -> Iterator[DocumentPair]:
     units = ["paragraph" if (f := prose_format(file)) and f.parts else "line" for file in files]
 
-    def side(index: int, indices: range) -> tuple[str, Place]:
+    def side(index: int, indices: range) -> tuple[list[PlacedSentence], Place]:
         own = documents[index][indices.start : indices.stop]
         first = min((each.lines.start for each in own), default=0)
         lines = range(first, max((each.lines.stop for each in own), default=0))
-        return text_of(own), Place(str(files[index]), lines, units[index])
+        return own, Place(str(files[index]), lines, units[index])
 
     for bead in beads:
-        (source, start), (target, end) = side(0, bead.sources), side(1, bead.targets)
+        (sources, start), (targets, end) = side(0, bead.sources), side(1, bead.targets)
+        source, target = texts_of_pair(sources, targets)
         is_copy = source == target and not is_one_language and _is_prose(source)
         yield DocumentPair(source, target, bead.score, start, end, bead.sources, is_copy)
 

@@ -19,6 +19,9 @@ from nmt.text.scripts import joins_closely
 
 _TAG = re.compile(r"</?[a-zA-Z][\w:-]*(?:\s[^<>]*)?/?>")
 _SECTION_NUMBER = re.compile(r"\w+(?:\.\d+)+")
+# The marks that `Segmenter` takes off a sentence's two ends, and leaves in the gaps beside it.
+_OPENING, _CLOSING = re.compile(r'["“„«(\[「]?\Z'), re.compile(r'\A["”“»)\]」]?')
+_LAST_BRACKET = re.compile(r"\)(?=[.!?]?\Z)")
 _UNNAMED = HOLE  # a picture or a field, until the pair that it is in gives it a number
 _FARTHEST_WORD = 2000  # characters of markup between two words of a sentence
 
@@ -28,6 +31,9 @@ class PlacedSentence:
     sentence: Sentence
     lines: range  # counting from 1; in an office file or a book, its paragraph's number
     gap: str | None = None  # what parts it from the sentence before, in the same paragraph
+    number: str = ""  # of its section, as it stands before the sentence: "2.1. "
+    opening: str = ""  # a bracket or quotation mark before it
+    closing: str = ""
 
 
 def read_document(
@@ -57,6 +63,35 @@ def text_of(sentences: Sequence[PlacedSentence]) -> str:
     return tidy(re.sub(_UNNAMED, lambda _: f"{{{next(numbers)}}}", text))
 
 
+def texts_of_pair(
+    sources: Sequence[PlacedSentence], targets: Sequence[PlacedSentence]
+) -> tuple[str, str]:
+    """Return both texts, so that the target lacks just what the source lacks.
+
+    `translate` looks a sentence up without its section's number and its outer brackets, and puts
+    the source's round the match. The target must neither lose its own by that, nor have them twice.
+    """
+    source, target = text_of(sources), text_of(targets)
+    if not (sources and targets):
+        return source, target
+    opening, closing = sources[0].opening, sources[-1].closing
+    if len(sources) > 1:  # the other half of a mark may be between the sentences
+        source, opening, closing = opening + source + closing, "", ""
+    if not opening:
+        target = targets[0].opening + target
+    elif opening == "(" and not targets[0].opening:
+        target = target.removeprefix("(")
+    if not closing:
+        target += targets[-1].closing
+    elif closing == ")" and not targets[-1].closing and target.count(")") > target.count("("):
+        target = _LAST_BRACKET.sub("", target)
+    if sources[0].number:
+        target = target.removeprefix(sources[0].number)
+    elif source.startswith(targets[0].number):
+        target = targets[0].number + target
+    return source, target
+
+
 def _sentences(paragraph: Paragraph, segment: Segmenter) -> Iterator[PlacedSentence]:
     parts, gaps, _ = segment(paragraph.text)
     texts = [_spelled(part, paragraph.codes).strip() for part in parts]
@@ -65,7 +100,14 @@ def _sentences(paragraph: Paragraph, segment: Segmenter) -> Iterator[PlacedSente
         gap = _spelled(gaps[index], paragraph.codes)
         number = None if index else _SECTION_NUMBER.search(gap)
         sentence = Sentence(text, not index, paragraph.kind, number[0] if number else "", time)
-        yield PlacedSentence(sentence, lines, gap if index else None)
+        yield PlacedSentence(
+            sentence,
+            lines,
+            gap if index else None,
+            number=f"{gap[number.start() :].split()[0]} " if number else "",
+            opening="".join(_OPENING.findall(gap)),
+            closing="".join(_CLOSING.findall(_spelled(gaps[index + 1], paragraph.codes))),
+        )
 
 
 def _spelled(text: Marked, codes: Mapping[str, str]) -> str:

@@ -3,7 +3,7 @@ import pytest
 from manuals import PUMP, pairs_in, write_document
 from support import write
 
-from nmt.alignment.reading import read_document, text_of
+from nmt.alignment.reading import read_document, text_of, texts_of_pair
 
 FORMATS = "txt", "md", "html", "srt", "docx", "pptx", "odt", "epub", "xlsx"
 
@@ -88,3 +88,24 @@ def test_a_sentence_over_two_cues_has_their_time(tmp_path):
     [found] = read(write(tmp_path / "a.srt", cues))
     assert (found.sentence.text, found.sentence.time) == ("We go to the market.", (1.0, 4.0))
     assert found.lines == range(3, 8)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "pair"),
+    [
+        ("Stop (it is hot).", "Halt! (Es ist heiß!)", None),
+        ("Stop it. (It is hot.)", "Anhalten (es ist heiß).", None),
+        ("He said: stop, now.", "Er sagte: „Halt. Sofort.“", None),
+        ("(It is hot.)", "(Es ist heiß.)", ("It is hot.", "Es ist heiß.")),
+        ("(It is hot.)", "(Es ist heiß).", ("It is hot.", "Es ist heiß.")),
+        ("(See pump(1).)", "(Siehe die Pumpe.)", None),
+        ("2.1. Pumps", "2.1. `pump` nutzen", ("Pumps", "`pump` nutzen")),
+        ("2.1. Pumps", "2.1. Pumpen", ("Pumps", "Pumpen")),
+    ],
+)
+def test_a_target_lacks_only_the_margins_that_its_source_lacks(tmp_path, source, target, pair):
+    sides = (
+        read_document(write(tmp_path / f"{language}.html", [f"<p>{text}</p>"]), language, "utf-8")
+        for language, text in (("en", source), ("de", target))
+    )
+    assert texts_of_pair(*sides) == (pair or (source, target))
