@@ -222,6 +222,14 @@ def test_the_pairs_are_exact_matches_for_their_document(extension, tmp_path):
         assert list(MonoFile.of(output).lines("utf-8")) == [text for _, text in PAIRS]
 
 
+def test_a_sentence_whose_code_was_reworded_keeps_its_words_and_the_sources_code(tmp_path):
+    page = "<p>{} <code>ls</code>, {} <code>cd {}</code>.</p>".format
+    source = write(tmp_path / "a.en.html", [page("Type", "and then", "FOLDER")])
+    target = write(tmp_path / "a.de.html", [page("Tippe", "und dann", "ORDNER")])
+    nmt.Translator.load(memory=target).translate_file(source, tmp_path / "out.html")
+    assert (tmp_path / "out.html").read_text().strip() == page("Tippe", "und dann", "FOLDER")
+
+
 def test_a_sentence_too_long_for_the_model_is_still_a_match(tmp_path):
     long = [
         ", ".join(text.rstrip(".?") for text in side) + "." for side in zip(*PAIRS, strict=True)

@@ -49,11 +49,26 @@ def recall(
     for index in indexes if has_letters(text.text) else ():
         for entry in listed(index, outline_key, text):
             changed = near.adapt(wording(entry.source), wording(text), entry.target.text)
-            adapted = changed and Entry(entry.source, Marked(changed, entry.target.spans))
+            adapted = changed and Entry(entry.source, Marked(changed, _restore_code(entry)))
             if adapted and (found := _carry_spans(text, adapted, place_tags)):
                 note = Fault(FaultKind.NEAR_MATCH, spelling(entry.source))
                 return found._replace(repaired=(note,))
     return None
+
+
+def _restore_code(entry: Entry) -> tuple[Span, ...]:
+    """Return the target's spans, with the source's code for one that the translator reworded.
+
+    A document's code is never translated, so `debian/Paket` cannot be written for `debian/package`.
+    The words round it can be. Of two such changes, we could not tell which is which.
+    """
+    own, written = entry.source.spans, entry.target.spans
+    lost = {span for span in own if span.text not in _span_texts(entry.target)}
+    added = {span for span in written if span.text not in _span_texts(entry.source)}
+    if len(lost) == len(added) == 1 and all(span.text.startswith("`") for span in lost | added):
+        (code,) = lost
+        return tuple(code if span in added else span for span in written)
+    return written
 
 
 def _use_exact_match(text: Marked, entry: Entry) -> SentencePair | None:
