@@ -12,7 +12,7 @@ from nmt.checking.conflicts import ANOTHER_TRANSLATION, delivery_conflicts
 from nmt.checking.entries import Direction, format_name, marked_sides, wording_of
 from nmt.checking.leftovers import Leftovers
 from nmt.checking.meaning import STAND_IN, Judge
-from nmt.checking.placeholders import differing_spans, message_faults
+from nmt.checking.placeholders import differing_spans, is_only_code_reworded, message_faults
 from nmt.checking.quantities import quantity_faults
 from nmt.checking.suspects import Finding, WordEvidence
 from nmt.formats.corpora.pairs import MarkedPair, Pair
@@ -27,6 +27,8 @@ from nmt.translator import Translator
 log = logging.getLogger(__name__)
 
 _WORD = regex.compile(WORD)
+_BRACKETED_SENTENCE, _INNER_ASIDE = regex.compile(r"[.!?] \("), regex.compile(r"[^.!?] \(")
+_LONGEST_LABEL = 2  # words
 _CHUNK = 200  # pairs that the model is asked about at once
 # A pair is unrelated if the sum of the model's fit, the word model's score and an allowance is
 # lower. The allowance is shared by the source's words: a model cannot know a short label's sense.
@@ -59,9 +61,7 @@ class Delivery:
     def findings(self, progress: Callable[[float], object]) -> Iterator[Finding]:
         scores, rest = self.evidence.scores, []
         for index in self.indices:
-            whole = self.evidence.findings.get(index)
-            if whole and whole.other is not None and len({*self.direction.pairs[index]}) == 1:
-                whole = None  # a number or a name that is its own translation is not shifted
+            whole = self._wrong_as_a_whole(index)
             if whole and whole.fault.kind is not FaultKind.NOT_A_TRANSLATION:
                 yield whole
             else:
@@ -73,11 +73,22 @@ class Delivery:
             yield from judged[index] if index in judged else self._without_model(index)
         yield from self._conflicts()
 
+    def _wrong_as_a_whole(self, index: int) -> Finding | None:
+        """Return what the word model found, unless the pair is one that misleads it."""
+        finding, (source, target) = self.evidence.findings.get(index), self.direction.pairs[index]
+        kind, is_aligned = finding and finding.fault.kind, self.direction.is_documents
+        # A name is its own translation, and the aligner has already weighed a document's shifts.
+        if kind is FaultKind.SHIFTED and (source == target or is_aligned):
+            return None
+        # In prose, "Next" and "Home" have other senses than on the page's buttons.
+        is_label = len(_WORD.findall(source)) <= _LONGEST_LABEL
+        return None if kind is FaultKind.NOT_A_TRANSLATION and is_aligned and is_label else finding
+
     def _without_model(self, index: int) -> Iterator[Finding]:
         source, target = self._wordings[index]
         if fault := self._shortfall(source, target) or self._leftovers.fault(source, target):
             yield Finding(index, fault, self.evidence.scores[index])
-        elif (whole := self.evidence.findings.get(index)) and whole.other is None:
+        elif whole := self._wrong_as_a_whole(index):
             yield whole
 
     def _details(self, index: int) -> Iterator[Fault]:
@@ -87,7 +98,9 @@ class Delivery:
             is_gettext = format_name(pair.file) == "po"
             yield from message_faults(pair.message, self.direction.languages[1], is_gettext)
         elif fault := differing_spans(source, target):
-            yield fault
+            # A manual's translator often means to, as in `cd FOLDER`, so these are listed last.
+            is_reworded = self.direction.is_documents and is_only_code_reworded(source, target)
+            yield fault._replace(kind=FaultKind.REWORDED) if is_reworded else fault
         has_fixed_count = bool(pair.message and pair.message.has_fixed_count)
         texts = wording_of(source), wording_of(target)
         yield from quantity_faults(*texts, self._comparison, has_fixed_count)
@@ -98,6 +111,8 @@ class Delivery:
         if not (source and target and self._comparison.is_incomplete(source, target)):
             return None
         own, written = len(sentence_starts(source, start)), len(sentence_starts(target, end))
+        # A sentence in brackets is often drawn into the one before it.
+        written += min(len(_BRACKETED_SENTENCE.findall(source)), len(_INNER_ASIDE.findall(target)))
         detail = f"the source has {own + 1}, and the translation is short and has {written + 1}"
         return Fault(FaultKind.SENTENCE_DROPPED, detail) if written < own else None
 

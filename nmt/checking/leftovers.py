@@ -7,6 +7,7 @@ from itertools import groupby
 import regex
 
 from nmt.checking.entries import quoted
+from nmt.checking.meaning import STAND_IN
 from nmt.formats.corpora.pairs import Pair
 from nmt.text.common_words import function_words
 from nmt.text.faults import Fault, FaultKind
@@ -45,15 +46,16 @@ class Leftovers:
 
     def fault(self, source: str, target: str, machine: str | None = None) -> Fault | None:
         """`machine` is a model's translation of the source."""
-        is_copy = source.casefold() == target.casefold()
+        is_copy, whole = source.casefold() == target.casefold(), target
         for name in _NAME.findall(source) if _IN_A_SENTENCE.search(source) else ():
-            source, target = source.replace(name, " ", 1), target.replace(name, " ", 1)
+            source, target = source.replace(name, " ", 1), target.replace(name, _blank(name), 1)
         own = {*_WORD.findall(_CITED.sub(" ", source))}
         own |= {word.lower() for word in own}
-        written = _WORD.findall(_CITED.sub(" ", target))
+        written = _WORD.finditer(_CITED.sub(lambda cited: _blank(cited[0]), target))
         by_machine = None if machine is None else _words(machine)
-        for is_copied, words in groupby(written, own.__contains__):
-            run = list(words)
+        for is_copied, words in groupby(written, lambda word: word[0] in own):
+            found = [word for word in words if word[0] != STAND_IN]
+            run = [word[0] for word in found]
             weights = [self._weight(word, by_machine) for word in run] if is_copied else []
             doubtful = [weight for weight in weights if weight > _DOUBTFUL]
             enough = _SURE_ALONE if len("".join(run)) >= _SHORTEST_ALONE else _SURE_IF_SHORT
@@ -61,7 +63,8 @@ class Leftovers:
             if sum(doubtful) >= _ENOUGH_IN_A_ROW or max([0, *doubtful]) >= enough:
                 if is_copy:
                     return Fault(FaultKind.COPY)
-                return Fault(FaultKind.SOURCE_LANGUAGE, f"{quoted(run)} is left as it was")
+                left = regex.sub(rf"\b{STAND_IN}\b", "…", whole[found[0].start() : found[-1].end()])
+                return Fault(FaultKind.SOURCE_LANGUAGE, f"{quoted(left)} is left as it was")
         return None
 
     def _weight(self, word: str, by_machine: set[str] | None) -> float:
@@ -73,6 +76,11 @@ class Leftovers:
         prior = _SMALL_WORD if word in self._small_words else prior
         translated, others = self._seen[word] - self._kept[word], max(self._seen[word] - 1, 0)
         return (translated + _PRIOR_WEIGHT * prior) / (others + _PRIOR_WEIGHT)
+
+
+def _blank(text: str) -> str:
+    """Spaces of the same length, so that the words after it keep their places."""
+    return " " * len(text)
 
 
 def _words(text: str) -> set[str]:

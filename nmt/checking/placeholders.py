@@ -42,6 +42,13 @@ def differing_spans(source: Marked, target: Marked, has_fixed_count: bool = Fals
     return Fault(FaultKind.PLACEHOLDERS, against(lacking, added)) if lacking or added else None
 
 
+def is_only_code_reworded(source: Marked, target: Marked) -> bool:
+    """Return whether each span that differs is code, and has other code in its place."""
+    own, other = _counted(source), _counted(target)
+    lacking, added = own - other, other - own
+    return lacking.total() == added.total() and all(each[0] == "`" for each in lacking + added)
+
+
 def against(source: Iterable[str], target: Iterable[str]) -> str:
     return " against ".join(tidy(" ".join(side))[:60] or "none" for side in (source, target))
 

@@ -122,6 +122,6 @@ def _summary(report: "CorpusReport") -> str:
             f"Checked {pairs}, and {len(report.suspects):,} may be wrong:",
             *rows,
             *left,
-            "Read from the top, and stop where most are right. Mend or delete the others.",
+            "Read from the top, and stop where most are right.",
         ]
     )

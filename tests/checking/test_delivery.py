@@ -8,6 +8,8 @@ import regex
 from support import cli, write
 
 import nmt
+from nmt.checking.suspects import Finding, WordEvidence
+from nmt.text.faults import Fault, FaultKind
 from nmt.translating.scoring import TokenScores
 
 HEADER = 'msgid ""\nmsgstr "Language: de\\nPlural-Forms: nplurals=2; plural=(n != 1);\\n"\n'
@@ -56,6 +58,13 @@ def has_only(found, reason):
             "Close this and the other window",
             "Dieses and the andere Fenster zu",
             '"and the" is left',
+        ),
+        ("Match %s and %s here", "Hier %s and %s abgleichen", 'translated: "and" is left'),
+        ("Read the 2 rules of the game", "Lies the 2 rules of the game", '"the 2 rules of the'),
+        (
+            "This is especially important if you want to distribute the packages. (See the notes.)",
+            "Das ist wichtig, wenn Sie Pakete verteilen (siehe Hinweise).",
+            None,
         ),
         ("He works for the Bank of the West.", "Er arbeitet bei der Bank of the West.", None),
     ],
@@ -224,6 +233,33 @@ def test_two_documents_are_aligned_and_a_dropped_sentence_is_listed(tmp_path):
     (dropped,) = found.values()  # alone, or with the sentence beside it
     assert sources[3] in dropped.source
     assert "dropped sentence" in dropped.reason
+
+
+def test_code_that_a_manual_rewords_is_listed_after_its_errors(tmp_path):
+    pairs = [
+        ("Then type `cd FOLDER` and wait.", "Dann `cd ORDNER` tippen, warten."),
+        ("Then run `make` in it as well.", "Dann darin ebenfalls alles bauen."),
+        ("The pump runs at 12 bar.", "Die Pumpe läuft mit 21 bar."),
+    ]
+    src, tgt = (
+        write(tmp_path / f"a.{language}.md", ["\n\n".join(side)])
+        for language, side in zip(("en", "de"), zip(*pairs, strict=True), strict=True)
+    )
+    assert reasons(src=src, tgt=tgt) == [
+        "placeholders differ: `make` against none",
+        "numbers differ: 12 against 21",
+        "code reworded: `cd FOLDER` against `cd ORDNER`",
+    ]
+
+
+@pytest.mark.parametrize("kind", [FaultKind.SHIFTED, FaultKind.NOT_A_TRANSLATION])
+@pytest.mark.parametrize("extension", ["md", "txt"])
+def test_the_word_model_misjudges_no_label_of_a_document(tmp_path, monkeypatch, kind, extension):
+    evidence = WordEvidence([0.0], {0: Finding(0, Fault(kind), 0.0)})
+    monkeypatch.setattr("nmt.checking.review.learn_from_words", lambda *_: evidence)
+    src = write(tmp_path / f"a.en.{extension}", ["Next"])
+    tgt = write(tmp_path / f"a.de.{extension}", ["Weiter"])
+    assert reasons(src=src, tgt=tgt) == ([kind.value] if extension == "txt" else [])
 
 
 ENGLISH = "open close the door box not wash hands red now valid invalid dog sleeps"
