@@ -1,5 +1,6 @@
 """`nmt.Translator`: load a model, and translate lines, files and folders with it."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,7 +15,7 @@ from nmt.errors import UsageError, explained
 from nmt.files.drafter import Drafter
 from nmt.files.jobs import is_into_folder, plan_jobs, refuse_conversion
 from nmt.files.journal import Journal
-from nmt.files.language_paths import fill_in_language, fill_in_model
+from nmt.files.language_paths import fill_in_language, fill_in_model, outputs_of_any_language
 from nmt.files.options import FileOptions, FileReport
 from nmt.files.records import digest
 from nmt.files.review.reviews import Reviews, names_of, require_free
@@ -36,6 +37,8 @@ from nmt.translating.scoring import TokenScores, score_pairs
 
 if TYPE_CHECKING:
     from nmt.translating.memory import TranslationMemory
+
+log = logging.getLogger(__name__)
 
 _SAMPLES, _SAMPLE_BYTES = 512, 1024
 
@@ -192,14 +195,22 @@ class Translator:
         """
         chosen, language = format_named(format) if format else None, self.config.source_language
         as_json = as_json or n_best is not None
-        options = FileOptions(beam, n_best, as_json, encoding, chosen, update, dry_run)
-        if update and as_json:
+        # A dry run writes no JSON, and counts the same with it as without.
+        options = FileOptions(
+            beam, n_best, as_json and not dry_run, encoding, chosen, update, dry_run
+        )
+        if update and options.as_json:
             raise UsageError("--update writes documents, so it cannot go with --json or --n-best.")
         paths, protected, memory = as_paths(source), self._loaded_from, self._pipeline.memory
         if update and memory:  # an output may be its own memory
             protected = list({*protected} - {*_files_in(memory.paths)})
         destination = fill_in_language(output, self.config.target_language)
-        jobs = plan_jobs(paths, destination, protected, chosen, language, update)
+        others = outputs_of_any_language(output, language) if is_into_folder(paths) else []
+        jobs = plan_jobs(paths, destination, protected, chosen, language, update, dry_run, others)
+        for other in others:
+            is_inside = any(path.resolve() in other.resolve().parents for path in paths)
+            if is_inside and other != Path(destination):
+                log.info(f"{other} is taken for another language's output, and not for a source.")
         if not as_json:
             refuse_conversion(jobs[0], chosen, (language, self.config.target_language))
         is_folder, first = is_into_folder(paths), jobs[0].target

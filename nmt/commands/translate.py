@@ -24,7 +24,13 @@ from nmt.commands.options import (
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import NmtError, UsageError, counted
 from nmt.files.jobs import Action, plan_jobs
-from nmt.files.language_paths import LANGUAGE_MARK, fill_in_language, fill_in_model
+from nmt.files.language_paths import (
+    LANGUAGE_MARK,
+    fill_in_language,
+    fill_in_model,
+    outputs_of_any_language,
+    require_path_for_each,
+)
 from nmt.files.options import FileReport
 from nmt.files.quote import BANDS, Quote
 from nmt.formats.core.format import Holds
@@ -129,12 +135,14 @@ def translate(
         _require_output_for_each(sources, destination, update, format, dry_run)
         if review and LANGUAGE_MARK not in review:
             raise UsageError("With several --to, put {lang} into --review too.")
-    destinations = [
-        fill_in_language(destination, each) if each else destination for each in languages
-    ]
+    named = [*filter(None, languages)]
+    for template in destination, review or "":
+        require_path_for_each(template, named)
+    first = fill_in_language(destination, named[0]) if named else destination
     # Before the model is loaded, so that a mistyped name is refused at once.
     chosen = format_named(format) if format else None
-    planned = plan_jobs(sources, destinations[0], [], chosen, update=update)
+    others = outputs_of_any_language(destination, source_language)
+    planned = plan_jobs(sources, first, [], chosen, None, update, dry_run, others)
     jobs = [job for job in planned if job.action is not Action.PASS_OVER]
     command = shlex.join(given_words(context, ["model", "source_language", "target_language"]))
     typed = jobs[0].source is None and sys.stdin.isatty()
@@ -147,7 +155,7 @@ def translate(
             open_model(model and fill_in_model(model, language)).for_languages(
                 source_language, language
             )
-        for language, place in zip(languages, destinations, strict=True):
+        for language in languages:
             translator = nmt.Translator.load(
                 model,
                 source_language=source_language,
@@ -166,7 +174,7 @@ def translate(
             with Bar(layout, total=1 if has_size else None, hidden=typed) as bar:
                 report = translator.translate_file(
                     sources,
-                    place,
+                    destination,
                     beam=beam,
                     n_best=n_best,
                     as_json=as_json,
@@ -179,8 +187,8 @@ def translate(
                 )
             name = (
                 jobs[0].target
-                if place == "-"
-                else fill_in_language(place, translator.config.target_language)
+                if destination == "-"
+                else fill_in_language(destination, translator.config.target_language)
             )
             _summarise(report, len(jobs), str(name), dry_run)
             if dry_run:

@@ -140,7 +140,7 @@ class Delivery:
     def announce(self, target: Target, action: str, needs: Sequence[Fault] | None = None) -> None:
         """Say what a dry run would do. What is missing or stale is a finding."""
         output = target.output
-        log.info(f"{output.name}: would {action}.")
+        log.info(f"{output.name if output.path else target.job.name}: would {action}.")
         if output.file and not output.exists:
             needs = [Fault(FaultKind.MISSING)]
         elif needs is None:

@@ -177,9 +177,12 @@ class Documents:
             delivery.report.unchanged.append(opened.target.job.name)
             return
         delivery.report.translated.append(opened.target.job.name)
-        delivery.report.quote.add(revision.document.texts, revision.led_drafter.pipeline)
+        texts = revision.texts_to_translate
+        delivery.report.quote.add(texts, revision.led_drafter.pipeline)
         needs = None if opened.earlier is None else revision.needs
-        delivery.announce(opened.target, f"translate {_work(revision)}", needs)
+        is_all = len(texts) == len(revision.document.texts)
+        work = _work(revision) if is_all else counted(len(texts), "text")
+        delivery.announce(opened.target, revision.review.describe_work(work), needs)
 
     def write(self, opened: OpenDocument, results: Sequence[Translation]) -> bool:
         """Return False if the output has changed meanwhile, and so must be opened again."""

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
@@ -57,12 +57,15 @@ def plan_jobs(
     format: Format | None = None,
     language: str | None = None,
     update: bool = False,
+    dry_run: bool = False,
+    other_outputs: Sequence[Path] = (),
 ) -> list[Job]:
     """Return a job for each file. No job writes over an input, or over a `protected` file.
 
     With several paths or a folder, `destination` is a folder that mirrors them. In a folder,
     `format` and the source `language` decide which files are translated. With `update`, a catalogue
-    of both languages may be its own output, and is by default.
+    of both languages may be its own output, and is by default. A `dry_run` needs no output. The
+    folders `other_outputs` hold no sources, even if they lie in one that does.
     """
     if not paths:
         raise UsageError("Name a file or a folder to translate.")
@@ -72,7 +75,11 @@ def plan_jobs(
             raise UsageError("--update needs -o, the translation to bring up to date.")
         output = paths[0]
     if is_into_folder(paths):
-        jobs = _jobs_into_folder(paths, output, format, language)
+        if output.is_file() if output else not dry_run:
+            raise UsageError("With several files or a folder, give -o a folder to write them into.")
+        outputs = [*other_outputs, *filter(None, [output])]
+        jobs = _jobs_into_folder(paths, output or Path(), format, language, outputs)
+        jobs = jobs if output else [replace(job, target=None) for job in jobs]
     else:
         source = None if paths[0] == Path("-") else paths[0]
         if output and (os.path.isdir(output) or destination.endswith(("/", os.sep))):
@@ -128,15 +135,17 @@ def _needs_own_output(job: Job, format: Format | None) -> bool:
 
 
 def _jobs_into_folder(
-    paths: Sequence[Path], output: Path | None, format: Format | None, language: str | None
+    paths: Sequence[Path],
+    output: Path,
+    format: Format | None,
+    language: str | None,
+    outputs: Sequence[Path],
 ) -> list[Job]:
-    if output is None or output.is_file():
-        raise UsageError("With several files or a folder, give -o a folder to write them into.")
     whole = [Path(os.path.abspath(path)) for path in paths]
     root = os.path.commonpath([path if os.path.isdir(path) else path.parent for path in whole])
     actions: dict[Path, tuple[Path, Action]] = {}  # by the path of the output
     for given, absolute in zip(paths, whole, strict=True):
-        found = _files_in(given, output) if os.path.isdir(given) else [(given, Action.TRANSLATE)]
+        found = _files_in(given, outputs) if os.path.isdir(given) else [(given, Action.TRANSLATE)]
         for source, action in found:
             if action is Action.COPY and _is_translatable(source, format, language):
                 action = Action.TRANSLATE
@@ -180,21 +189,21 @@ def _is_translatable(path: Path, format: Format | None, language: str | None) ->
     return True
 
 
-def _files_in(folder: Path, output: Path) -> list[tuple[Path, Action]]:
+def _files_in(folder: Path, outputs: Sequence[Path]) -> list[tuple[Path, Action]]:
     """List all but what is hidden, or is in an output folder that lies inside."""
-    found = list(_walk(folder, os.path.realpath(output)))
+    found = list(_walk(folder, {os.path.realpath(output) for output in outputs}))
     if not any(action is not Action.PASS_OVER for _, action in found):
         raise NmtError(f"{folder} holds no files to translate. Check the path.")
     return sorted(found, key=lambda each: each[0])
 
 
-def _walk(folder: Path, output: str) -> Iterator[tuple[Path, Action]]:
+def _walk(folder: Path, outputs: set[str]) -> Iterator[tuple[Path, Action]]:
     errors: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=errors.append):
         folders[:] = (
             name
             for name in folders
-            if not name.startswith(".") and os.path.realpath(Path(parent, name)) != output
+            if not name.startswith(".") and os.path.realpath(Path(parent, name)) not in outputs
         )
         for path in (Path(parent, name) for name in folders + files if not name.startswith(".")):
             if os.path.isfile(path):

@@ -138,14 +138,14 @@ class FileTranslator:
 
     def _copy(self, target: Target, path: Path) -> None:
         delivery, copy = self._delivery, target.output.file
-        assert copy, "only a folder's files are copied"
-        if delivery.stays_whole(
+        if copy and delivery.stays_whole(
             target, self._maker, lambda: filecmp.cmp(path, copy, shallow=False)
         ):
             return
         if self._options.dry_run:
             delivery.announce(target, "be copied from its source")
         else:
+            assert copy, "only a folder's files are copied"
             with explained(f"read {path}", "Check its permissions."):
                 original = path.open("rb")
             with original, delivery.writing(target, COPIED) as write:
@@ -177,11 +177,11 @@ class FileTranslator:
             self._warn(review.finish())
             return
         if self._options.dry_run:
-            lines = 0
-            for block in self._blocks(job) if whole is None else [whole]:
+            lines, needed = 0, None if whole is None else [*compress(whole, review.choose(listed))]
+            for block in self._blocks(job) if needed is None else [needed]:
                 self._delivery.report.quote.add(map(mark_line, block), self._pipeline)
                 lines += len(block)
-            self._delivery.announce(target, f"translate {counted(lines, 'line')}")
+            self._delivery.announce(target, review.describe_work(counted(lines, "line")))
             self._delivery.report.translated.append(job.name)
         elif whole is not None:
             self._translate_for_review(target, review, [*compress(whole, review.choose(listed))])

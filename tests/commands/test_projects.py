@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from scripted import scripted
@@ -71,3 +72,57 @@ def test_a_dry_run_counts_each_sentence_in_one_band_and_translates_none(tmp_path
     assert quote.words == {"100%": 6, "95-99%": 3, "85-94%": 6, "Repeated": 4, "New": 4 + 4}
     assert (quote.sentences.total(), translator.shown) == (6, [])
     assert not (tmp_path / "out").exists()
+
+
+def test_no_language_is_made_from_anothers_output(project, tmp_path):
+    for folder in "docs", "docs/img", "docs/es":
+        write(tmp_path / folder / "a.txt", ["The dog is sleeping."])
+    command = "translate", "docs", "-m", "en-{lang}", "--to=de", "--to=fr", "-o", "docs/{lang}"
+    for _ in range(2):
+        assert "docs/es is taken for another" in cli(*command, "--update").stderr
+    folders = {path.parent.relative_to("docs").as_posix() for path in Path("docs").rglob("*.txt")}
+    assert folders == {".", "img", "es", "de", "de/img", "fr", "fr/img"}
+
+
+def test_two_codes_for_one_file_are_refused(project):
+    result = cli(*project[:2], "--to=zh-TW", "--to=zh-Hant", "-o", "_locales/{lang}/strings.xml")
+    assert (result.exit_code, "would both write" in result.stderr) == (2, True)
+
+
+def test_a_review_settles_only_its_own_variety(project, tmp_path):
+    command = *project[:4], "--to=de", "--to=de-CH", *project[-2:], "--update"
+    cli(*command, "--review", "reviews/{lang}.xlf")
+    swiss = tmp_path / "reviews/de-CH.xlf"
+    swiss.write_text(swiss.read_text().replace("schläft", "pfuuset"))
+    assert cli(*command, "--memory", "reviews").exit_code == 0
+    assert "pfuuset" in (tmp_path / "values-de-rCH/strings.xml").read_text()
+    assert "schläft" in (tmp_path / "values-de/strings.xml").read_text()
+
+
+def test_a_quote_in_json_counts_only_what_an_update_would_translate(project, tmp_path):
+    cli(*project, "--update")
+    source = tmp_path / "values/strings.xml"
+    source.write_text(source.read_text().replace("</res", '<string name="b">A cat.</string></res'))
+    before = contents(tmp_path)
+    lines = cli(*project, "--update", "--dry-run", "--json").stdout.splitlines()
+    assert [json.loads(line)["bands"]["Total"]["words"] for line in lines] == [2, 2]
+    assert contents(tmp_path) == before
+
+
+def test_a_folders_quote_needs_no_output(tmp_path):
+    write(tmp_path / "a.md", ["One two."])
+    write(tmp_path / "in/a.txt", ["Three four five."])
+    write(tmp_path / "b.pdf", ["Not counted."])
+    before = contents(tmp_path)
+    report = scripted().translate_file(tmp_path, "-", dry_run=True)
+    assert (report.quote.words, contents(tmp_path)) == ({"New": 5}, before)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+def test_a_quote_leaves_out_what_a_review_has(project, tmp_path, name):
+    write(tmp_path / name, ["A dog runs."])
+    cli("translate", name, "-o", "out/", "--review", "review.xlf")
+    write(tmp_path / name, ["A dog runs.", "", "Two cats sleep here."])
+    result = cli("translate", name, "-o", "out/", "--memory", "review.xlf", "--dry-run", "--json")
+    assert json.loads(result.stdout)["bands"]["Total"] == {"sentences": 1, "words": 4}
+    assert "would merge 1 reviewed sentence with 0 corrections" in result.stderr

@@ -39,3 +39,10 @@ def test_only_a_model_serves_another_variety(tmp_path):
     (tmp_path / "en-pt").mkdir()
     assert fill_in_model(f"{tmp_path}/en-{{lang}}", "pt-BR") == f"{tmp_path}/en-pt"
     assert fill_in_language(f"{tmp_path}/en-{{lang}}", "pt-BR") == f"{tmp_path}/en-pt-BR"
+
+
+def test_an_old_code_is_only_for_android_and_java(tmp_path):
+    for name in "in", "app_in.properties":
+        (tmp_path / name).touch()
+    assert fill_in_language(tmp_path / "{lang}", "id") == f"{tmp_path}/id"
+    assert fill_in_language(tmp_path / "app_{lang}.properties", "id").endswith("_in.properties")

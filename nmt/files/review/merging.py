@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from nmt.errors import counted
 from nmt.files.records import PERSON, REVIEWED, Entry, digest
 from nmt.files.review.drafts import drafts_of, pair_of, segments_of
 from nmt.files.review.spots import follow, sentence_spots, spots_of, text_digest
@@ -158,6 +159,13 @@ class FileReview:
             taken.add(id(paragraph))
             self._chosen.append(paragraph)
         return [paragraph.whole is None for paragraph in self._chosen]
+
+    def describe_work(self, translating: str) -> str:
+        """Return what a dry run says of the chosen texts, given what is left to translate."""
+        rows = [row for paragraph in self._chosen for row in paragraph.best_rows()]
+        edited = counted(sum(row.is_edited for row in rows), "correction")
+        merging = f"merge {counted(len(rows), 'reviewed sentence')} with {edited}, and "
+        return f"{merging if rows else ''}translate {translating}"
 
     def merge(self, translated: Iterable[Translation]) -> list[Translation]:
         """Return a result for each chosen text, given those that needed translating."""

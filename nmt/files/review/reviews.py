@@ -13,7 +13,7 @@ import msgspec
 from nmt.errors import NmtError, UsageError, counted
 from nmt.files.jobs import Job
 from nmt.files.review.merging import FileReview
-from nmt.formats.reviews.reading import is_in_languages, is_review, read_review
+from nmt.formats.reviews.reading import is_for_variety, is_in_languages, is_review, read_review
 from nmt.formats.reviews.rows import Draft, Row, Spot
 from nmt.system.files import write_whole
 from nmt.text.faults import Fault
@@ -38,8 +38,14 @@ class Reviews:
         self.returned: list[dict[str, list[Row]]] = []  # each review's rows, by their files
         self.faults: list[Fault] = []
         languages = pipeline.config.source_language, pipeline.config.target_language
-        for review in (read_review(each, encoding) for each in memories if is_review(each)):
-            if is_in_languages(review, languages):
+        for memory in filter(is_review, memories):
+            if not is_in_languages(review := read_review(memory, encoding), languages):
+                continue
+            if not is_for_variety(review, languages[1]):
+                log.info(
+                    f"{memory} reviews another variety than {languages[1]}, so it is only a memory."
+                )
+            else:
                 self.returned.append(files := defaultdict[str, list[Row]](list))
                 self.faults += review.faults
                 for row in review.rows:

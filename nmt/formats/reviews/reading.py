@@ -17,7 +17,7 @@ from nmt.formats.reviews.rows import LEFT_OUT, SIGNATURE, Cells, Review, review_
 from nmt.spans.marked import Marked, Span
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.lines import open_bytes, plain_name, read_lines
-from nmt.text.languages import same_language
+from nmt.text.languages import is_code, same_language
 
 log = logging.getLogger(__name__)
 
@@ -95,6 +95,17 @@ def _cells(path: Path, encoding: str) -> Iterator[Cells]:
 def is_in_languages(review: Review, languages: tuple[str | None, str | None]) -> bool:
     pairs = zip(review.rows[0].draft.languages, languages, strict=True) if review.rows else ()
     return all(not (own and wanted) or same_language(own, wanted) for own, wanted in pairs)
+
+
+def is_for_variety(review: Review, language: str | None) -> bool:
+    """A review of `de` is also one of `de-DE`, which that code implies, but not of `de-CH`."""
+    own = review.rows[0].draft.languages[1] if review.rows else None
+    if not (own and language) or own == language or not (is_code(own) and is_code(language)):
+        return True
+    from langcodes import Language  # slow to import
+
+    one, other = (Language.get(code).maximize() for code in (own, language))
+    return (one.script, one.territory) == (other.script, other.territory)
 
 
 def read_review_pairs(path: Path, options: CorpusOptions) -> Pairs:
