@@ -27,7 +27,8 @@ from nmt.translator import Translator
 log = logging.getLogger(__name__)
 
 _WORD = regex.compile(WORD)
-_BRACKETED_SENTENCE, _INNER_ASIDE = regex.compile(r"[.!?] \("), regex.compile(r"[^.!?] \(")
+_BRACKETED_SENTENCE = regex.compile(r"[.!?] \(")
+_INNER_ASIDE = regex.compile(r"[^.!?] \(| \(\p{Ll}")
 _LONGEST_LABEL = 2  # words
 _CHUNK = 200  # pairs that the model is asked about at once
 # A pair is unrelated if the sum of the model's fit, the word model's score and an allowance is

@@ -66,6 +66,11 @@ def has_only(found, reason):
             "Das ist wichtig, wenn Sie Pakete verteilen (siehe Hinweise).",
             None,
         ),
+        (
+            "This is especially important if you want to distribute the packages. (See the notes.)",
+            "Das ist wichtig, wenn Sie Pakete verteilen. (siehe Hinweise).",
+            None,
+        ),
         ("He works for the Bank of the West.", "Er arbeitet bei der Bank of the West.", None),
     ],
 )
