@@ -33,13 +33,14 @@ from nmt.files.language_paths import (
 )
 from nmt.files.options import FileReport
 from nmt.files.quote import BANDS, Quote
-from nmt.formats.core.format import Holds
+from nmt.formats.core.format import Format, Holds, Languages
 from nmt.formats.kinds import format_named, format_of
 from nmt.search.hypotheses import DEFAULT_BEAM, MAX_BEAM
 from nmt.store.finding import open_model
 from nmt.store.published import MissingLanguage, recommendation
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.lines import json_line
+from nmt.text.languages import code_of
 
 _MOST_UNSURE = 0.5  # of the texts; with more, a published model is recommended
 
@@ -169,6 +170,10 @@ def translate(
                 encoding=encoding,
                 keep=keep or (),
             )
+            if update and destination == "-" and language in named[1:]:
+                pair = translator.config.source_language, translator.config.target_language
+                earlier = named[: languages.index(language)]
+                _require_own_column(sources[0], chosen, encoding, pair, earlier)
             if typed:
                 log.info("Type a line to translate it. Ctrl-D ends.")
             with Bar(layout, total=1 if has_size else None, hidden=typed) as bar:
@@ -217,6 +222,17 @@ def _require_output_for_each(
     holds_all = update and len(sources) == 1 and own and (own.has_many_languages or is_own_table)
     if LANGUAGE_MARK not in destination and not (holds_all or (dry_run and destination == "-")):
         raise UsageError("With several --to, put {lang} into -o, as in -o 'locales/{lang}.json'.")
+
+
+def _require_own_column(
+    path: Path, format: Format | None, encoding: str, languages: Languages, earlier: list[str]
+) -> None:
+    from nmt.files.updating.tables import require_own_column  # slow to import
+    from nmt.formats.core.source import Source
+
+    if (own := format or format_of(path)) and own.holds is Holds.CELLS:
+        others = [code_of(each) or each for each in earlier]
+        require_own_column(path, Source("", str(path), own, *languages), encoding, others)
 
 
 def _for_each(paths: list[Path], languages: list[str | None]) -> dict[str | None, list[Path]]:

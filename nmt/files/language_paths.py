@@ -5,65 +5,28 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from nmt.errors import UsageError
+from nmt.formats.core.locales import (
+    Code,
+    by_region,
+    for_android,
+    for_android_as_it_is,
+    for_apple,
+    for_gettext,
+    parse_code,
+)
 from nmt.system.files import PathLike
-from nmt.text.languages import base_language, code_of, is_code, same_language, script_of
+from nmt.text.languages import base_language, code_of, is_code, same_language
 
 LANGUAGE_MARK = "{lang}"
 
-_ANDROID_LANGUAGES = {"he": "iw", "id": "in", "yi": "ji"}  # which every version finds
-_CHINESE_REGIONS = {"Hans": "CN", "Hant": "TW"}
-_GETTEXT_SCRIPTS = {"Latn": "latin", "Cyrl": "cyrillic", "Arab": "arabic", "Deva": "devanagari"}
-
-
-class _Code(NamedTuple):
-    language: str
-    script: str = ""
-    region: str = ""
-
-    def joined(self, separator: str) -> str:
-        return separator.join(filter(None, self))
-
-
-def _android(code: _Code) -> str:
-    code = code._replace(language=_ANDROID_LANGUAGES.get(code.language, code.language))
-    return _android_as_it_is(code)
-
-
-def _android_as_it_is(code: _Code) -> str:
-    if code.script or code.region.isdigit():
-        return "b+" + code.joined("+")
-    return code.joined("-r")
-
-
-def _apple(code: _Code) -> str:
-    """Chinese goes by its script, and only Hong Kong's and Macau's have folders of their own."""
-    if code.language == "zh" and code.region in ("", *_CHINESE_REGIONS.values()):
-        code = _Code("zh", script_of(code.joined("-")) or "")
-    return code.joined("-")
-
-
-def _by_region(code: _Code) -> _Code:
-    """Chinese goes by its region, where a platform has no scripts."""
-    if code.language == "zh" and code.script in _CHINESE_REGIONS:
-        return _Code("zh", "", code.region or _CHINESE_REGIONS[code.script])
-    return code
-
-
-def _gettext(code: _Code) -> str:
-    code = _by_region(code)
-    modifier = code.script and "@" + _GETTEXT_SCRIPTS.get(code.script, code.script.lower())
-    return code._replace(script="").joined("_") + modifier
-
-
 # By a pattern that the path matches. Any other has the code as the web does, such as `pt-BR`.
-_PLATFORMS: dict[str, Callable[[_Code], str]] = {
-    r"(?:values|raw|xml)-\{lang\}": _android,
-    r"\{lang\}\.lproj": _apple,
-    r"LC_MESSAGES|\.po$": _gettext,
-    r"_locales[/\\]\{lang\}|\.ts$": lambda code: _by_region(code).joined("_"),  # Chrome and Qt
+_PLATFORMS: dict[str, Callable[[Code], str]] = {
+    r"(?:values|raw|xml)-\{lang\}": for_android,
+    r"\{lang\}\.lproj": for_apple,
+    r"LC_MESSAGES|\.po$": for_gettext,
+    r"_locales[/\\]\{lang\}|\.ts$": lambda code: by_region(code).joined("_"),  # Chrome and Qt
     r"\.(?:arb|properties)$": lambda code: code.joined("_"),
 }
 
@@ -127,15 +90,17 @@ def outputs_of_any_language(template: PathLike, source_language: str | None) -> 
 def _spellings(path: str, language: str) -> list[str]:
     """Return the ways to spell a language's code, with that of the path's platform first."""
     tag = code_of(language) or language
-    parts = re.fullmatch(r"(?i)([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?", tag)
-    if not (parts and is_code(tag)):
+    if not (code := parse_code(tag)):
         return [tag]
-    code = _Code(parts[1].lower(), (parts[2] or "").title(), (parts[3] or "").upper())
     own = (spell(code) for pattern, spell in _PLATFORMS.items() if re.search(pattern, path))
     plain = [code.joined("-"), tag, code.joined("_"), code.joined("-").lower()]
     # Only Java shares Android's old codes. Elsewhere, a folder `in` is not Indonesian.
-    spellers = [s for s in _PLATFORMS.values() if s is not _android or path.endswith(".properties")]
+    spellers = [
+        s for s in _PLATFORMS.values() if s is not for_android or path.endswith(".properties")
+    ]
     others = (
-        spell(each) for spell in (*spellers, _android_as_it_is) for each in (code, _by_region(code))
+        spell(each)
+        for spell in (*spellers, for_android_as_it_is)
+        for each in (code, by_region(code))
     )
     return [*own, *plain, *others]

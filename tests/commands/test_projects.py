@@ -126,3 +126,28 @@ def test_a_quote_leaves_out_what_a_review_has(project, tmp_path, name):
     result = cli("translate", name, "-o", "out/", "--memory", "review.xlf", "--dry-run", "--json")
     assert json.loads(result.stdout)["bands"]["Total"] == {"sentences": 1, "words": 4}
     assert "would merge 1 reviewed sentence with 0 corrections" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("headings", "second", "is_shared"),
+    [
+        ("en", "fr", False),
+        ("Source,Translation", "fr", True),
+        ("en", "de-CH", True),
+        ("en,de,de-CH", "de-CH", False),
+    ],
+)
+def test_two_languages_never_share_a_column(project, tmp_path, headings, second, is_shared):
+    table = write(tmp_path / "a.csv", [f"key,{headings}", "a,The dog is sleeping."])
+    result = cli("translate", "a.csv", "-m", "en-{lang}", "--to=de", "--to", second, "--update")
+    assert (result.exit_code, "would share one column" in result.stderr) == (is_shared, is_shared)
+    assert table.read_text().count("Hund") == (1 if is_shared else 2)
+
+
+@pytest.mark.parametrize(("language", "locale"), [("de-CH", "de_CH"), ("de-Latn", "de@latin")])
+def test_a_po_file_declares_the_locale_that_it_is_named_for(project, tmp_path, language, locale):
+    write(tmp_path / "app.pot", ['msgid "The dog is sleeping."', 'msgstr ""'])
+    for _ in range(2):
+        result = cli("translate", "app.pot", "--to", language, "-o", "{lang}.po", "--update")
+        assert result.exit_code == 0
+    assert f"Language: {locale}\\n" in (tmp_path / f"{locale}.po").read_text()

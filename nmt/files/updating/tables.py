@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import Path
 
-from nmt.errors import UsageError
+from nmt.errors import NmtError, UsageError
 from nmt.files.drafter import Drafter, Pair
 from nmt.files.reading import parse_document
 from nmt.files.records import (
@@ -30,9 +31,10 @@ from nmt.files.updating.parts import untagged
 from nmt.files.updating.prose import parts_of
 from nmt.files.updating.revision import Outcome, Revision, Unmatched
 from nmt.files.updating.screening import is_fit_to_lead
-from nmt.formats.core.document import Document, Written
+from nmt.formats.core.document import Document, Written, read_content
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.source import Source
+from nmt.formats.office.archive import MAX_PACKAGE_BYTES
 from nmt.formats.office.cells import CellEdit
 from nmt.formats.office.package import Package
 from nmt.spans.marked import Marked
@@ -306,6 +308,26 @@ class TableRevision(Revision):
                 maker, lead = KEPT if cell.target is None else GIVEN, ""
             entries.append(_entry(cell, written, maker)._replace(lead=lead))
         return entries
+
+
+def require_own_column(
+    path: Path, blank: Source, encoding: str, other_languages: Sequence[str]
+) -> None:
+    """Refuse a language that would take another's column for its own, and so seem to be done."""
+    content = read_content(path, MAX_PACKAGE_BYTES)
+
+    def filled(language: str | None) -> set[tuple[str, int]]:
+        table = parse_document(content, replace(blank, target_language=language), encoding)
+        cells = _cells_of(table).values()
+        return {(cell.address, cell.start) for cell in cells if cell.target is not None}
+
+    own = filled(blank.target_language)
+    for other in other_languages:
+        if own & filled(other):
+            raise NmtError(
+                f"{path}: --to {other} and --to {blank.target_language} would share one column. "
+                "Head a column with each of those codes."
+            )
 
 
 def _cells_of(table: Table) -> dict[int, CellEdit]:

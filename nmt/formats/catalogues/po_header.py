@@ -8,6 +8,7 @@ from babel.messages.plurals import PLURALS
 
 from nmt.formats.catalogues.po_entries import Entry, written
 from nmt.formats.core.edits import Edit
+from nmt.formats.core.locales import for_gettext, parse_code
 from nmt.formats.core.plurals import COUNTS
 from nmt.formats.core.source import Source
 from nmt.text.faults import FaultKind
@@ -42,7 +43,7 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, 
     stated = header_fields(before)
     source.expect_source(place, stated.get("x-source-language", ""))
     source.expect_target(place, _without_modifier(stated.get("language", "")))
-    language = stated.get("language") or (source.target_language or "").replace("-", "_")
+    language = stated.get("language") or _locale(source.target_tag)
     messages = [entry for entry in entries if not entry.is_header]
     begun = any(target.value for entry in messages for target in entry.targets.values())
     changes = {"Language": language} if language and not stated.get("language") else {}
@@ -68,6 +69,10 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, 
     if not changes:
         return forms, []
     return forms, [Edit.fixed(header.start, header.end, written("msgstr", after))]
+
+
+def _locale(tag: str) -> str:
+    return for_gettext(code) if (code := parse_code(tag)) else tag.replace("-", "_")
 
 
 def _without_modifier(language: str) -> str:
