@@ -16,7 +16,7 @@ def as_lines(results: Iterable[Translation], options: FileOptions, has_memory: b
 def _as_json(result: Translation, options: FileOptions, has_memory: bool) -> str:
     fields = dict(vars(result))
     del fields["sentences"], fields["segments"], fields["faults"], fields["marked"]
-    for name in "alternatives", "matches":
+    for name in "alternatives", "matches", "examples":
         fields[name] = list(map(vars, fields[name]))
     if options.n_best is None:
         del fields["alternatives"]

@@ -31,7 +31,7 @@ def test_it_translates_and_scores_as_torch_does(beam):
     assert theirs[0].score == pytest.approx(ours[0].score, abs=0.02)
 
 
-def test_it_says_once_that_it_cannot_steer_and_refuses_to_show_its_insides(caplog):
+def test_it_says_once_that_it_cannot_steer_and_has_another_engine_trace(caplog):
     engine, settings = nmt.Translator.load(engine="ctranslate2").engine, SearchSettings()
     sources = encode_for_search(engine.tokenizer, ["Good morning."])
     plain = search(engine, sources, settings)
@@ -39,9 +39,9 @@ def test_it_says_once_that_it_cannot_steer_and_refuses_to_show_its_insides(caplo
     for view in engine, engine.with_tokenizer(engine.tokenizer):
         assert search(view, sources, settings, steering=lambda *_: [Steer(99, 1.0)]) == plain
     assert caplog.text.count("cannot steer") == 1
-    for part in "states", "attention":
-        with pytest.raises(nmt.NmtError, match="--engine native"):
-            engine.trace(sources, sources, **{part: True})
+    engines = engine, nmt.Translator.load().engine
+    own, native = (each.trace(sources, sources, states=True)[0].states for each in engines)
+    assert own.tolist() == native.tolist()
 
 
 def test_once_converted_it_never_imports_torch():

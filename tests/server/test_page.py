@@ -113,7 +113,7 @@ def test_nothing_stale_can_be_copied(page):
 def test_an_encoding_and_a_format_belong_to_one_file(page):
     with serving() as client:
         visit(page, client)
-        row = choose(page, "old.csv", "zwölf".encode("cp1252"))
+        row = choose(page, "old.toml", "zwölf".encode("cp1252"))
         expect(row).to_contain_text("set Format to “text”")
         row.get_by_label("Format").select_option("text")
         row.get_by_role("button", name="Try again").click()

@@ -39,7 +39,7 @@ def as_a_user(*command):
         ("package.json", b'{"a": "The dog."}'),
         ("a.toml", b'a = "The dog."'),
         ("a.ts", b"const a = 'The dog.';"),
-        ("a.xlsx", b"PK\3\4\xff"),
+        ("a.ods", b"PK\3\4\xff"),
         ("a.mo", b"\xde\x12\x04\x95\0"),
         ("renamed.txt", b'{\n  "a": "The dog."\n}'),
         ("strings", b'<?xml version="1.0"?>\n<resources/>'),
