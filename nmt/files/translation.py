@@ -26,6 +26,7 @@ from nmt.files.review.merging import FileReview, Listed
 from nmt.files.review.reviews import Reviews
 from nmt.formats.core.format import TEXT, Holds
 from nmt.formats.kinds import format_of, holds, is_asset
+from nmt.formats.reviews.reading import is_review
 from nmt.spans.marked import Marked
 from nmt.spans.protection import protect
 from nmt.system.lines import (
@@ -107,6 +108,8 @@ class FileTranslator:
             raise NmtError(f"Cannot read {job.source}. Check its permissions.")
         if job.action is Action.PASS_OVER:
             self._delivery.warnings.add(Fault(FaultKind.LINK_NOT_FOLLOWED, place=job.name))
+        elif self._is_folder and job.source and is_review(job.source):
+            log.info(f"{job.source} is a review, so it is left out.")
         elif job.source and job.action is Action.COPY:
             self._copy(self._target(job), job.source)
         elif format and format is not TEXT:

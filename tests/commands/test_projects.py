@@ -151,3 +151,10 @@ def test_a_po_file_declares_the_locale_that_it_is_named_for(project, tmp_path, l
         result = cli("translate", "app.pot", "--to", language, "-o", "{lang}.po", "--update")
         assert result.exit_code == 0
     assert f"Language: {locale}\\n" in (tmp_path / f"{locale}.po").read_text()
+
+
+def test_a_review_among_the_sources_is_not_delivered(project, tmp_path):
+    write(tmp_path / "docs/a.md", ["A dog runs."])
+    for option in "--review", "--memory":
+        assert cli("translate", "docs", "-o", "out", option, "docs/review.xlsx").exit_code == 0
+    assert not (tmp_path / "out/review.xlsx").exists()
