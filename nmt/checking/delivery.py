@@ -101,7 +101,7 @@ class Delivery:
         elif fault := differing_spans(source, target):
             # A manual's translator often means to, as in `cd FOLDER`, so these are listed last.
             is_reworded = self.direction.is_documents and is_only_code_reworded(source, target)
-            yield fault._replace(kind=FaultKind.REWORDED) if is_reworded else fault
+            yield fault._replace(kind=FaultKind.CODE_REWORDED) if is_reworded else fault
         has_fixed_count = bool(pair.message and pair.message.has_fixed_count)
         texts = wording_of(source), wording_of(target)
         yield from quantity_faults(*texts, self._comparison, has_fixed_count)

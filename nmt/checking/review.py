@@ -44,7 +44,7 @@ _NAMES = {
     FaultKind.TERM_MISSING: "term missing",
     FaultKind.ACCESS_KEY: None,
     FaultKind.CONFLICT: None,
-    FaultKind.REWORDED: "code reworded",
+    FaultKind.CODE_REWORDED: "code reworded",
     FaultKind.EMPTY: "empty side",  # harmless, since training leaves these out
 }
 # Each kind's name, in the order in which they are listed: the most harmful first.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.spans.codes import plain_codes
-from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined
+from nmt.spans.marked import HOLE, NOTHING, Marked, Role, joined, partners
 from nmt.text.scripts import WORD, has_letters
 from nmt.text.sentences import Measure, sentence_starts, split_to_fit, strong_pauses
 
@@ -25,6 +25,7 @@ _OPENERS, _CLOSERS = '"“„«([「', '"”“»)]」'
 _TWO_WORDS = regex.compile(rf"(?r)(?:{WORD})\W{{0,3}}(?:{WORD})\W{{0,3}}")
 # Most lines are one plain sentence, which needs no splitting or trimming.
 _PLAIN = re.compile(r"[^\W\d_][\w ,'’-]++(?<! )[.?!]?")
+_LONGEST_RUN = 3  # sentences that are looked up together
 _CAPITAL = regex.compile(r" ?[¿¡]?\p{Lu}")
 
 
@@ -98,6 +99,30 @@ class Segmenter:
 
     def _token_counts(self, texts: Sequence[str]) -> list[int]:
         return self.measure([text.replace(HOLE, "X") for text in texts])
+
+
+def join_known_runs(cut: Segments, is_known: Callable[[Marked], object]) -> Segments:
+    """Make one part of sentences that were translated as one, and so are known only together."""
+    parts, gaps, at = list(cut.parts), list(cut.gaps), 0
+    while at < len(parts) - 1:
+        for end in range(at + 2, min(at + _LONGEST_RUN, len(parts)) + 1):
+            if all(map(is_known, parts[at:end])):
+                continue
+            # The run takes in its outer brackets, whose other halves may be inside it.
+            before, opening = gaps[at].cut([len(gaps[at].text.rstrip(_OPENERS))])
+            closing, after = gaps[end].cut([int(gaps[end].text.startswith((*_CLOSERS,)))])
+            inner = (each for index in range(at + 1, end) for each in (gaps[index], parts[index]))
+            run = joined([opening, parts[at], *inner, closing])
+            if _is_self_contained(run) and is_known(run):
+                parts[at:end], gaps[at : end + 1] = [run], [before, after]
+                break
+        at += 1
+    return Segments(parts, gaps, cut.overlong)
+
+
+def _is_self_contained(text: Marked) -> bool:
+    bound = sum(span.role in (Role.OPEN, Role.CLOSE, Role.BREAK) for span in text.spans)
+    return bound == len(partners(text.spans))
 
 
 def _move_margins_into_gaps(clauses: list[Marked], overlong: bool) -> Segments:

@@ -44,6 +44,7 @@ class FaultKind(StrEnum):
     SWAPPED = "sides swapped"
     WRONG_LANGUAGE = "wrong language"
     NOT_A_TRANSLATION = "not a translation"
+    CODE_REWORDED = "the translation has other code than its source"
     CONFLICT = "conflicting targets"
 
     # Of an entry in a delivery.

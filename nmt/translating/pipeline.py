@@ -23,7 +23,7 @@ from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.protection import protect
-from nmt.spans.segments import Segmenter, Segments
+from nmt.spans.segments import Segmenter, Segments, join_known_runs
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.faults import FaultKind
@@ -278,7 +278,8 @@ class Pipeline:
             )
         if recall(text):
             return self._segment.whole(text)
-        return self._segment(self._marker.mark(text), recall)
+        cut = self._segment(self._marker.mark(text), recall)
+        return join_known_runs(cut, recall) if self.memory else cut
 
     def _translate(
         self,

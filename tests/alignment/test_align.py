@@ -230,6 +230,14 @@ def test_a_sentence_whose_code_was_reworded_keeps_its_words_and_the_sources_code
     assert (tmp_path / "out.html").read_text().strip() == page("Tippe", "und dann", "FOLDER")
 
 
+@pytest.mark.parametrize("second", ["(See page 12.)", "See page 12."])
+def test_sentences_that_were_translated_as_one_match_inside_a_paragraph(second, tmp_path):
+    source = write(tmp_path / "a.en.html", [f"<p>Stop pump 3. Open valve 47. {second}</p>"])
+    target = write(tmp_path / "a.de.html", ["<p>Pumpe 3 aus. Ventil 47 auf (siehe Seite 12).</p>"])
+    nmt.Translator.load(memory=target).translate_file(source, tmp_path / "out.html")
+    assert (tmp_path / "out.html").read_text() == target.read_text()
+
+
 def test_a_sentence_too_long_for_the_model_is_still_a_match(tmp_path):
     long = [
         ", ".join(text.rstrip(".?") for text in side) + "." for side in zip(*PAIRS, strict=True)
