@@ -88,9 +88,9 @@ def swapped_units(source: str, translation: str, languages: Languages) -> tuple[
     if (lost := own.keys() - other.keys()) and (gained := other.keys() - own.keys()):
         return own[min(lost)], other[min(gained)]
     own, other = map(_units_in, texts, languages)
-    lost = (u for u in own if u not in other and not _is_spelled(u, translation, languages[1]))
-    gained = [u for u in other if u not in own and not _is_spelled(u, source, languages[0])]
-    alike = ((a, b) for a in lost for b in gained if a.rpartition("-")[0] == b.rpartition("-")[0])
+    missing = (u for u in own if u not in other and not _is_spelled(u, translation, languages[1]))
+    added = [u for u in other if u not in own and not _is_spelled(u, source, languages[0])]
+    alike = ((a, b) for a in missing for b in added if a.rpartition("-")[0] == b.rpartition("-")[0])
     return next(((own[a], other[b]) for a, b in alike), None)
 
 

@@ -194,6 +194,16 @@ def test_plain_text_takes_its_review_again_when_its_source_has_changed(run):
     assert run("a.txt", "out", other, "r.xlsx", update=True) == "Nüw.\nWach.\nRöst.\n"
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+def test_a_correction_that_is_taken_back_is_not_kept_in_silence(run, name, caplog):
+    draft = run(save(name, "Wake.\n"), review="r.xlsx")
+    correct({1: "Wach."})
+    assert run(name, memory="r.xlsx", update=True) == "Wach.\n"
+    correct({1: draft.strip()})
+    assert run(name, memory="r.xlsx", update=True) == "Wach.\n"
+    assert "approve its rows" in caplog.text
+
+
 def test_a_stored_review_of_version_1_is_merged(run):
     source, review = (FIXTURES / "reviews" / name for name in ("guide.md", "version-1.xlf"))
     assert run(source, "out", other, [review]) == (

@@ -52,9 +52,10 @@ def priority_of(pair: SentencePair) -> int:
         return 2 if pair.repaired else 3
     if pair.confidence is None:
         return 1 if (pair.score or 0) < UNSURE_SCORE else 2
-    return (
-        1 if pair.confidence < _LOW_CONFIDENCE else 2 if pair.confidence < _HIGH_CONFIDENCE else 3
-    )
+    if pair.confidence < _LOW_CONFIDENCE:
+        return 1
+    # A memory's votes raise the confidence, also where they mislead.
+    return 2 if pair.confidence < _HIGH_CONFIDENCE or pair.examples else 3
 
 
 def segments_of(drafts: Sequence[Draft]) -> Segments:

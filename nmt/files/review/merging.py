@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _BLANK = f"it is blank. For a sentence that its neighbour's translation covers, type {LEFT_OUT}"
 _GONE = "its sentence has changed, is gone, or cannot be told from another with the same words"
 _KEPT = "a person has edited the output there. To replace that, with a backup, leave out --update"
+_MERGED = "its text keeps a correction that was merged before. To undo that, approve its rows"
 _DAMAGE = "it would have damaged the file. Check its marks and placeholders"
 
 Owner = Hashable  # the message or paragraph that a text belongs to
@@ -145,6 +146,8 @@ class FileReview:
             return bool(rows)
         is_replaced = bool(entry.lead) and any(row.is_persons for row in rows)
         self.replaces_work |= is_replaced
+        if entry.lead and not is_replaced:  # the correction was taken back, or this is an old copy
+            self._unused |= dict.fromkeys(rows[:1], _MERGED)
         return is_replaced
 
     def choose(self, texts: Iterable[Listed]) -> list[bool]:
