@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import regex
 
 from nmt.spans.marked import HOLE, Marked
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import UNSPACED
-from nmt.translating.pipeline import Pipeline
+
+if TYPE_CHECKING:  # which is slow to import, and `--help` needs only the bands
+    from nmt.translating.pipeline import Pipeline
 
 EXACT, REPEATED, NEW = "100%", "Repeated", "New"
 _CLOSE_BANDS = {95: "95-99%", 85: "85-94%", 75: "75-84%"}  # by their least percentage
@@ -27,7 +30,7 @@ class Quote:
     words: Counter[str] = field(default_factory=Counter)
     _seen: set[str] = field(default_factory=set, repr=False, compare=False)
 
-    def add(self, texts: Iterable[Marked], pipeline: Pipeline) -> None:
+    def add(self, texts: Iterable[Marked], pipeline: "Pipeline") -> None:
         """Count these texts against the memory of `pipeline`. Spans are not words."""
         for text in texts:
             for sentence, percent in pipeline.match_sentences(text):
