@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from common import machine, run_nmt
 from pretrained import MODEL, catalogue_pairs, line_pairs, scores
@@ -61,7 +62,10 @@ def learn_in_order(test: Pairs, model: str | None) -> None:
         start = time.perf_counter()
         translator.learn(source, target)
         times.append(1000 * (time.perf_counter() - start))
-    print(f"learning     each   {scores(outputs, test)}  {max(times):.0f} ms at most to learn one")
+    print(f"learning     each   {scores(outputs, test)}")
+    print(
+        f"Learning: {times[0]:.0f} ms at first, median {median(times):.1f}, most {max(times):.0f}"
+    )
 
 
 def main() -> None:
