@@ -129,7 +129,7 @@ def translate(
     encoding: Encoding = DEFAULT_ENCODING,
     quiet: Quiet = False,
 ) -> None:
-    """Translate text, line for line, or an app's strings, office files, subtitles and web pages."""
+    """Translate text, an app's strings, office files, spreadsheets, subtitles, pages and USFM."""
     sources, destination = paths or [Path("-")], output or "-"
     languages: list[str | None] = [*dict.fromkeys(target_language or ())] or [None]
     if len(languages) > 1:

@@ -16,7 +16,8 @@ from nmt.translating.memory.near_matches import outline
 
 Languages = tuple[str | None, str | None]  # the source's and the target's, without a region
 
-_WORD = regex.compile(rf"{WORD}|[{HOLE}…“«„]")
+_UNIT = r"(?<=\d ?)(?P<unit>(?=[a-z]?[A-Z])[A-Za-z]{1,4}\b)"
+_WORD = regex.compile(rf"{_UNIT}|{WORD}|[{HOLE}…“«„]")
 _LONGEST_STEM = 7  # letters; beyond them, a word mostly has its ending
 # A sentence's share of its text may be this many times its translation's, or they are no pair.
 _MOST_UNEVEN = 1.5
@@ -52,7 +53,11 @@ def outline_key(text: Marked) -> str:
 
 
 def stems_of(text: str, language: str | None) -> list[str]:
-    return [stem(word.lower(), language)[:_LONGEST_STEM] for word in _WORD.findall(text)]
+    """A unit keeps its case, which tells 10 MB from 10 Mb."""
+    return [
+        word[0] if word["unit"] else stem(word[0].lower(), language)[:_LONGEST_STEM]
+        for word in _WORD.finditer(text)
+    ]
 
 
 def stem_places(text: str) -> list[tuple[int, int]]:

@@ -19,7 +19,7 @@ from nmt.translating.memory.packed import Packed, PackedIndex
 
 _WORTH_CACHING = 250_000  # bytes; less is read in under a second
 _KIND, _MOST_CACHED = "memories", 16
-_LAYOUT = 3  # raise it whenever the same files would give another index
+_LAYOUT = 4  # raise it whenever the same files would give another index
 
 
 def read_memory(paths: list[Path], options: CorpusOptions, languages: Languages) -> PackedIndex:
