@@ -28,7 +28,7 @@ _AGREEMENT = 2.5  # the logarithm of the number of close states that have this s
 
 _VOTERS = 8
 _LEAST_CLOSENESS, _CLOSE, _SAME_STATE = 0.2, 0.35, 0.8  # cosines
-_CAUTIOUS_SURPRISE, _SURPRISING, _MOST_SURPRISE = 1.0, 4.0, 30.0  # nats
+_LEAST_SURPRISE, _SURPRISING, _MOST_SURPRISE = 1.0, 4.0, 30.0  # nats
 _OVERRULING = 0.15  # how much less close a correction's state may be than one that it overrules
 
 
@@ -61,10 +61,6 @@ class Votes:
         sizes = [len(example.tokens) for example in examples]
         self._tokens = [token for example in examples for token in example.tokens]
         self._before = [token for example in examples for token in example.before]
-        self._going_on: dict[int, list[int]] = {}  # indices, by the token before in the same word
-        for index, token in enumerate(self._before):
-            if token != WORD_START:
-                self._going_on.setdefault(token, []).append(index)
         self._ranks: list[int] = np.repeat([voter.rank for voter in voters], sizes).tolist()
 
         # Raw states all point one way, and a few of their dimensions drown the others.
@@ -76,6 +72,7 @@ class Votes:
         self._keys /= np.linalg.norm(self._keys, axis=1, keepdims=True) + 1e-12
 
         scores = np.concatenate([example.scores for example in examples])
+        self._going_on = _continuations(self._before, scores.tolist())
         self.familiarity = float(np.exp(scores).mean())
         coverage = np.repeat([voter.coverage for voter in voters], sizes)
         offsets = _BASE + _COVERAGE * coverage + _FAMILIARITY * self.familiarity
@@ -90,7 +87,7 @@ class Votes:
         fewer = copy(self)
         pairs = zip(self._offsets, self._surprises, self._before, strict=True)
         fewer._offsets = [
-            offset if surprise > _CAUTIOUS_SURPRISE or before != WORD_START else -math.inf
+            offset if surprise > _LEAST_SURPRISE or before != WORD_START else -math.inf
             for offset, surprise, before in pairs
         ]
         return fewer
@@ -119,3 +116,17 @@ class Votes:
             # In much the same state, a vote makes up for all the model's surprise at the token.
             strength += surprise * min(closeness / _SAME_STATE, 1)
         return Steer(token, math.exp(strength))
+
+
+def _continuations(before: list[int], scores: list[float]) -> dict[int, list[int]]:
+    """Return the indices of the tokens inside words that are new to the model, by the token before.
+
+    A word that it knows gets no help, or "Lehrer" would go on to the example's "Lehrerin".
+    """
+    found: dict[int, list[int]] = {}
+    surprise = 0.0  # at the word so far
+    for index, (token, score) in enumerate(zip(before, scores, strict=True)):
+        surprise = -score if token == WORD_START else surprise - score
+        if token != WORD_START and surprise > _LEAST_SURPRISE:
+            found.setdefault(token, []).append(index)
+    return found
