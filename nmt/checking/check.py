@@ -14,13 +14,13 @@ from nmt.corpus.reading import CorpusFiles
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import UsageError
 from nmt.formats.corpora.folders import files_in
+from nmt.formats.corpora.writing import FORMULA_SIGNS
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, as_paths, write_whole
 from nmt.text.normalisation import tidy
 from nmt.translator import Translator
 
 _DELIMITERS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
-_FORMULA_SIGNS = (*"=+-@＝＋－＠",)
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _table(suspects: Sequence[Suspect], suffix: str) -> bytes:
     writer = csv.writer(text, delimiter=_DELIMITERS[suffix])
     writer.writerow(column.name for column in fields(Suspect))
     for each in suspects:
-        file = _mark_as_text(each.file) if each.file.startswith(_FORMULA_SIGNS) else each.file
+        file = _mark_as_text(each.file) if each.file.startswith(FORMULA_SIGNS) else each.file
         writer.writerow([file, each.line, _cell(each.source), _cell(each.target), each.reason])
     # Without the byte order mark, Excel takes the file for its locale's old encoding.
     return text.getvalue().encode("utf-8-sig", "replace")
@@ -126,7 +126,7 @@ def _cell(text: str) -> str:
     """Mark what a spreadsheet would take for a formula, a number, a date or a truth value."""
     text = tidy(text)
     may_be_value = any(map(str.isdigit, text)) and len(text.split()) <= 3
-    if may_be_value or text.upper() in ("TRUE", "FALSE") or text.startswith(_FORMULA_SIGNS):
+    if may_be_value or text.upper() in ("TRUE", "FALSE") or text.startswith(FORMULA_SIGNS):
         return _mark_as_text(text)
     return text
 

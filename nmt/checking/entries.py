@@ -11,6 +11,7 @@ from nmt.alignment.documents import aligned_documents, are_documents
 from nmt.corpus.directions import DirectionReader
 from nmt.corpus.reading import CorpusFiles
 from nmt.errors import NmtError
+from nmt.formats.core.format import Languages
 from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, PlacedPair, Purpose, placed
 from nmt.formats.kinds import format_of
 from nmt.spans.marked import HOLE, Marked, Role
@@ -19,8 +20,6 @@ from nmt.text.faults import Fault, FaultKind
 from nmt.text.languages import base_language
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import has_letters
-
-Languages = tuple[str | None, str | None]
 
 
 class Rejection(NamedTuple):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import regex
 
-from nmt.checking.entries import Languages, quoted
+from nmt.checking.entries import quoted
 from nmt.checking.placeholders import against
+from nmt.formats.core.format import Languages
 from nmt.spans.comparison import Comparison
 from nmt.spans.marked import HOLE
 from nmt.spans.numbers import added_numbers, changed_numbers, misread_numbers

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from nmt.alignment.shifts import shifted_stretches
 from nmt.alignment.word_model import LONGEST, Floats, Ints, WordModel
 from nmt.checking.conflicts import ANOTHER_TRANSLATION, corpus_conflicts
-from nmt.checking.entries import Languages
 from nmt.checking.letter_model import letters_of, spelling_scores
 from nmt.checking.placeholders import differing_spans
 from nmt.checking.quantities import differing_numbers
+from nmt.formats.core.format import Languages
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.protection import protect
 from nmt.text.faults import Fault, FaultKind

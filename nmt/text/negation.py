@@ -72,8 +72,7 @@ def is_negated_alone(
     """Return whether `text` has a negation, and its counterpart nothing that could stand for it."""
     if not (other_language in _NEGATIONS and is_negation(text, language)):
         return False
-    negative = _NEGATIVE_WORDS.get(other_language, "")
-    return not (is_negation(other, other_language) or _has(negative, other))
+    return not (is_negation(other, other_language) or is_negative(other, other_language))
 
 
 def count_negations(text: str, language: str | None) -> int | None:

@@ -56,10 +56,14 @@ class Linker:
 
     def links(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[Weights]:
         """Return (target without its end, source) weights. Both sides close with the end token."""
+        return list(map(self._weigh_heads, self._read_back(sources, targets)))
+
+    def _weigh_heads(self, attention: Weights) -> Weights:
+        """Turn (target, layers, heads, source) attention into (target, source) links."""
         import numpy as np
 
-        votes = self.head_votes()
-        return [np.einsum("tlhs,lh->ts", each, votes) for each in self._read_back(sources, targets)]
+        links: Weights = np.einsum("tlhs,lh->ts", attention, self.head_votes())
+        return links
 
     def link_words(
         self,
@@ -105,9 +109,8 @@ class Linker:
         self, trace: Trace, source: str, ids: list[int], words: Sequence[Place]
     ) -> Weights:
         """Return (target tokens without the end, `words`) links, from a trace with attention."""
-        import numpy as np
-
-        links = np.einsum("tlhs,lh->ts", np.asarray(trace.attention)[1:], self.head_votes())
+        assert trace.attention is not None
+        links = self._weigh_heads(trace.attention[1:])
         by_word: Weights = links @ self._source_members(source, ids, words)
         return by_word
 

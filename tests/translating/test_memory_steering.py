@@ -14,7 +14,7 @@ from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.spans.protection import protect
 from nmt.translating.links import Linker
 from nmt.translating.memory import TranslationMemory, examples, reading
-from nmt.translating.memory.entries import stems_of
+from nmt.translating.memory.entries import word_stems
 from nmt.translating.memory.examples import WORD_START, Example, show_pair
 from nmt.translating.memory.leading import Lead
 from nmt.translating.memory.omissions import Difference, doubtful_words
@@ -153,8 +153,8 @@ def test_examples_cover_different_words_and_need_more_than_a_small_one(tmp_path)
 
 
 def test_a_unit_in_another_case_is_another_word():
-    assert stems_of("10 MBps", "en") != stems_of("10 Mbps", "en")
-    assert stems_of("The Speed", "en") == stems_of("the speed", "en")
+    assert word_stems("10 MBps", "en") != word_stems("10 Mbps", "en")
+    assert word_stems("The Speed", "en") == word_stems("the speed", "en")
 
 
 def votes_for(scores, is_lacking, state):

@@ -12,7 +12,7 @@ from nmt.formats.core.format import Languages
 
 SUFFIXES = ".tmx", ".tsv", ".csv", ".xlsx"
 
-_FORMULA_SIGNS = (*"=+-@＝＋－＠",)
+FORMULA_SIGNS = (*"=+-@＝＋－＠",)
 # Controls, line separators and halves of characters, which XML or a row of a table cannot hold.
 _UNWRITABLE = re.compile("[\x00-\x1f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -52,7 +52,7 @@ def _writable(text: str) -> str:
 
 def _cell(text: str) -> str:
     """After a space, a spreadsheet sees no formula. The readers of corpora take it off again."""
-    return f" {text}" if text.startswith(_FORMULA_SIGNS) else text
+    return f" {text}" if text.startswith(FORMULA_SIGNS) else text
 
 
 def _tmx(pairs: Sequence[ScoredPair], languages: Languages) -> str:

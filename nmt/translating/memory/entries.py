@@ -7,14 +7,13 @@ from typing import NamedTuple
 import regex
 
 from nmt.formats.core.access_keys import AccessKeys
+from nmt.formats.core.format import Languages
 from nmt.spans.marked import HOLE, Marked
 from nmt.text.inflection import stem
 from nmt.text.normalisation import normalise_source, tidy
 from nmt.text.scripts import WORD, has_letters
 from nmt.text.sentences import sentence_starts
 from nmt.translating.memory.near_matches import outline
-
-Languages = tuple[str | None, str | None]  # the source's and the target's, without a region
 
 _UNIT = r"(?<=\d ?)(?P<unit>(?=[a-z]?[A-Z])[A-Za-z]{1,4}\b)"
 _WORD = regex.compile(rf"{_UNIT}|{WORD}|[{HOLE}…“«„]")
@@ -52,7 +51,7 @@ def outline_key(text: Marked) -> str:
     return f"#{outline(wording(text)).lower()}"
 
 
-def stems_of(text: str, language: str | None) -> list[str]:
+def word_stems(text: str, language: str | None) -> list[str]:
     """A unit keeps its case, which tells 10 MB from 10 Mb."""
     return [
         word[0] if word["unit"] else stem(word[0].lower(), language)[:_LONGEST_STEM]
@@ -66,7 +65,7 @@ def stem_places(text: str) -> list[tuple[int, int]]:
 
 def word_keys(text: Marked, language: str | None) -> list[str]:
     """Return the stem of each word, and then each two stems that are adjacent."""
-    stems = stems_of(wording(text), language)
+    stems = word_stems(wording(text), language)
     return list(dict.fromkeys([*stems, *map(" ".join, pairwise(stems))]))
 
 

@@ -12,7 +12,7 @@ from nmt.text.normalisation import to_capitals
 from nmt.tokenization.tokenizer import UNWRITTEN
 from nmt.translating.marking import Marker
 from nmt.translating.memory.close_matches import as_match
-from nmt.translating.memory.entries import Entry, stems_of
+from nmt.translating.memory.entries import Entry, word_stems
 from nmt.translating.memory.examples import Example, ExampleReader, Shown, show_pair
 from nmt.translating.memory.memory import TranslationMemory
 from nmt.translating.memory.omissions import Difference
@@ -84,9 +84,9 @@ class Leader:
         return shown
 
     def _lead(self, sentence: Marked, shown: str, used: list[tuple[Example, int, Entry]]) -> Lead:
-        own, voters = {*stems_of(shown, self._languages[0])}, []
+        own, voters = {*word_stems(shown, self._languages[0])}, []
         for example, rank, _ in used:
-            words = stems_of(example.shown[0], self._languages[0])
+            words = word_stems(example.shown[0], self._languages[0])
             coverage = len(own.intersection(words)) / max(len(own), 1)
             voters.append(Voter(example, rank, coverage, [word not in own for word in words]))
         pairs = [voter.example.shown for voter in voters]
@@ -102,7 +102,7 @@ class Leader:
 
     def _difference(self, own: set[str], voters: list[Voter]) -> Difference:
         closest, language = max(voters, key=lambda voter: voter.coverage), self._languages[0]
-        source, target = map(stems_of, closest.example.shown, self._languages)
+        source, target = map(word_stems, closest.example.shown, self._languages)
         new = {
             word
             for word in own - {*source}

@@ -8,10 +8,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nmt.formats.core.format import Languages
 from nmt.spans.marked import HOLE
 from nmt.text.negation import is_negated_alone
 from nmt.translating.links import Linker
-from nmt.translating.memory.entries import Languages, stems_of
+from nmt.translating.memory.entries import word_stems
 from nmt.translating.results import SentencePair
 
 # In target words that come from a source word. With less than the first, it may be left out; and
@@ -39,7 +40,7 @@ def doubtful_words(
     for index, (pair, difference) in enumerate(zip(pairs, differences, strict=True)):
         if difference and difference.new_words:
             if difference.target_words.issuperset(
-                stems_of(pair.target.text.replace(HOLE, " "), languages[1])
+                word_stems(pair.target.text.replace(HOLE, " "), languages[1])
             ):
                 limits[index] = difference.new_words, math.inf  # it has no word of its own
             elif difference.is_slight:
@@ -48,7 +49,7 @@ def doubtful_words(
     for index, drawn in zip(limits, _drawn(linker, [pairs[at] for at in limits]), strict=True):
         new_words, least = limits[index]
         for place, (word, amount) in enumerate(drawn):
-            if amount < least and new_words.intersection(stems_of(word, languages[0])):
+            if amount < least and new_words.intersection(word_stems(word, languages[0])):
                 doubts[index].add(place)
     return doubts
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from nmt import __version__
 from nmt.corpus.reading import files_behind, read_corpus
 from nmt.errors import NmtError
+from nmt.formats.core.format import Languages
 from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.spans.protection import protect
 from nmt.store.cache import cached, keep_newest
 from nmt.text.normalisation import normalise_source, tidy
-from nmt.translating.memory.entries import Entry, Languages, entries_of, spelling
+from nmt.translating.memory.entries import Entry, entries_of, spelling
 from nmt.translating.memory.packed import Packed, PackedIndex
 
 _WORTH_CACHING = 250_000  # bytes; less is read in under a second

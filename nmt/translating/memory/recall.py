@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from nmt.formats.core.format import Languages
 from nmt.spans.marked import Marked, Span, partners
 from nmt.spans.protection import protect
 from nmt.text.faults import Fault, FaultKind
@@ -10,7 +11,6 @@ from nmt.text.normalisation import normalise_source, tidy
 from nmt.text.scripts import has_letters
 from nmt.translating.memory.entries import (
     Entry,
-    Languages,
     outline_key,
     spelling,
     spelling_key,
