@@ -103,6 +103,16 @@ class DevScores:
 
 
 @dataclass(frozen=True)
+class RunRecord:
+    """What someone who reports or repeats a run needs to know of it."""
+
+    command: list[str]  # the arguments of `nmt train`, also for a run begun from Python
+    seed: int
+    version: str  # of nmt
+    corpus_hash: str  # SHA-256 of the pairs, whatever the format of their files
+
+
+@dataclass(frozen=True)
 class Training:
     """How far the run that wrote the folder had come at its last save."""
 
@@ -120,6 +130,7 @@ class Training:
     synthetic_pairs: int = 0  # made by back-translation
     given_mono: bool = False
     tokens_per_second: float | None = None  # as measured for the plan
+    record: RunRecord | None = None  # release 0.1 kept none
 
 
 @dataclass(frozen=True)
