@@ -13,7 +13,7 @@ from torch.optim.adamw import adamw
 from nmt.model.embeddings import Embeddings
 from nmt.system.threads import Workers
 from nmt.training.plan.settings import Plan
-from nmt.training.step.native.choice import BF16, usable_kernels
+from nmt.training.step.native.choice import fastest_kernels
 
 ADAM_SHARE = 0.8  # AdamW's learning rate, as a share of Muon's
 ADAM_BETAS = 0.9, 0.98
@@ -24,6 +24,7 @@ EPSILON, FINE_TUNING_EPSILON = 1e-9, 1e-4
 # leaves them, have larger gradients, and need an epsilon that is larger in proportion.
 REFERENCE_EMBEDDING_SIZE = 0.3
 MAX_GRADIENT_NORM = 1.0
+_FAINT = 1e-12  # below this size of gradient, Muon's step shrinks with it
 
 # Each step maps a singular value s to as + bs^3 + cs^5. Each quintic is the one that lands
 # closest to 1 on the range left by the step before: together they take [0.005, 1] to 1 ± 0.09.
@@ -54,9 +55,11 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     small square matrix alone, and X is multiplied once, by the product of the polynomials.
     """
     tall = matrices.shape[1] > matrices.shape[2]
+    # The bound below sums fourth powers, which would overflow or vanish at any other scale.
+    matrices = matrices / matrices.abs().amax((1, 2), keepdim=True).clamp(min=_FAINT)
     gram = matrices.mT @ matrices if tall else matrices @ matrices.mT
     # An upper bound on the largest squared singular value, far tighter than X's own norm.
-    bound = torch.linalg.matrix_norm(gram, keepdim=True).clamp(min=1e-20)
+    bound = torch.linalg.matrix_norm(gram, keepdim=True).clamp(min=1.0)
     gram /= bound
     product = None
     for step, (a, b, c) in enumerate(NEWTON_SCHULZ, 1):
@@ -84,9 +87,8 @@ class Optimiser:
 
     def __init__(self, model: nn.Module, plan: Plan, fine_tuning: bool = False) -> None:
         self.plan = plan  # for its decays and its momentum
-        on_cpu = all(parameter.is_cpu for parameter in model.parameters())
-        # In bf16, rounding gives XX^T negative eigenvalues, from which the iteration diverges.
-        self._kernels = next((name for name in usable_kernels() if on_cpu and name != BF16), None)
+        # In 16 bits, rounding gives XX^T negative eigenvalues, from which the iteration diverges.
+        self._kernels = fastest_kernels(next(model.parameters()).device, "fp32")
         self._epsilon = FINE_TUNING_EPSILON if fine_tuning else EPSILON
         # Not an adapter's changes to the embeddings: those start at zero, and are scaled already.
         self._tuned_embeddings = [

@@ -15,7 +15,13 @@ from nmt.training.plan.settings import Plan
 from nmt.training.step.dropout import MaskPool
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.loss import Sample
-from nmt.training.step.native.choice import BF16, KERNELS_VARIABLE, choose_kernels, usable_kernels
+from nmt.training.step.native.choice import (
+    BF16,
+    INT16,
+    KERNELS_VARIABLE,
+    choose_kernels,
+    usable_kernels,
+)
 from nmt.training.step.optimiser import Optimiser
 from nmt.training.step.ranks import Ranks
 from nmt.training.step.trainable import WholeModel
@@ -27,7 +33,8 @@ from nmt.training.step.native import _kernels
 from nmt.training.step.native.backpropagation import Backpropagation
 
 EVERY_SET = pytest.mark.parametrize("kernels", usable_kernels())
-FP32 = usable_kernels()[-1]
+FP32_SETS = [name for name in usable_kernels() if name not in (BF16, INT16)]
+FP32 = FP32_SETS[-1]
 PLAN = Plan(label_smoothing=0.1, repeat_margin=1.5)
 SMALL = Architecture(50, 2, 2, 32, 64, 2)
 SHAPES = [
@@ -65,7 +72,7 @@ def by_autograd(model, batch, dropout=None, sample=None):
 
 
 def assert_near(found, expected, kernels):
-    tolerance = 0.1 if kernels == BF16 else 1e-3
+    tolerance = {BF16: 0.1, INT16: 0.02}.get(kernels, 1e-3)
     for one, other in zip(found, expected, strict=True):
         assert (one - other).norm() <= tolerance * other.norm() + 1e-6
 
@@ -113,10 +120,29 @@ def test_products_of_any_shape_and_layout_match_numpy(kernels):
         expected = whole.copy()
         expected[:-1, :-1] = left @ right + (whole[:-1, :-1] if flags[2] else bias)
         _kernels.multiply(kernels, whole[:-1, :-1], left, right, bias, bool(flags[2]))
-        assert np.array_equal(whole, expected)
+        # int16 is out by about a part in 5,000 of a typical sum, which is 24 times its root depth.
+        assert np.abs(whole - expected).max() <= (0.05 * depth**0.5 if kernels == INT16 else 0)
 
 
-@pytest.mark.parametrize("kernels", [name for name in usable_kernels() if name != BF16])
+@EVERY_SET
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
+def test_each_row_and_column_keeps_its_precision_whatever_the_others_hold(kernels, orders):
+    rng, depth = np.random.default_rng(0), 600
+    lines = rng.standard_normal((12, depth)) * 10.0 ** np.arange(-14, 10, 2)[:, None]
+    # The largest sum that there can be, the largest single number, nothing, and a diverged run.
+    lines[5], lines[6, 1:], lines[7], lines[8, 300], lines[9, 599] = -3, 0, 0, np.nan, np.inf
+    left, right = (
+        np.array(x, np.float32, order=o) for x, o in zip((lines, lines.T), orders, strict=True)
+    )
+    product, finite = ones(12, 12), np.isfinite(lines).all(1)
+    _kernels.multiply(kernels, product, left, right, None, False)
+    assert np.array_equal(np.isfinite(product), np.outer(finite, finite))
+    lengths = np.linalg.norm(lines[finite], axis=1)
+    error = np.abs(product[finite][:, finite] - lines[finite] @ lines[finite].T)
+    assert (error <= (1e-2 if kernels == BF16 else 3e-4) * np.outer(lengths, lengths)).all()
+
+
+@pytest.mark.parametrize("kernels", FP32_SETS)
 def test_the_optimiser_moves_weights_as_it_does_in_torch(kernels, monkeypatch):
     models = []
     for name in kernels, "torch":
@@ -133,9 +159,30 @@ def test_the_optimiser_moves_weights_as_it_does_in_torch(kernels, monkeypatch):
     assert_close(*(model.state_dict() for model in models), atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("kernels", [*FP32_SETS, "torch"])
+@pytest.mark.parametrize("shape", [(8, 100), (150, 107)])
+def test_muon_takes_the_same_step_at_any_size_of_gradient(kernels, shape, monkeypatch):
+    monkeypatch.setenv(KERNELS_VARIABLE, kernels)
+    gradient = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    gradient += 3 * gradient[:, :1] @ gradient[:1]
+
+    def step_at(size):
+        layer = torch.nn.Linear(*reversed(shape))
+        torch.nn.init.zeros_(layer.weight)
+        gradients = [gradient * size, torch.zeros(shape[0])]
+        Optimiser(layer, Plan()).step(gradients, 1.0, torch.tensor(True), Workers(1))
+        return layer.weight.detach()
+
+    usual = step_at(1.0)
+    for size in 1e-11, 1e-10, 1e-9, 1e-5, 1e10, 1e15:
+        assert (step_at(size) - usual).norm() < 0.01 * usual.norm()
+    for size in 0, 1e-42, 1e-30, 1e-20, 1e-15, 1e-14, 1e-13, 1e-12, 1e20, 1e36:  # less, or none
+        assert step_at(size).norm() < 1.1 * usual.norm()
+
+
 def test_torch_keeps_what_the_kernels_cannot_do(monkeypatch):
     cpu = torch.device("cpu")
-    assert choose_kernels(SMALL, cpu, "fp32") not in (None, BF16)
+    assert choose_kernels(SMALL, cpu, "fp32") in FP32_SETS
     assert choose_kernels(replace(SMALL, activation="gelu"), cpu, "auto") is None
     assert choose_kernels(SMALL, torch.device("cuda"), "auto") is None
     monkeypatch.setenv(KERNELS_VARIABLE, "avx2")

@@ -8,7 +8,7 @@ from nmt.errors import UsageError
 from nmt.model.architecture import Architecture
 
 KERNELS_VARIABLE = "NMT_TRAINING_KERNELS"
-BF16 = "bf16"
+BF16, INT16 = "bf16", "int16"  # the sets that round the operands of products to 16 bits
 
 
 def usable_kernels() -> list[str]:
@@ -29,13 +29,16 @@ def usable_kernels() -> list[str]:
     return [] if asked == "torch" else names[names.index(asked) :]
 
 
+def fastest_kernels(device: torch.device, precision: str) -> str | None:
+    """Return the fastest set with this precision, or None where torch is to do the work."""
+    suitable = (name for name in usable_kernels() if precision in ("auto", _precision_of(name)))
+    return next(suitable, None) if device.type == "cpu" else None
+
+
 def choose_kernels(shape: Architecture, device: torch.device, precision: str) -> str | None:
-    """Return None where torch is to do the work."""
-    if device.type != "cpu" or shape.activation == "gelu":
-        return None
-    suitable = [name for name in usable_kernels() if precision == "auto" or _has(name, precision)]
-    return next(iter(suitable), None)
+    """Return the set that is to train our own Transformer, if any can."""
+    return None if shape.activation == "gelu" else fastest_kernels(device, precision)
 
 
-def _has(name: str, precision: str) -> bool:
-    return (name == BF16) == (precision == BF16)
+def _precision_of(name: str) -> str:
+    return name if name in (BF16, INT16) else "fp32"

@@ -45,7 +45,7 @@ typedef struct {
 } Call;
 
 // The sets that this processor can run, the fastest first, and then NULL.
-static const TrainingKernels *usable_sets[4];
+static const TrainingKernels *usable_sets[5];
 
 static void find_usable_sets(void) {
 #ifdef HAS_X86_KERNELS
@@ -57,8 +57,10 @@ static void find_usable_sets(void) {
 #endif
         usable_sets[count++] = &avx512_training;
     }
-    if (has_avx2())
+    if (has_avx2()) {
+        usable_sets[count++] = &int16_training;
         usable_sets[count++] = &avx2_training;
+    }
 #endif
 }
 
@@ -238,14 +240,14 @@ static PyObject *add_and_norm_backward(PyObject *module, PyObject *arguments) {
 }
 
 // Return the longest sentence's length, after checking that the sentences fill `rows` in order.
-static size_t longest_of(const int64_t *starts, int count, int rows) {
+static int longest_of(const int64_t *starts, int count, int rows) {
     int longest = 0;
     require(count > 1 && starts[0] == 0 && starts[count - 1] == rows, "sentences must fill rows");
     for (int i = 1; i < count && !PyErr_Occurred(); i++) {
         require(starts[i] > starts[i - 1] && starts[i] <= rows, "each sentence needs a token");
         longest = PyErr_Occurred() ? 0 : larger(longest, (int)(starts[i] - starts[i - 1]));
     }
-    return (size_t)longest;
+    return longest;
 }
 
 // Fill in the layout's sentences from `starts`, and return the scratch that attention needs.
@@ -257,8 +259,11 @@ static float *lay_out(Call *call, AttentionLayout *layout, PyObject *const start
     layout->sentences = queries - 1;
     require(queries == keys, "queries and keys must have as many sentences");
     require(layout->heads > 0 && x.keys.columns % layout->heads == 0, "heads must divide a row");
-    size_t rows = longest_of(layout->query_starts, queries, x.queries.rows);
-    return scratch(call, 2 * rows * longest_of(layout->key_starts, keys, x.keys.rows));
+    int columns = round_up(longest_of(layout->query_starts, queries, x.queries.rows), VECTOR);
+    int rows = 2 * longest_of(layout->key_starts, keys, x.keys.rows);
+    if (PyErr_Occurred())
+        return NULL;
+    return scratch(call, (size_t)(rows + x.keys.columns / layout->heads) * (size_t)columns);
 }
 
 static Projections projections(Call *call, PyObject *const arrays[3], Use use, Matrix output,

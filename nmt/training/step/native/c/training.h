@@ -54,7 +54,8 @@ typedef struct {
     void (*add_and_norm_backward)(Matrix gradient, float *gain_gradient, float *bias_gradient,
                                   Residual residual);
 
-    // `scratch` has room for two matrices of the longest queries by the longest keys.
+    // `scratch` has a row for each column of a head, and two for each of the longest sentence's
+    // keys. A row is as long as the longest sentence's queries, rounded up to a multiple of VECTOR.
     void (*attend)(Matrix output, Projections x, AttentionLayout layout, float *scratch);
     void (*attend_backward)(Projections gradients, Matrix output_gradient, Projections x,
                             AttentionLayout layout, float *scratch);
@@ -67,7 +68,7 @@ typedef struct {
 } TrainingKernels;
 
 #ifdef HAS_X86_KERNELS
-extern const TrainingKernels avx512_training, avx2_training;
+extern const TrainingKernels avx512_training, int16_training, avx2_training;
 #if defined(__GNUC__) && (__GNUC__ >= 10 || __clang_major__ >= 10)
 #define HAS_BF16_KERNELS
 extern const TrainingKernels bf16_training;

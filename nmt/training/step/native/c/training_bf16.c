@@ -6,6 +6,7 @@
 #define NAME "bf16"
 #define TARGET FOR_PROCESSORS_WITH("avx512f,avx512bw,avx512bf16")
 #include "avx512_masks.h"
+#include "float_sums.h"
 
 enum { PER_WORD = 2 };
 
@@ -16,7 +17,7 @@ OPERATION Floats as_words(Floats first, Floats second) {
     __m512i high = _mm512_add_epi32(_mm512_castps_si512(second), half);
     return _mm512_castsi512_ps(_mm512_mask_mov_epi16(low, 0xaaaaaaaa, high));
 }
-OPERATION Floats add_word_products(Floats sums, Floats a, Floats b) {
+OPERATION Sums add_word_products(Sums sums, Floats a, Floats b) {
     return _mm512_dpbf16_ps(sums, (__m512bh)a, (__m512bh)b);
 }
 

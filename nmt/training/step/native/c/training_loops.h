@@ -4,13 +4,15 @@
 //   load_some, store_some      `load` and `store` of the first `count` lanes, for any count above 0
 //   where_positive(x, y)       y where x is above zero, and else zero
 //   SUM_ROWS                   the rows of a product whose sums fit in its registers
-//   PER_WORD, as_words, add_word_products      the number type of products: see product.h
+//   PER_WORD, HAS_UNITS, as_words                      how products are packed: see packing.h
+//   Sums, zero_sums, add_word_products, as_floats      and how they are summed
 //
 // and the operations on vectors that the native engine has.
 #include <math.h>
 
+#include "arena.h"
 #include "exponential.h"
-#include "product.h"
+#include "transpose.h"
 
 // Run over a row of `x` a vector at a time. `count` is the number of columns from `i` on.
 #define EACH_VECTOR(x, i, count)                                                                   \
@@ -21,6 +23,11 @@ OPERATION Floats at(const float *from, int count) { return load_some(from, count
 OPERATION void add_to(float *total, int count, Floats x) {
     store_some(total, count, add(at(total, count), x));
 }
+
+#include "attention.h"
+#include "product.h"
+
+#include "muon.h"
 
 static TARGET void sum_rows(float *sums, Matrix x) {
     memset(sums, 0, sizeof(float) * (size_t)x.columns);
@@ -113,171 +120,33 @@ static TARGET void add_and_norm_backward(Matrix gradient, float *gain_gradient,
     }
 }
 
-// Replace a row by softmax(scale * row) * total. Return the logarithm of the softmax's divisor.
-OPERATION float softmax(Matrix row, float scale, float total) {
-    Floats peaks = repeated(RULED_OUT), sums = repeated(0);
-    EACH_VECTOR (row, i, count)
-        peaks = greater(peaks, load_some(row.data + i, count, RULED_OUT));
-    float peak = largest_lane(peaks);
-    EACH_VECTOR (row, i, count) {
-        Floats below = subtract(load_some(row.data + i, count, RULED_OUT), repeated(peak));
-        Floats power = power_of_two(times(below, repeated(scale * LOG2_E)));
-        store_some(row.data + i, count, power);
-        sums = add(sums, power);
-    }
-    float sum = sum_of_lanes(sums);
-    EACH_VECTOR (row, i, count)
-        store_some(row.data + i, count, times(at(row.data + i, count), repeated(total / sum)));
-    return scale * peak + logf(sum);
-}
-
 static TARGET double cross_entropy(Matrix logits, const int64_t *targets, float smoothing,
                                    float weight) {
     double loss = 0;
     float share = smoothing / (float)logits.columns;
     for (int row = 0; row < logits.rows; row++) {
         float *logit = row_of(logits, row);
-        Floats sums = repeated(0);
-        EACH_VECTOR (logits, i, count)
+        Floats sums = repeated(0), peaks = repeated(RULED_OUT), powers = repeated(0);
+        EACH_VECTOR (logits, i, count) {
             sums = add(sums, at(logit + i, count));
-        loss -= (1 - smoothing) * logit[targets[row]] + share * sum_of_lanes(sums);
-        loss += softmax(block_of(logits, row, 1, 0, logits.columns), 1, weight);
+            peaks = greater(peaks, load_some(logit + i, count, RULED_OUT));
+        }
+        float peak = largest_lane(peaks);
+        loss += peak - (1 - smoothing) * logit[targets[row]] - share * sum_of_lanes(sums);
+        EACH_VECTOR (logits, i, count) {
+            Floats below = subtract(load_some(logit + i, count, RULED_OUT), repeated(peak));
+            Floats power = power_of_two(times(below, repeated(LOG2_E)));
+            store_some(logit + i, count, power);
+            powers = add(powers, power);
+        }
+        float divisor = sum_of_lanes(powers);
+        loss += logf(divisor);
+        Floats scale = repeated(weight / divisor), smoothed = repeated(-weight * share);
         EACH_VECTOR (logits, i, count)
-            add_to(logit + i, count, repeated(-weight * share));
+            store_some(logit + i, count, multiply_add(at(logit + i, count), scale, smoothed));
         logit[targets[row]] -= weight * (1 - smoothing);
     }
     return loss * weight;
-}
-
-// One head's columns of one sentence's rows.
-OPERATION Matrix head_of(Matrix x, const int64_t *starts, AttentionLayout layout, int index) {
-    int sentence = index / layout.heads, size = x.columns / layout.heads;
-    return block_of(x, (int)starts[sentence], (int)(starts[sentence + 1] - starts[sentence]),
-                    index % layout.heads * size, size);
-}
-
-OPERATION Projections heads_of(Projections x, AttentionLayout layout, int index) {
-    return (Projections){head_of(x.queries, layout.query_starts, layout, index),
-                         head_of(x.keys, layout.key_starts, layout, index),
-                         head_of(x.values, layout.key_starts, layout, index)};
-}
-
-// softmax(QK^T / sqrt(d_k))
-static TARGET Matrix attention_weights(Projections head, bool causal, float *scratch) {
-    Matrix weights = matrix_at(scratch, head.queries.rows, head.keys.rows);
-    multiply(weights, head.queries, transposed(head.keys), NULL, false);
-    float scale = 1 / sqrtf((float)head.keys.columns);
-    for (int row = 0; row < weights.rows; row++) {
-        int seen = causal ? smaller(row + 1, weights.columns) : weights.columns;
-        softmax(block_of(weights, row, 1, 0, seen), scale, 1);
-        for (int i = seen; i < weights.columns; i += LANES)
-            store_some(row_of(weights, row) + i, weights.columns - i, repeated(0));
-    }
-    return weights;
-}
-
-static TARGET void attend(Matrix output, Projections x, AttentionLayout layout, float *scratch) {
-    for (int index = 0; index < layout.sentences * layout.heads; index++) {
-        Projections head = heads_of(x, layout, index);
-        multiply(head_of(output, layout.query_starts, layout, index),
-                 attention_weights(head, layout.causal, scratch), head.values, NULL, false);
-    }
-}
-
-// The weights are computed again, which costs less than keeping them.
-static TARGET void attend_backward(Projections gradients, Matrix output_gradient, Projections x,
-                                   AttentionLayout layout, float *scratch) {
-    for (int index = 0; index < layout.sentences * layout.heads; index++) {
-        Projections head = heads_of(x, layout, index), into = heads_of(gradients, layout, index);
-        Matrix incoming = head_of(output_gradient, layout.query_starts, layout, index);
-        Matrix weights = attention_weights(head, layout.causal, scratch);
-        Matrix scores = matrix_at(row_of(weights, weights.rows), weights.rows, weights.columns);
-        multiply(into.values, transposed(weights), incoming, NULL, false);
-        multiply(scores, incoming, transposed(head.values), NULL, false);
-        Floats scale = repeated(1 / sqrtf((float)head.keys.columns));
-        for (int row = 0; row < scores.rows; row++) {
-            float *score = row_of(scores, row), *weight = row_of(weights, row);
-            Floats sums = repeated(0);
-            EACH_VECTOR (scores, i, count)
-                sums = multiply_add(at(score + i, count), at(weight + i, count), sums);
-            Floats mean = repeated(sum_of_lanes(sums));
-            EACH_VECTOR (scores, i, count) {
-                Floats centred = subtract(at(score + i, count), mean);
-                store_some(score + i, count, times(times(centred, scale), at(weight + i, count)));
-            }
-        }
-        multiply(into.queries, scores, head.keys, NULL, false);
-        multiply(into.keys, transposed(scores), head.queries, NULL, false);
-    }
-}
-
-// x = kept * x + share * other
-static TARGET void blend(Matrix x, float kept, Matrix other, float share) {
-    for (int row = 0; row < x.rows; row++) {
-        EACH_VECTOR (x, i, count) {
-            Floats addend = times(at(row_of(other, row) + i, count), repeated(share));
-            store_some(row_of(x, row) + i, count,
-                       multiply_add(at(row_of(x, row) + i, count), repeated(kept), addend));
-        }
-    }
-}
-
-static TARGET float frobenius_norm(Matrix x) {
-    Floats squares = repeated(0);
-    for (int row = 0; row < x.rows; row++) {
-        EACH_VECTOR (x, i, count) {
-            Floats value = at(row_of(x, row) + i, count);
-            squares = multiply_add(value, value, squares);
-        }
-    }
-    return sqrtf(sum_of_lanes(squares));
-}
-
-// `orthogonalise` in optimiser.py is the plain form of this, and explains it.
-static TARGET void orthogonalise(Matrix result, Matrix x, Matrix polynomials, float *scratch) {
-    bool is_tall = x.rows > x.columns;
-    int side = smaller(x.rows, x.columns);
-    Matrix gram = matrix_at(scratch, side, side);
-    Matrix polynomial = matrix_at(row_of(gram, side), side, side);
-    Matrix product = matrix_at(row_of(polynomial, side), side, side);
-    Matrix spare = matrix_at(row_of(product, side), side, side);
-    multiply(gram, is_tall ? transposed(x) : x, is_tall ? x : transposed(x), NULL, false);
-    float bound = fmaxf(frobenius_norm(gram), 1e-20f);
-    blend(gram, 1 / bound, gram, 0);
-    for (int step = 0; step < polynomials.rows; step++) {
-        const float *coefficients = row_of(polynomials, step);
-        multiply(polynomial, gram, gram, NULL, false);
-        blend(polynomial, coefficients[2], gram, coefficients[1]);
-        for (int i = 0; i < side; i++)
-            row_of(polynomial, i)[i] += coefficients[0];
-        if (step == 0) {
-            memcpy(product.data, polynomial.data, sizeof(float) * (size_t)side * side);
-        } else {
-            Matrix before = product;
-            product = spare;
-            spare = before;
-            multiply(product, polynomial, before, NULL, false);
-        }
-        if (step + 1 < polynomials.rows) {
-            multiply(spare, polynomial, gram, NULL, false);
-            multiply(gram, spare, polynomial, NULL, false);
-        }
-    }
-    blend(product, 1 / sqrtf(bound), product, 0);
-    multiply(result, is_tall ? x : product, is_tall ? product : x, NULL, false);
-}
-
-static TARGET void muon(Muon step, float *scratch) {
-    int rows = step.weight.rows, columns = step.weight.columns;
-    Matrix ahead = matrix_at(scratch, rows, columns);
-    Matrix update = matrix_at(row_of(ahead, rows), rows, columns);
-    float share = (1 - step.momentum_decay) * step.gradient_scale;
-    blend(step.momentum, step.momentum_decay, step.gradient, share);
-    for (int row = 0; row < rows; row++)
-        memcpy(row_of(ahead, row), row_of(step.momentum, row), sizeof(float) * (size_t)columns);
-    blend(ahead, step.momentum_decay, step.gradient, share); // Nesterov's look-ahead
-    orthogonalise(update, ahead, step.polynomials, row_of(update, rows));
-    blend(step.weight, step.weight_kept, update, step.step_size);
 }
 
 const TrainingKernels KERNELS = {
