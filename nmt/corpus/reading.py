@@ -31,6 +31,7 @@ from nmt.formats.corpora.folders import (
 )
 from nmt.formats.corpora.jsonl import read_jsonl
 from nmt.formats.corpora.keyed import FilePair, pair_of, paired_messages, pairs_among, pairs_beside
+from nmt.formats.corpora.lift import is_lift, read_lift
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pairs, Purpose, Unrelated
 from nmt.formats.corpora.plain import HEAD_LINES, require_plain
 from nmt.formats.corpora.tmx import read_tmx
@@ -147,6 +148,8 @@ def _read_by_kind(path: Path, options: CorpusOptions) -> Pairs:
     suffix = plain_name(path).suffix.lower()
     if _is_one_language(path, options):
         return _read_keyed(pair_of(path, options), options, str(path))
+    if is_lift(path):
+        return read_lift(path, options)
     if suffix in (".tmx", ".tbx", ".xml"):
         return read_tmx(path, options)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
@@ -179,7 +182,7 @@ def _read_keyed(files: list[FilePair], options: CorpusOptions, name: str) -> Pai
 
 
 def _aligns(options: CorpusOptions) -> bool:
-    return options.aligns and options.purpose is not Purpose.GLOSSARY
+    return options.aligns and options.purpose not in (Purpose.GLOSSARY, Purpose.DICTIONARY)
 
 
 def _read_documents(sides: Sides, options: CorpusOptions, name: str) -> Pairs:

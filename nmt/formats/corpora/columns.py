@@ -14,7 +14,7 @@ _TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "refer
 # Valid codes, but in a header far more often a row's number or something else.
 _METADATA = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
 _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
-_HEADER_SEARCH_ROWS = 12
+HEADER_SEARCH_ROWS = 12
 
 # What termbases call a term that must not be used, as in TBX's `deprecatedTerm-admn-sts`.
 FORBIDDEN_STATUS = re.compile(
@@ -177,8 +177,8 @@ def filled(row: Row) -> Row:
 
 def find_header(rows: Sequence[Row], options: CorpusOptions) -> int | None:
     """Return the index of the header row, which may follow title rows, or None."""
-    top = [filled(row) for row in rows[: _HEADER_SEARCH_ROWS + 1]]
-    for index, cells in enumerate(top[:_HEADER_SEARCH_ROWS]):
+    top = [filled(row) for row in rows[: HEADER_SEARCH_ROWS + 1]]
+    for index, cells in enumerate(top[:HEADER_SEARCH_ROWS]):
         # What stands above a header is narrower than it, or is set off by an empty row.
         is_widest = max(map(len, top[:index]), default=0) < len(cells)
         after_titles = is_widest or not (top[index - 1] or _may_be_words(cells, options))
@@ -206,6 +206,8 @@ def _may_be_words(cells: Row, options: CorpusOptions) -> bool:
 def _is_header(cells: Row, options: CorpusOptions) -> bool:
     """Return whether the cells name both sides: by language, by role, or as the user did."""
     asked = {name.casefold() for name in (options.source, options.target) if name}
+    if {options.source_language, options.target_language} <= {*map(str.lower, cells)}:
+        return True
     sure: set[str] = set()
     possible: set[str] = set()
     for cell in cells:

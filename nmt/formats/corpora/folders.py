@@ -10,7 +10,10 @@ from nmt.system.lines import plain_name
 from nmt.text.languages import closest_language, is_code, language_of
 
 # Not .json, .xml or .txt, which in a folder are mostly something else.
-_TWO_SIDED = ".tsv", ".csv", ".jsonl", ".ndjson", ".tmx", ".tbx", ".xlsx", ".xlsm", ".xls", ".ods"
+_TWO_SIDED = (
+    *(".tsv", ".csv", ".jsonl", ".ndjson", ".tmx", ".tbx", ".lift"),
+    *(".xlsx", ".xlsm", ".xls", ".ods"),
+)
 
 
 def files_in(path: Path) -> list[Path]:

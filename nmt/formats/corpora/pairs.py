@@ -76,6 +76,7 @@ class Purpose(Enum):
     CORPUS = auto()
     MEMORY = auto()  # wants inline codes too, and no translation that is for one context only
     GLOSSARY = auto()  # may be a single column, of terms to keep as they are
+    DICTIONARY = auto()  # wants every synonym that may be used, and knows a word list's headings
     DELIVERY = auto()  # wants drafts too, and what is untranslated, each with its message
 
 

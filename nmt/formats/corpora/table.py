@@ -16,6 +16,8 @@ from nmt.formats.corpora.columns import (
 )
 from nmt.formats.corpora.labelled import find_language_columns, read_labelled_rows
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose, placed
+from nmt.formats.corpora.senses import is_part_of_speech
+from nmt.formats.corpora.word_lists import find_word_list_header
 from nmt.text.languages import is_code
 
 log = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
     stream = ((line, [cell.strip() for cell in row]) for line, row in rows)
     head = list(islice(stream, SAMPLE_ROWS))
     sample = [row for _, row in head]
+    is_dictionary = options.purpose is Purpose.DICTIONARY
     if not any(len(filled(row)) > 1 for row in sample):
         if options.purpose is Purpose.GLOSSARY:
             terms = [term for row in sample for term in filled(row)]
@@ -44,6 +47,11 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
             yield from _kept_terms(chain(head, stream), options, place)
             return
         fault = "has only one column" if any(map(any, sample)) else "is empty"
+        if is_dictionary:
+            raise NmtError(
+                f"{place} {fault}. Give a row for each word: the word, a tab, and its translation; "
+                "or save the table as .csv."
+            )
         raise NmtError(
             f"{place} {fault}. A corpus has a source and its translation in each row; "
             "for two files of plain lines, use --src and --tgt."
@@ -51,7 +59,8 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
     if language_columns := find_language_columns(sample, options):
         yield from read_labelled_rows(chain(head, stream), sample, language_columns, options, place)
         return
-    start = find_header(sample, options)
+    listed = find_word_list_header(sample, options) if is_dictionary else None
+    start = listed.row if listed else find_header(sample, options)
     header = None if start is None else sample[start]
     if start is None:
         first = next(index for index, row in enumerate(sample) if len(filled(row)) > 1)
@@ -63,13 +72,13 @@ def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
         names = " | ".join(filled(sample[start]))
         log.info(f"{place}: taking row {start + 1} as the header: {names[:80]}")
         first = start + 1
-        source, target = _named_columns(sample[start], options, place)
-    forbidden = 0
+        source, target = listed.sides if listed else _named_columns(sample[start], options, place)
+    forbidden, has_terms = 0, is_dictionary or options.purpose is Purpose.GLOSSARY
     for line, row in chain(head[first:], stream):
         if not any(row) or row == header:
             continue
         row += [""] * (max(source, target) + 1 - len(row))
-        if options.purpose is Purpose.GLOSSARY and _is_forbidden(row, header or [], source, target):
+        if has_terms and _is_forbidden(row, header or [], source, target):
             forbidden += 1
             if options.forbidden is not None:
                 options.forbidden.append((row[source], row[target]))
@@ -152,7 +161,12 @@ def _unnamed_columns(rows: list[Row], options: CorpusOptions, place: str) -> tup
 
 
 def _is_metadata(cells: list[str]) -> bool:
-    """Return whether a column holds numbers, dates, keys such as msg_004, or language names."""
+    """Return whether a column holds numbers, dates, keys such as msg_004, or labels.
+
+    Labels are the names of languages, or parts of speech.
+    """
+    if sum(map(is_part_of_speech, cells)) > 0.7 * len(cells):
+        return True
     if len(set(cells)) <= 2 <= len(cells) and all(map(language_in, set(cells))):
         return True
     keys = sum(
