@@ -246,6 +246,8 @@ def _corpora_among(files: list[Path], options: CorpusOptions, name: str) -> Iter
     if keyed := pairs_among(files, options) or pairs_beside(Path(name), files, options):
         yield _CATALOGUES, chain(*keyed), partial(_read_keyed, keyed, options, name)
     for file in two_sided_among(files):
+        if is_lift(file) and not options.aligns:
+            continue
         named = named_languages(file)
         if not named or all(closest_language(code, named) for code in wanted() if code):
             yield file.name, [file], partial(read_corpus, file, options)

@@ -14,7 +14,7 @@ from nmt.formats.corpora.catalogues import is_catalogue, read_messages
 from nmt.formats.corpora.counterparts import is_document
 from nmt.formats.corpora.folders import catalogues_among, files_in
 from nmt.formats.corpora.keyed import matching_files, paired_messages
-from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, Pair
+from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, Pair, Purpose
 from nmt.formats.corpora.plain import read_sentences
 from nmt.spans.marked import Marked, Role
 from nmt.system.files import PathLike, as_paths
@@ -56,7 +56,7 @@ def read_corpora(corpora: CorpusFiles, reading: CorpusOptions) -> TestSet:
         messages.append(message)
         return [(plain_text(message.source), plain_text(message.target))]
 
-    reading = replace(reading, pairs_of=noted)
+    reading = replace(reading, pairs_of=noted, purpose=Purpose.TEST_SET)
     sources, targets = map(list, zip(*corpora.read(reading), strict=True))
     languages = reading.target_language, reading.source_language
     only_messages = messages if len(messages) == len(sources) else []

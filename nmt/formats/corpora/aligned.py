@@ -13,6 +13,7 @@ from nmt.formats.corpora.counterparts import is_document, language_in_name
 from nmt.formats.corpora.keyed import can_be_paired, matching_files, paired_messages
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, placed
 from nmt.formats.corpora.plain import read_sentences
+from nmt.formats.corpora.verse_ranges import join_ranges
 from nmt.text.languages import code_of, same_language
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,11 @@ def read_aligned(source: Path, target: Path, options: CorpusOptions) -> Pairs:
             raise NmtError(f"{target} translates no message of {source}. Check the two names.")
         yield from chain([first], pairs)
         return
+    pairs = _paired_lines(source, target, options)
+    yield from join_ranges(pairs, f"{source} and {target}") if options.joins_ranges else pairs
+
+
+def _paired_lines(source: Path, target: Path, options: CorpusOptions) -> Pairs:
     name, sources, targets = str(source), 0, 0
     last_source = last_target = 0  # the lines on which their text ends
     for left, right in zip_longest(

@@ -1,12 +1,13 @@
 """Find a table's header, and choose the source and target among columns, keys or languages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
+from nmt.text.language_names import small_language_named
 from nmt.text.languages import base_language, is_code, language_named, same_variety
 
 _SOURCE = {"source", "src", "original", "input", "msgid"}
@@ -14,6 +15,9 @@ _TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "refer
 # Valid codes, but in a header far more often a row's number or something else.
 _METADATA = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
 _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
+# Names of small languages that are far more often the heading of something else.
+_HEADINGS = {"label", "male"}
+_SHORTEST_SURE_NAME = 6  # of the shorter names of languages, many are words: Even, Are, Como
 HEADER_SEARCH_ROWS = 12
 
 # What termbases call a term that must not be used, as in TBX's `deprecatedTerm-admn-sts`.
@@ -42,6 +46,17 @@ def language_in(name: str) -> str | None:
     return language_named(re.sub(r"\(.*", "", name)) or language_named(" ".join(words))
 
 
+@lru_cache(maxsize=1024)
+def any_language_in(name: str) -> str | None:
+    """Like `language_in`, but also know the thousands of small languages, such as `Bribri`."""
+    if code := language_in(name):
+        return code
+    words = " ".join(w for w in _words(name) if w not in _FILLER | _SOURCE | _TARGET)
+    if not words or words in _METADATA | _HEADINGS:
+        return None
+    return small_language_named(name) or small_language_named(words)
+
+
 def role_in(name: str) -> str | None:
     """Return "source" or "target" if a name such as `Source text` says which, or else None."""
     words = set(_words(name))
@@ -62,7 +77,7 @@ def matching(asked: str, names: Sequence[str]) -> list[str]:
     language = _asked_language(asked)
     if language is None:
         return exact
-    codes = {name: code for name in names if name not in exact and (code := language_in(name))}
+    codes = {name: code for name in names if name not in exact and (code := any_language_in(name))}
     exact += [name for name, code in codes.items() if same_variety(code, language)]
     if exact and re.search("[-_]", language):
         return exact  # zh-TW does not settle for zh-CN when the file has both
@@ -86,6 +101,7 @@ def choose(names: Sequence[str], options: CorpusOptions, place: str) -> tuple[li
     wanted = sum(not side for side in sides)
     ways = (
         _languages(rest),
+        _languages(rest, any_language_in),
         [[name] for name in rest if language_in(name)],  # two regions of one language
         [[name] for name in rest if name.lower() not in _METADATA],
         [[name] for name in rest],
@@ -130,7 +146,7 @@ def _names_for_side(
         not asked or (_asked_language(asked) and not language_in(by_role[0]))
     ):
         return by_role
-    if asked or (known and len(_languages(names)) > 1):
+    if asked or (known and len(_languages(names, any_language_in)) > 1):
         raise OtherLanguages(
             *_unclear(f"{place} has no {role} called {asked or known}", names).args
         )
@@ -149,13 +165,15 @@ def _asked_language(asked: str) -> str | None:
 
     From a user, unlike in a header, `id` is Indonesian and `no` Norwegian.
     """
-    return asked if is_code(asked) and not role_in(asked) else language_in(asked)
+    return asked if is_code(asked) and not role_in(asked) else any_language_in(asked)
 
 
-def _languages(names: Sequence[str]) -> list[list[str]]:
+def _languages(
+    names: Sequence[str], code_in: Callable[[str], str | None] = language_in
+) -> list[list[str]]:
     groups: dict[str, list[str]] = {}
     for name in names:
-        if code := language_in(name):
+        if code := code_in(name):
             groups.setdefault(base_language(code), []).append(name)
     return list(groups.values())
 
@@ -163,7 +181,7 @@ def _languages(names: Sequence[str]) -> list[list[str]]:
 def _language(asked: str | None, names: list[str]) -> str | None:
     if asked and (language := _asked_language(asked)):
         return language
-    code = language_in(names[0])
+    code = any_language_in(names[0])
     return code and (base_language(code) if len(names) > 1 else code)
 
 
@@ -203,10 +221,28 @@ def _may_be_words(cells: Row, options: CorpusOptions) -> bool:
     )
 
 
+def _names_small_languages(cells: Row, options: CorpusOptions) -> bool:
+    """Return whether the cells name two languages, and one of them cannot be taken for a word.
+
+    That is so if its name is long, or if it is wanted.
+    """
+    wanted = options.source, options.target, options.source_language, options.target_language
+    expected = {base_language(code) for name in wanted if name and (code := _asked_language(name))}
+    named = {base_language(code): cell for cell in cells if (code := any_language_in(cell))}
+    sure = [
+        code in expected or (len(cell) >= _SHORTEST_SURE_NAME and not cell.islower())
+        for code, cell in named.items()
+    ]
+    # A code, such as `es` or `dog`, is a word more often still. Both must then be wanted.
+    has_code = any(map(is_code, named.values()))
+    is_long = any(len(cell) >= _SHORTEST_SURE_NAME for cell in named.values())
+    return sum(sure) > 1 or (len(sure) > 1 and any(sure) and (is_long or not has_code))
+
+
 def _is_header(cells: Row, options: CorpusOptions) -> bool:
     """Return whether the cells name both sides: by language, by role, or as the user did."""
     asked = {name.casefold() for name in (options.source, options.target) if name}
-    if {options.source_language, options.target_language} <= {*map(str.lower, cells)}:
+    if options.aligns and _names_small_languages(cells, options):
         return True
     sure: set[str] = set()
     possible: set[str] = set()

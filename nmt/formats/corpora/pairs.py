@@ -77,6 +77,7 @@ class Purpose(Enum):
     MEMORY = auto()  # wants inline codes too, and no translation that is for one context only
     GLOSSARY = auto()  # may be a single column, of terms to keep as they are
     DICTIONARY = auto()  # wants every synonym that may be used, and knows a word list's headings
+    TEST_SET = auto()  # wants every row, since a file of translations has a line for each
     DELIVERY = auto()  # wants drafts too, and what is untranslated, each with its message
 
 
@@ -97,8 +98,14 @@ class CorpusOptions:
     purpose: Purpose = Purpose.CORPUS
     first_target: Path | None = None  # the first file of targets whose name gave a language
     forbidden: list[Pair] | None = None  # a glossary's forbidden translations are added to this
-    aligns: bool = True  # False to read as nmt did before it aligned documents
+    # False to read as the first release did, so that its runs know their corpus again: with no
+    # documents, LIFT, merged verses, or header that names a small language.
+    aligns: bool = True
     outputs: frozenset[Path] = frozenset()  # resolved; documents that are being translated anew
+
+    @property
+    def joins_ranges(self) -> bool:
+        return self.aligns and self.purpose is not Purpose.TEST_SET
 
     def wanted_languages(self) -> tuple[str | None, str | None]:
         """Return the languages that the user has asked for, or else those found so far."""

@@ -9,6 +9,7 @@ from nmt.errors import NmtError, counted
 from nmt.formats.corpora.columns import (
     FORBIDDEN_STATUS,
     Row,
+    any_language_in,
     choose,
     filled,
     find_header,
@@ -17,6 +18,7 @@ from nmt.formats.corpora.columns import (
 from nmt.formats.corpora.labelled import find_language_columns, read_labelled_rows
 from nmt.formats.corpora.pairs import CorpusOptions, Pairs, Purpose, placed
 from nmt.formats.corpora.senses import is_part_of_speech
+from nmt.formats.corpora.verse_ranges import join_ranges
 from nmt.formats.corpora.word_lists import find_word_list_header
 from nmt.text.languages import is_code
 
@@ -32,6 +34,11 @@ _TWO_SIDES = re.compile(r"\S\s*(?:[,;|=→]|->)\s*\S")
 
 def read_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
     """Yield each row's source and target, skipping titles, the header and empty rows."""
+    pairs = _pairs_of_rows(rows, options, place)
+    return join_ranges(pairs, place) if options.joins_ranges else pairs
+
+
+def _pairs_of_rows(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs:
     stream = ((line, [cell.strip() for cell in row]) for line, row in rows)
     head = list(islice(stream, SAMPLE_ROWS))
     sample = [row for _, row in head]
@@ -112,7 +119,7 @@ def _kept_terms(rows: NumberedRows, options: CorpusOptions, place: str) -> Pairs
 
 def _named_columns(header: Row, options: CorpusOptions, place: str) -> tuple[int, int]:
     if numbers := _columns_by_number(options, len(header), place):
-        options.found(*(language_in(header[number]) for number in numbers))
+        options.found(*(any_language_in(header[number]) for number in numbers))
         return numbers
     sources, targets = choose([name for name in header if name], options, place)
     for names in sources, targets:
@@ -137,7 +144,7 @@ def _unnamed_columns(rows: list[Row], options: CorpusOptions, place: str) -> tup
     if numbers := _columns_by_number(options, width, place):
         return numbers
     for asked in options.source, options.target:
-        if asked and not (is_code(asked) or language_in(asked)):
+        if asked and not (is_code(asked) or any_language_in(asked)):
             raise NmtError(
                 f"{place} has no column called {asked}. Its first row is: "
                 f"{' | '.join(rows[0])[:200]}. Give --from and --to as two names from a header, or "

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from nmt.formats.corpora.columns import HEADER_SEARCH_ROWS, Row, filled, language_in
+from nmt.formats.corpora.columns import HEADER_SEARCH_ROWS, Row, any_language_in, filled
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.text.languages import same_language
 
@@ -53,7 +53,7 @@ def _sides(row: Row, options: CorpusOptions) -> tuple[int, int] | None:
             ),
             (None, row[column]),
         )
-        if code := language_in(rest.strip(" ()[]:-")):
+        if code := any_language_in(rest.strip(" ()[]:-")):
             languages[column] = code
         if rank is not None and (code or not rest.strip()):
             ranks[column] = rank
