@@ -5,9 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from typer import Option
+
 import nmt
 from nmt.commands.console import Bar
 from nmt.commands.options import (
+    Beam,
     Device,
     Encoding,
     From,
@@ -19,6 +22,7 @@ from nmt.commands.options import (
     To,
     file_option,
 )
+from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.system.encodings import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
@@ -62,6 +66,16 @@ def evaluate(
     target_language: To = None,
     glossary: Glossaries = None,
     memory: Memories = None,
+    beam: Beam = DEFAULT_BEAM,
+    tokenize: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="sacreBLEU's tokenizer for BLEU, such as 13a, intl, char, none or flores200. By "
+            "default, the usual one for the language.",
+        ),
+    ] = None,
+    lowercase: Annotated[bool, Option("--lowercase", help="Ignore case, in every score.")] = False,
     as_json: Json = False,
     report: Annotated[
         Path | None,
@@ -84,6 +98,9 @@ def evaluate(
             target_language=target_language,
             glossary=glossary,
             memory=memory,
+            beam=beam,
+            tokenize=tokenize,
+            lowercase=lowercase,
             report=report,
             device=device,
             threads=threads,

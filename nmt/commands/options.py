@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Context, Option
 from typer.core import TyperCommand, TyperOption
 
+from nmt.search.hypotheses import MAX_BEAM
 from nmt.system.encodings import DEFAULT_ENCODING
 
 
@@ -95,13 +96,14 @@ Corpora = Annotated[
 Glossaries = Annotated[
     list[Path] | None,
     file_option(
-        help="A table of terms and their translations; or one of terms to keep. Repeatable."
+        help="Terms and their translations, as a table, TBX or LIFT; or terms to keep. Repeatable."
     ),
 ]
 Memories = Annotated[
     list[Path] | None,
     file_option(help="A corpus of your translations, whose wording the model follows. Repeatable."),
 ]
+Beam = Annotated[int, Option(min=1, max=MAX_BEAM, metavar="N", help="Beam width; 1 is greedy.")]
 EngineName = Annotated[str, Option(metavar="NAME", help="auto, native, torch or ctranslate2.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nmt.errors import counted
 from nmt.evaluation.scores import METRICS, Counts, Scorer
+from nmt.search.hypotheses import DEFAULT_BEAM
 
 Array = NDArray[np.float64]
 
@@ -69,6 +70,7 @@ class SystemScores:
     chrf_plus_plus: Score
     remembered: int | None = None  # lines with a sentence that the memory holds; None without one
     terms: TermUse | None = None  # None without a glossary
+    beam: int | None = None  # None for a file of translations
 
     @property
     def metrics(self) -> dict[str, Score]:
@@ -77,8 +79,10 @@ class SystemScores:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader of the scores should know of the memory and the glossary."""
+        """What a reader of the scores should know of the search, the memory and the glossary."""
         notes = []
+        if self.beam not in (None, DEFAULT_BEAM):
+            notes.append(f"{self.name}: translated with a beam of {self.beam}.")
         if self.remembered is not None:
             lines = counted(self.remembered, "test line")
             effect = ", which flatters the scores" if self.remembered else ""

@@ -4,29 +4,28 @@ import logging
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from nmt.corpus.reading import CorpusFiles
-from nmt.errors import NmtError, UsageError, counted
-from nmt.evaluation.comparison import SystemScores, TermUse, compare
+from nmt.errors import NmtError, UsageError
+from nmt.evaluation.comparison import SystemScores, compare
 from nmt.evaluation.references import (
     TestSet,
     is_matched_by_entry,
-    plain_text,
     read_corpora,
     read_files,
     read_translations,
 )
 from nmt.evaluation.scores import Scorer
+from nmt.evaluation.systems import Output, TranslateOptions, term_counter, translate_test_set
+from nmt.evaluation.tokenizers import require_tokenizer
 from nmt.formats.corpora.aligned import are_keyed, require_aligned, warn_if_reversed
 from nmt.formats.corpora.columns import language_in
 from nmt.formats.corpora.counterparts import are_documents
 from nmt.formats.corpora.pairs import CorpusOptions
+from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
-from nmt.store.folder import ModelFolder
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.system.files import PathLike, Paths, as_paths, write_whole
 
@@ -36,22 +35,6 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Evaluation:
     systems: list[SystemScores]  # the files in the order given, then the models
-
-
-class _Output(NamedTuple):
-    lines: list[str]
-    remembered: int | None = None  # as in `SystemScores`
-
-
-@dataclass(frozen=True)
-class _Loading:
-    """The options of `nmt translate` that apply to every model."""
-
-    glossaries: list[Path]
-    memories: list[Path]
-    device: str
-    threads: int | None
-    encoding: str
 
 
 def evaluate(
@@ -65,6 +48,9 @@ def evaluate(
     target_language: str | None = None,
     glossary: Paths = None,
     memory: Paths = None,
+    beam: int = DEFAULT_BEAM,
+    tokenize: str | None = None,
+    lowercase: bool = False,
     report: PathLike | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -91,13 +77,18 @@ def evaluate(
         raise UsageError(
             "Give --hyp, a file of translations to score, or --src for a model to translate."
         )
-    loading = _Loading(as_paths(glossary), as_paths(memory), device, threads, encoding)
-    if loading.memories and files and not models:
+    options = TranslateOptions(
+        as_paths(glossary), as_paths(memory), beam, device, threads, encoding
+    )
+    if options.memories and files and not models:
         raise UsageError("--memory is for a model to translate with. Name one with -m.")
-    if loading.glossaries and not (src or corpora):
+    if beam != DEFAULT_BEAM and files and not models:
+        raise UsageError("--beam is for a model to translate with. Name one with -m.")
+    tokenizer = None if tokenize is None else require_tokenizer(tokenize)
+    if options.glossaries and not (src or corpora):
         raise UsageError("--glossary needs the sources, to find its terms in. Give --src.")
     if report:
-        inputs = [*references, *corpora, *files, *loading.glossaries, *loading.memories]
+        inputs = [*references, *corpora, *files, *options.glossaries, *options.memories]
         _check_report_name(Path(report), [*inputs, *as_paths(src)])
     folders = [open_model(name) for name in models] if models or files else [open_model(None)]
     configs = [folder.config for folder in folders]
@@ -118,17 +109,17 @@ def evaluate(
     others = zip([*files, *more_references], [*given, *test.references[1:]], strict=False)
     lengths = {str(path): len(lines) for path, lines in others}
     require_aligned({test.name: len(test.references[0])} | lengths)
-    terms = _term_counter(loading, test, reading)
-    outputs = list(map(_Output, given))
+    terms = term_counter(options, test, reading)
+    outputs = list(map(Output, given))
     for folder in folders:
         share = progress and (lambda lines: progress(lines / len(test.sources) / len(folders)))
-        outputs.append(_translate(folder, test, loading, share))
+        outputs.append(translate_test_set(folder, test, options, share))
 
-    scorer = Scorer(test.references, test.language)
+    scorer = Scorer(test.references, test.language, tokenizer, lowercase)
     translations = [output.lines for output in outputs]
     counts = list(map(scorer.count, translations))
     systems = [
-        replace(system, remembered=output.remembered, terms=terms(output.lines))
+        replace(system, remembered=output.remembered, beam=output.beam, terms=terms(output.lines))
         for system, output in zip(compare(scorer, names, counts), outputs, strict=True)
     ]
     for system, lines in zip(systems, translations, strict=True):
@@ -161,51 +152,6 @@ def _match_languages(config: ModelConfig, reading: CorpusOptions, named_as_colum
 
 def _only(codes: list[str]) -> str | None:
     return codes[0] if len(codes) == 1 else None
-
-
-def _term_counter(
-    loading: _Loading, test: TestSet, reading: CorpusOptions
-) -> Callable[[list[str]], TermUse | None]:
-    """Read the glossaries now, so that a mistake in one shows before anything is translated."""
-    if not loading.glossaries:
-        return lambda _: None
-    from nmt.evaluation.wording import count_terms
-    from nmt.translating.glossary import read_glossary
-
-    source = test.source_language or reading.source_language
-    options = CorpusOptions(None, None, loading.encoding, source, test.language)
-    return partial(count_terms, read_glossary(loading.glossaries, options), test)
-
-
-def _translate(
-    folder: ModelFolder,
-    test: TestSet,
-    loading: _Loading,
-    progress: Callable[[float], object] | None,
-) -> _Output:
-    from nmt.evaluation.wording import count_remembered
-    from nmt.translator import Translator
-
-    model, config = folder.hub_name or folder.path, folder.config
-    translator = Translator.load(
-        model,
-        source_language=test.source_language if len(config.source_languages) > 1 else None,
-        target_language=test.language if len(config.target_languages) > 1 else None,
-        glossary=loading.glossaries,
-        memory=loading.memories,
-        device=loading.device,
-        threads=loading.threads,
-        encoding=loading.encoding,
-    )
-    if test.messages:
-        texts = [message.source for message in test.messages]
-        results = translator.translate_marked(texts, progress)
-    else:
-        results = translator.translate_in_detail(test.sources, progress=progress, matches=False)
-    if flagged := sum(bool(result.faults) for result in results):
-        log.info(f"{model}: warnings for {counted(flagged, 'line')}, which `nmt translate` shows.")
-    lines = [plain_text(each.marked) if test.messages else each.translation for each in results]
-    return _Output(lines, count_remembered(translator, results) if loading.memories else None)
 
 
 def _warn_if_misleading(scores: SystemScores, lines: list[str], test: TestSet) -> None:

@@ -20,7 +20,7 @@ from nmt.evaluation.scores import Counts, Scorer
 from nmt.text.faults import Fault, FaultKind
 
 _PAGE = Path(__file__).parent / "page"
-_BAND_STARTS = 0, 6, 11, 21, 41  # the shortest reference length of each band, in words
+_BAND_STARTS = 0, 6, 11, 21, 41  # the shortest reference length of each band, in BLEU's tokens
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,11 @@ def _by_length(systems: Sequence[System], scorer: Scorer) -> str:
             chrf, bleu = (scorer.value(m, each.counts[m][chosen].sum(0)) for m in ("chrf", "bleu"))
             bar = f'<span class="bar"><span style="width:{chrf:.0f}%"></span></span>'
             rows[-1].append(f"{bar} <b>{chrf:.1f}</b> <small>BLEU {bleu:.1f}</small>")
-    return _table(["Words", "Lines", *(each.scores.name for each in systems)], rows)
+    unit = {"13a": "Words", "intl": "Words", "none": "Words", "char": "Characters"}
+    return _table(
+        [unit.get(scorer.tokenizer, "Tokens"), "Lines", *(each.scores.name for each in systems)],
+        rows,
+    )
 
 
 def _fault_counts(systems: Sequence[System], found: list[list[list[Fault]]], sourced: bool) -> str:
