@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nmt.exporting.export import Export, export
     from nmt.files.options import FileReport
     from nmt.server.serve import serve
-    from nmt.store.info import ModelInfo, info
+    from nmt.store.info import ModelComparison, ModelInfo, info
     from nmt.training.train import TrainingResult, train
     from nmt.translating.results import Translation
     from nmt.translating.scoring import TokenScores
@@ -26,6 +26,7 @@ __all__ = [
     "Evaluation",
     "Export",
     "FileReport",
+    "ModelComparison",
     "ModelInfo",
     "NmtError",
     "Suspect",
@@ -50,6 +51,7 @@ _HOMES = {
     "Evaluation": "evaluation.evaluate",
     "Export": "exporting.export",
     "FileReport": "files.options",
+    "ModelComparison": "store.info",
     "ModelInfo": "store.info",
     "NmtError": "errors",
     "Suspect": "checking.check",

@@ -10,21 +10,24 @@ from typer import Argument
 
 import nmt
 from nmt.commands.options import Json, Model, Quiet, file_option
+from nmt.commands.run_table import command_of, run_table
 from nmt.commands.verdict import LABEL_WIDTH, TEXT_WIDTH, verdict_rows
 from nmt.errors import UsageError
 from nmt.pictures.curves import draw_curves
-from nmt.store.info import ModelInfo
+from nmt.store.info import ModelComparison, ModelInfo
 from nmt.training.plan.budget import duration
 
 EXAMPLES = (
     "nmt info my-model",
     "nmt info my-model --plot curves.png",
+    "nmt info first-run second-run --plot curves.png",
 )
 
 
 def info(
-    name: Annotated[
-        str | None, Argument(metavar="MODEL", help="The model to describe; the same as -m.")
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="MODEL", help="The model to describe, as with -m; or several to compare."),
     ] = None,
     *,
     model: Model = None,
@@ -32,18 +35,25 @@ def info(
     plot: Annotated[
         Path | None,
         file_option(
-            help="Draw the run's loss and dev scores into this picture.", metavar="FILE.png"
+            help="Draw each run's loss, dev scores and learning rate into this picture.",
+            metavar="FILE.png",
         ),
     ] = None,
     quiet: Quiet = False,
 ) -> None:
-    """Describe a model, or a run that is under way."""
-    if name and model:
-        raise UsageError("Name the model once: with -m, or without.")
-    found = nmt.info(name or model)
+    """Describe a model or a run that is under way, or set several side by side."""
+    if names and model:
+        raise UsageError("Name the models either with -m, or without.")
+    found: ModelInfo | ModelComparison
+    if names and len(names) > 1:
+        found = nmt.info(names)
+        models, text = dict(zip(names, found.models, strict=True)), run_table(found)
+    else:
+        found = nmt.info(names[0] if names else model)
+        models, text = {found.path: found}, _description(found)
     if plot:
-        draw_curves(found, plot)
-    print(json.dumps(asdict(found), ensure_ascii=False) if as_json else _description(found))
+        draw_curves(models, plot)
+    print(json.dumps(asdict(found), ensure_ascii=False) if as_json else text)
 
 
 def _description(found: ModelInfo) -> str:
@@ -81,6 +91,10 @@ def _description(found: ModelInfo) -> str:
         del rows["Family"], rows["Licence"]
     if found.plan:
         rows["Settings"] = " ".join(f"{key}={value}" for key, value in found.plan.items())
+    if record := found.record:
+        rows["Command"] = command_of(record)
+        rows["Run"] = f"seed {record.seed}, nmt {record.version}"
+        rows["Corpus"] = f"SHA-256 {record.corpus_hash}"
     for label in rows.keys() & {"Languages", "Settings"}:
         rows[label] = f"\n{' ' * LABEL_WIDTH}".join(textwrap.wrap(rows[label], TEXT_WIDTH))
     lines = [label.ljust(LABEL_WIDTH) + text for label, text in rows.items()]
