@@ -14,7 +14,7 @@ from nmt.text.languages import closest_language, code_of, same_language
 
 _COMPARED_PAIRS = 50
 
-Languages = Sequence[str | None]  # the source's and the target's
+_Named = Sequence[str | None]  # the languages in the names of a source and a target
 
 
 class DirectionReader:
@@ -63,11 +63,11 @@ class DirectionReader:
         for path in files.corpora:
             yield from self._in_every_direction(path)
 
-    def _has(self, named: Languages) -> bool:
+    def _has(self, named: _Named) -> bool:
         found = ((each.source_language, each.target_language) for each in self.directions)
         return any(all(map(_fits, named, languages)) for languages in found)
 
-    def _fitting(self, named: Languages) -> list[int]:
+    def _fitting(self, named: _Named) -> list[int]:
         """Return the directions that files with these languages in their names may be in."""
         fitting = {
             index: target
@@ -80,7 +80,7 @@ class DirectionReader:
         closest = closest_language(named[1] or "", [code for code in fitting.values() if code])
         return [index for index, code in fitting.items() if code == closest or not closest]
 
-    def _for_aligned(self, named: Languages, target: Path) -> int:
+    def _for_aligned(self, named: _Named, target: Path) -> int:
         fitting = self._fitting(named)
         if not self._has_several_targets:
             if fitting and (len(fitting) == 1 or any(named)):

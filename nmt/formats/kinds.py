@@ -133,7 +133,7 @@ def format_of(
 
     If the file's `content` is given, `path` is only a name, and is not opened.
     """
-    extension = _extension(path)
+    extension = extension_of(path)
     if _SETTINGS.fullmatch(path.name) or _is_language(extension, language):
         return None
     format = next((f.load() for f in declared_formats() if extension in f.extensions), None)
@@ -168,12 +168,12 @@ def _ascii(head: bytes) -> str:
 def is_asset(path: Path) -> bool:
     """Return whether the name is of a picture, a font, a program or the like."""
     is_named = _NOT_PROSE.fullmatch(path.name) or _SETTINGS.fullmatch(path.name)
-    return _extension(path) in _ASSETS.split() or bool(is_named)
+    return extension_of(path) in _ASSETS.split() or bool(is_named)
 
 
 def is_named_as_text(path: Path, language: str | None) -> bool:
     """Return whether the name is of plain text in `language`: notes.txt, train.en or README."""
-    extension = _extension(path)
+    extension = extension_of(path)
     if _is_language(extension, language):
         return True
     if is_asset(path) or extension in _STRUCTURED.split():
@@ -184,7 +184,7 @@ def is_named_as_text(path: Path, language: str | None) -> bool:
 
 def refuse_by_name(path: Path, language: str | None) -> None:
     """Refuse a file whose extension shows that it is not plain text. `.pl` may be Polish."""
-    extension = _extension(path)
+    extension = extension_of(path)
     if _SETTINGS.fullmatch(path.name):
         kind = "a program's settings, and not its messages"
         raise _refusal(str(path), kind, format_named(extension).name)
@@ -219,5 +219,6 @@ def _is_language(extension: str, language: str | None) -> bool:
     return bool(language and is_code(extension) and same_language(extension, language))
 
 
-def _extension(path: Path) -> str:
+def extension_of(path: Path) -> str:
+    """Return `tsv` for `a.TSV.gz`."""
     return plain_name(path).suffix.lower().removeprefix(".")

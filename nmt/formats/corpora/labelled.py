@@ -11,7 +11,7 @@ from nmt.text.languages import is_code, same_language, script_of
 
 log = logging.getLogger(__name__)
 
-Languages = tuple[str, str]
+_Codes = tuple[str, str]  # of a row's two languages
 
 
 def find_language_columns(sample: list[Row], options: CorpusOptions) -> int | None:
@@ -68,7 +68,7 @@ def read_labelled_rows(
         log.info(f"{place}: left out {counted(others, 'row')} in other languages.")
 
 
-def _languages(row: Row, column: int) -> Languages | None:
+def _languages(row: Row, column: int) -> _Codes | None:
     # Here `ID` is Indonesian, and of three letters most are words.
     cells = row[column - 1 : column + 1]
     codes = [c if is_code(c) and not (len(c) == 3 and c.isalpha()) else _named(c) for c in cells]

@@ -12,8 +12,7 @@ from nmt.errors import NmtError, counted
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs, Purpose, placed
 from nmt.formats.corpora.senses import sense_pairs
 from nmt.formats.corpora.xml_stream import read_elements
-from nmt.formats.kinds import head_of
-from nmt.system.lines import plain_name
+from nmt.formats.kinds import extension_of, head_of
 from nmt.text.languages import base_language, same_language, same_variety, script_of
 
 log = logging.getLogger(__name__)
@@ -39,8 +38,9 @@ class _Item:
 
 
 def is_lift(path: Path) -> bool:
-    suffix = plain_name(path).suffix.lower()
-    return suffix == ".lift" or (suffix == ".xml" and bool(re.search(r"<lift[\s>]", head_of(path))))
+    if extension_of(path) == "xml":
+        return bool(re.search(r"<lift[\s>]", head_of(path)))
+    return extension_of(path) == "lift"
 
 
 def read_lift(path: Path, options: CorpusOptions) -> Pairs:

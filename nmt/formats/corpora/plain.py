@@ -6,8 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.kinds import format_of, refuse_by_name, structure_in
-from nmt.system.lines import plain_name, read_lines
+from nmt.formats.kinds import extension_of, format_of, refuse_by_name, structure_in
+from nmt.system.lines import read_lines
 from nmt.text.languages import is_code
 
 HEAD_LINES = 50
@@ -22,7 +22,7 @@ def read_sentences(path: Path, encoding: str, advice: str) -> Iterator[str]:
     lines = read_lines(path, encoding)
     head = list(islice(lines, HEAD_LINES))
     require_plain(path, head, advice)
-    delimiter = _TABLES.get(_extension(path))
+    delimiter = _TABLES.get(extension_of(path))
     if delimiter and any(head) and all(re.search(delimiter, line) for line in head if line):
         raise NmtError(f"{path} is a table, and not a sentence on each line. {advice}")
     yield from chain(head, lines)
@@ -35,7 +35,7 @@ def require_plain(path: Path, head: list[str], advice: str) -> None:
 
 
 def _kind_by_name(path: Path) -> str | None:
-    extension = _extension(path)
+    extension = extension_of(path)
     # train.ts may be Tsonga, and train.pl Polish. Markdown's lines are text enough.
     if extension in _TABLES or (len(extension) == 2 and is_code(extension)):
         return None
@@ -56,7 +56,3 @@ def _kind_by_content(head: list[str]) -> str | None:
     is_usual = sum(bool(re.match(usual, line)) for line in lines) > len(lines) / 2
     # Lines such as "error: no file" look like YAML, which its name has shown by now.
     return structure[0] if is_usual and structure[1] != "yaml" else None
-
-
-def _extension(path: Path) -> str:
-    return plain_name(path).suffix.lower().removeprefix(".")
