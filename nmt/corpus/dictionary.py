@@ -10,11 +10,13 @@ from nmt.errors import NmtError, counted
 from nmt.formats.corpora.folders import files_in, two_sided_among
 from nmt.formats.corpora.lift import is_lift
 from nmt.formats.corpora.pairs import CorpusOptions, Pair, Purpose
-from nmt.formats.corpora.senses import sense_pairs
+from nmt.formats.corpora.senses import ends_sentence, sense_pairs
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.text.languages import code_of
 
 log = logging.getLogger(__name__)
+
+_MOST_ENTRY_WORDS, _SHARE_OF_ENTRIES = 4, 0.8
 
 
 def read_dictionary(
@@ -44,6 +46,16 @@ def read_dictionary(
     if not pairs:
         raise NmtError(f"{path} has no word with a translation. Give a table, TBX or LIFT.")
     return list(dict.fromkeys(pairs))
+
+
+def is_word_list(pairs: Sequence[Pair]) -> bool:
+    """Return whether nearly all of these pairs are a few words, with no end of a sentence."""
+    entries = sum(
+        all(len(side.split()) <= _MOST_ENTRY_WORDS and not ends_sentence(side) for side in pair)
+        and min(len(side.split()) for side in pair) <= _MOST_ENTRY_WORDS / 2
+        for pair in pairs
+    )
+    return entries > _SHARE_OF_ENTRIES * len(pairs)
 
 
 def _read_entries(path: Path, options: CorpusOptions) -> list[Pair]:

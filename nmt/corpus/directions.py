@@ -1,16 +1,21 @@
 """Sort corpus files by the direction that each translates in."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from nmt.corpus.dictionary import is_word_list
 from nmt.corpus.reading import CorpusFiles, read_corpus, read_sides
 from nmt.errors import NmtError
 from nmt.formats.corpora.aligned import language_of_file
-from nmt.formats.corpora.folders import named_languages
-from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs
+from nmt.formats.corpora.folders import named_languages, two_sided_among
+from nmt.formats.corpora.lift import is_lift
+from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Pairs, Purpose
 from nmt.text.languages import closest_language, code_of, same_language
+
+log = logging.getLogger(__name__)
 
 _COMPARED_PAIRS = 50
 
@@ -28,17 +33,33 @@ class DirectionReader:
 
     def read(self, files: CorpusFiles) -> Iterator[tuple[int, Pairs]]:
         """Yield the index of a direction, and pairs in it. Finish those before taking more."""
+        word_lists, has_sentences = [], False
+        for path, index, pairs in self._read_files(files):
+            opening = list(islice(pairs, _COMPARED_PAIRS))
+            # A catalogue's messages may be as short as a dictionary's entries.
+            if two_sided_among([path]) and (is_lift(path) or is_word_list(opening)):
+                word_lists.append(str(path))
+            else:
+                has_sentences = True
+            yield index, chain(opening, pairs)
+        if word_lists and has_sentences and self._blank.purpose is Purpose.CORPUS:
+            log.warning(
+                f"{', '.join(dict.fromkeys(word_lists))}: this looks like a word list. Give it as "
+                "--dictionary, which splits its senses and keeps its words out of the dev set."
+            )
+
+    def _read_files(self, files: CorpusFiles) -> Iterator[tuple[Path, int, Pairs]]:
         for source, target in files.aligned:
             named = language_of_file(source), language_of_file(target)
             index = self._for_aligned(named, target)
-            yield index, read_sides(source, target, self.directions[index])
+            yield source, index, read_sides(source, target, self.directions[index])
         # One file's name is too weak a sign of which column is which.
         by_name = len({(*named_languages(path),) for path in files.corpora} - {()}) > 1
         for path in files.corpora:
             if self._has_several_targets:
-                yield from self._in_every_direction(path)
+                yield from ((path, *each) for each in self._in_every_direction(path))
             else:
-                yield self._in_one_direction(path, named_languages(path) if by_name else [])
+                yield path, *self._in_one_direction(path, named_languages(path) if by_name else [])
         for options in self.directions:
             if self._has_several_targets and not options.target_language:
                 raise NmtError(f"--to {options.target}: {files} has no pairs into that language.")

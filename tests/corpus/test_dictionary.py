@@ -3,7 +3,8 @@ import json
 import pytest
 
 from nmt.corpus.dictionary import read_dictionary
-from nmt.corpus.reading import read_corpus
+from nmt.corpus.directions import DirectionReader
+from nmt.corpus.reading import CorpusFiles, read_corpus
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, Purpose
 from nmt.formats.corpora.senses import sense_pairs
@@ -188,3 +189,19 @@ def test_a_lexicon_is_a_corpus_and_a_glossary(write):
 def test_a_lexicon_names_its_languages_if_the_choice_is_unclear(write, source, message):
     with pytest.raises(NmtError, match=f"words in bzd, es, en.*{message}"):
         read_dictionary(write("a.lift", LIFT), source, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", TABLES["codes.csv"]), ("a.lift", LIFT)], ids=["table", "LIFT"]
+)
+def test_a_word_list_beside_sentences_is_pointed_out(write, caplog, name, content):
+    def warnings(*paths):
+        caplog.clear()
+        for _, pairs in DirectionReader(CorpusOptions("es"), ["bzd"]).read(CorpusFiles([], paths)):
+            list(pairs)
+        return [record.message for record in caplog.records if record.levelname == "WARNING"]
+
+    words, sentences = write(name, content), write("b.tsv", "\n".join(map("\t".join, CORPUS)))
+    (warning,) = warnings(sentences, words)
+    assert warning.startswith(f"{words}: this looks like a word list. Give it as --dictionary")
+    assert warnings(words) == warnings(sentences, sentences) == []

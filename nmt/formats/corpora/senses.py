@@ -77,10 +77,14 @@ def is_part_of_speech(cell: str) -> bool:
     return bool(words) and {*words} <= {*_ABBREVIATIONS.split(), *_PARTS_OF_SPEECH.split()}
 
 
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text.strip()))
+
+
 def _are_sentences(*sides: str) -> bool:
     if any(len(_numbered_senses(side)) > 1 or _LABELS.search(side) for side in sides):
         return False
-    ends = [bool(_SENTENCE_END.search(side.strip())) for side in sides]
+    ends = [*map(ends_sentence, sides)]
     return all(ends) or (any(ends) and all(len(side.split()) > 2 for side in sides))
 
 
@@ -102,7 +106,7 @@ def _senses(text: str) -> list[str]:
 
 def _synonyms(sense: str, translation: str) -> list[str]:
     """Split a list at its commas and slashes. The translation helps to tell it from a phrase."""
-    if not _SENTENCE_END.search(translation) and sense.count(".") == 1:
+    if not ends_sentence(translation) and sense.count(".") == 1:
         sense = sense.removesuffix(".")
     parts = [part.strip() for part in _COMMA.split(sense) if part.strip()]
     if not _is_list(parts, translation):
