@@ -8,15 +8,14 @@ from functools import lru_cache
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
 from nmt.text.language_names import small_language_named
-from nmt.text.languages import base_language, is_code, language_named, same_variety
+from nmt.text.languages import base_language, is_code, language_named, same_language, same_variety
 
 _SOURCE = {"source", "src", "original", "input", "msgid"}
 _TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "reference", "msgstr"}
 # Valid codes, but in a header far more often a row's number or something else.
 _METADATA = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
 _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
-# Names of small languages that are far more often the heading of something else.
-_HEADINGS = {"label", "male"}
+_HEADINGS = {"label"}  # a small language's name, but far more often the heading of something else
 _SHORTEST_SURE_NAME = 6  # of the shorter names of languages, many are words: Even, Are, Como
 HEADER_SEARCH_ROWS = 12
 
@@ -50,7 +49,10 @@ def language_in(name: str) -> str | None:
 def any_language_in(name: str) -> str | None:
     """Like `language_in`, but also know the thousands of small languages, such as `Bribri`."""
     if code := language_in(name):
-        return code
+        # A name may spell another language's code, as `Are` does. But `Dan` and `En` are codes.
+        is_name = name.istitle() and not (is_code(name) and len(base_language(name)) == 2)
+        named = small_language_named(name) if is_name else None
+        return named if named and not same_language(named, code) else code
     words = " ".join(w for w in _words(name) if w not in _FILLER | _SOURCE | _TARGET)
     if not words or words in _METADATA | _HEADINGS:
         return None
@@ -239,6 +241,14 @@ def _names_small_languages(cells: Row, options: CorpusOptions) -> bool:
     return sum(sure) > 1 or (len(sure) > 1 and any(sure) and (is_long or not has_code))
 
 
+def _may_be_word(name: str, code: str) -> bool:
+    """`Male` and `Mono` are what some other language calls Malay and Bodo."""
+    if len(name) >= _SHORTEST_SURE_NAME or not name.isalpha():
+        return False
+    in_english = small_language_named(name)
+    return not same_language(in_english, code) if in_english else len(code) > 2
+
+
 def _is_header(cells: Row, options: CorpusOptions) -> bool:
     """Return whether the cells name both sides: by language, by role, or as the user did."""
     asked = {name.casefold() for name in (options.source, options.target) if name}
@@ -255,7 +265,7 @@ def _is_header(cells: Row, options: CorpusOptions) -> bool:
             language = base_language(cell)
             (sure if plain or language == "en" else possible).add(language)
         elif code := language_in(cell):
-            sure.add(code.lower())
+            (possible if _may_be_word(cell, code) else sure).add(code.lower())
     # Three lower-case letters that spell a well-known language, as `fra` and `deu` do.
     spelled = {base_language(c) for c in cells if c.islower() and len(c) == 3 and is_code(c)}
     return (bool(sure) and len(sure | possible) > 1) or sum(len(code) == 2 for code in spelled) > 1
