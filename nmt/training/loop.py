@@ -157,7 +157,7 @@ class Loop:
         factor = rate_factor(done, steps - self.schedule.first_step, plan.warmup_steps)
         rate, loss_is_sane = plan.learning_rate * factor, loss < self.worst_loss
         applied = self.run.optimiser.step(gradients, rate, loss_is_sane, workers)
-        self.meter.add(loss, applied, sum(batch.target_tokens for batch in update))
+        self.meter.add(loss, applied, sum(batch.target_tokens for batch in update), rate)
         self.spent = replace(self.spent, steps=steps + 1, epochs=self.batches.epochs)
         self.step_seconds = self.clock.read() - start
 

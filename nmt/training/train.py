@@ -82,6 +82,8 @@ def train(
         tokenizer=None if tokenizer is None else Path(tokenizer),
         overrides=parse_overrides(set),
         seed=seed,
+        device=device,
+        threads=threads,
     )
     options.corpus.require_files()
     options.dev.require_files()
@@ -89,7 +91,7 @@ def train(
     from nmt.training.loop import Loop
     from nmt.training.start.session import open_session
 
-    with open_session(options, device, threads, clock) as session:
+    with open_session(options, clock) as session:
         if not session.state.schedule.finished:
             Loop(session, progress).train()
         state = session.read_saved_state()

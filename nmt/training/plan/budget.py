@@ -22,6 +22,14 @@ class Budget:
     def __str__(self) -> str:
         return duration(self.amount) if self.unit == "seconds" else f"{self.amount:,g} {self.unit}"
 
+    @property
+    def option(self) -> tuple[str, str]:
+        """The option of `nmt train` that gives exactly this budget, with its value."""
+        if self.unit != "seconds":
+            return f"--{self.unit}", f"{self.amount:.15g}"
+        unit = next((unit for unit, size in _UNITS.items() if self.amount % size == 0), "s")
+        return "--time", f"{self.amount / _UNITS[unit]:.15g}{unit}"
+
 
 def parse_budget(
     time: str | float | None, epochs: float | None, steps: int | None

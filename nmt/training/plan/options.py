@@ -1,5 +1,6 @@
 """What the user asked of `train`, checked before any work."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from nmt.training.plan.planner import SIZES
 from nmt.training.plan.settings import SHAPE_KEYS, Overrides
 
 DEFAULT_SEED = 1
+
+_Option = tuple[str, object]  # its name and value; True for a flag, None or False if not given
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,41 @@ class TrainingOptions:
     tokenizer: Path | None
     overrides: Overrides
     seed: int
+    device: str
+    threads: int | None
 
     @property
     def check_arguments(self) -> list[str]:
         """The options with which `nmt check` reads the corpus. It takes only one target."""
-        words = ["--from", self.source_language] if self.source_language else []
-        words += ["--to", self.target_languages[0]] if self.target_languages else []
-        for source, target in self.corpus.aligned:
-            words += ["--src", str(source), "--tgt", str(target)]
-        words += [word for path in self.corpus.corpora for word in ("--corpus", str(path))]
-        named = not isinstance(self.encoding, DefaultEncoding)
-        return [*words, "--encoding", self.encoding] if named else words
+        return _words(self._reading(self.target_languages[:1]))
+
+    def shared_arguments(self, budget: Budget) -> list[str]:
+        """Return the arguments of `nmt train`, to be stored in a folder that others may get."""
+        mono = (given.rpartition("=") for given in self.mono)
+        given = [
+            *self._reading(self.target_languages),
+            *_named_files(self.dev, "--dev-src", "--dev-tgt", "--dev"),
+            *(("--mono", language + sign + _shared(Path(file))) for language, sign, file in mono),
+            ("--both-ways", self.both_ways),
+            ("-m", self.base),
+            ("--tokenizer", self.tokenizer),
+            ("--size", self.size != "auto" and self.size),
+            *(("--set", f"{key}={value}") for key, value in self.overrides.items()),
+            budget.option,
+            ("--seed", self.seed),
+            ("--device", self.device != "auto" and self.device),
+            ("--threads", self.threads),
+            ("-o", self.output),
+        ]
+        return _words((name, _shared(v) if isinstance(v, Path) else v) for name, v in given)
+
+    def _reading(self, targets: list[str]) -> list[_Option]:
+        return [
+            ("--from", self.source_language),
+            *(("--to", target) for target in targets),
+            *_named_files(self.corpus, "--src", "--tgt", "--corpus"),
+            ("--encoding", not isinstance(self.encoding, DefaultEncoding) and self.encoding),
+        ]
 
     def __post_init__(self) -> None:
         if not self.corpus.files:
@@ -60,3 +87,23 @@ class TrainingOptions:
             )
         if self.base and self.base.resolve() == self.output.resolve():
             raise UsageError("-m and -o name the same folder. Fine-tune into a new one.")
+
+
+def _named_files(files: CorpusFiles, source: str, target: str, both: str) -> Iterator[_Option]:
+    for sides in files.aligned:
+        yield from zip((source, target), sides, strict=True)
+    yield from ((both, path) for path in files.corpora)
+
+
+def _words(options: Iterable[_Option]) -> list[str]:
+    words = []
+    for name, value in options:
+        if value is not None and value is not False:
+            words += [name] if value is True else [name, str(value)]
+    return words
+
+
+def _shared(path: Path) -> str:
+    """A path from outside the working folder may name a person or a client. Keep only its end."""
+    is_outside = path.anchor or ".." in path.parts or str(path).startswith("~")
+    return path.name if is_outside else path.as_posix()

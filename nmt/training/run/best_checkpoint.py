@@ -179,5 +179,19 @@ class BestCheckpoint:
         return results
 
     def _log(self, spent: Spent, results: list[DevResult]) -> None:
-        bleu, chrf = fmean(each.bleu for each in results), fmean(each.chrf for each in results)
-        self._run.folder.log(spent, dev_bleu=round(bleu, 2), dev_chrf=round(chrf, 2))
+        directions = [
+            {"source": direction.source, "target": direction.target} | _figures([result])
+            for direction, result in zip(self._directions, results, strict=True)
+        ]
+        means = {f"dev_{name}": value for name, value in _figures(results).items()}
+        self._run.folder.log(spent, **means, directions=directions)
+
+
+def _figures(results: list[DevResult]) -> dict[str, float | None]:
+    """Return the means, for the log. A model that has diverged has no loss."""
+    losses = [each.loss for each in results if each.loss is not None]
+    return {
+        "bleu": round(fmean(each.bleu for each in results), 2),
+        "chrf": round(fmean(each.chrf for each in results), 2),
+        "loss": round(fmean(losses), 4) if len(losses) == len(results) else None,
+    }

@@ -197,7 +197,7 @@ class RunFolder:
         if self.log_size() > size:
             os.truncate(self.run / LOG, size)
 
-    def log(self, spent: Spent, **figures: float) -> None:
+    def log(self, spent: Spent, **figures: object) -> None:
         epochs, seconds = round(spent.epochs, 3), round(spent.seconds, 1)
         entry = {"step": spent.steps, "epochs": epochs, "seconds": seconds, **figures}
         path = self.run / LOG

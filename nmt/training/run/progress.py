@@ -40,16 +40,16 @@ class Meter:
         self._folder, self._listener = folder, listener
         self._sums = torch.zeros(2, device=device)  # loss, and the updates applied
         self._skipped_in_a_row = torch.zeros((), device=device)
-        self._steps, self._tokens = 0, 0
+        self._steps, self._tokens, self._rate = 0, 0, 0.0
         self._marks: deque[tuple[float, int, float]] = deque(maxlen=10)  # seconds, tokens, done
 
     def start(self, spent: Spent, done: float) -> None:
         self._marks.append((spent.seconds, 0, done))
 
-    def add(self, loss: Tensor, applied: Tensor, tokens: int) -> None:
+    def add(self, loss: Tensor, applied: Tensor, tokens: int, rate: float) -> None:
         self._sums += torch.stack([torch.where(applied, loss, 0), applied])
         self._skipped_in_a_row = torch.where(applied, 0, self._skipped_in_a_row + 1)
-        self._steps, self._tokens = self._steps + 1, self._tokens + tokens
+        self._steps, self._tokens, self._rate = self._steps + 1, self._tokens + tokens, rate
 
     def report(self, state: RunState, done: float) -> None:
         """Log the updates since the last report, and stop a run that has diverged."""
@@ -66,7 +66,10 @@ class Meter:
             now - then for now, then in zip(self._marks[-1], self._marks[0], strict=True)
         )
         loss, speed = total / applied, tokens / max(seconds, 1e-9)
-        self._folder.log(spent, loss=round(loss, 4), tokens_per_second=round(speed))
+        rate = float(f"{self._rate:.4g}")  # of the last update
+        self._folder.log(
+            spent, loss=round(loss, 4), tokens_per_second=round(speed), learning_rate=rate
+        )
         if self._listener:
             budget = state.schedule.budget
             left = (

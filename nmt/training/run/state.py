@@ -18,6 +18,7 @@ from nmt.store.config import (
     Decoding,
     DevScores,
     ModelConfig,
+    RunRecord,
     Training,
     require_known_version,
 )
@@ -120,6 +121,7 @@ class RunState:
     trained_on_dev: list[int] = field(default_factory=list)  # the indices of such directions
     speed: Speed | None = None
     back_translation: BackTranslation | None = None  # `Loop` owns it
+    record: RunRecord | None = None
 
     spent: Spent = field(default_factory=Spent)
     position: Position = field(default_factory=Position)  # `Batches` owns it
@@ -164,6 +166,7 @@ class RunState:
             synthetic_pairs=sum((self.back_translation and self.back_translation.made) or []),
             given_mono=bool(self.inputs.identity["--mono"]),
             tokens_per_second=self.speed.tokens_per_second if self.speed else None,
+            record=self.record,
         )
 
 

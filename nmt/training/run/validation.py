@@ -1,16 +1,19 @@
 """Score a model on the dev set, and choose its length penalty there."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nmt.engines.engine import engine_for
+from nmt.engines.interface import Engine
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.store.config import Decoding, DevScores, Direction
 from nmt.store.folder import TorchModel
+from nmt.text.normalisation import tidy
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.plan.settings import Plan
 from nmt.training.run.calibration import calibrate
@@ -19,6 +22,7 @@ from nmt.translating.confidence import signals
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 # Below either score, BLEU rests on a few easy lines, and prefers a model that omits the rest.
 _RELIABLE_BLEU, _RELIABLE_CHRF = 20, 40
+_LOSS_SENTENCES = 200  # a loss is steady on far fewer than BLEU needs
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class DevResult:
     source: str  # one sentence, to show
     translation: str
     hypotheses: Sequence[Hypothesis] = ()  # one for each sentence
+    loss: float | None = None  # for each target token, with no smoothing
 
     @property
     def score(self) -> float:
@@ -43,6 +48,9 @@ class Validator:
         encoded = tokenizer.encode_sources([source for source, _ in self._pairs])
         # The rare line over the limit is scored on its beginning, alike at every validation.
         self._sources = [[*ids[: plan.max_length], tokenizer.end] for ids in encoded]
+        references = [tidy(target) for _, target in self._pairs[:_LOSS_SENTENCES]]
+        encoded = tokenizer.encode_targets(references)
+        self._targets = [[*ids[: plan.max_length], tokenizer.end] for ids in encoded]
         self._tokenizer, self._direction = tokenizer, direction
         self._scorer = Scorer([[target for _, target in self._pairs]], direction.target)
 
@@ -54,7 +62,13 @@ class Validator:
         settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
         engine = engine_for(model, self._tokenizer)
         found = engine.search(engine.make_requests(self._sources, settings), settings)
-        return self._result([hypotheses[0] for hypotheses in found])
+        result = self._result([hypotheses[0] for hypotheses in found])
+        return replace(result, loss=self._loss(engine))
+
+    def _loss(self, engine: Engine) -> float | None:
+        scores = engine.score(self._sources[: len(self._targets)], self._targets)
+        loss = -sum(map(sum, scores)) / sum(map(len, scores))
+        return loss if math.isfinite(loss) else None
 
     def choose_length_penalty(
         self, model: TorchModel, decoding: Decoding

@@ -20,19 +20,18 @@ from nmt.training.run.session import Session, run_class
 from nmt.training.run.signals import Signals
 from nmt.training.run.state import read_state
 from nmt.training.start.new_run import start_run
+from nmt.training.start.record import record_of
 from nmt.training.start.resume import resume_run
 from nmt.training.step.native.choice import usable_kernels
 from nmt.training.step.ranks import Ranks, join_ranks
 
 
 @contextmanager
-def open_session(
-    options: TrainingOptions, device: str, threads: int | None, clock: Clock
-) -> Iterator[Session]:
+def open_session(options: TrainingOptions, clock: Clock) -> Iterator[Session]:
     folder = RunFolder(options.output)
     with (
-        using_threads(threads),
-        join_ranks(choose_device(device)) as ranks,
+        using_threads(options.threads),
+        join_ranks(choose_device(options.device)) as ranks,
         folder.claimed() if ranks.is_leader else nullcontext(),
         Signals() as signals,
         enough_memory("Free some, or train a smaller --size. The last save is intact."),
@@ -67,7 +66,8 @@ def _start_or_resume(inputs: TrainingInputs, folder: RunFolder, ranks: Ranks, cl
         clock.seconds += state.spent.seconds
         run = run_class(state).load(folder, state, torch.device("cpu"))
     folder.rewind_log(state.log_bytes)
-    run.save(replace(state, spent=replace(state.spent, seconds=clock.read())))
+    spent = replace(state.spent, seconds=clock.read())
+    run.save(replace(state, spent=spent, record=record_of(state, inputs.options)))
 
 
 def _describe_machine(ranks: Ranks, method: Method) -> Machine:
