@@ -78,6 +78,10 @@ def train(
             help="Untranslated text or documents in a target language. Also LANG=FILE. Repeatable.",
         ),
     ] = None,
+    dictionary: Annotated[
+        list[Path] | None,
+        file_option(help="A word list in the two languages: a table, TBX or LIFT. Repeatable."),
+    ] = None,
     time: Annotated[
         str | None,
         Option(
@@ -138,6 +142,7 @@ def train(
                 target_language=target_language,
                 both_ways=both_ways,
                 mono=mono,
+                dictionary=dictionary,
                 time=time,
                 epochs=epochs,
                 steps=steps,

@@ -2,22 +2,20 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 
 from nmt.errors import UsageError
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import Direction
-from nmt.text.languages import same_variety
 from nmt.text.normalisation import normalise_spaces, normalise_target, tidy
 from nmt.tokenization.tags import TAG, tag_of
 from nmt.training.data.cleaning import Corpus
 from nmt.training.data.inputs import LanguagesAndDev
+from nmt.training.data.languages import is_same, reverse_of
 from nmt.training.plan.options import TrainingOptions
 
 log = logging.getLogger(__name__)
-
-UNNAMED = "und"  # the code for a language that is not known
 
 
 @dataclass
@@ -58,23 +56,6 @@ class DirectionCorpus:
         )
 
 
-def reverse_of(direction: Direction) -> Direction:
-    """The reverse needs a tag of its own, even if the source language has no code of its own."""
-    ratio = 1 / direction.decoding.length_ratio
-    decoding = replace(direction.decoding, length_ratio=min(ratio, 100))
-    source = direction.source if direction.source != direction.target else None
-    return Direction(direction.target, source or UNNAMED, decoding)
-
-
-def has_reverse(directions: Sequence[Direction], direction: Direction) -> bool:
-    return any(_are_alike(each, reverse_of(direction)) for each in directions)
-
-
-def _are_alike(one: Direction, other: Direction) -> bool:
-    sides = (one.source, other.source), (one.target, other.target)
-    return all(left and right and same_variety(left, right) for left, right in sides)
-
-
 def normalise_source_spaces(pair: Pair) -> Pair:
     """A target keeps its no-break spaces, and the same text may serve as a source and a target."""
     source = normalise_spaces(pair[0])
@@ -103,7 +84,7 @@ def directions_of(
                 f"them apart by a private code, as in --to {same.source}-x-plain."
             )
         for reverse in [each.reversed() for each in directions]:
-            alike = (each for each in directions if _are_alike(each.direction, reverse.direction))
+            alike = (each for each in directions if is_same(each.direction, reverse.direction))
             if given := next(alike, None):
                 given.backwards = reverse.backwards
             else:

@@ -1,26 +1,30 @@
 """Read the inputs of `train` within its time budget, and record digests that identify them."""
 
 import hashlib
+import json
 import logging
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from nmt.corpus.directions import DirectionReader
-from nmt.corpus.reading import documents_beside
+from nmt.corpus.reading import CorpusFiles, documents_beside
 from nmt.errors import NmtError, UsageError, explained
 from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.folders import files_in
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
-from nmt.store.config import RESTORE, TOKENIZER
+from nmt.store.config import RESTORE, TOKENIZER, Direction
 from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
 from nmt.system.files import file_signature
 from nmt.text.normalisation import normalise_target, tidy
 from nmt.tokenization.joint import JointTokenizer
+from nmt.training.data.dictionaries import Dictionary, dictionaries_in
 from nmt.training.data.monolingual import MonoFile, sampled_lines
 from nmt.training.data.presentation import message_pairs
 from nmt.training.plan.budget import Clock, duration
@@ -31,6 +35,7 @@ from nmt.training.plan.settings import Overrides, Plan
 log = logging.getLogger(__name__)
 
 _CLOCK_EVERY = 2000  # pairs
+_SAMPLE = 3000  # pairs of each direction, that a dictionary is compared with
 
 
 Item = TypeVar("Item")
@@ -57,6 +62,7 @@ class LanguagesAndDev:
 class LoadedText:
     corpora: list[LanguagesAndDev]
     mono: list[tuple[MonoFile, list[str]]]
+    dictionaries: list[Dictionary]
     record: InputsRecord
 
 
@@ -71,9 +77,8 @@ class TrainingInputs:
         self.max_length = self.base.limit_length(longest) if self.base else longest
         self.tokenizer = self._given_tokenizer()
         self.mono_files = [MonoFile.of(given) for given in options.mono]
-        for file in self.mono_files:
-            with explained(f"read {file.path}", "Check the name."):
-                file.path.stat()
+        self._other_files = [*(file.path for file in self.mono_files), *options.dictionaries]
+        CorpusFiles([], self._other_files).require_files()
         self.signature = self._signature()
 
     @cached_property
@@ -100,8 +105,11 @@ class TrainingInputs:
         corpus_digest, dev_digest, mono_digest = (hashlib.sha256() for _ in range(3))
         reading = CorpusOptions(options.source_language, None, options.encoding, aligns=aligns)
         reader = DirectionReader(replace(reading, pairs_of=message_pairs), options.target_languages)
+        samples: defaultdict[int, list[Pair]] = defaultdict(list)
         for index, pairs in reader.read(options.corpus):
-            take_pairs(index, (pair for pair, _ in self._pairs(pairs, corpus_digest.update)))
+            normalised = (pair for pair, _ in self._pairs(pairs, corpus_digest.update))
+            samples[index] += (first := [*islice(normalised, _SAMPLE - len(samples[index]))])
+            take_pairs(index, chain(first, normalised))
         # A dev set follows the direction that the corpus has turned out to have.
         dev: list[list[Pair]] = [[] for _ in reader.directions]
         for index, pairs in reader.read_dev(options.dev, options.both_ways):
@@ -109,17 +117,42 @@ class TrainingInputs:
         if options.both_ways:  # the same files may have been given for both
             dev = [list(dict.fromkeys(pairs)) for pairs in dev]
         mono = [(file, self._mono(file, mono_digest.update, aligns)) for file in self.mono_files]
+        directions = [*map(self._direction_of, reader.directions)]
+        sampled = [(direction, samples[index]) for index, direction in enumerate(directions)]
+        dictionaries = [
+            dictionary
+            for path in options.dictionaries
+            for dictionary in dictionaries_in(path, sampled, options.encoding)
+        ]
+        entries = json.dumps([each.entries for each in dictionaries]).encode()
         digests = {
             "corpus": corpus_digest.hexdigest(),
             "dev set": dev_digest.hexdigest(),
             "--mono": mono_digest.hexdigest() if mono else None,
+            "--dictionary": hashlib.sha256(entries).hexdigest() if dictionaries else None,
         }
         corpora = [
-            LanguagesAndDev(found.source_language, found.target_language, pairs)
-            for found, pairs in zip(reader.directions, dev, strict=True)
+            LanguagesAndDev(direction.source, direction.target, pairs)
+            for direction, pairs in zip(directions, dev, strict=True)
         ]
-        return LoadedText(
-            corpora, mono, InputsRecord(self.option_identity | digests, self.signature)
+        record = InputsRecord(self.option_identity | digests, self.signature)
+        return LoadedText(corpora, mono, dictionaries, record)
+
+    def _direction_of(self, found: CorpusOptions) -> Direction:
+        """A side whose language is not named has the base's, if the base has only one there."""
+        if (base := self.base) is None:
+            return Direction(found.source_language, found.target_language)
+
+        def language(named: str | None, known: list[str], option: str) -> str | None:
+            if named or len(known) == 1:
+                return named or known[0]
+            if base.NEEDS_LANGUAGES:
+                raise UsageError(f"The corpus does not name its languages. Give {option}.")
+            return None
+
+        return Direction(
+            language(found.source_language, base.config.source_languages, "--from"),
+            language(found.target_language, base.config.target_languages, "--to"),
         )
 
     def timed(self, items: Iterable[Item]) -> Iterator[Item]:
@@ -170,7 +203,7 @@ class TrainingInputs:
     def _signature(self) -> str | None:
         """Return a hash that changes when a file, or how it is read, does; or None if unknown."""
         options = self.options
-        named = [*options.corpus.files, *options.dev.files, *(m.path for m in self.mono_files)]
+        named = [*options.corpus.files, *options.dev.files, *self._other_files]
         paths = [file for path in named for file in files_in(path)]
         for target in options.target_languages or [""]:
             asked = CorpusOptions(options.source_language, target)

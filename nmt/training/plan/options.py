@@ -25,6 +25,7 @@ class TrainingOptions:
     target_languages: list[str]
     both_ways: bool
     mono: list[str]  # each a file, or LANG=FILE
+    dictionaries: list[Path]
     encoding: str
     budget: Budget | None
     size: str
@@ -47,6 +48,7 @@ class TrainingOptions:
             *self._reading(self.target_languages),
             *_named_files(self.dev, "--dev-src", "--dev-tgt", "--dev"),
             *(("--mono", language + sign + _shared(Path(file))) for language, sign, file in mono),
+            *(("--dictionary", path) for path in self.dictionaries),
             ("--both-ways", self.both_ways),
             ("-m", self.base),
             ("--tokenizer", self.tokenizer),

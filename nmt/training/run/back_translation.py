@@ -14,7 +14,7 @@ from nmt.store.folder import TorchModel
 from nmt.text.normalisation import normalise_source, tidy
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.data.dataset import write_dataset
-from nmt.training.data.directions import reverse_of
+from nmt.training.data.languages import reverse_of
 from nmt.training.data.presentation import insert_stand_ins
 from nmt.training.run import messages
 from nmt.training.run.folder import SYNTHETIC, RunFolder

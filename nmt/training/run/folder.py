@@ -22,7 +22,7 @@ from nmt.system.lines import read_lines
 from nmt.tokenization.pretrained import PretrainedTokenizer
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import TOKENS, Dataset
-from nmt.training.data.directions import has_reverse, reverse_of
+from nmt.training.data.languages import has_reverse, reverse_of
 from nmt.training.data.mixture import Mixture, Part
 from nmt.training.run.state import FROZEN, BackTranslation, Spent, damaged_run
 
@@ -32,8 +32,9 @@ _MODEL_FILES = CONFIG, WEIGHTS, *TOKENIZER_NAMES, *PretrainedFolder.OTHER_FILES
 _BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, GENERAL, *TOKENIZER_NAMES}
 # The kinds of text that a direction may have. The first direction's files have no number.
 CORPUS, REVERSE, SYNTHETIC, MONO = "corpus", "reverse", "synthetic", "mono"
+DICTIONARY = "dictionary"
 _TEXT_FILE = re.compile(
-    rf"({CORPUS}|{REVERSE}|{SYNTHETIC})(-\d+)?\.(tokens|offsets)|{MONO}(-\d+)?\.txt"
+    rf"({CORPUS}|{REVERSE}|{SYNTHETIC}|{DICTIONARY})(-\d+)?\.(tokens|offsets)|{MONO}(-\d+)?\.txt"
     r"|dev(-\d+)?\.(source|target)\.txt"
 )
 
@@ -168,6 +169,12 @@ class RunFolder:
             return Dataset(stem, max(shape.vocabulary, shape.source_vocabulary))
         except (OSError, ValueError) as error:
             raise damaged_run(stem.with_suffix(TOKENS)) from error
+
+    def read_dictionary(self, config: ModelConfig, index: int) -> Dataset | None:
+        """Return the entries of `--dictionary` for the direction at `index`, if it has any."""
+        if not self.path_of(DICTIONARY, index).with_suffix(TOKENS).exists():
+            return None
+        return self.read_dataset(config.architecture, DICTIONARY, index)
 
     def read_mixture(self, config: ModelConfig, mono: BackTranslation | None = None) -> Mixture:
         """Return what is to be trained on now: before back-translation, or after it."""

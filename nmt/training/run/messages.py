@@ -50,6 +50,14 @@ def wrong_pairs(wrong: int, checked: int, total: int, options: TrainingOptions) 
     log.info(f"{' ' * _INDENT}nmt check {shlex.join(options.check_arguments)}")
 
 
+def dictionary(entries: Sequence[Pair], way: Direction) -> None:
+    count, words = len(entries), len({source for source, _ in entries})
+    _row(
+        "Dictionary", f"{counted(count, 'translation')} of {counted(words, 'headword')}, from {way}"
+    )
+    _pair("", *entries[count // 2])
+
+
 def monolingual(sentences: int, language: str | None) -> None:
     _row(
         "Mono",

@@ -15,7 +15,7 @@ from nmt.tokenization.joint import JointTokenizer
 from nmt.tokenization.marian import FILES, MarianTokenizer
 from nmt.tokenization.tags import TAG
 from nmt.tokenization.tokenizer import Tokenizer
-from nmt.training.data.directions import UNNAMED
+from nmt.training.data.languages import UNNAMED
 from nmt.training.data.presentation import insert_stand_ins
 from nmt.training.run import messages
 

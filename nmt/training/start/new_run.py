@@ -51,7 +51,7 @@ def start_run(
         work = estimate(mono, machine)
 
         # Learn a vocabulary or grow the base's, and tokenise.
-        text = RunText(directions, mono)
+        text = RunText(directions, mono, loaded.dictionaries)
         origin = prepare_origin(inputs, text, work.shape, folder)
         work = replace(work, shape=origin.config.architecture)
         config, kept, rehearsal = write_datasets(inputs, folder, origin, text, work)

@@ -59,7 +59,8 @@ def resume_run(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> R
 
 
 def _changed_keys(identity: dict[str, Any], state: RunState) -> list[str]:
-    return [key for key, value in identity.items() if value != state.inputs.identity[key]]
+    """A run of an earlier release has no key for an option that it could not be given."""
+    return [key for key, value in identity.items() if value != state.inputs.identity.get(key)]
 
 
 def _require_same_inputs(inputs: TrainingInputs, state: RunState) -> None:

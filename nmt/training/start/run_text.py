@@ -4,14 +4,15 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 
 from nmt.checking.suspects import affordable_sample, count_wrong_pairs
-from nmt.errors import UsageError
-from nmt.store.folder import ModelFolder
+from nmt.formats.corpora.pairs import Pair
+from nmt.text.normalisation import tidy
 from nmt.training.data.cleaning import Corpus
-from nmt.training.data.directions import DirectionCorpus, directions_of, has_reverse
-from nmt.training.data.inputs import LanguagesAndDev, LoadedText, TrainingInputs
+from nmt.training.data.dictionaries import Dictionary
+from nmt.training.data.directions import DirectionCorpus, directions_of, normalise_source_spaces
+from nmt.training.data.inputs import LoadedText, TrainingInputs
+from nmt.training.data.languages import has_reverse
 from nmt.training.plan.workload import Workload
 from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
@@ -23,7 +24,9 @@ _CHECKING_SHARE = 0.004  # of the run's time, for counting wrong pairs
 class RunText:
     """All the text that a run trains on, and that its vocabulary must therefore serve."""
 
-    def __init__(self, directions: list[DirectionCorpus], mono: Mono) -> None:
+    def __init__(
+        self, directions: list[DirectionCorpus], mono: Mono, dictionaries: list[Dictionary]
+    ) -> None:
         self.directions, self.mono = directions, mono
         given = [each.direction for each in directions]
         # These are learned only in order to back-translate.
@@ -33,6 +36,14 @@ class RunText:
             if not has_reverse(given, given[index])
         }
         self.every_direction = [*directions, *self.reverses.values()]
+        self.entries = [_entries_for(each, dictionaries) for each in directions]
+
+
+def _entries_for(text: DirectionCorpus, dictionaries: list[Dictionary]) -> list[Pair]:
+    """Return the direction's entries, but for any that would give a dev sentence away."""
+    dev = {tidy(side) for pair in text.dev for side in pair}
+    found = (pair for each in dictionaries for pair in each.entries_for(text.direction))
+    return [*dict.fromkeys(map(normalise_source_spaces, filter(dev.isdisjoint, found)))]
 
 
 @contextmanager
@@ -46,28 +57,11 @@ def read_corpus(
             lambda: Corpus(spools.enter_context(tempfile.TemporaryFile(dir=folder.run)))
         )
         loaded = inputs.read(lambda index, pairs: corpora[index].add(pairs))
-        read = [_fill_in_languages(each, inputs.base) for each in loaded.corpora]
+        read = loaded.corpora
         for index, each in enumerate(read):
             name = f"{each.source} to {each.target}" if len(read) > 1 else str(options.corpus)
             corpora[index].clean(name)
         yield loaded, directions_of([corpora[index] for index in range(len(read))], read, options)
-
-
-def _fill_in_languages(read: LanguagesAndDev, base: ModelFolder | None) -> LanguagesAndDev:
-    """A side whose language is not named has the base model's, if the base has only one there."""
-    if base is None:
-        return read
-
-    def language(named: str | None, known: list[str], option: str) -> str | None:
-        if named or len(known) == 1:
-            return named or known[0]
-        if base.NEEDS_LANGUAGES:
-            raise UsageError(f"The corpus does not name its languages. Give {option}.")
-        return None
-
-    source = language(read.source, base.config.source_languages, "--from")
-    target = language(read.target, base.config.target_languages, "--to")
-    return replace(read, source=source, target=target)
 
 
 def report_text(inputs: TrainingInputs, text: RunText, kept: list[int], work: Workload) -> None:
@@ -83,5 +77,8 @@ def report_text(inputs: TrainingInputs, text: RunText, kept: list[int], work: Wo
         wrong += round(count_wrong_pairs(sample) * len(corpus) / len(sample))
         checked += len(sample)
     messages.wrong_pairs(wrong, checked, sum(map(len, corpora)), inputs.options)
+    for direction, entries in zip(text.directions, text.entries, strict=True):
+        if entries:
+            messages.dictionary(entries, direction.direction)
     for index, sentences in text.mono.items():
         messages.monolingual(len(sentences), text.directions[index].target)

@@ -14,7 +14,7 @@ from nmt.training.data.dataset import Dataset, write_dataset
 from nmt.training.data.directions import normalise_source_spaces
 from nmt.training.data.inputs import TrainingInputs
 from nmt.training.plan.workload import Workload
-from nmt.training.run.folder import CORPUS, REVERSE, RunFolder
+from nmt.training.run.folder import CORPUS, DICTIONARY, REVERSE, RunFolder
 from nmt.training.run.state import set_decodings
 from nmt.training.start.general_text import choose_general_text
 from nmt.training.start.origins import Origin
@@ -42,8 +42,9 @@ def write_datasets(
         tokenizer = folder.read_tokenizer(config, way)
         written = write_dataset(folder.path_of(kind, index), shown, tokenizer, inputs.max_length)
         if written <= len(added):
+            name = "--dictionary" if kind == DICTIONARY else inputs.options.corpus
             raise NmtError(
-                f"{inputs.options.corpus}: every pair is longer than the limit of "
+                f"{name}: every pair is longer than the limit of "
                 f"{inputs.max_length} tokens. Split the text into sentences, or raise the limit "
                 "with --set max_length=N."
             )
@@ -57,6 +58,9 @@ def write_datasets(
         folder.write_dev(dev, index)
         dataset = folder.read_dataset(config.architecture, CORPUS, index)
         decodings.append(_fit_decoding(direction.decoding, dataset, corpus.dev, inputs))
+    for index, entries in enumerate(text.entries):
+        if entries:
+            tokenise(DICTIONARY, index, config.each_direction[index], entries)
     for index, reverse in text.reverses.items():
         tokenise(REVERSE, index, reverse.direction, reverse)
     for index, sentences in text.mono.items():
