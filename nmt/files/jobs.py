@@ -85,7 +85,7 @@ def plan_jobs(
         if output and (os.path.isdir(output) or destination.endswith(("/", os.sep))):
             if source is None:
                 raise UsageError(f"-o {output} is a folder. For stdin, name a file.")
-            output /= plain_name(source).name
+            output /= _output_name(source).name
         if output and output.suffix.lower() in COMPRESSION:
             raise UsageError(
                 f"-o {output}: output is plain text. Name it so, or pipe it to a compressor."
@@ -156,12 +156,18 @@ def _jobs_into_folder(
         raise NmtError(f"{paths[0]} holds no strings to translate. Check the path.")
     jobs: dict[Path, Job] = {}
     for target, (source, action) in actions.items():
-        # A web server's index.html.gz, beside its index.html, stays compressed.
-        plain = plain_name(target)
-        if action is Action.TRANSLATE and plain not in actions and plain not in jobs:
-            target = plain
+        # A web server's index.html.gz, beside its index.html, keeps its name and stays compressed.
+        renamed = _output_name(target)
+        if action is Action.TRANSLATE and renamed not in actions and renamed not in jobs:
+            target = renamed
         jobs[target] = Job(source, target, action)
     return list(jobs.values())
+
+
+def _output_name(source: Path) -> Path:
+    """A translation is not compressed, and a filled template is a catalogue."""
+    plain = plain_name(source)
+    return plain.with_suffix(".po") if plain.suffix.lower() == ".pot" else plain
 
 
 def _is_into_android_language(source: Path, target: Path) -> bool:

@@ -25,7 +25,7 @@ def test_a_mixed_folder_is_mirrored_but_for_its_bad_files(tiny, tmp_path):
     (folder / "bad.txt").write_bytes(b"red\ncaf\xe9\n")
     result = cli("translate", "-m", tiny, folder, "-o", tmp_path / "out", "--beam=1", "-q")
     assert result.exit_code == 1
-    assert names(tmp_path / "out") == names(folder) - {"bad.xlf", "bad.txt"}
+    assert names(tmp_path / "out") == names(folder) - {"bad.xlf", "bad.txt", "app.pot"} | {"app.po"}
     for name in ("cat.png", "data.json"):
         assert (tmp_path / "out" / name).read_bytes() == (folder / name).read_bytes()
     for text in ("bad.xlf, line 2", "bad.txt, line 2", "data.json: copied untranslated"):
@@ -33,6 +33,25 @@ def test_a_mixed_folder_is_mirrored_but_for_its_bad_files(tiny, tmp_path):
     assert result.stderr.splitlines()[-1].startswith(
         "10 of 14 files translated, 2 copied, 2 skipped"
     )
+
+
+@pytest.mark.parametrize(
+    ("sources", "given", "outputs"),
+    [
+        (["a.pot"], "a.pot", {"a.po"}),
+        (["a.pot", "deep/b.POT"], "", {"a.po", "deep/b.po"}),
+        (["a.po", "a.pot"], "", {"a.po", "a.pot"}),
+    ],
+)
+def test_a_template_becomes_a_catalogue_if_that_name_is_free(tmp_path, sources, given, outputs):
+    for name in sources:
+        write(tmp_path / "in" / name, ['msgid "go on"', 'msgstr ""'])
+    for update in False, True:
+        scripted(str.upper).translate_file(
+            tmp_path / "in" / given, f"{tmp_path}/out/", update=update
+        )
+        assert names(tmp_path / "out") == outputs
+    assert all('msgstr "GO ON"' in (tmp_path / "out" / name).read_text() for name in outputs)
 
 
 def test_small_files_share_batches_and_warnings_name_their_lines(tmp_path, caplog):
