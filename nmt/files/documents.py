@@ -233,7 +233,7 @@ class Documents:
         whole = target.record.find(WHOLE_FILE)
         if opened.earlier is not None:
             # An office file keeps a person's wording, but takes its formatting from the source.
-            is_rebuilt = _is_rebuilt(blank.format) and not opened.revision.is_in_place
+            is_rebuilt = _is_rebuilt(blank.format) and not opened.revision.keeps_layout
             if replaces_wording or (is_rebuilt and _is_edited(target, opened.earlier)):
                 return True
             if is_rebuilt and blank.format.holds is Holds.CELLS:

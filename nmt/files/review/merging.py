@@ -133,6 +133,10 @@ class FileReview:
         cells = sorted((r.draft.sentence.text, r.translation, r.is_persons) for r in rows)
         return digest(ascii([cells, any(row in self._refused for row in rows)]))
 
+    def merged_lead_of(self, owners: Sequence[Owner]) -> str:
+        """Return `lead_of` if a review has just settled these texts, and else nothing."""
+        return self.lead_of(owners) if self.maker_of(owners) else ""
+
     def renews(self, owners: Sequence[Owner], entry: Entry) -> bool:
         """Return whether an update must write these texts again. Nobody has edited them."""
         rows = self._rows_of(owners)

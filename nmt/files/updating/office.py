@@ -5,22 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from nmt.files.records import (
-    COPIED,
-    NONE,
-    PERSON,
-    Entry,
-    digest,
-    quoted,
-    words_of,
-)
+from nmt.files.records import COPIED, NONE, PERSON, Entry, digest, quoted, words_of
 from nmt.files.updating.parts import Finished, Maker, Part
-from nmt.files.updating.passages import (
-    Passage,
-    exact_spans,
-    outermost,
-    target_of,
-)
+from nmt.files.updating.passages import Passage, exact_spans, outermost, target_of
 from nmt.files.updating.revision import Unmatched
 from nmt.formats.core.document import Document
 from nmt.formats.core.edits import Edit, Spliced

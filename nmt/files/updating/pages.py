@@ -7,17 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
-from nmt.files.records import (
-    quoted,
-)
+from nmt.files.records import quoted
 from nmt.files.updating.parts import Finished, Maker, Part
-from nmt.files.updating.passages import (
-    Passage,
-    line_digest,
-    lines_of,
-    outermost,
-    passages_of,
-)
+from nmt.files.updating.passages import Passage, line_digest, lines_of, outermost, passages_of
 from nmt.formats.core.document import Document
 from nmt.formats.core.edits import Edit, Spliced
 from nmt.text.faults import Fault, FaultKind
@@ -46,8 +38,7 @@ class PagePart(Part):
     def _old_edits(self) -> Iterator[tuple[Edit, Iterable[int]]]:
         assert self._old
         for edit in (edit for edit in outermost(self._old.edits) if edit.texts):
-            edges = [edit.start, *(place for joint in edit.joints for place in joint), edit.end]
-            ranges = zip(edges[::2], edges[1::2], strict=True)
+            ranges = edit.rewritten_ranges()
             yield edit, [line for start, end in ranges for line in self._lines_in(start, end)]
 
     def _lines_in(self, start: int, end: int) -> range:

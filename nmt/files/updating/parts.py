@@ -8,22 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from nmt.files.drafter import Pair
-from nmt.files.records import (
-    COPIED,
-    DOUBTFUL,
-    NONE,
-    PERSON,
-    Entry,
-    quoted,
-)
+from nmt.files.records import COPIED, DOUBTFUL, NONE, PERSON, Entry, quoted
 from nmt.files.updating.agreement import disagreement
 from nmt.files.updating.matching import gaps, match_in_order, match_moved
-from nmt.files.updating.passages import (
-    Held,
-    Passage,
-    find_entries,
-    target_of,
-)
+from nmt.files.updating.passages import Held, Passage, find_entries, target_of
 from nmt.files.updating.revision import Revision, Unmatched
 from nmt.files.updating.screening import is_fit_to_lead
 from nmt.formats.core.document import Document
@@ -239,10 +227,9 @@ class Part(ABC):
 
     def _entry(self, passage: Passage, digests: Iterable[str], maker: str) -> Entry:
         entry = Entry(self._key, passage.source, passage.words, target_of(list(digests)), maker)
-        review, owners = self._revision.review, [*map(id, passage.edits)]
         if not entry.is_settled:
             return entry._replace(lead=self._lead_of(passage))
-        return entry._replace(lead=review.lead_of(owners) if review.maker_of(owners) else "")
+        return entry._replace(lead=self._revision.review.merged_lead_of([*map(id, passage.edits)]))
 
     def _losses(self) -> list[tuple[int, str]]:
         """Return the passage that replaces each wording of a person's, and that wording."""

@@ -53,8 +53,7 @@ def passages_of(document: Document) -> list[Passage]:
     rewritten = [
         (start, end, edit)
         for edit in outermost(document.edits)
-        for edges in [[edit.start, *(place for joint in edit.joints for place in joint), edit.end]]
-        for start, end in zip(edges[::2], edges[1::2], strict=True)
+        for start, end in edit.rewritten_ranges()
     ]
     starts = [start for start, _, _ in rewritten]
 

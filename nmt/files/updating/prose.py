@@ -6,30 +6,18 @@ The new source is translated where it has changed, and all else is taken from th
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 
 from nmt.files.drafter import Drafter, Pair
-from nmt.files.records import (
-    COPIED,
-    NONE,
-    WHOLE_FILE,
-    Entry,
-    Record,
-    key_of,
-)
+from nmt.files.records import COPIED, NONE, WHOLE_FILE, Entry, Record, key_of
 from nmt.files.review.merging import FileReview, Listed
 from nmt.files.updating.office import OfficePart
 from nmt.files.updating.pages import PagePart
 from nmt.files.updating.parts import Part
-from nmt.files.updating.passages import (
-    line_digest,
-    lines_of,
-    outermost,
-)
+from nmt.files.updating.passages import line_digest, lines_of, outermost
 from nmt.files.updating.revision import Outcome, Revision
-from nmt.formats.core.document import Document, Written
+from nmt.formats.core.document import Document
 from nmt.formats.core.edits import Edit
-from nmt.formats.office.package import Package
+from nmt.formats.office.package import Package, parts_of, replace_parts
 from nmt.formats.office.paragraphs import ParagraphEdit
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
@@ -40,7 +28,7 @@ class ProseRevision(Revision):
         self,
         original: Document | Package,
         drafter: Drafter,
-        review: FileReview | None = None,
+        review: FileReview,
         output: Document | Package | None = None,
         record: Record | None = None,
         has_same_rest: bool = True,
@@ -83,9 +71,7 @@ class ProseRevision(Revision):
             else part.to_translate()
             for name, part in self._parts.items()
         }
-        self.document = (
-            replace(original, parts=documents) if isinstance(original, Package) else documents[""]
-        )
+        self.document = replace_parts(original, documents)
 
     def listed_texts(self) -> Iterator[Listed]:
         return self._listed(self.document)
@@ -106,22 +92,18 @@ class ProseRevision(Revision):
     def finish(self, results: Sequence[Translation]) -> Outcome:
         if self.is_current:
             kept = [entry for part in self._parts.values() for entry in part.kept_entries()]
-            return Outcome(Written(b"", [], set(), {}), kept)
-        written, numbers = self.write(results), count()
+            return Outcome.unchanged(kept)
+        written = self.write(results)
+
+        def maker(edits: Sequence[Edit]) -> str:
+            return self.maker_of(edits, map(id, edits), results, written) if edits else COPIED
+
         entries, faults, contents, places = list[Entry](), list[Fault](), {}, list[str]()
         for name, document in parts_of(self.document).items():
-            indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in document.edits}
-
-            def maker(edits: Sequence[Edit], indices: dict[int, list[int]] = indices) -> str:
-                own = (index for edit in edits for index in indices.get(id(edit), ()))
-                return self.maker_of(own, map(id, edits), results, written) if edits else COPIED
-
             part = self._parts[name].finish(document, written.parts[name], maker)
-            entries, faults, places = (
-                entries + part.entries,
-                faults + part.faults,
-                places + part.places,
-            )
+            entries += part.entries
+            faults += part.faults
+            places += part.places
             if part.content is not None:
                 contents[name] = part.content
         if isinstance(self._original, Package) and contents:
@@ -143,7 +125,3 @@ def is_as_written(output: Document, record: Record) -> bool:
     ]
     lines = list(map(line_digest, lines_of(output.source.text)))
     return written == lines and not any(entry.is_persons for entry in entries)
-
-
-def parts_of(document: Document | Package) -> dict[str, Document]:
-    return document.parts if isinstance(document, Package) else {"": document}

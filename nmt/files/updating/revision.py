@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
+from itertools import compress, count
 
 from nmt.files.drafter import Drafter, Pair
 from nmt.files.jobs import Job
@@ -12,7 +12,8 @@ from nmt.files.records import COPIED, DOUBTFUL, REJECTED, Entry
 from nmt.files.review.merging import FileReview, Listed, Owner
 from nmt.files.review.reviews import Reviews
 from nmt.formats.core.document import Document, Written
-from nmt.formats.office.package import Package
+from nmt.formats.core.edits import Edit
+from nmt.formats.office.package import Package, parts_of
 from nmt.spans.marked import Marked
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
@@ -25,6 +26,11 @@ class Outcome:
     # Without a line, they are about the whole output.
     faults: list[Fault] = field(default_factory=list)
     loses_work: bool = False  # of a person's, so the old output must be copied first
+
+    @classmethod
+    def unchanged(cls, entries: list[Entry]) -> "Outcome":
+        """For an output that stays as it is, though its record may not."""
+        return cls(Written(b"", [], set(), {}), entries)
 
 
 class Unmatched(Exception):
@@ -42,7 +48,7 @@ class Revision(ABC):
         self.needs: list[Fault] = []  # each unit that is missing or stale
         self.doubts: list[Fault] = []  # each unit that is kept, and may be stale
         self.is_current = False  # the output stays as it is, whatever `finish` writes
-        self.is_in_place = False  # a table's output is edited, and not made anew from its source
+        self.keeps_layout = False  # a table's output is edited, and not made anew from its source
         self.redrafts = 0  # units that are translated again for another model, glossary or lead
 
     @abstractmethod
@@ -80,15 +86,25 @@ class Revision(ABC):
     def write(self, results: Sequence[Translation]) -> Written:
         return self.document.write([r.marked for r in results], [r.matches for r in results])
 
+    @cached_property
+    def _text_indices(self) -> dict[int, list[int]]:
+        edits = (edit for part in parts_of(self.document).values() for edit in part.edits)
+        numbers = count()
+        return {id(edit): [next(numbers) for _ in edit.texts] for edit in edits}
+
+    def indices_of(self, edits: Iterable[Edit]) -> list[int]:
+        """Return where these edits' texts are among the document's."""
+        return [index for edit in edits for index in self._text_indices.get(id(edit), ())]
+
     def maker_of(
         self,
-        texts: Iterable[int],
+        edits: Iterable[Edit],
         owners: Iterable[Owner],
         results: Sequence[Translation],
         written: Written,
     ) -> str:
-        """Return who made the unit whose texts have these indices."""
-        indices = list(texts)
+        """Return who made the unit that these edits translate."""
+        indices = self.indices_of(edits)
         if not written.rejected.isdisjoint(indices):
             return REJECTED
         if maker := self.review.maker_of(owners):

@@ -1,70 +1,48 @@
-"""Bring a table or a workbook up to date. The source gives the layout, and cells are carried in.
+"""Bring a table or a workbook up to date. The source gives the layout, and cells are carried in."""
 
-Where each language has a column, a row of the output says what it translates. Where the cells were
-translated in their places, only the record does.
-"""
-
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
 
 from nmt.errors import NmtError, UsageError
 from nmt.files.drafter import Drafter, Pair
 from nmt.files.reading import parse_document
 from nmt.files.records import (
-    NONE,
     PERSON,
     REVIEWED,
     WHOLE_FILE,
     Entry,
     Record,
-    digest,
     key_of,
     quoted,
     words_of,
 )
 from nmt.files.review.merging import FileReview, Listed
-from nmt.files.updating.matching import gaps, match_in_order, match_moved
+from nmt.files.updating.former_cells import (
+    GIVEN,
+    KEPT,
+    FormerCell,
+    Table,
+    cell_entry,
+    cell_key,
+    cells_of,
+    find_in_columns,
+    find_in_places,
+)
+from nmt.files.updating.matching import match_in_order, match_moved
 from nmt.files.updating.parts import untagged
-from nmt.files.updating.prose import parts_of
-from nmt.files.updating.revision import Outcome, Revision, Unmatched
+from nmt.files.updating.revision import Outcome, Revision
 from nmt.files.updating.screening import is_fit_to_lead
-from nmt.formats.core.document import Document, Written, read_content
+from nmt.formats.core.document import read_content
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.source import Source
 from nmt.formats.office.archive import MAX_PACKAGE_BYTES
 from nmt.formats.office.cells import CellEdit
-from nmt.formats.office.package import Package
+from nmt.formats.office.package import parts_of, replace_parts
 from nmt.spans.marked import Marked
 from nmt.system.encodings import DEFAULT_ENCODING
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.results import Translation
-
-GIVEN = "given"  # a maker: the source has this translation in the target's column
-KEPT = "kept"  # a maker: the source's text was left, as one that a formula depends on is
-
-_ADDED = Entry(NONE, NONE, NONE, NONE, PERSON)  # of a cell that a person has added
-
-Table = Document | Package
-
-
-@dataclass(frozen=True)
-class _Former:
-    """A cell of the output, with an entry that says what it translates and who wrote it."""
-
-    cell: CellEdit
-    entry: Entry
-    is_stale: bool = False  # its row's source has been changed since
-
-    @property
-    def is_persons(self) -> bool:
-        return self.entry.is_persons or self.entry.maker == GIVEN
-
-    @property
-    def translation(self) -> Marked:
-        return self.cell.target or self.cell.original
 
 
 class TableRevision(Revision):
@@ -85,8 +63,8 @@ class TableRevision(Revision):
         """
         super().__init__(drafter, review)
         self._blank = blank
-        self._cells = _cells_of(original)
-        olds = self._olds = _cells_of(output) if output else {}
+        self._cells = cells_of(original)
+        olds = self._olds = cells_of(output) if output else {}
         has_columns = any(cell.row_name is not None for cell in self._cells.values())
         # One table may be filled in several languages, so each key in its record begins with one.
         self._prefix = f"{blank.target_tag}_" if has_columns else ""
@@ -102,8 +80,9 @@ class TableRevision(Revision):
                 "Give -o, the translation to bring up to date."
             )
         # With nothing new to take from the source, the output keeps all that was done to it.
-        self.is_in_place = bool(output and has_same_source and (has_columns or not self._cells))
-        if output and self.is_in_place:
+        self._is_in_place = bool(output and has_same_source and (has_columns or not self._cells))
+        self.keeps_layout = self._is_in_place
+        if output and self._is_in_place:
             original, self._cells = output, olds
         cells = [*self._cells.values()]
         self.review.locate(
@@ -112,10 +91,12 @@ class TableRevision(Revision):
             for listed in _listed(key, cell, cell.texts or [cell.original])
         )
         if has_columns:
-            formers = list(self._in_columns([*olds.values()]))
+            formers = list(find_in_columns([*olds.values()], self._recorded))
         else:
-            formers = list(self._in_places([*olds.values()], cells)) if output else []
-        self._kept: dict[int, _Former] = {}  # by the id of the edit, like `_cells`
+            formers = (
+                list(find_in_places([*olds.values()], cells, self._recorded)) if output else []
+            )
+        self._kept: dict[int, FormerCell] = {}  # by the id of the edit, like `_cells`
         self._replaced: list[Fault] = []
         self._carry(formers)
         # Writing an edited workbook would undo a person's layout, so that waits for a new source.
@@ -132,63 +113,16 @@ class TableRevision(Revision):
         }
         if self.is_current:
             documents = {name: replace(part, edits=[]) for name, part in documents.items()}
-        self.document = (
-            replace(original, parts=documents) if isinstance(original, Package) else documents[""]
-        )
+        self.document = replace_parts(original, documents)
 
-    def _in_columns(self, cells: list[CellEdit]) -> Iterator[_Former]:
-        by_texts = {(entry.source, entry.target): entry for entry in self._recorded}
-        entries = [_entry(cell, cell, PERSON) for cell in cells]
-        present = {(entry.key, entry.source) for entry in entries}
-        orphans = {(e.key, e.target): e for e in self._recorded if (e.key, e.source) not in present}
-        by_rows = {(entry.key, entry.source, entry.target): entry for entry in self._recorded}
-        for cell, now in zip(cells, entries, strict=True):
-            if cell.target is None:
-                continue
-            known = by_rows.get((now.key, now.source, now.target))
-            orphan = None if known else orphans.get((now.key, now.target))
-            if orphan and orphan.words != now.words:
-                yield _Former(cell, now._replace(maker=orphan.maker), is_stale=True)
-            else:
-                known = known or orphan or by_texts.get((now.source, now.target)) or now
-                yield _Former(cell, now._replace(maker=known.maker, lead=known.lead))
-
-    def _in_places(self, olds: list[CellEdit], cells: list[CellEdit]) -> Iterator[_Former]:
-        """Find each entry's cell by its text; or if that is edited, by its place."""
-        entries = self._recorded
-        if not entries:
-            if [cell.address for cell in olds] != [cell.address for cell in cells]:
-                raise Unmatched("it has no record, and its cells are not those of its source")
-            yield from (_Former(o, _entry(c, o, PERSON)) for c, o in zip(cells, olds, strict=True))
-            return
-        digests, targets = [digest(cell.own_text) for cell in olds], [e.target for e in entries]
-        in_order = match_in_order(digests, targets)
-        partners = in_order | match_moved(digests, targets, in_order)
-        taken = {*partners.values()}
-        for new_gap, old_gap in gaps(in_order, len(olds), len(entries)):
-            edited = [index for index in new_gap if index not in partners]
-            free = {entries[index].key: index for index in old_gap if index not in taken}
-            keys = {index: _key(olds[index]) for index in edited}
-            if len(edited) == len(free) and len(new_gap) == len(old_gap):
-                partners.update(zip(edited, free.values(), strict=True))
-            elif _is_unmoved(new_gap.start - 1, olds, entries, in_order) and _is_unmoved(
-                new_gap.stop, olds, entries, in_order
-            ):
-                partners.update((index, free[key]) for index, key in keys.items() if key in free)
-        for index, cell in enumerate(olds):
-            entry = entries[partners[index]] if index in partners else _ADDED
-            if entry.target != digests[index]:
-                entry = entry._replace(target=digests[index], maker=PERSON, lead="")
-            yield _Former(cell, entry)
-
-    def _carry(self, formers: list[_Former]) -> None:
+    def _carry(self, formers: list[FormerCell]) -> None:
         """Choose the former cell that each cell keeps. The same text may be in several rows."""
-        entries = [_entry(cell, cell, PERSON) for cell in self._cells.values()]
+        entries = [cell_entry(cell, cell, PERSON) for cell in self._cells.values()]
         usable = [former for former in formers if not former.is_stale]
         sources = [entry.source for entry in entries], [former.entry.source for former in usable]
         named = [(f.entry.key, f.entry.source) if f.cell.row_name else None for f in usable]
         partners = match_moved([(entry.key, entry.source) for entry in entries], named, {})
-        if self.is_in_place:
+        if self._is_in_place:
             own = {id(former.cell): index for index, former in enumerate(usable)}
             partners = {i: own[key] for i, key in enumerate(self._cells) if key in own}
         taken = {*partners.values()}
@@ -213,8 +147,8 @@ class TableRevision(Revision):
             if former.is_stale or words_of(former.cell.own_text) not in texts
         ]
 
-    def _may_keep(self, cell: CellEdit, former: _Former) -> bool:
-        if self.is_in_place:
+    def _may_keep(self, cell: CellEdit, former: FormerCell) -> bool:
+        if self._is_in_place:
             return True
         if "r:id=" in former.cell.content and cell.row_name is None:  # an editor renumbers links
             return False
@@ -222,7 +156,7 @@ class TableRevision(Revision):
             return former.entry.is_persons
         return bool(cell.texts) and former.entry.maker not in (KEPT, GIVEN)
 
-    def _edits(self, formers: list[_Former]) -> Iterator[tuple[int, Edit]]:
+    def _edits(self, formers: list[FormerCell]) -> Iterator[tuple[int, Edit]]:
         stale = {id(former.cell) for former in formers if former.is_stale}
         places = {former.entry.key for former in formers if former.cell.own_text}
         for key, cell in self._cells.items():
@@ -236,7 +170,7 @@ class TableRevision(Revision):
             elif former:
                 yield key, replace(cell, texts=(), adds=False)
             elif cell.texts or id(cell) in stale:
-                kind = FaultKind.STALE if _key(cell) in places else FaultKind.MISSING
+                kind = FaultKind.STALE if cell_key(cell) in places else FaultKind.MISSING
                 self.needs.append(Fault(kind, quoted(cell.source_text)))
                 yield key, cell.renewed() if id(cell) in stale else cell
 
@@ -262,31 +196,29 @@ class TableRevision(Revision):
             if former := self._kept.get(key):
                 target = former.translation if former.is_persons else None
             else:
-                target = None if self.is_in_place else cell.target
+                target = None if self._is_in_place else cell.target
             pairs += [(untagged(cell.original), untagged(target))] if target else []
         languages = self._blank.language, self._blank.target_language
         return [pair for pair in pairs if is_fit_to_lead(pair, languages)]
 
     def finish(self, results: Sequence[Translation]) -> Outcome:
         if self.is_current:
-            is_waiting = self._recorded and not self.is_in_place
+            is_waiting = self._recorded and not self._is_in_place
             entries = self._recorded if is_waiting else self._entries(self._olds, {})
-            return Outcome(Written(b"", [], set(), {}), self._whole_record(entries))
-        written, numbers = self.write(results), count()
-        edits = (edit for part in parts_of(self.document).values() for edit in part.edits)
-        indices = {id(edit): [next(numbers) for _ in edit.texts] for edit in edits}
+            return Outcome.unchanged(self._whole_record(entries))
+        written = self.write(results)
         makers = {
-            key: self.maker_of(indices[id(edit)], [key], results, written)
+            key: self.maker_of([edit], [key], results, written)
             for key, edit in self._wanted.items()
         }
         output = parse_document(written.content, self._blank, DEFAULT_ENCODING)
-        entries = self._entries(_cells_of(output), makers)
-        loses_work = bool(self._replaced or (self._of_other_languages and not self.is_in_place))
+        entries = self._entries(cells_of(output), makers)
+        loses_work = bool(self._replaced or (self._of_other_languages and not self._is_in_place))
         return Outcome(written, self._whole_record(entries), self._replaced, loses_work)
 
     def _whole_record(self, entries: list[Entry]) -> list[Entry]:
         own = [entry._replace(key=self._prefix + entry.key) for entry in entries]
-        others = self._of_other_languages if self.is_in_place else []
+        others = self._of_other_languages if self._is_in_place else []
         return sorted([*own, *others], key=lambda entry: entry.key.rpartition("_")[0])
 
     def _entries(self, cells: dict[int, CellEdit], makers: dict[int, str]) -> list[Entry]:
@@ -306,7 +238,7 @@ class TableRevision(Revision):
                 lead = self.review.lead_of([key]) if is_settled else self._lead_of(cell)
             else:
                 maker, lead = KEPT if cell.target is None else GIVEN, ""
-            entries.append(_entry(cell, written, maker)._replace(lead=lead))
+            entries.append(cell_entry(cell, written, maker)._replace(lead=lead))
         return entries
 
 
@@ -318,7 +250,7 @@ def require_own_column(
 
     def filled(language: str | None) -> set[tuple[str, int]]:
         table = parse_document(content, replace(blank, target_language=language), encoding)
-        cells = _cells_of(table).values()
+        cells = cells_of(table).values()
         return {(cell.address, cell.start) for cell in cells if cell.target is not None}
 
     own = filled(blank.target_language)
@@ -330,50 +262,7 @@ def require_own_column(
             )
 
 
-def _cells_of(table: Table) -> dict[int, CellEdit]:
-    """Return each cell by the id of its edit. So too each paragraph of a chart or text box."""
-    cells = {}
-    for name, part in parts_of(table).items():
-        for number, edit in enumerate(e for e in part.edits if e.texts or isinstance(e, CellEdit)):
-            content = part.source.text[edit.start : edit.end]
-            text = re.sub("<[^<>]*+>", "", content)
-            cells[id(edit)] = (
-                edit
-                if isinstance(edit, CellEdit)
-                else CellEdit(
-                    edit.start,
-                    edit.end,
-                    edit.texts,
-                    edit.write,
-                    address=f"{name}, text {number + 1}",
-                    original=edit.texts[0],
-                    source_text=text,
-                    own_text=text,
-                    content=content,
-                    put=str,
-                )
-            )
-    return cells
-
-
 def _listed(owner: int, cell: CellEdit, texts: Sequence[Marked]) -> Iterator[Listed]:
     """An address changes when a row is put above it, so it is no key."""
     key = key_of(cell.row_name) if cell.row_name else ""
     return (Listed(owner, text, key, cell.address) for text in texts)
-
-
-def _key(cell: CellEdit) -> str:
-    return key_of(cell.address if cell.row_name is None else cell.row_name)
-
-
-def _entry(cell: CellEdit, written: CellEdit, maker: str) -> Entry:
-    source = digest(cell.source_text + cell.original.render())
-    words = digest(words_of(cell.source_text))
-    return Entry(_key(cell), source, words, digest(written.own_text), maker)
-
-
-def _is_unmoved(
-    index: int, cells: list[CellEdit], entries: list[Entry], partners: dict[int, int]
-) -> bool:
-    """Return whether a cell is at the address that it was written at, or is beyond either end."""
-    return index not in partners or _key(cells[index]) == entries[partners[index]].key

@@ -29,6 +29,11 @@ class Edit:
     def fixed(cls, start: int, end: int, text: str) -> "Edit":
         return cls(start, end, (), lambda: text, adds=True)
 
+    def rewritten_ranges(self) -> list[tuple[int, int]]:
+        """Return the ranges before, between and after its joints."""
+        edges = [self.start, *(place for joint in self.joints for place in joint), self.end]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
 
 @dataclass(frozen=True)
 class Fact:

@@ -1,7 +1,7 @@
 """Translate some parts of a zip file, and keep the bytes of all others."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from nmt.formats.core.document import Document, Written
@@ -48,6 +48,15 @@ class Package:
             places += map(_place, owners, shown)
         changed = {name: contents[name] for name, part in self.parts.items() if part.edits}
         return Written(self.archive.with_parts(changed), places, rejected, texts)
+
+
+def parts_of(document: Document | Package) -> dict[str, Document]:
+    """A document that is no zip file is its own only part, which has no name."""
+    return document.parts if isinstance(document, Package) else {"": document}
+
+
+def replace_parts(document: Document | Package, parts: dict[str, Document]) -> Document | Package:
+    return replace(document, parts=parts) if isinstance(document, Package) else parts[""]
 
 
 def _place(edit: Edit, text: Marked) -> str:
