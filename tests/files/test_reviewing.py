@@ -284,6 +284,35 @@ def test_a_spreadsheet_is_reviewed_cell_by_cell(run, header):
         assert cells == ["Opön thö gatö.", "Mach auf.", "Fööd thö hön."]
 
 
+def test_corrections_go_into_an_edited_workbook_and_all_else_stays(run):
+    book = openpyxl.Workbook()
+    for text in "Open the gate.", "Feed the hen.", "Wet feet.", "Close the shed.":
+        book.active.append([text])
+    book.save("a.xlsx")
+    run("a.xlsx", review="r.xlsx")
+    book = openpyxl.load_workbook(run.output)
+    book.active.delete_rows(4)
+    book.active.insert_rows(1)
+    book.active["A1"], book.active["B2"], book.active["B3"] = "Titel", "Notiz", 5
+    book.active["B4"], book.active.column_dimensions["A"].width = "=MATCH(C1,A4:A4,0)", 40
+    book.save(run.output)
+    for correction in "Mach auf.", "Mach das Tor auf.", None:
+        if correction:
+            correct({1: correction})
+            expected = correction
+        run("a.xlsx", "out", other, "r.xlsx" if correction else (), update=True)
+        sheet = openpyxl.load_workbook(run.output).active
+        assert list(sheet.values) == [
+            ("Titel", None),
+            (expected, "Notiz"),
+            ("Fööd thö hön.", 5),
+            ("Wöt fööt.", "=MATCH(C1,A4:A4,0)"),
+        ]
+        assert sheet.column_dimensions["A"].width == 40
+        assert (run.report.warnings, run.shown) == (0, [])
+    assert run.report.unchanged
+
+
 def test_a_picture_keeps_its_own_translation_when_it_has_moved(run):
     page = '<p>See <img alt="The hen" src="a.png"> here.</p>'
     run(save("a.html", page), review="r.xlsx")

@@ -23,6 +23,7 @@ from nmt.formats.core.edits import Edit
 from nmt.formats.office.cells import CellEdit
 from nmt.formats.office.package import Package, parts_of
 from nmt.spans.marked import Marked
+from nmt.text.scripts import has_letters
 
 GIVEN = "given"  # a maker: the source has this translation in the target's column
 KEPT = "kept"  # a maker: the source's text was left, as one that a formula depends on is
@@ -43,6 +44,11 @@ class FormerCell:
     @property
     def is_persons(self) -> bool:
         return self.entry.is_persons or self.entry.maker == GIVEN
+
+    @property
+    def may_change(self) -> bool:
+        """It may not if the output depends on its text, as a lookup that a person added would."""
+        return bool(self.cell.texts) or not has_letters(self.cell.own_text)
 
     @property
     def translation(self) -> Marked:

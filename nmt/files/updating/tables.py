@@ -33,11 +33,12 @@ from nmt.files.updating.matching import match_in_order, match_moved
 from nmt.files.updating.parts import untagged
 from nmt.files.updating.revision import Outcome, Revision
 from nmt.files.updating.screening import is_fit_to_lead
-from nmt.formats.core.document import read_content
+from nmt.formats.core.document import Document, Written, read_content
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.source import Source
 from nmt.formats.office.archive import MAX_PACKAGE_BYTES
 from nmt.formats.office.cells import CellEdit
+from nmt.formats.office.ooxml import DRAWING
 from nmt.formats.office.package import parts_of, replace_parts
 from nmt.spans.marked import Marked
 from nmt.system.encodings import DEFAULT_ENCODING
@@ -81,27 +82,30 @@ class TableRevision(Revision):
             )
         # With nothing new to take from the source, the output keeps all that was done to it.
         self._is_in_place = bool(output and has_same_source and (has_columns or not self._cells))
-        self.keeps_layout = self._is_in_place
+        # If it has no column for the source, its changed cells are written apart, and patched in.
+        whole = record and record.find(WHOLE_FILE)
+        has_persons_work = is_edited or bool(whole and whole.is_persons)
+        is_patched = has_same_source and has_persons_work and not self._is_in_place
+        self._patched = output if is_patched else None
+        self.keeps_layout = self._is_in_place or is_patched
         if output and self._is_in_place:
             original, self._cells = output, olds
-        cells = [*self._cells.values()]
         self.review.locate(
             listed
             for key, cell in self._cells.items()
             for listed in _listed(key, cell, cell.texts or [cell.original])
         )
+        formers: list[FormerCell] = []
         if has_columns:
-            formers = list(find_in_columns([*olds.values()], self._recorded))
-        else:
-            formers = (
-                list(find_in_places([*olds.values()], cells, self._recorded)) if output else []
-            )
+            formers += find_in_columns([*olds.values()], self._recorded)
+        elif output:
+            formers += find_in_places([*olds.values()], [*self._cells.values()], self._recorded)
         self._kept: dict[int, FormerCell] = {}  # by the id of the edit, like `_cells`
+        self._renewed: dict[int, FormerCell] = {}
         self._replaced: list[Fault] = []
         self._carry(formers)
-        # Writing an edited workbook would undo a person's layout, so that waits for a new source.
-        waits = has_same_source and is_edited and not has_columns
-        waits = waits and not self.review.has_corrections
+        # A person may have built on an edited workbook's drafts, so they wait for a correction.
+        waits = is_patched and is_edited and not self.review.has_corrections
         edits = {} if waits else dict(self._edits(formers))
         self._wanted = {key: edit for key, edit in edits.items() if edit.texts}
         self.is_current = has_same_source and not self._wanted
@@ -161,9 +165,11 @@ class TableRevision(Revision):
         places = {former.entry.key for former in formers if former.cell.own_text}
         for key, cell in self._cells.items():
             former = self._kept.get(key)
-            if former and self._is_outdated(key, former.entry):
+            if self._patched and not (former and former.may_change):
+                yield key, replace(cell, texts=(), adds=False)
+            elif former and self._is_outdated(key, former.entry):
                 self.redrafts += 1
-                del self._kept[key]
+                self._renewed[key] = self._kept.pop(key)
                 yield key, cell.renewed()
             elif former and former.cell.content != cell.content:
                 yield key, cell.holding(former.cell.content)
@@ -212,9 +218,37 @@ class TableRevision(Revision):
             for key, edit in self._wanted.items()
         }
         output = parse_document(written.content, self._blank, DEFAULT_ENCODING)
+        if self._patched:
+            return self._patch(self._patched, written, cells_of(output), makers)
         entries = self._entries(cells_of(output), makers)
         loses_work = bool(self._replaced or (self._of_other_languages and not self._is_in_place))
         return Outcome(written, self._whole_record(entries), self._replaced, loses_work)
+
+    def _patch(
+        self, output: Table, written: Written, cells: dict[int, CellEdit], makers: dict[int, str]
+    ) -> Outcome:
+        """Put the renewed cells, which are among the `written` table's, into the old output."""
+        by_address = {cell.address: cell for cell in cells.values()}
+        entries = dict(zip(self._cells, self._entries(cells, makers), strict=True))
+        contents, renewed = {}, {}
+        for key, former in self._renewed.items():
+            contents[id(former.cell)] = by_address[self._cells[key].address].content
+            renewed[former.entry.key] = entries[key]._replace(key=former.entry.key)
+
+        def edits(part: Document) -> Iterator[Edit]:
+            for edit in part.edits:
+                if (old := self._olds.get(id(edit))) and id(old) in contents:
+                    yield old.holding(contents[id(old)])
+                # These have formulas worked out again. A drawing's would turn it a second time.
+                elif not old and part.source.format is not DRAWING:
+                    yield edit
+
+        parts = {
+            name: replace(part, edits=[*edits(part)]) for name, part in parts_of(output).items()
+        }
+        content = replace_parts(output, parts).write(()).content
+        record = [renewed.get(entry.key, entry) for entry in self._recorded]
+        return Outcome(replace(written, content=content), record)
 
     def _whole_record(self, entries: list[Entry]) -> list[Entry]:
         own = [entry._replace(key=self._prefix + entry.key) for entry in entries]

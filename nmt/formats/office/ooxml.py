@@ -414,5 +414,6 @@ def _reference_fields(root: Element) -> list[int]:
 
 
 _PART = Format("ooxml", "", declaration=XML_DECLARATION)
+DRAWING = replace(_PART, read=partial(read_paragraphs, Styles()))  # of a workbook
 DOCX = Format("docx", "docx", parts=parts)
 PPTX = Format("pptx", "pptx", parts=parts)

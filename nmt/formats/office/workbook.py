@@ -24,7 +24,6 @@ from nmt.formats.office import formulas, ooxml, sheets
 from nmt.formats.office.archive import Archive
 from nmt.formats.office.cells import CellEdit, Header, Row, find_header
 from nmt.formats.office.formulas import Area, Dependencies, Table, area_of
-from nmt.formats.office.ooxml_properties import Styles
 from nmt.formats.office.paragraphs import Item, Paragraph, Run, Style
 from nmt.formats.office.sheets import Cell, String, StyledText, address_of, text_of
 from nmt.spans.marked import Marked, Role, Span, TextOrSpan
@@ -85,7 +84,7 @@ def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
             yield from ((name, replace(_PART, read=reader.read_comments)) for name in comments)
     for name, kind in types.items():
         if not headed and re.search(r"drawing\+xml|drawingml\.(?:chart|diagram\w+)\+xml", kind):
-            yield name, replace(_PART, read=partial(ooxml.read_paragraphs, Styles()))
+            yield name, ooxml.DRAWING
     if outdated:
         yield main, replace(_PART, read=_read_settings)
 
