@@ -4,11 +4,10 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 
 from nmt.files.jobs import Job
 from nmt.files.options import UNSURE_SCORE, FileOptions, FileReport
-from nmt.files.outputs import Output
+from nmt.files.outputs import ContentDigest, Output
 from nmt.files.records import DOUBTFUL, NONE, PERSON, WHOLE_FILE, Entry, Record
 from nmt.files.warnings import Warnings
 from nmt.text.faults import Fault, FaultKind
@@ -48,8 +47,7 @@ class Delivery:
                 report.unsure += result.score < UNSURE_SCORE
             if result.translation == result.source and result.origin not in _PEOPLES:
                 report.untranslated += has_letters(result.marked.text)
-            for fault in result.faults:
-                self.warnings.add(fault.at(place))
+            self.warnings.extend(fault.at(place) for fault in result.faults)
 
     @contextmanager
     def writing(
@@ -65,16 +63,16 @@ class Delivery:
 
         The old output is copied first if it `loses_work`; by default, unless it is all our own.
         """
-        output, content = target.output, blake2b(digest_size=6)
+        output, content = target.output, ContentDigest()
         with output.writing() as file:
 
             def write(block: bytes) -> None:
                 file.write(block)
                 file.flush()
-                content.update(block.replace(b"\r", b""))
+                content.add(block)
 
             yield write
-            whole = Entry(WHOLE_FILE, target.source, NONE, content.hexdigest(), maker, lead)
+            whole = Entry(WHOLE_FILE, target.source, NONE, str(content), maker, lead)
             shown = [*entries, whole] if shows_whole else entries
             is_replaced = output.exists and output.digest() != whole.target
             if is_replaced and (
@@ -123,7 +121,7 @@ class Delivery:
             if entry.source != now.source or entry.is_old_draft(maker) or is_led_otherwise:
                 return False
             now = entry
-        elif entry.source != now.source or entry[3:5] == (now.target, DOUBTFUL):
+        elif entry.source != now.source or (entry.target, entry.maker) == (now.target, DOUBTFUL):
             doubt = "its source has changed, but a person has edited it"
         if doubt:
             self.warnings.add(Fault(FaultKind.UNMATCHED, doubt, output.name))
@@ -146,5 +144,4 @@ class Delivery:
         elif needs is None:
             entry = target.record.find(WHOLE_FILE)
             needs = [Fault(FaultKind.STALE)] if entry and entry.source != target.source else []
-        for fault in needs:
-            self.warnings.add(fault.at(output.name))
+        self.warnings.extend(fault.at(output.name) for fault in needs)

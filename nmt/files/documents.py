@@ -11,7 +11,6 @@ from nmt.errors import NmtError, counted
 from nmt.files.delivery import Delivery, Target
 from nmt.files.drafter import Drafter
 from nmt.files.jobs import Job
-from nmt.files.options import FileOptions
 from nmt.files.outputs import Output, content_digest, one_writer_at_a_time
 from nmt.files.reading import parse_document
 from nmt.files.records import NONE, PERSON, WHOLE_FILE, Entry
@@ -26,7 +25,7 @@ from nmt.formats.core.document import (
     read_content,
     read_source,
 )
-from nmt.formats.core.format import Format, Holds, Languages
+from nmt.formats.core.format import Format, Holds
 from nmt.formats.core.source import Source
 from nmt.formats.core.units import UnitId
 from nmt.formats.office.archive import MAX_PACKAGE_BYTES
@@ -49,24 +48,19 @@ class OpenDocument:
 
 class Documents:
     def __init__(
-        self,
-        options: FileOptions,
-        delivery: Delivery,
-        drafter: Drafter,
-        reviews: Reviews,
-        languages: Languages,
-        linked: frozenset[str],
+        self, drafter: Drafter, delivery: Delivery, reviews: Reviews, linked: frozenset[str]
     ) -> None:
         """`linked` has the fragments that the run's pages link to."""
-        self._options, self._delivery, self._drafter = options, delivery, drafter
-        self._reviews, self._languages, self._linked = reviews, languages, linked
+        self._drafter, self._options, self._delivery = drafter, drafter.options, delivery
+        self._reviews, self._linked = reviews, linked
         self._shared_keys: dict[Path, set[UnitId]] = {}  # by the folder of outputs
 
     def open(
         self, job: Job, format: Format, is_in_folder: bool, content: bytes | None = None
     ) -> OpenDocument | None:
         """Return None if there is nothing to write. `content` is the source's, if it is known."""
-        options, (language, target_language) = self._options, self._languages
+        options, config = self._options, self._drafter.pipeline.config
+        language, target_language = config.source_language, config.target_language
         if format.holds is Holds.ONE_LANGUAGE:
             target_language = _variety_of(job.target, target_language)
         blank = Source("", job.name, format, language, target_language, self._linked)
@@ -171,8 +165,7 @@ class Documents:
 
     def _announce(self, opened: OpenDocument) -> None:
         revision, delivery = opened.revision, self._delivery
-        for fault in [*revision.document.faults, *revision.doubts]:
-            delivery.warnings.add(fault)
+        delivery.warnings.extend([*revision.document.faults, *revision.doubts])
         if opened.earlier is not None and not (revision.needs or revision.redrafts):
             delivery.report.unchanged.append(opened.target.job.name)
             return
@@ -224,8 +217,7 @@ class Documents:
             delivery.warnings.add(fault.at(", ".join(filter(None, [output.name, fault.place]))))
         pipeline = revision.led_drafter.pipeline if results else None
         unused = review.finish(results, outcome.written.places, outcome.written.rejected, pipeline)
-        for fault in [*revision.document.faults, *revision.doubts, *unused]:
-            delivery.warnings.add(fault)
+        delivery.warnings.extend([*revision.document.faults, *revision.doubts, *unused])
         return True
 
     def _loses_work(self, opened: OpenDocument, content: bytes, replaces_wording: bool) -> bool:

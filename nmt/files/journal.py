@@ -30,7 +30,7 @@ _QUICK_SECONDS = 1  # a run that is over by then writes no journal
 
 class Journal:
     def __init__(
-        self, output: Path | None, is_folder: bool, settings: str, keeps_sentences: bool = False
+        self, output: Path | None, is_folder: bool, settings: str, keeps_sentences: bool
     ) -> None:
         """`settings` is a digest of all that a translation depends on besides its text."""
         self._keeps_sentences = keeps_sentences  # which only a review needs

@@ -10,10 +10,10 @@ from functools import cached_property
 from hashlib import blake2b
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from nmt.errors import WRITABLE, explained
-from nmt.files.records import WHOLE_FILE, Entry, Record, digest
+from nmt.files.records import DIGEST_BYTES, WHOLE_FILE, Entry, Record, digest
 from nmt.system.files import PARTIAL, cache_folder, is_stream, replacing, replacing_by_name
 from nmt.system.lines import COMPRESSION, open_bytes
 
@@ -86,12 +86,9 @@ class Output:
         if self.path is None:
             yield sys.stdout.buffer
             return
+        compressing = COMPRESSION.get(self.path.suffix.lower()) if self.compresses else None
         with replacing(self.path) as file:
-            if (
-                compressing := COMPRESSION.get(self.path.suffix.lower())
-                if self.compresses
-                else None
-            ):
+            if compressing:
                 with compressing(file, "wb") as compressed:
                     yield compressed
             else:
@@ -142,20 +139,33 @@ def _read(path: Path) -> Record:
     return Record.parse(path.read_text("utf-8", errors="replace"), str(path))
 
 
+class ContentDigest:
+    """It is the same for either kind of line end, since git may change them."""
+
+    def __init__(self) -> None:
+        self._hash = blake2b(digest_size=DIGEST_BYTES)
+
+    def add(self, block: bytes) -> Self:
+        self._hash.update(block.replace(b"\r", b""))
+        return self
+
+    def __str__(self) -> str:
+        return self._hash.hexdigest()
+
+
 def file_digest(path: Path, decompresses: bool = False) -> str:
-    """Return the same for either kind of line end, since git may change them."""
-    whole = blake2b(digest_size=6)
+    whole = ContentDigest()
     with (
         explained(f"read {path}", "Check its permissions."),
         open_bytes(path) if decompresses else path.open("rb") as file,
     ):
         while block := file.read(1 << 20):
-            whole.update(block.replace(b"\r", b""))
-    return whole.hexdigest()
+            whole.add(block)
+    return str(whole)
 
 
 def content_digest(content: bytes) -> str:
-    return digest(content.replace(b"\r", b""))
+    return str(ContentDigest().add(content))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from nmt.errors import NmtError
 
 VERSION = 1
+DIGEST_BYTES = 6
 
 # Who made a translation, unless it is a draft: then it is the digest of the model and the glossary.
 PERSON = "person"
@@ -96,7 +97,7 @@ class Record:
 
 def digest(content: str | bytes) -> str:
     encoded = content.encode(errors="surrogatepass") if isinstance(content, str) else content
-    return blake2b(encoded, digest_size=6).hexdigest()
+    return blake2b(encoded, digest_size=DIGEST_BYTES).hexdigest()
 
 
 def key_of(unit_id: object) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from nmt.text.faults import Fault, FaultKind
@@ -30,6 +30,10 @@ class Warnings:
         if self._counts[group] <= MOST_SHOWN:
             words = fault.describe()
             self._show(f"{fault.place}: {words}." if fault.place else f"{words}.")
+
+    def extend(self, faults: Iterable[Fault]) -> None:
+        for fault in faults:
+            self.add(fault)
 
     def count_the_rest(self) -> None:
         for group, count in self._counts.most_common():

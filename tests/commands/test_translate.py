@@ -95,7 +95,7 @@ def test_a_failure_half_way_leaves_the_old_output(tiny, tmp_path, monkeypatch):
         yield LINES
         raise NmtError("the disk went away")
 
-    monkeypatch.setattr("nmt.files.translation.stream_blocks", failing)
+    monkeypatch.setattr("nmt.files.plain_texts.stream_blocks", failing)
     output = write(tmp_path / "out.txt", ["old"])
     assert cli("translate", "-m", tiny, "-o", output, stdin="").exit_code == 1
     assert contents(tmp_path) == {output: b"old\n"}
