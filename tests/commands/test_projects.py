@@ -8,6 +8,8 @@ import pytest
 from scripted import scripted
 from support import cli, contents, write
 
+from nmt.errors import NmtError
+from nmt.files.project import Project
 from nmt.store.finding import open_model
 
 
@@ -142,6 +144,17 @@ def test_two_languages_never_share_a_column(project, tmp_path, headings, second,
     result = cli("translate", "a.csv", "-m", "en-{lang}", "--to=de", "--to", second, "--update")
     assert (result.exit_code, "would share one column" in result.stderr) == (is_shared, is_shared)
     assert table.read_text().count("Hund") == (1 if is_shared else 2)
+
+
+def test_a_project_in_python_has_the_commands_rules(tmp_path):
+    table = write(tmp_path / "a.csv", ["key,en", "a,go on"])
+    write(tmp_path / "de.tmx", [])
+    project, memory = Project(table, "-", ["de", "de-CH"], update=True), tmp_path / "{lang}.tmx"
+    assert project.files_by_language(memory) == {"de": [memory], "de-CH": []}
+    project.translate("de", scripted(str.upper))
+    with pytest.raises(NmtError, match="would share one column"):
+        project.translate("de-CH", scripted(to="de-CH"))
+    assert table.read_text() == "key,en,de\na,go on,GO ON\n"
 
 
 @pytest.mark.parametrize(("language", "locale"), [("de-CH", "de_CH"), ("de-Latn", "de@latin")])
