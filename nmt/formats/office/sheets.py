@@ -41,6 +41,21 @@ class Cell:
         value = self.element.child("v") if self.element.attributes.get("t") == "str" else None
         return text_of(value) if value else ""
 
+    @property
+    def shown(self) -> str:
+        """Its text; or its number, or a sign that it has a formula."""
+        if self.string or not any(self.element.children("v", "f")):
+            return self.text.strip()
+        return "=" if self.element.child("f") else "".join(self.element.texts()).strip()
+
+
+Rows = list[tuple[Element, list[Cell]]]
+
+
+def row_texts(rows: Rows) -> list[dict[int, str]]:
+    """Return what each row shows, by its columns."""
+    return [{cell.column: cell.shown for cell in cells if cell.shown} for _, cells in rows]
+
 
 def text_of(element: Element) -> str:
     return unescape_characters("".join(element.texts()))
