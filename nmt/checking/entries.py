@@ -21,6 +21,8 @@ from nmt.text.languages import base_language
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import has_letters
 
+_LONGEST_QUOTE = 60  # characters
+
 
 class Rejection(NamedTuple):
     """A fault that is found by reading a file as its platform's tools do."""
@@ -117,6 +119,6 @@ def wording_of(text: Marked, stand_in: str = HOLE) -> str:
     return tidy("".join(pieces))
 
 
-def quoted(words: str | Sequence[str], longest: int = 60) -> str:
+def quoted(words: str | Sequence[str]) -> str:
     text = tidy(words if isinstance(words, str) else " ".join(words))
-    return f'"{text[:longest]}…"' if len(text) > longest else f'"{text}"'
+    return f'"{text[:_LONGEST_QUOTE]}…"' if len(text) > _LONGEST_QUOTE else f'"{text}"'

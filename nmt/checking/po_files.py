@@ -3,7 +3,6 @@
 Fuzzy entries are checked too: msgfmt passes over them only until someone approves them.
 """
 
-import codecs
 import gettext
 import re
 from collections import Counter
@@ -18,9 +17,9 @@ from nmt.formats.catalogues.po_entries import Entry, read_entries
 from nmt.formats.catalogues.po_header import header_fields
 from nmt.formats.core.document import read_content, read_source
 from nmt.formats.core.strings import unescaped
+from nmt.system.encodings import BYTE_ORDER_MARKS
 from nmt.text.faults import Fault, FaultKind
 
-_FORMAT_FLAG = re.compile(r"[,\s](?:possible-)?([\w+-]+)-format\b")
 _RANGE = re.compile(r"range: *(\d{1,9})\.\.(\d{1,9})")
 _ESCAPE = re.compile(r'\\(?:[abfnrtv"\\0-7]|x[0-9a-fA-F])|(\\.)')
 _OBSOLETE = re.compile(r'(?m)^(?:#~ msgctxt ((?:".*"\n#~ )+)|#~ )msgid ((?:".*"\n#~ )+)msg')
@@ -57,10 +56,9 @@ def rejections(path: Path, encoding: str) -> Iterator[Rejection]:
         for found in _OBSOLETE.finditer(source.text)
     }
     for entry in entries:
-        line, context = source.line(entry.start), entry.fields.get("msgctxt")
+        line, key = source.line(entry.start), entry.key
         original = entry.fields["msgid"].value
         faults = list(_entry_faults(entry, rule))
-        key = context.value if context else None, original
         if key in first_lines:
             detail = f"the same msgid is on line {first_lines[key]}. Delete one of the two"
             faults.append((Fault(FaultKind.INVALID, detail), ""))
@@ -79,13 +77,13 @@ def _joined(strings: str) -> str:
 def _file_faults(
     content: bytes, entries: list[Entry], header: str, rule: _PluralRule
 ) -> Iterator[Fault]:
-    if content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if content.startswith(BYTE_ORDER_MARKS):
         yield Fault(FaultKind.INVALID, "gettext refuses a byte order mark. Save it as plain UTF-8")
     if not header:
         yield Fault(FaultKind.INVALID, 'the file has no header, the entry with msgid ""')
     if rule.problem:
         yield Fault(FaultKind.PLURAL_FORMS, f"{rule.problem}, {_EXAMPLE}")
-    elif not rule.forms and any("msgid_plural" in e.fields and _is_begun(e) for e in entries):
+    elif not rule.forms and any("msgid_plural" in e.fields and e.is_begun for e in entries):
         yield Fault(FaultKind.PLURAL_FORMS, f"the header must state the rule, {_EXAMPLE}")
 
 
@@ -108,10 +106,6 @@ def _plural_rule(stated: str | None) -> _PluralRule:
     return _PluralRule(int(forms[1]), form_of)
 
 
-def _is_begun(entry: Entry) -> bool:
-    return any(target.value for target in entry.targets.values())
-
-
 def _entry_faults(entry: Entry, rule: _PluralRule) -> Iterator[tuple[Fault, str]]:
     """Yield each fault, with the keyword of the msgstr that has it, if it is of one."""
     for each in entry.fields.values():
@@ -123,7 +117,7 @@ def _entry_faults(entry: Entry, rule: _PluralRule) -> Iterator[tuple[Fault, str]
         detail = f"it has {', '.join(targets)}, but needs {', '.join(expected)}"
         yield Fault(FaultKind.PLURAL_FORMS, detail), ""
         return
-    if entry.is_header or not _is_begun(entry):
+    if entry.is_header or not entry.is_begun:
         return
     if plural and rule.forms not in (0, len(targets)):
         detail = f"it has {len(targets)}, but the header's rule has {rule.forms}"
@@ -140,7 +134,7 @@ def _entry_faults(entry: Entry, rule: _PluralRule) -> Iterator[tuple[Fault, str]
         if problem := _line_end_problem(singular, text, "the translation"):
             yield Fault(FaultKind.LINE_ENDS, problem), keyword
         may_omit = len(targets) > 1 and not rule.is_for_many(form, entry.flags)
-        for grammar in filter(None, map(GRAMMARS.get, _FORMAT_FLAG.findall(entry.flags))):
+        for grammar in filter(None, map(GRAMMARS.get, entry.formats)):
             if problem := format_fault(original, text, grammar, may_omit):
                 detail = f"in {keyword}, {problem}" if plural else problem
                 yield Fault(FaultKind.DIRECTIVES, detail), keyword

@@ -11,6 +11,7 @@ from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError
 from nmt.store.folder import ModelFolder, TorchModel
 from nmt.store.tensors import StoredTensor
+from nmt.system.cores import check_thread_count
 from nmt.tokenization.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -50,10 +51,9 @@ ENGINES = {"native": _open_native, "torch": _open_pytorch, "ctranslate2": _open_
 
 
 def open_engine(name: str, folder: ModelFolder, device: str, threads: int | None) -> Engine:
-    if threads is not None and threads < 1:
-        raise UsageError(f"--threads must be 1 or more, not {threads}.")
+    check_thread_count(threads)
     if name == "auto":
-        name = _best_engine(folder, device)
+        name = _best_engine(device)
     if name not in ENGINES:
         raise UsageError(f"Unknown --engine {name!r}. Choose auto, {', '.join(ENGINES)}.")
     return ENGINES[name](folder, device, threads)
@@ -94,7 +94,7 @@ def has_native_engine() -> bool:
     return True
 
 
-def _best_engine(folder: ModelFolder, device: str) -> str:
+def _best_engine(device: str) -> str:
     # CTranslate2 lacks Apple's GPU, and wants another version of CUDA than torch brings.
     if device != "cpu" and (device != "auto" or _has_gpu()):
         return "torch"

@@ -17,7 +17,7 @@ from nmt.translating.results import Translation
 log = logging.getLogger(__name__)
 
 _TO_MERGE_AGAIN = "stale"  # a lead that is no review's digest
-_PEOPLES = "memory", "reviewer"  # origins
+_HUMAN_ORIGINS = "memory", "reviewer"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Delivery:
             if result.score is not None:
                 report.texts += 1
                 report.unsure += result.score < UNSURE_SCORE
-            if result.translation == result.source and result.origin not in _PEOPLES:
+            if result.translation == result.source and result.origin not in _HUMAN_ORIGINS:
                 report.untranslated += has_letters(result.marked.text)
             self.warnings.extend(fault.at(place) for fault in result.faults)
 

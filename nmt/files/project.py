@@ -46,7 +46,7 @@ class Project:
         dry_run: bool = False,
         encoding: str = DEFAULT_ENCODING,
     ) -> None:
-        """The arguments are `translate_file`'s. Refuse paths that two languages would both write."""
+        """The arguments are `translate_file`'s. Refuse a path that two languages would write."""
         self.sources, self.output = as_paths(source), os.fspath(output)
         self._named = [*dict.fromkeys([languages] if isinstance(languages, str) else languages)]
         self.languages: list[str | None] = [*self._named] or [None]  # None is the model's own

@@ -21,7 +21,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from nmt.errors import NmtError
-from nmt.server.bodies import checked, limited, read_fields, require_key
+from nmt.server.bodies import check_fields, limit_body, read_fields, require_key
 from nmt.server.corrections import Corrections
 from nmt.server.limits import Limits, Refusal, too_busy
 from nmt.server.messages import Error, FileRequest
@@ -137,11 +137,11 @@ class App:
         if operation.for_corrections:
             self._require_corrections_allowed(request.headers)
         is_file = kind is FileRequest
-        body = limited(request, is_file, self.limits)
+        body = limit_body(request, is_file, self.limits)
         with self._admitted(is_file):
             fields = await read_fields(body)
             require_key(fields, self._api_key)
-            work = operation.handler(request, checked(fields, kind))
+            work = operation.handler(request, check_fields(fields, kind))
             return await _unless_client_goes(request, work)
 
     def _require_corrections_allowed(self, headers: Headers) -> None:

@@ -33,7 +33,7 @@ class Upload:
     content: bytes
 
 
-def limited(request: Request, is_file: bool, limits: Limits) -> Request:
+def limit_body(request: Request, is_file: bool, limits: Limits) -> Request:
     """Return the request with a body that may neither pass its limit nor stall."""
     most_bytes = limits.file_bytes if is_file else limits.text_bytes
     received, started = 0, time.monotonic()
@@ -110,7 +110,7 @@ def require_key(fields: Fields, key: str | None) -> None:
         raise Refusal(403, "Invalid API key")
 
 
-def checked(fields: Fields, kind: type[Checked]) -> Checked:
+def check_fields(fields: Fields, kind: type[Checked]) -> Checked:
     for name in _required(kind):
         if name not in fields:
             raise Refusal(400, f"Invalid request: missing {name} parameter")

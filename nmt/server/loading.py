@@ -152,7 +152,8 @@ class _GlossariesAndMemories:
     def _applies(self, path: Path, direction: Direction, purpose: Purpose) -> bool:
         """A side whose language the file does not state is taken to be the first direction's.
 
-        Such a side is known by the file's giving pairs even when it is asked for no real language.
+        To tell such a side, the file is asked for a language that no file has. A side that states
+        its language then gives no pairs.
         """
         if len(self._directions) == 1:
             return True

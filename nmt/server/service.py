@@ -51,8 +51,7 @@ class Answer:
         shown = [*self.doubts]
         if output.faults:
             warnings = Warnings(shown.append)
-            for fault in output.faults:
-                warnings.add(fault)
+            warnings.extend(output.faults)
             warnings.count_the_rest()
         return shown
 
@@ -148,9 +147,8 @@ class Service:
             # Languages that the detector lacks all get the same confidence.
             is_tied = bool(others) and others[0].confidence == best.confidence
             is_doubtful = is_tied or best.confidence < 100 * _DOUBTFUL
-            return best, [
-                f"the text may not be in {name_of(best.language)}."
-            ] if is_doubtful else []
+            doubt = f"the text may not be in {name_of(best.language)}."
+            return best, [doubt] if is_doubtful else []
         raise NmtError(
             f"{name_of(target)} ({target}) is not available as a target language. /languages "
             "lists those that are."

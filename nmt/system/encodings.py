@@ -15,6 +15,7 @@ class DefaultEncoding(str):
 
 
 DEFAULT_ENCODING: str = DefaultEncoding("utf-8")
+BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 
 # How each kind of file declares its encoding, in group 1. One inside a comment does not count.
 _XML = r"""\A\s*<\?xml[^>]{0,99}encoding\s*=\s*["']"""

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 import torch
 
-from nmt.errors import UsageError
+from nmt.system.cores import check_thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,8 +23,7 @@ _CHANGING_COUNT = threading.Lock()
 @contextmanager
 def using_threads(count: int | None) -> Iterator[None]:
     """Run the calling thread's torch operations on `count` threads. None changes nothing."""
-    if count is not None and count < 1:
-        raise UsageError(f"--threads must be 1 or more, not {count}.")
+    check_thread_count(count)
     before = _set_own_thread_count(count)
     try:
         yield

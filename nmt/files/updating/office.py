@@ -37,9 +37,8 @@ class OfficePart(Part):
 
     def _text_and_place(self, lines: Sequence[int]) -> tuple[str, str]:
         text = self._old_paragraphs[lines[0]].edits[0].texts[0]
-        return text.replaced(lambda span: "" if span.markup else span).render(), place_by_words(
-            text
-        )
+        words = text.replaced(lambda span: "" if span.markup else span).render()
+        return words, place_by_words(text)
 
     def _old_edits(self) -> Iterator[tuple[Edit, Iterable[int]]]:
         return ((each.edits[0], [index]) for index, each in enumerate(self._old_paragraphs))
@@ -74,13 +73,10 @@ class OfficePart(Part):
             entries += [Entry(self._key, NONE, NONE, target_of(others), COPIED)] if others else []
             if passage:
                 kept = self._kept.get(index)
-                made_by = (
-                    maker(passage.edits)
-                    if kept is None
-                    else PERSON
-                    if self._held[kept].is_edited
-                    else self._entries[kept].maker
-                )
+                if kept is None:
+                    made_by = maker(passage.edits)
+                else:
+                    made_by = PERSON if self._held[kept].is_edited else self._entries[kept].maker
                 own = (each.source for each in _within(paragraphs, start, end))
                 entry = self._entry(passage, own, made_by)
                 if kept is not None and entry.is_settled and not self._held[kept].is_edited:

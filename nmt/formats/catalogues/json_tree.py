@@ -6,10 +6,10 @@ from collections.abc import Hashable
 from functools import partial
 
 from nmt.errors import NmtError
+from nmt.formats.core.density import MAX_DEPTH, too_deep
 from nmt.formats.core.source import Source
 from nmt.formats.core.tree import Node
 from nmt.formats.core.values import Value
-from nmt.formats.core.xml_tree import MAX_DEPTH
 
 _TOKEN = re.compile(r'(?:\s++|//.*+|/\*(?s:.*?)\*/)*+("(?:[^"\\\n]|\\.)*+"|[-+.\w]++|(?s:.)|\Z)')
 _CLOSING = {"{": "}", "[": "]"}
@@ -62,9 +62,7 @@ class _Parser:
 
     def _group(self, key: Hashable, start: int, depth: int) -> Node:
         if depth > MAX_DEPTH:
-            raise self._source.error(
-                start, f"values are nested over {MAX_DEPTH} deep. Flatten them."
-            )
+            raise too_deep(self._source, start, "values")
         opening, children = self._take(), list[Node]()
         closing = _CLOSING[opening[1]]
         while self.token[1] != closing:

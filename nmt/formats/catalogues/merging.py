@@ -6,11 +6,11 @@ The output's own text is edited, so its order, comments and layout stay.
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from nmt.formats.core.edits import Edit, spliced
+from nmt.formats.core.edits import Edit, splice_fixed
 from nmt.formats.core.source import Source
+from nmt.formats.core.spacing import indent_at
 from nmt.formats.core.tree import Node, Siblings
 from nmt.formats.core.units import Unit, UnitId
 from nmt.text.faults import FaultKind
@@ -162,10 +162,8 @@ class Merge:
             else:
                 inner = meeting.inner(have.nodes[item.now], node, item.earlier)
                 start, end = have.lead(item.now), have.tail(item.now)
-                edits = (
-                    replace(e, start=e.start - start, end=e.end - start) for e in self._merge(inner)
-                )
-                written = spliced(have.text[start:end], ((edit, ()) for edit in edits)).text
+                edits = (edit.relative_to(start) for edit in self._merge(inner))
+                written = splice_fixed(have.text[start:end], edits).text
             if index <= last:
                 yield Edit.fixed(have.lead(index), have.tail(index), written)
             else:
@@ -178,7 +176,7 @@ class Merge:
     def _copy_whole(self, want: Siblings, index: int, path: UnitId, beside: Node) -> str:
         """Return a node of the source with its comments."""
         node = want.nodes[index]
-        indents = _indent(want.text, node), _indent(self._old.text, beside)
+        indents = indent_at(want.text, node.start), indent_at(self._old.text, beside.start)
         comments = _reindented(want.text[want.lead(index) : node.start], *indents)
         return comments + self._copy(node, path, beside) + want.text[node.end : want.tail(index)]
 
@@ -190,7 +188,7 @@ class Merge:
         self.copied.add(path)
         written = self._new.text[node.start : node.end]
         if self._is_indented:
-            indents = _indent(self._new.text, node), _indent(self._old.text, beside)
+            indents = indent_at(self._new.text, node.start), indent_at(self._old.text, beside.start)
             return _reindented(written, *indents)
         return written
 
@@ -212,12 +210,11 @@ def constant_in(source: Source, node: Node) -> str:
 def _space(have: Siblings, previous: int, want: Siblings, index: int) -> str:
     """Return the space before a new node: the source's blank lines, and the output's indent."""
     space, blank_lines = have.space_before(previous), want.space_before(index).rpartition("\n")[0]
-    return f"{blank_lines}\n{_indent(have.text, have.nodes[previous])}" if "\n" in space else space
-
-
-def _indent(text: str, node: Node) -> str:
-    line = text[max(node.start - 999, 0) : node.start].rpartition("\n")[2]
-    return line.removesuffix(line.lstrip())
+    return (
+        f"{blank_lines}\n{indent_at(have.text, have.nodes[previous].start)}"
+        if "\n" in space
+        else space
+    )
 
 
 def _reindented(written: str, old: str, new: str) -> str:

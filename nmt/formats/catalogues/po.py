@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from nmt.errors import NmtError
-from nmt.formats.catalogues.po_entries import Entry, read_entries, written
+from nmt.formats.catalogues.po_entries import Entry, read_entries, write_field
 from nmt.formats.catalogues.po_header import NumberedForms, header_fields, settle_header
 from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.edits import Edit
@@ -27,7 +27,6 @@ from nmt.spans.syntaxes import BY_FORMAT_FLAG
 from nmt.system.encodings import GETTEXT_DECLARATION
 
 _NOTE = "# nmt: "  # a translator's comment, since msgmerge drops the other kinds
-_FORMAT_FLAG = re.compile(r"[,\s](?:possible-)?([\w+-]+)-format\b")
 # Entries that ask the translator for a name or a setting, and not for a translation.
 _SETTING = re.compile(r"translator[-_]credits|(?:default|calendar|year measurement template):\S+")
 _CREDITS = re.compile(r"(?:_: )?(?:NAME|EMAIL|ROLES|CREDIT.FOR).(?:OF )?TRANSLATORS")
@@ -61,7 +60,7 @@ def read(source: Source) -> Reading:
         with suppress(NmtError):
             for entry in list(read_entries(replace(source, text=text, line_numbers=())))[:1]:
                 unit = Unit(block.start(), *_sides(entry), lambda _: ())
-                node = Node(_key(entry), *block.span(), unit=unit, revived=text, is_optional=True)
+                node = Node(entry.key, *block.span(), unit=unit, revived=text, is_optional=True)
                 nodes.append(node)
     root = Node.file(source.text, sorted(nodes, key=lambda node: node.start))
     return Reading.of_tree(root, header, offers=partial(_offers, entries))
@@ -75,10 +74,10 @@ def _languages(source: Source) -> Iterator[Languages]:
 
 
 def _node(source: Source, entry: Entry, forms: NumberedForms, keys: AccessKeys) -> Node:
-    marks = [each for each in entry.comments if each.value.startswith(("#,", "#|"))]
+    marks = entry.comments_with("#,", "#|")
     start, end = marks[0].start if marks else entry.start, max(f.end for f in entry.fields.values())
     if entry.is_header:
-        return Node(_key(entry), start, end)
+        return Node(entry.key, start, end)
     texts = _texts(source, entry, forms)
 
     def write(wanted: Sequence[Text]) -> Iterator[Edit]:
@@ -88,16 +87,11 @@ def _node(source: Source, entry: Entry, forms: NumberedForms, keys: AccessKeys) 
     unit: Unit = Unit(entry.start, *_sides(entry), write, texts, access_keys=keys)
     unit.remark = partial(_remark_edits, entry)
     # msgmerge gives a changed message its old translation, and notes the old source after #|.
-    noted = "".join(each.value[2:] for each in marks if each.value.startswith("#|"))
+    noted = "".join(each.value[2:] for each in entry.comments_with("#|"))
     if earlier := noted and re.search(r'msgid\s*+((?:"(?:[^"\\]|\\.)*+"\s*+)++)', noted):
         original = re.sub(r'"((?:[^"\\]|\\.)*+)"\s*+', r"\1", earlier[1])
         unit.earlier_source = None if original == entry.fields["msgid"].value else original
-    return Node(_key(entry), start, end, unit=unit)
-
-
-def _key(entry: Entry) -> tuple[str | None, str]:
-    context = entry.fields.get("msgctxt")
-    return context.value if context else None, entry.fields["msgid"].value
+    return Node(entry.key, start, end, unit=unit)
 
 
 def _sides(entry: Entry) -> tuple[str, str]:
@@ -141,14 +135,14 @@ def _texts(source: Source, entry: Entry, forms: NumberedForms) -> list[Text]:
 
 
 def _is_message(entry: Entry) -> bool:
-    original, context = entry.fields["msgid"].value, entry.fields.get("msgctxt")
-    asks_for_credits = _CREDITS.match(context.value if context else original)
+    context, original = entry.key
+    asks_for_credits = _CREDITS.match(original if context is None else context)
     return bool(original) and not (asks_for_credits or _SETTING.fullmatch(original))
 
 
 def _syntax(entry: Entry) -> Syntax | None:
-    """Return the syntax that the entry's flag names. `no-c-format` names none."""
-    return next(filter(None, map(BY_FORMAT_FLAG.get, _FORMAT_FLAG.findall(entry.flags))), None)
+    """Return the syntax that the entry's flag names."""
+    return next(filter(None, map(BY_FORMAT_FLAG.get, entry.formats)), None)
 
 
 def _edits(
@@ -173,7 +167,7 @@ def _edits(
     }
 
     def assemble(new: dict[Hashable, str]) -> str:
-        lines = {key: kept.get(key) or written(key, new[key]) for key in order}
+        lines = {key: kept.get(key) or write_field(key, new[key]) for key in order}
         return "\n".join((lines | kept).values())
 
     yield from _mark_fuzzy(
@@ -184,8 +178,8 @@ def _edits(
 
 
 def _mark_fuzzy(source: Source, entry: Entry, keeps_note: bool) -> Iterator[Edit]:
-    flags = [comment for comment in entry.comments if comment.value.startswith("#,")]
-    earlier = [comment for comment in entry.comments if comment.value.startswith("#|")]
+    flags = entry.comments_with("#,")
+    earlier = entry.comments_with("#|")
     if not keeps_note:
         yield from _remove_earlier_source(entry)
         earlier = []
@@ -200,20 +194,20 @@ def _mark_fuzzy(source: Source, entry: Entry, keeps_note: bool) -> Iterator[Edit
 
 def _remove_earlier_source(entry: Entry) -> Iterator[Edit]:
     """To the next update, that note would mark the new translation as outdated."""
-    notes = (comment for comment in entry.comments if comment.value.startswith("#|"))
+    notes = entry.comments_with("#|")
     return (Edit.fixed(note.start, note.end + 1, "") for note in notes)
 
 
 def _remark_edits(entry: Entry, remark: Remark) -> Iterator[Edit]:
-    old = [comment for comment in entry.comments if comment.value.startswith(_NOTE)]
+    old = entry.comments_with(_NOTE)
     notes = [_NOTE + re.sub(r"[\x00-\x1f]", " ", warning) for warning in remark.warnings]
     if notes != [comment.value for comment in old]:
-        start = entry.comments[0].start if entry.comments else entry.start
+        start = entry.start_of_comments
         yield Edit.fixed(start, start, "".join(f"{note}\n" for note in notes))
         yield from (Edit.fixed(comment.start, comment.end + 1, "") for comment in old)
     if remark.is_confirmed:
         yield from _remove_earlier_source(entry)
-        for flags in (each for each in entry.comments if each.value.startswith("#,")):
+        for flags in entry.comments_with("#,"):
             rest = re.sub(r",\s*fuzzy\b", "", flags.value)
             yield Edit.fixed(flags.start, flags.end + 1, f"{rest}\n" if rest.strip("# ") else "")
 
@@ -223,7 +217,7 @@ def _offers(entries: list[Entry], matches: Iterable[tuple[int, Match]]) -> Itera
 
     A draft that is made again may have one for the same source already, which is replaced.
     """
-    starts = [entry.comments[0].start if entry.comments else entry.start for entry in entries]
+    starts = [entry.start_of_comments for entry in entries]
     placed = ((bisect_right(starts, place) - 1, match) for place, match in matches)
     for index, match in dict.fromkeys(placed):
         comment = f'# {match.percent}% match: "{match.source}" = "{match.translation}"'

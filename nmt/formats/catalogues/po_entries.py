@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from nmt.formats.core.source import Source
 
 _STRING = r'"((?:[^"\\\n]|\\.)*+)"'
+_FORMAT_FLAG = re.compile(r"[,\s](?:possible-)?([\w+-]+)-format\b")
 _TOKEN = re.compile(
     rf"[\s\ufeff]*+(?:(?P<comment>#.*)|(?P<field>(?P<key>msgctxt|msgid(?:_plural)?|msgstr(?:\[\d+\])?)"
     rf"(?:\s*+{_STRING})++)|(?P<other>.+))"
@@ -31,12 +32,34 @@ class Entry:
         return next(iter(self.fields.values())).start
 
     @property
+    def start_of_comments(self) -> int:
+        return self.comments[0].start if self.comments else self.start
+
+    def comments_with(self, *signs: str) -> list[Field]:
+        """Return its flags for `#,` and its notes of an earlier source for `#|`."""
+        return [comment for comment in self.comments if comment.value.startswith(signs)]
+
+    @property
     def targets(self) -> dict[str, Field]:
         return {key: each for key, each in self.fields.items() if key.startswith("msgstr")}
 
     @property
     def flags(self) -> str:
-        return " ".join(each.value for each in self.comments if each.value.startswith("#,"))
+        return " ".join(each.value for each in self.comments_with("#,"))
+
+    @property
+    def formats(self) -> list[str]:
+        """`c` for the flag `c-format`. `no-c-format` gives `no-c`, which is no format's name."""
+        return _FORMAT_FLAG.findall(self.flags)
+
+    @property
+    def key(self) -> tuple[str | None, str]:
+        context = self.fields.get("msgctxt")
+        return context.value if context else None, self.fields["msgid"].value
+
+    @property
+    def is_begun(self) -> bool:
+        return any(target.value for target in self.targets.values())
 
     @property
     def is_header(self) -> bool:
@@ -69,7 +92,7 @@ def read_entries(source: Source) -> Iterator[Entry]:
         raise source.error(entry.start, 'the entry has no msgstr. Add msgstr "".')
 
 
-def written(key: str, value: str) -> str:
+def write_field(key: str, value: str) -> str:
     """Return a keyword and its value as gettext writes them: a line for each line of the value."""
     lines = re.findall(r"(?:[^\\]|\\[^n])*+\\n|.+", value)
     return (

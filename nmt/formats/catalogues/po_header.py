@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from babel.messages.plurals import PLURALS
 
-from nmt.formats.catalogues.po_entries import Entry, written
+from nmt.formats.catalogues.po_entries import Entry, write_field
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.locales import for_gettext, parse_code
 from nmt.formats.core.plurals import COUNTS
@@ -45,7 +45,7 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, 
     source.expect_target(place, _without_modifier(stated.get("language", "")))
     language = stated.get("language") or _locale(source.target_tag)
     messages = [entry for entry in entries if not entry.is_header]
-    begun = any(target.value for entry in messages for target in entry.targets.values())
+    begun = any(entry.is_begun for entry in messages)
     changes = {"Language": language} if language and not stated.get("language") else {}
 
     rule = stated.get("plural-forms", "")
@@ -65,10 +65,10 @@ def settle_header(source: Source, entries: list[Entry]) -> tuple[NumberedForms, 
         return forms, []
     after = _with_fields(before, changes)
     if not header:
-        return forms, [Edit.fixed(0, 0, f'msgid ""\n{written("msgstr", after)}\n\n')]
+        return forms, [Edit.fixed(0, 0, f'msgid ""\n{write_field("msgstr", after)}\n\n')]
     if not changes:
         return forms, []
-    return forms, [Edit.fixed(header.start, header.end, written("msgstr", after))]
+    return forms, [Edit.fixed(header.start, header.end, write_field("msgstr", after))]
 
 
 def _locale(tag: str) -> str:

@@ -13,6 +13,7 @@ from nmt.formats.core.format import Format, Holds, Languages
 from nmt.formats.core.plurals import example_count
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
+from nmt.formats.core.spacing import leading_space
 from nmt.formats.core.tree import Node
 from nmt.formats.core.units import Remark, State, Text, Unit, filling_edit
 from nmt.formats.core.values import Value
@@ -187,8 +188,7 @@ def _edits(
     source: Source, message: Element, all_texts: Sequence[Text], texts: Sequence[Text]
 ) -> Iterator[Edit]:
     old, is_plural = message.child("translation"), message.attributes.get("numerus") == "yes"
-    inner = source.text[message.inner_start : message.inner_end]
-    space = inner.removesuffix(inner.lstrip())
+    space = leading_space(source.text[message.inner_start : message.inner_end])
 
     def assemble(new: dict[Hashable, str]) -> str:
         kept = {t.name: t.target.encode(t.target.text) for t in all_texts if t.target}

@@ -13,6 +13,7 @@ from nmt.formats.core.format import Format, Holds, Languages
 from nmt.formats.core.plurals import example_count, forms_of, sources_of_forms
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
+from nmt.formats.core.spacing import indent_at
 from nmt.formats.core.tree import Node
 from nmt.formats.core.units import Remark, State, Text, Unit, filling_edit
 from nmt.formats.core.values import Value
@@ -226,8 +227,7 @@ def _as_xcode_writes(fields: Localisation) -> str:
 def _place(text: str, group: Node, key: str) -> tuple[int, int, str, str, str]:
     """Return the range that a member replaces, what goes before and after it, and its indent."""
     nodes = group.children or []
-    line = text[max(group.start - 99, 0) : group.start].rpartition("\n")[2]
-    outer = line.removesuffix(line.lstrip())
+    outer = indent_at(text, group.start)
     indent = outer + "  "
     if old := members(group).get(key):
         return old.start, old.end, "", "", indent

@@ -11,10 +11,13 @@ from nmt.formats.catalogues.xliff_remarks import REVIEW_1, REVIEW_2, remark_edit
 from nmt.formats.catalogues.xliff_segments import (
     NOT_BEGUN,
     Segment,
+    end_of_sides,
     is_blank,
     is_locked,
     is_phrase,
+    is_version_2,
     marked_sentences,
+    name_target_language,
     stated_languages,
     target_place,
     words_of,
@@ -68,9 +71,8 @@ def _language_edits(
         if each.is_unmarked_copy and each.is_begun and each.is_open and is_phrase(each):
             reason = 'its target repeats its source. To have it translated, give it state="new"'
             source.warn(each.element.start, FaultKind.LEFT_AS_IT_IS, reason)
-    is_version_2 = root.attributes.get("version", "").startswith("2")
     files = zip(root.children(*_CONTAINERS), tree.children or (), strict=True)
-    for file, group in [(root, tree)] if is_version_2 else files:
+    for file, group in [(root, tree)] if is_version_2(root) else files:
         texts = (text for _, node in group.walk() if node.unit for text in node.unit.texts)
         if not any(text.state is State.UNTRANSLATED for text in texts):
             continue
@@ -78,9 +80,8 @@ def _language_edits(
         source.expect_source(file.start, language or "")
         if target:
             source.expect_target(file.start, target)
-        elif source.target_language or is_version_2:  # version 2 insists on one
-            name = "trgLang" if is_version_2 else "target-language"
-            yield attribute_edit(file, {name: source.target_tag or "und"})
+        elif source.target_language or is_version_2(root):  # version 2 insists on one
+            yield name_target_language(file, source.target_tag or "und")
 
 
 def _facts(source: Source, segments: list[Segment]) -> Iterator[Fact]:
@@ -123,7 +124,7 @@ def _offers(
             else:
                 candidates[parent.inner_start] += written
         else:
-            place = max(each.end for each in unit.children("source", "seg-source", "target"))
+            place = end_of_sides(unit)
             name = unit.prefix + "alt-trans"
             yield Edit.fixed(place, place, _alternatives(name, 'match-quality="{}%"', unit, found))
     for place, written in candidates.items():

@@ -9,6 +9,8 @@ from nmt.formats.catalogues.xliff_segments import (
     Segment,
     is_blank,
     is_phrase,
+    is_version_2,
+    name_target_language,
     stated_languages,
     target_place,
     words_of,
@@ -26,9 +28,8 @@ def reshaping_edits(source: Source, root: Element, segments: list[Segment]) -> I
         segment.require_source()
     if not source.target_language:
         return
-    is_version_2 = root.attributes.get("version", "").startswith("2")
     starts = [segment.element.start for segment in segments]
-    for file in [root] if is_version_2 else root.children("file"):
+    for file in [root] if is_version_2(root) else root.children("file"):
         language, stated = stated_languages(file.attributes)
         language = language or source.language or "und"
         own = segments[bisect_left(starts, file.start) : bisect_left(starts, file.end)]
@@ -37,8 +38,7 @@ def reshaping_edits(source: Source, root: Element, segments: list[Segment]) -> I
         is_template = False
         if not same_language(language, source.target_language):
             if is_template := bool(stated and same_language(stated, language)):
-                name = "trgLang" if is_version_2 else "target-language"
-                yield attribute_edit(file, {name: source.target_tag})
+                yield name_target_language(file, source.target_tag)
             elif all(each.is_unmarked_copy for each in filled):
                 is_template = any(map(is_phrase, filled))
         for each in own:
@@ -56,10 +56,10 @@ def _original_edits(segment: Segment, is_template: bool) -> Iterator[Edit]:
     adapted = adapt_branches(source, original.start, text) if is_whole and is_lacking else text
     if not in_target and adapted == text:
         return
-    is_version_2 = segment.element.name == "segment"
-    if is_version_2:
+    is_segment = segment.element.name == "segment"
+    if is_segment:
         yield attribute_edit(segment.element, ORIGINAL_2)
     start, end, opening, closing = target_place(
-        segment, original, target, {} if is_version_2 else ORIGINAL_1
+        segment, original, target, {} if is_segment else ORIGINAL_1
     )
     yield Edit.fixed(start, end, opening + adapted + closing)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
+from nmt.formats.catalogues.xliff_segments import end_of_sides
 from nmt.formats.core.edits import Edit
+from nmt.formats.core.spacing import space_before
 from nmt.formats.core.units import Remark
 from nmt.formats.core.xml_tree import Element
 from nmt.text.normalisation import tidy
@@ -28,7 +30,7 @@ def _note_edits(text: str, unit: Element, warnings: Sequence[str]) -> Iterator[E
     if warnings == ["".join(note.texts()) for note in old]:
         return
     name, inside = f"{unit.prefix}note", list((group or unit).children())
-    space = _space_before(text, inside[0]) if inside else ""
+    space = space_before(text, inside[0].start) if inside else ""
     new = [f'<{name} {author}="nmt">{escape(warning)}</{name}>' for warning in warnings]
     if group and not new and old == notes:
         old = [group]  # which may not be empty
@@ -40,12 +42,7 @@ def _note_edits(text: str, unit: Element, warnings: Sequence[str]) -> Iterator[E
         place = next(unit.children("originalData", "segment", "ignorable")).start
         yield Edit.fixed(place, place, f"<{name}s>{''.join(new)}</{name}s>{space}")
     else:
-        place = max(each.end for each in unit.children("source", "seg-source", "target"))
+        place = end_of_sides(unit)
         yield Edit.fixed(place, place, "".join(space + each for each in new))
     for each in old:
-        yield Edit.fixed(each.start - len(_space_before(text, each)), each.end, "")
-
-
-def _space_before(text: str, element: Element) -> str:
-    before = text[max(element.start - 200, 0) : element.start]
-    return before[len(before.rstrip()) :]
+        yield Edit.fixed(each.start - len(space_before(text, each.start)), each.end, "")

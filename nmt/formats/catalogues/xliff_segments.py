@@ -7,11 +7,13 @@ from functools import cached_property
 from xml.sax.saxutils import escape
 
 from nmt.formats.catalogues.xliff_inline import Content, is_protected
+from nmt.formats.core.edits import Edit
 from nmt.formats.core.format import Languages
 from nmt.formats.core.machine_values import is_for_machines
 from nmt.formats.core.source import Source
+from nmt.formats.core.spacing import space_before
 from nmt.formats.core.values import Value
-from nmt.formats.core.xml_tree import Element, with_attributes
+from nmt.formats.core.xml_tree import Element, attribute_edit, with_attributes
 from nmt.spans.marked import HOLE, Marked, Span
 from nmt.spans.protection import placeholders
 
@@ -149,6 +151,22 @@ def stated_languages(attributes: dict[str, str]) -> Languages:
     return get("srcLang", get("source-language")), get("trgLang", get("target-language"))
 
 
+def is_version_2(root: Element) -> bool:
+    return root.attributes.get("version", "").startswith("2")
+
+
+def name_target_language(file: Element, language: str) -> Edit:
+    """`file` is the element that states languages: in version 2, the root."""
+    return attribute_edit(
+        file, {"trgLang" if file.name == "xliff" else "target-language": language}
+    )
+
+
+def end_of_sides(unit: Element) -> int:
+    """Return where a trans-unit's notes and alternatives may begin."""
+    return max(each.end for each in unit.children("source", "seg-source", "target"))
+
+
 def is_phrase(segment: Segment) -> bool:
     """A name or a single word is often the same in two languages, but a phrase is not."""
     words = words_of(segment.original)
@@ -191,7 +209,6 @@ def target_place(
         start, end, lead, tag = target.start, target.end, "", re.sub(r"/>$", ">", target.tag)
     else:
         start = end = original.end
-        before = text[max(original.start - 200, 0) : original.start]
-        lead, tag = before[len(before.rstrip()) :], f"<{name}>"
+        lead, tag = space_before(text, original.start), f"<{name}>"
         marks = marks | {k: v for k, v in original.attributes.items() if k == "xml:space"}
     return start, end, lead + with_attributes(tag, marks), f"</{name}>"

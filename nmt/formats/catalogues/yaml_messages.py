@@ -12,12 +12,13 @@ import yaml
 from nmt.formats.catalogues import keyed
 from nmt.formats.catalogues.mappings import mark_language, mark_plural_forms, syntaxes_of
 from nmt.formats.catalogues.yaml_anchors import rename_clashing_anchors
+from nmt.formats.core.density import MAX_DEPTH, too_deep
 from nmt.formats.core.format import IF_TEXT, Format, Holds
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
+from nmt.formats.core.spacing import leading_space
 from nmt.formats.core.tree import Node
 from nmt.formats.core.values import Value
-from nmt.formats.core.xml_tree import MAX_DEPTH
 
 _PROPERTIES = re.compile(r"(?:[&!]\S*+\s++)*+")  # an anchor and a tag
 _STRING_TAGS = None, "!", "tag:yaml.org,2002:str"
@@ -112,7 +113,7 @@ def _collection(
     anchors: _Anchors,
 ) -> Node:
     if len(flows) > MAX_DEPTH:
-        raise source.error(start, f"values are nested over {MAX_DEPTH} deep. Flatten them.")
+        raise too_deep(source, start, "values")
     is_flow, children = bool(event.flow_style), list[Node]()
     inner = partial(_node, source, events=events, flows=[*flows, is_flow], anchors=anchors)
     while not isinstance(first := next(events), yaml.CollectionEndEvent):
@@ -168,8 +169,7 @@ def _in_style(written: str, text: str) -> str:
     if written[0] not in "|>":
         return text
     header, *lines = written.split("\n")
-    first = next((line for line in lines if line.strip()), "")
-    indent = first.removesuffix(first.lstrip())
+    indent = leading_space(next(filter(str.strip, lines), ""))
     if written[0] == ">":
         width = max(60, *map(len, lines)) - len(indent)
         fill = partial(textwrap.fill, width=width, break_long_words=False, break_on_hyphens=False)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from nmt.errors import NmtError
-from nmt.formats.core.edits import Edit, Fact, Spliced, spliced
+from nmt.formats.core.edits import Edit, Fact, Spliced, splice_fixed, spliced
 from nmt.formats.core.reading import read_units
 from nmt.formats.core.source import Source
 from nmt.formats.core.units import UnitId
@@ -23,7 +23,7 @@ _ROUNDS = 4
 _MOST_HALVINGS = 50  # each reads the document twice; the groups that are left are undone whole
 
 
-def checked(
+def splice_without_damage(
     source: Source, edits: Sequence[Edit], translations: list[Sequence[Marked]], facts: Facts
 ) -> tuple[Spliced, set[int]]:
     """Return the translated document, which has the same `facts` as its source.
@@ -32,7 +32,7 @@ def checked(
     would change a fact are not used, and their indices are returned too.
     """
     translating = _Edits(edits)
-    fixed = spliced(source.text, ((edit, ()) for edit in edits if not edit.texts))
+    fixed = splice_fixed(source.text, (edit for edit in edits if not edit.texts))
     expected = list(translating.located(source, fixed, facts))
 
     def version(used: Collection[int]) -> Spliced:

@@ -1,6 +1,5 @@
 """Read a document, and write it back in the shape that it had."""
 
-import codecs
 import re
 import sys
 from bisect import bisect_right
@@ -12,21 +11,20 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.core.checking import Facts, checked, facts_of
-from nmt.formats.core.edits import Edit, Spliced, spliced
+from nmt.formats.core.checking import Facts, facts_of, splice_without_damage
+from nmt.formats.core.edits import Edit, Spliced, splice_fixed, spliced
 from nmt.formats.core.format import Format, Holds
 from nmt.formats.core.matches import Match
 from nmt.formats.core.reading import Offers, Reading, failing_cleanly, read_units
 from nmt.formats.core.source import Source
 from nmt.formats.core.units import Remark, Unit, UnitId
 from nmt.spans.marked import Marked
-from nmt.system.encodings import binary_file_error, declarations, decode
+from nmt.system.encodings import BYTE_ORDER_MARKS, binary_file_error, declarations, decode
 from nmt.system.lines import MAX_LINE_CHARACTERS, open_bytes
 from nmt.text.faults import Fault
 
 MAX_DOCUMENT_BYTES = 50_000_000
 
-_BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _LINE_END = re.compile(r"\r\r?\n|\r|\n")
 
 
@@ -121,7 +119,7 @@ class Document:
         """Return the document with these fixed edits made."""
         if not edits:
             return self
-        result = spliced(self.source.text, ((edit, ()) for edit in edits))
+        result = splice_fixed(self.source.text, edits)
         starts = [0, *(found.end() for found in re.finditer("\n", result.text))]
         lines = [self.source.line(result.origin(start)[0]) for start in starts]
         source = replace(self.source, text=result.text)
@@ -138,7 +136,7 @@ class Document:
         with failing_cleanly(self.source.name):
             edits, supply = self._edits_with_offers(matches), iter(translations)
             texts = [tuple(islice(supply, len(edit.texts))) for edit in edits]
-            output, undone = checked(self.source, edits, [*texts], self.facts)
+            output, undone = splice_without_damage(self.source, edits, [*texts], self.facts)
         owners = [index for index, edit in enumerate(edits) for _ in edit.texts]
         result = replace(self.source, text=output.text, line_numbers=())
         starts = (output.destination(edits[index].start, self.source.text) for index in owners)
@@ -201,7 +199,7 @@ def open_document(content: bytes, blank: Source, encoding: str) -> Document:
     text = _decode(content, blank.name, blank.format, encoding)
     source = replace(blank, text=_LINE_END.sub("\n", text), faults=[])
     ends = [end[-2:] for end in _LINE_END.findall(text)] if "\r" in text else ["\n"]
-    keep_mark = content.startswith(_BYTE_ORDER_MARKS) and blank.format.allows_byte_order_mark
+    keep_mark = content.startswith(BYTE_ORDER_MARKS) and blank.format.allows_byte_order_mark
     only_ascii = bool(blank.format.escape_to_ascii) and not content.endswith(text.encode())
     line_ends = ends if len({*ends}) > 1 else ends[:1]
     return Document(source, line_ends, "\ufeff" if keep_mark else "", only_ascii=only_ascii)

@@ -29,6 +29,10 @@ class Edit:
     def fixed(cls, start: int, end: int, text: str) -> "Edit":
         return cls(start, end, (), lambda: text, adds=True)
 
+    def relative_to(self, origin: int) -> "Edit":
+        """Return the same edit, of the part of its text that begins at `origin`."""
+        return replace(self, start=self.start - origin, end=self.end - origin)
+
     def rewritten_ranges(self) -> list[tuple[int, int]]:
         """Return the ranges before, between and after its joints."""
         edges = [self.start, *(place for joint in self.joints for place in joint), self.end]
@@ -112,3 +116,8 @@ def spliced(text: str, edits: Iterable[tuple[Edit, Sequence[Marked]]]) -> Splice
         return replace(span, text=edited_range(start, end, first, last).text)
 
     return edited_range(0, len(text), 0, len(needed))
+
+
+def splice_fixed(text: str, edits: Iterable[Edit]) -> Spliced:
+    """Like `spliced`, for edits that have no texts to translate."""
+    return spliced(text, ((edit, ()) for edit in edits))

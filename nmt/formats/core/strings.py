@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import regex
 
 from nmt.formats.core.machine_values import is_for_machines
+from nmt.formats.core.spacing import leading_space
 from nmt.formats.core.wrapping import wrapped
 from nmt.spans.icu import looks_like_icu
 from nmt.spans.marked import Marked, Role, Span, Syntax, TextOrSpan
@@ -58,7 +59,7 @@ class WrappedString:
                 rows.append(line)
                 continue
             if len(rows) > 1:
-                indent = rows[1].removesuffix(rows[1].lstrip())
+                indent = leading_space(rows[1])
                 paragraphs[len(pieces) // 2] = _Paragraph(_width(rows), indent)
                 rows = [rows[0].rstrip(), *map(str.strip, rows[1:-1]), rows[-1].lstrip()]
             pieces.append(" ".join(rows))

@@ -58,7 +58,9 @@ def wrapped(
     return _lines(text, sorted(cuts))
 
 
-def shared(text: Marked, shares: Sequence[int], width: Callable[[Span], int]) -> list[Marked]:
+def split_in_proportion(
+    text: Marked, shares: Sequence[int], width: Callable[[Span], int]
+) -> list[Marked]:
     """Break `text` into parts whose widths are in proportion to `shares`, after a comma if it can.
 
     A text with too few words is repeated, so that no part is empty.

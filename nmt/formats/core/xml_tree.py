@@ -12,11 +12,9 @@ from xml.parsers import expat
 from xml.sax.saxutils import quoteattr
 
 from nmt.errors import NmtError
-from nmt.formats.core.density import limit_tags
+from nmt.formats.core.density import MAX_DEPTH, limit_tags, too_deep
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.source import Source
-
-MAX_DEPTH = 200
 
 _TAG = re.compile(r"""<(?:"[^"]*+"|'[^']*+'|[^>])*+>""")
 _ATTRIBUTE = re.compile(r"""\s++([^\s=]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')""")
@@ -102,7 +100,7 @@ def parse(source: Source) -> Element:
     def begin(name: str, attributes: dict[str, str]) -> None:
         tag = _TAG.match(text, here())
         if not tag or len(stack) > MAX_DEPTH:
-            raise source.error(place, f"elements are nested over {MAX_DEPTH} deep. Flatten them.")
+            raise too_deep(source, place, "elements")
         end = tag.end()
         element = Element(
             intern(name.rpartition(":")[2]), attributes, intern(tag[0]), place, end, end

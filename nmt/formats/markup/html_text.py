@@ -89,9 +89,8 @@ def _attribute(start: int, end: int, value: str, quote: str) -> Edit:
 def pieces(text: str) -> Iterator[TextOrSpan]:
     for index, part in enumerate(_VERBATIM.split(text)):
         if index % 2:
-            role = (
-                Role.MARK if part.startswith(("{#", "{{!")) else Role.WORD
-            )  # a comment or a value
+            is_comment = part.startswith(("{#", "{{!"))
+            role = Role.MARK if is_comment else Role.WORD
             yield Span(part, Role.BREAK if part.startswith("{%") else role, markup=True)
         else:
             yield html.unescape(unwrapped(part.replace("\t", " ")))

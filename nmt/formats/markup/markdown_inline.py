@@ -112,9 +112,8 @@ class Inline:
 
     def _role_of(self, syntax: str) -> tuple[Role, str]:
         if syntax.startswith(("{%", "{:")) or _ATTRIBUTES.match(syntax):
-            return Role.BREAK if syntax.startswith(
-                "{%"
-            ) and "include" not in syntax else Role.MARK, ""
+            is_statement = syntax.startswith("{%") and "include" not in syntax
+            return Role.BREAK if is_statement else Role.MARK, ""
         if tag := _SHORTCODE.match(syntax):
             if tag[1]:
                 return Role.CLOSE, f"<{tag[2]}>"
@@ -151,10 +150,8 @@ class Inline:
         after = start + 2 + len(token.content)
         if token.type == "image" and self.text[after:end] not in ("]", "][]"):
             yield from replace(self, text=token.content, offset=self.offset + start + 2).edits()
-        if (title := _LINK_TITLE.search(self.text, start, end)) and not {*title[1]} & {
-            MASK,
-            *"&\n",
-        }:
+        title = _LINK_TITLE.search(self.text, start, end)
+        if title and not {*title[1]} & {MASK, "&", "\n"}:
             yield Edit(
                 self.offset + title.start(1),
                 self.offset + title.end(1),

@@ -15,7 +15,7 @@ from nmt.formats.core.xml_tree import Element, attribute_edit, parse
 from nmt.formats.markup.html import HTML, XHTML
 from nmt.formats.office import paragraphs
 from nmt.formats.office.archive import Archive
-from nmt.formats.office.marks import directions
+from nmt.formats.office.marks import changes_direction, directions
 from nmt.spans.protection import protect
 from nmt.system.encodings import XML_DECLARATION
 from nmt.text.faults import FaultKind
@@ -30,7 +30,7 @@ def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
         references = archive.root("META-INF/encryption.xml").descendants("CipherReference")
         locked = {unquote(each.attributes.get("URI", "")) for each in references}
     books = archive.root("META-INF/container.xml").descendants("rootfile")
-    turns = len({*directions(archive.blank)}) > 1
+    turns = changes_direction(archive.blank)
     for path in dict.fromkeys(book.attributes.get("full-path", "") for book in books):
         yield path, _CONTENTS
         root = archive.root(path)

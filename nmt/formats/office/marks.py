@@ -40,8 +40,13 @@ def directions(source: Source) -> tuple[bool, bool]:
     return before, is_right_to_left(source.target_tag) if source.target_tag else before
 
 
-class Marks:
-    def __init__(self, source: Source, texts: Iterable[tuple[str, str]], default: str = "") -> None:
+def changes_direction(source: Source) -> bool:
+    before, after = directions(source)
+    return before != after
+
+
+class LanguageMarks:
+    def __init__(self, source: Source, texts: Iterable[tuple[str, str]], default: str) -> None:
         """`texts` has all the text, each piece with its mark. Without one, it has `default`."""
         self._source, self._default = source, default
         self._is_foreign = cache(lambda m: m not in _NO_LANGUAGE and source.is_foreign(m))
@@ -53,7 +58,7 @@ class Marks:
         expected = sum(size for mark, size in sizes.items() if not self._is_third_language(mark))
         self._are_believed = expected >= _BELIEVABLE_SHARE * sizes.total()
 
-    def applied(self, items: list[Item]) -> list[Item]:
+    def set_foreign_apart(self, items: list[Item]) -> list[Item]:
         """Return the items, with what is hidden or in another language set apart."""
         result: list[Item] = []
         for _, group in groupby(self._with_plain_endings(items), self._kind):
@@ -71,7 +76,7 @@ class Marks:
         runs = [item for item in items if isinstance(item, Run)]
         if not runs:
             return [
-                replace(item, items=self.applied(item.items))
+                replace(item, items=self.set_foreign_apart(item.items))
                 if isinstance(item, Enclosed)
                 else item
                 for item in items

@@ -15,7 +15,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import parse
 from nmt.formats.office import paragraphs
 from nmt.formats.office.archive import Archive
-from nmt.formats.office.marks import directions
+from nmt.formats.office.marks import changes_direction, directions
 from nmt.formats.office.ooxml_paragraphs import BOUND_PROPERTY, LEVEL, read_paragraphs
 from nmt.formats.office.ooxml_properties import (
     Styles,
@@ -44,7 +44,7 @@ def parts(archive: Archive) -> Iterator[tuple[str, Format]]:
         if _TEXT_PART.search(kind):
             bound.update(re.findall(BOUND_PROPERTY, archive.content(name).decode(errors="ignore")))
             yield name, replace(_PART, read=reader)
-        elif _MASTER_PART.search(kind) and len({*directions(archive.blank)}) > 1:
+        elif _MASTER_PART.search(kind) and changes_direction(archive.blank):
             yield name, replace(_PART, read=_read_master)
     for name, kind in types.items():
         if bound and kind.endswith("core-properties+xml"):

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from nmt.formats.core.edits import Edit, spliced
+from nmt.formats.core.edits import Edit, splice_fixed
 from nmt.formats.core.reading import Reading
 from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse, with_attributes
 from nmt.formats.office import paragraphs
-from nmt.formats.office.marks import Marks, directions, warn
+from nmt.formats.office.marks import LanguageMarks, directions, warn
 from nmt.formats.office.ooxml_fields import REFERENCES, Atom, find_fields, find_reference_fields
 from nmt.formats.office.ooxml_properties import (
     Styles,
@@ -85,7 +85,7 @@ class _Reader:
         texts = [("".join(t for each in r.children("t") for t in each.texts()), r) for r in runs]
         texts = [(text, run) for text, run in texts if has_letters(text)]
         default = language_for("".join(t for t, _ in texts[:1]), styles.default_language)
-        self._marks = Marks(source, ((t, self._language(r, t)) for t, r in texts), default)
+        self._marks = LanguageMarks(source, ((t, self._language(r, t)) for t, r in texts), default)
 
     def edits(self, parent: Element) -> Iterator[Edit]:
         children, taken = list(parent.children()), None
@@ -117,7 +117,7 @@ class _Reader:
             yield from self.edits(properties)  # the last paragraph of a section describes it
 
     def _text_edits(self, content: list[Element]) -> list[Edit]:
-        items = self._marks.applied(self._items(content))
+        items = self._marks.set_foreign_apart(self._items(content))
         return [*paragraphs.paragraph_edits(self._text, content[0].start, content[-1].end, items)]
 
     def _with_cap(self, cap: Element, paragraph: Element) -> Iterator[Edit]:
@@ -130,12 +130,10 @@ class _Reader:
             return
         items = [replace(usual, text=i.text) if isinstance(i, Run) else i for i in letters] + rest
         start = head[-1].end
-        turning = [
-            (replace(edit, start=edit.start - start, end=edit.end - start), ())
-            for edit in self._direction(paragraph)
-        ]
-        drop_cap = DropCap(initial.style, spliced(self._text[start : body[0].start], turning).text)
-        places, items = (head[0].start, body[-1].end), self._marks.applied(items)
+        turning = (edit.relative_to(start) for edit in self._direction(paragraph))
+        between = splice_fixed(self._text[start : body[0].start], turning).text
+        drop_cap = DropCap(initial.style, between)
+        places, items = (head[0].start, body[-1].end), self._marks.set_foreign_apart(items)
         edits = [*paragraphs.paragraph_edits(self._text, *places, items, drop_cap=drop_cap)]
         if edits and edits[0].start == places[0]:
             yield from self._direction(cap)

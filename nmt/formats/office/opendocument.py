@@ -13,7 +13,7 @@ from nmt.formats.core.source import Source
 from nmt.formats.core.xml_tree import Element, parse
 from nmt.formats.office import paragraphs
 from nmt.formats.office.archive import Archive
-from nmt.formats.office.marks import Marks
+from nmt.formats.office.marks import LanguageMarks
 from nmt.formats.office.opendocument_styles import TABLE_PARTS, Named, Styles, styles_in
 from nmt.formats.office.paragraphs import Enclosed, Item, Kept, Run, Style, is_code_style
 from nmt.spans.marked import Role
@@ -53,7 +53,7 @@ def _read(named: Named, source: Source) -> Reading:
 class _Reader:
     def __init__(self, source: Source, root: Element, styles: Styles) -> None:
         self._text, self._styles = source.text, styles
-        self._marks = Marks(source, self._marked_texts(root, ""), styles.default_language)
+        self._marks = LanguageMarks(source, self._marked_texts(root, ""), styles.default_language)
 
     def _marked_texts(self, parent: Element, language: str) -> Iterator[tuple[str, str]]:
         if parent.name in ("p", "h", "span"):
@@ -81,7 +81,7 @@ class _Reader:
             return
         plain = replace(_PLAIN, is_hidden=self._styles.find(paragraph, "text:display") == "none")
         outer = Run("", plain, self._styles.language(paragraph), plain)
-        items = self._marks.applied(list(self._items(paragraph, outer)))
+        items = self._marks.set_foreign_apart(list(self._items(paragraph, outer)))
         places = paragraph.inner_start, paragraph.inner_end
         edits = list(paragraphs.paragraph_edits(self._text, *places, items, _with_spaces))
         is_translated = any(edit.start == paragraph.inner_start for edit in edits)

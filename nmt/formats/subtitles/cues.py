@@ -10,7 +10,7 @@ import regex
 
 from nmt.formats.core.edits import Edit
 from nmt.formats.core.source import Source
-from nmt.formats.core.wrapping import outside_tags, shared, unwrapped, wrapped
+from nmt.formats.core.wrapping import outside_tags, split_in_proportion, unwrapped, wrapped
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan, joined, partners
 from nmt.spans.protection import protect
 from nmt.text.scripts import has_letters, joins_closely
@@ -199,9 +199,8 @@ def _passage_edit(source: Source, speeches: list[_Speech]) -> Edit:
     def write(*translations: Marked) -> str:
         parts: list[list[Marked]] = [[] for _ in speeches]
         for translation, share in zip(translations, shares, strict=True):
-            for cue, part in zip(
-                share, shared(translation, [*share.values()], _width), strict=True
-            ):
+            pieces = split_in_proportion(translation, [*share.values()], _width)
+            for cue, part in zip(share, pieces, strict=True):
                 parts[cue].append(part)
         texts = (
             speech.written(joined([speech.before, *_spaced(own), speech.after]))

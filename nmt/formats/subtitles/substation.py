@@ -30,9 +30,8 @@ _OVERRIDE = re.compile(
     r"|\{[^{}]*+\})"
 )
 _RESET = re.compile(r"\{(?:\\(?:r\w*+|[ibus]0?|[1-4]?c|f[sn]))++\}")
-_LOOKING_ALIKE = str.maketrans(
-    {"{": "(", "}": ")", "\\": "＼", "\xa0": "\\h"}
-)  # there is no escape
+# The format has no escape for these.
+_LOOKING_ALIKE = str.maketrans({"{": "(", "}": ")", "\\": "＼", "\xa0": "\\h"})
 
 # A line; if it is dialogue, its fields; and where its spoken text starts.
 _Event = tuple[Line, dict[str, str], int]
