@@ -149,8 +149,7 @@ class Translator:
 
         A pair is read whole and as it stands: no glossary or memory applies, and nothing is hidden.
         """
-        positions = self.config.architecture.table_positions
-        return score_pairs(self.engine, positions, _as_list(sources), _as_list(targets))
+        return score_pairs(self.engine, self.config, _as_list(sources), _as_list(targets))
 
     def translate_marked(
         self, texts: Sequence[Marked], progress: OnLinesDone = None, matches: bool = False

@@ -21,10 +21,16 @@ def length_evidence(lengths: Floats, indices: Ints, shift: int) -> Floats:
     return evidence
 
 
+def rows_with_text(sizes: NDArray[np.int32]) -> Ints:
+    """A row that is blank on both sides fits any other such row, and so says nothing of a shift."""
+    return np.flatnonzero(sizes.any(axis=1))
+
+
 def shifted_windows(sizes: NDArray[np.int32]) -> list[tuple[range, int]]:
     """Return where sources match the lengths of nearby targets far better than their own."""
+    filled = rows_with_text(sizes)
     # Differences between neighbours, so that a corpus sorted by length shows no false match.
-    changes = np.diff(np.log1p(sizes, dtype=np.float32), axis=0)
+    changes = np.diff(np.log1p(sizes[filled], dtype=np.float32), axis=0)
     margin = max(SHIFTS)
     window = min(WINDOW, len(changes) - 2 * margin)
     if window < _SMALLEST_WINDOW:
@@ -42,4 +48,7 @@ def shifted_windows(sizes: NDArray[np.int32]) -> list[tuple[range, int]]:
     shifted = np.flatnonzero((best > 0.6) & (best > own + 0.4)).tolist()
     shifts = np.argmax(others, axis=0)
     starts = {index: margin + index * window for index in shifted}
-    return [(range(at, at + window), SHIFTS[shifts[index]]) for index, at in starts.items()]
+    return [
+        (range(filled[at], filled[at + window]), SHIFTS[shifts[index]])
+        for index, at in starts.items()
+    ]

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt.alignment.lengths import SHIFTS, WINDOW, length_evidence, shifted_windows
+from nmt.alignment.lengths import SHIFTS, WINDOW, length_evidence, rows_with_text, shifted_windows
 from nmt.alignment.word_model import Floats, Ints, WordModel
 from nmt.formats.corpora.pairs import Pair
 
@@ -22,6 +22,14 @@ def shifted_stretches(
 ) -> dict[int, int]:
     """Map the index of each shifted pair to how much further on its source's target is."""
     sizes = np.array([[len(side) for side in pair] for pair in pairs], np.int32)
+    rows = rows_with_text(sizes).tolist()
+    found = _shifts([pairs[row] for row in rows], sizes[rows], fits_badly[rows], model)
+    return {rows[at]: rows[at + shift] - rows[at] for at, shift in found.items()}
+
+
+def _shifts(
+    pairs: Sequence[Pair], sizes: NDArray[np.int32], fits_badly: NDArray[np.bool_], model: WordModel
+) -> dict[int, int]:
     # From a long shifted stretch the word model has learned wrong words, but lengths still tell.
     by_length = np.zeros(len(pairs), bool)
     for window, _ in shifted_windows(sizes):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nmt.checking.entries import Direction, read_directions
 from nmt.checking.review import REASONS, faulty_entries
+from nmt.checking.variants import Variant, count_variants, learn_spellings
 from nmt.corpus.reading import CorpusFiles
 from nmt.engines.engine import DEFAULT_ENGINE
 from nmt.errors import UsageError
@@ -38,6 +39,7 @@ class CorpusReport:
     suspects: list[Suspect]  # worst first
     counts: dict[str, int] = field(default_factory=dict)  # by their worst kinds, the worst first
     untranslated: int = 0  # messages of catalogues, which are not among the pairs
+    variants: list[Variant] = field(default_factory=list)  # of letters; they are no suspects
 
 
 def check(
@@ -69,10 +71,16 @@ def check(
     directions = read_directions(files, source_language, target_language, encoding)
     load = partial(Translator.load, model, engine=engine, device=device, threads=threads)
     total, done, entries = sum(len(each.pairs) for each in directions), 0, []
+    variants: list[Variant] = []
     for direction in directions:
         translator = None if model is None else _translator_for(direction, load)
         report = partial(_report_share, progress, done, len(direction.pairs), total)
-        entries += faulty_entries(direction, translator, glossaries, report)
+        learned = learn_spellings(direction.pairs)
+        # A model must be asked in its own spelling, which a larger corpus has taught it.
+        spellings = translator.config.chosen_spellings if translator else learned
+        own = faulty_entries(direction, spellings, translator, glossaries, report)
+        variants += count_variants(direction.pairs, learned, {(e.file, e.line) for e in own})
+        entries += own
         done += len(direction.pairs)
     entries.sort(key=lambda entry: entry.rank)
     suspects = [Suspect(e.file, e.line, e.source, e.target, e.reason) for e in entries]
@@ -80,7 +88,7 @@ def check(
     if output is not None:
         write_whole(Path(output), _table(suspects, Path(output).suffix.lower()))
     untranslated = sum(len(each.untranslated) for each in directions)
-    return CorpusReport(total, suspects, dict(counts), untranslated)
+    return CorpusReport(total, suspects, dict(counts), untranslated, variants)
 
 
 def _translator_for(direction: Direction, load: Callable[..., Translator]) -> Translator:

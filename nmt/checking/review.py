@@ -11,10 +11,13 @@ from nmt.checking.delivery import Delivery
 from nmt.checking.entries import Direction, format_name, marked_sides
 from nmt.checking.suspects import FEWEST_PAIRS, Finding, corpus_findings, learn_from_words
 from nmt.checking.terms import TermChecker
+from nmt.checking.variants import read_direction
 from nmt.formats.core.plurals import CATEGORIES, forms_of
 from nmt.formats.corpora.pairs import MarkedPair, PlacedPair
+from nmt.spans.respelling import Spellings
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.normalisation import tidy
+from nmt.translating.as_written import restore_fault
 from nmt.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -81,6 +84,7 @@ class FaultyEntry:
 
 def faulty_entries(
     direction: Direction,
+    spellings: Spellings,
     translator: Translator | None,
     glossaries: list[Path],
     progress: Callable[[float], object],
@@ -92,8 +96,9 @@ def faulty_entries(
         return entries.setdefault(index, FaultyEntry(pair.file, pair.line, *pair, score=score))
 
     terms = TermChecker(glossaries, direction) if glossaries else None
-    for finding in _findings(direction, translator, progress):
-        entry_for(finding.index, finding.score).faults.append(_pointing(finding, pairs))
+    for finding in _findings(read_direction(direction, spellings), translator, progress):
+        fault = restore_fault(_pointing(finding, pairs))
+        entry_for(finding.index, finding.score).faults.append(fault)
     for index, pair in enumerate(pairs if terms else ()):
         for fault in terms.faults(*marked_sides(pair)) if terms and all(pair) else ():
             entry_for(index).faults.append(fault)

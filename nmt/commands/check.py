@@ -95,6 +95,8 @@ def check(
     if as_json:
         for suspect in shown:
             print(json_line(asdict(suspect)))
+        for variant in report.variants:
+            print(json_line(asdict(variant)))
     elif not output:
         shown = shown[:_ON_A_SCREEN] if sys.stdout.isatty() else shown
         for each in shown:
@@ -102,6 +104,8 @@ def check(
             if each.source or each.target:  # a fault of the whole file has neither
                 print(f"  < {tidy(each.source)}\n  > {tidy(each.target)}")
     sys.stdout.flush()
+    if report.variants:
+        log.info(_variants(report))
     log.info(_summary(report))
     if output:
         log.info(f"Wrote {output}.")
@@ -109,6 +113,16 @@ def check(
         log.info(f"Those are the worst {len(shown)}. For all of them, add -o suspects.tsv")
     if strict and (report.suspects or has_warned()):
         raise Exit(1)
+
+
+def _variants(report: "CorpusReport") -> str:
+    rows = (
+        f"  {each.count:>7,}  {each.reason.partition(': ')[2]}, as in {each.file}:{each.line}"
+        for each in report.variants
+    )
+    return "\n".join(
+        ["Some letters are typed in several ways. Training uses the commonest:", *rows]
+    )
 
 
 def _summary(report: "CorpusReport") -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 
-from nmt.store.config import CARD
+from nmt.store.config import CARD, NOTES
 from nmt.store.folder import ModelFolder
 
 
@@ -38,6 +38,11 @@ def model_card(model: ModelFolder, library: str, usage: str) -> str:
         "with composed accents (NFC). Splitting sentences and protecting placeholders are nmt's "
         "work, not the model's.",
     ]
+    if config.spellings:
+        parts.append(
+            f"It was trained on one form of each letter. Under `spellings`, {NOTES} lists for each "
+            "language the `variants` to replace by that form."
+        )
     if notes.strip():
         parts += ["## The original's notes", notes.strip()]
     return "\n\n".join(parts) + "\n"

@@ -13,7 +13,7 @@ from nmt.errors import WRITABLE, NmtError, UsageError, explained
 from nmt.exporting import ctranslate2, huggingface, pretrained
 from nmt.exporting.agreement import check_agreement
 from nmt.exporting.card import model_card
-from nmt.store.config import CARD, DEV, LANGUAGES_AND_DECODING, NOTES, RUN, numbered, read_json
+from nmt.store.config import CARD, DEV, IN_NOTES, NOTES, RUN, numbered, read_json
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
@@ -22,7 +22,6 @@ from nmt.text.languages import closest_language
 
 log = logging.getLogger(__name__)
 
-_CONFIG_KEYS_IN_NOTES = *LANGUAGES_AND_DECODING, "licence"
 FORMATS = {"ctranslate2": ctranslate2, "huggingface": huggingface}
 
 
@@ -52,7 +51,7 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
                 checked = _write_transformer(folder, target, staging, check=installed)
             files = sorted(path.name for path in staging.iterdir())
             stored = asdict(folder.config)
-            notes = {key: stored[key] for key in _CONFIG_KEYS_IN_NOTES} | {"files": files}
+            notes = {key: stored[key] for key in IN_NOTES} | {"files": files}
             output.mkdir(exist_ok=True)
             for path in earlier:
                 path.unlink(missing_ok=True)

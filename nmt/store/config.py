@@ -11,9 +11,11 @@ import msgspec
 
 from nmt.errors import NmtError, UsageError, explained
 from nmt.model.architecture import Architecture
+from nmt.spans.respelling import Spellings
 from nmt.store.published import MissingLanguage
 from nmt.system.files import write_whole
 from nmt.text.languages import closest_language, code_of, is_in_another_script, same_language
+from nmt.text.spelling import Spelling
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +24,14 @@ FORMAT_VERSION = 4
 
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
 NOTES = "nmt.json"  # in a Hugging Face folder that we wrote: what its format has no place for
-LANGUAGES_AND_DECODING = "source_languages", "target_languages", "directions", "decoding"
+IN_NOTES = "source_languages", "target_languages", "directions", "decoding", "spellings", "licence"
 CARD = "README.md"
 # A folder that was trained here also holds its run, with a log and the dev set.
 RUN, LOG = "run", "log.jsonl"
 DEV = "dev.source.txt", "dev.target.txt"
 
 _MOST_LISTED = 12
+_SIDES = "source", "target"
 
 RESTORE = "Name a model's folder, or copy it again, whole."
 
@@ -147,6 +150,8 @@ class ModelConfig:
     licence: str | None = None  # of the published model that this is, or was fine-tuned from
     # Only for a model that was trained in several. Each has its own decoding.
     directions: list[Direction] = field(default_factory=list)
+    # By the names that `spelling_names` gives. Release 0.1 learned none.
+    spellings: dict[str, Spelling] = field(default_factory=dict)
 
     @property
     def source_language(self) -> str | None:
@@ -160,6 +165,17 @@ class ModelConfig:
     def each_direction(self) -> list[Direction]:
         only = Direction(self.source_language, self.target_language, self.decoding)
         return self.directions or [only]
+
+    @property
+    def chosen_spellings(self) -> Spellings:
+        """Those of the direction that `for_languages` chose. A source must be known to have one."""
+        source = self.source_language if len(self.source_languages) == 1 else None
+        return Spellings(*map(self.spelling_of, (source, self.target_language), _SIDES))
+
+    def spelling_of(self, language: str | None, side: str) -> Spelling:
+        named = [name for name in self.spellings if name not in _SIDES]
+        name = (language and closest_language(language, named)) or side
+        return self.spellings.get(name, Spelling())
 
     def with_directions(self, directions: Sequence[Direction]) -> "ModelConfig":
         """Return this config for just these directions. A side that names no language stays."""
@@ -224,6 +240,11 @@ class ModelConfig:
         if len(matching) > 1:  # any of several sources, and its confidence is for only one
             return replace(chosen, decoding=replace(chosen.decoding, confidence=None))
         return chosen
+
+
+def spelling_names(source: str | None, target: str | None) -> tuple[str, str]:
+    """A spelling is stored under its language, or under its side if that does not tell it apart."""
+    return _SIDES if source == target else (source or _SIDES[0], target or _SIDES[1])
 
 
 def numbered(name: str, direction: int) -> str:

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 import regex
 
-from nmt.text.scripts import UNSPACED
+from nmt.errors import NmtError
+from nmt.text.scripts import PROXY, UNSPACED
 
-_LETTER = re.compile(r"[^\W\d_]")
+_LETTER = re.compile(rf"(?!{PROXY.pattern})[^\W\d_]")
 _DOTTED_I_LANGUAGES = ("tr", "az")  # in these, the capitals of i and ı are İ and I
 # Controls and line separators. No-break spaces and joiners are part of the text.
 _BLANKS = re.compile("[\x00-\x20\x7f-\x9f\u2028\u2029]+")
@@ -25,6 +27,7 @@ _INVISIBLE = regex.compile(
     # In Thai or Khmer, a zero-width space says where a line may break.
     rf"|(?<![{UNSPACED}])\u200b"
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _UNUSUAL_SPACES = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f]")
 
@@ -36,11 +39,26 @@ def tidy(text: str) -> str:
     return text.strip() if text.isascii() else composed(text.strip())
 
 
+def require_unicode(text: str, name: str) -> None:
+    """Refuse half of a surrogate pair, which a Python string can hold and no tokenizer can read."""
+    if _SURROGATE.search(text):
+        raise NmtError(f"{name} is not valid Unicode. Check the encoding that it was read in.")
+
+
 def composed(text: str) -> str:
     """Return the text in Unicode's form NFC."""
+    return _in_form("NFC", text)
+
+
+def decomposed(text: str) -> str:
+    """Return the text in Unicode's form NFD, in which each accent is a character of its own."""
+    return _in_form("NFD", text)
+
+
+def _in_form(form: Literal["NFC", "NFD"], text: str) -> str:
     if len(text) < _LONG or text.isascii():
-        return unicodedata.normalize("NFC", text)
-    return "".join(unicodedata.normalize("NFC", part) for part in _UP_TO_30_MARKS.findall(text))
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, part) for part in _UP_TO_30_MARKS.findall(text))
 
 
 def normalise_target(text: str) -> str:
@@ -65,6 +83,7 @@ def normalise_spaces(text: str) -> str:
 
 def is_in_capitals(text: str) -> bool:
     """Unlike `str.isupper`, say no to an acronym among the letters of a script without case."""
+    text = text if text.isascii() else PROXY.sub("", text)  # which Unicode counts as small
     return text.isupper() and not any(unicodedata.category(c) == "Lo" for c in text)
 
 

@@ -1,5 +1,9 @@
 """What counts as a word, also in scripts that put no space between words."""
 
+import re
+import unicodedata
+from functools import lru_cache
+
 import regex
 
 # These go between the brackets of a regex character class.
@@ -12,6 +16,10 @@ WORD = rf"[{UNSPACED}]\p{{M}}*+|[^\W{UNSPACED}]++"
 
 SPACED_LETTER = rf"[^\W{UNSPACED}]"
 
+# Raised letters for phonetics, which no orthography has. `spelling.py` puts them to use.
+FIRST_PROXY, _LAST_PROXY = 0x10787, 0x107B0
+PROXY = re.compile(f"[{FIRST_PROXY:c}-{_LAST_PROXY:c}]")
+
 _SPACED_LETTER = regex.compile(SPACED_LETTER)
 _WIDE = regex.compile(rf"[{CJK}{WIDE_PUNCTUATION}]")
 
@@ -19,6 +27,12 @@ _WIDE = regex.compile(rf"[{CJK}{WIDE_PUNCTUATION}]")
 def is_spaced_letter(character: str) -> bool:
     """Return whether this is a word character of a script that puts spaces between words."""
     return bool(_SPACED_LETTER.match(character))
+
+
+@lru_cache(maxsize=1 << 14)
+def script_of_letter(letter: str) -> str:
+    """Return the first word of its name: LATIN, CYRILLIC, CJK, or MODIFIER for ʼ and the like."""
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def joins_closely(left: str, right: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Protocol
 import regex
 
 from nmt.text.normalisation import tidy
+from nmt.text.scripts import script_of_letter
 
 # Symbols that stand in for spans which must pass through untranslated.
 PLACEHOLDERS = tuple(f"⟦{number}⟧" for number in range(8))
@@ -122,11 +123,14 @@ class Alphabet:
 
 
 def _script(letter: str) -> str:
-    word = unicodedata.name(unicodedata.normalize("NFKD", letter)[0], "").partition(" ")[0]
+    word = script_of_letter(unicodedata.normalize("NFKD", letter)[0])
     return "LATIN" if word == "MODIFIER" else word
 
 
 def is_spelled_with(tokenizer: Tokenizer, sign: str) -> bool:
-    """Return whether the source language uses the sign as a letter, as Wixarika does with +."""
+    """Return whether the source language uses the sign as a letter, as Wixarika does with +.
+
+    This is all that is known of a model whose corpus we have not seen, and so has no `Spelling`.
+    """
     pieces = (piece for piece in tokenizer.source_pieces if sign in piece and piece[0] != "<")
     return sum(any(map(str.islower, piece)) for piece in pieces) >= _PIECES_OF_A_LETTER

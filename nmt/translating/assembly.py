@@ -67,7 +67,7 @@ def _join_line(
     if segments.gaps == NO_GAPS and n_best == 1 and parts[0][0].length and not fragment:
         (ranked,) = parts  # the fast path: most lines are a single sentence
     else:
-        parts = _remove_added_stops(segments, parts, fragment)
+        parts = remove_added_stops(segments, parts, fragment)
         ranked = _join(text, segments, parts, n_best)
     if ranked[0].target.spans:
         # A text that came back unchanged is the very text that was read, and so keeps its bytes.
@@ -88,7 +88,7 @@ def _is_copy(text: Marked, pair: SentencePair) -> bool:
 
 def join_pieces(sentence: Marked, cut: Segments, pieces: list[Ranked], n_best: int) -> Ranked:
     """Return the translations of a sentence that came out too short, from those of its pieces."""
-    ranked = _join(sentence, cut, _remove_added_stops(cut, pieces, fragment=False), n_best)
+    ranked = _join(sentence, cut, remove_added_stops(cut, pieces, fragment=False), n_best)
     length = ranked[0].length  # the weight of every alternative, in the score of its line
     return [
         each._replace(
@@ -159,7 +159,7 @@ def _meets_next_closely(texts: list[Marked], index: int) -> bool:
     return joins_closely(texts[index].text.strip(HOLE), texts[index + 1].text.strip(HOLE))
 
 
-def _remove_added_stops(segments: Segments, parts: list[Ranked], fragment: bool) -> list[Ranked]:
+def remove_added_stops(segments: Segments, parts: list[Ranked], fragment: bool) -> list[Ranked]:
     """Remove each final full stop that its source lacks; from the last part, only in a `fragment`.
 
     A model that was trained only on whole sentences ends everything with one.

@@ -15,16 +15,18 @@ from nmt.spans.inventions import remove_invented_spans
 from nmt.spans.marked import HOLE, Marked, Role
 from nmt.spans.masking import Masked, mask
 from nmt.spans.names import lost_names
+from nmt.spans.respelling import Spellings
 from nmt.store.config import Decoding
 from nmt.text.common_words import is_written_in_other
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.normalisation import is_in_capitals, tidy, to_capitals, to_sentence_case
 from nmt.text.scripts import has_letters
 from nmt.tokenization.tokenizer import UNWRITTEN, Tokenizer, encode_for_search, output_text
+from nmt.translating.as_written import read_copies_alike
+from nmt.translating.capitals import CapitalRestorer
 from nmt.translating.confidence import confidence
 from nmt.translating.links import Linker
 from nmt.translating.results import SentencePair
-from nmt.translating.spelling import Speller
 from nmt.translating.tags import SpanPlacer
 from nmt.translating.terms.sentence import SentenceTerms, Way
 from nmt.translating.terms.writer import TermWriter
@@ -61,7 +63,8 @@ class Context:
     comparison: Comparison
     stand_in_styles: Sequence[Sequence[str] | str]
     decoding: Decoding
-    speller: Speller
+    spellings: Spellings
+    capitals: CapitalRestorer
     linker: Linker
     placer: SpanPlacer
     is_common: Callable[[str], bool]  # whether a word is an everyday one
@@ -80,7 +83,7 @@ class _Output(NamedTuple):
     order: list[int]
     faults: list[Fault]  # one for each span, number or name that is wrong
     badness: float  # infinite if it cannot be used
-    is_respelled: bool
+    has_new_capital: bool
     missing_terms: Sequence[int] = ()  # as `SentenceTerms` numbers them
 
     def details(self, kind: FaultKind) -> list[str]:
@@ -129,7 +132,7 @@ class SentenceAttempts:
         self.shown: str | None = None
         self.steering: Steering | None = None  # for the search of `shown`
         self.best_steering: Steering | None = None  # the same for `best_shown`
-        self.respell: Callable[[str], str] = str  # mends what the model wrote; likewise
+        self.mend: Callable[[str], str] = str  # mends what the model wrote; likewise
         languages = context.source_language, context.target_language
         self._is_translated = is_written_in_other(self._plain.text, *languages)
         self._is_all_terms = bool(self._terms) and not has_letters(source.text)
@@ -282,9 +285,11 @@ class SentenceAttempts:
         context, source, masked = self._context, attempt.expected, attempt.masked
         if self._terms:
             written = self._terms.restore_letters(written)
-        written = self.respell(written)
-        spelled, guesses = context.speller.restore_capitals(written, masked.text, attempt.tokens)
-        text, order, repeated = masked.find(spelled)
+        written = self.mend(written)
+        if any(context.spellings):
+            written = read_copies_alike(written, source.text)
+        restored, guesses = context.capitals.restore(written, masked.text, attempt.tokens)
+        text, order, repeated = masked.find(restored)
         text, removed = remove_invented_spans(text, source)
         if removed or repeated:
             removed += (source.spans[index].text for index in repeated)
@@ -313,7 +318,7 @@ class SentenceAttempts:
             faults, badness = [*faults, Fault(FaultKind.EMPTY)], math.inf
         elif missing:
             faults, badness = [*faults, Fault(FaultKind.TERM_MISSING)], math.inf
-        return _Output(hypothesis, text, order, faults, badness, spelled != written, missing)
+        return _Output(hypothesis, text, order, faults, badness, restored != written, missing)
 
     def _is_untranslated(self, attempt: _Attempt, source: str, translation: str) -> bool:
         if self._is_all_terms:
@@ -350,7 +355,7 @@ class SentenceAttempts:
         repaired: tuple[Fault, ...] = ()
         if kept.copied:
             repaired += (Fault(FaultKind.CHANGED, _listed(kept.copied)),)
-        if output.is_respelled:
+        if output.has_new_capital:
             repaired += (Fault(FaultKind.UNWRITABLE),)
         sure = confidence(kept.masked.text, kept.tokens, found, output.text, self._context.decoding)
         return SentencePair(self._plain, text, "model", *scores, faults, repaired, sure)

@@ -13,9 +13,11 @@ import regex
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Purpose
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
+from nmt.spans.respelling import Spellings, read_text
 from nmt.text.inflection import noun_key, noun_keys
 from nmt.text.languages import base_language
 from nmt.text.normalisation import is_in_capitals, normalise_source, tidy
+from nmt.text.spelling import Spelling
 from nmt.translating.terms.matching import Wanted, find_terms, is_whole, places_of_words, words_of
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,7 @@ class Glossary:
     def __init__(self, entries: Iterable[tuple[str, str]], language: str | None = None) -> None:
         """`language` is the source's. `digest` depends on the entries alone."""
         self._root, self._language = _Node(), language and base_language(language)
+        self._entries = entries = list(entries)
         # Sorted, so that the order of the rows matters only where a term is given twice.
         terms = sorted({words_of(source): target for source, target in entries}.items())
         self.digest = hashlib.sha256(json.dumps(terms).encode()).hexdigest()
@@ -44,6 +47,13 @@ class Glossary:
             for token in tokens:
                 node = node.following.setdefault(noun_key(token.lower(), self._language), _Node())
             node.targets[tokens] = target
+
+    def in_spellings(self, spellings: Spellings) -> "Glossary":
+        """Return a glossary for text that these have read."""
+        if not any(spellings):
+            return self
+        read = (map(_read_term, entry, spellings) for entry in self._entries)
+        return Glossary(((source, target) for source, target in read), self._language)
 
     def mark_terms(self, text: Marked) -> Marked:
         """Return `text` with a span for each glossary term. Where two overlap, the longer wins."""
@@ -84,6 +94,11 @@ class Glossary:
                 for node in nodes:
                     if term := _term(node, text[start:end], any_case):
                         yield start, end, term
+
+
+def _read_term(term: str, spelling: Spelling) -> str:
+    """A term stands in the middle of a sentence, where a final ? or : can only be a letter."""
+    return read_text(f"{term},", spelling).removesuffix(",")
 
 
 def _term(node: _Node, words: str, any_case: bool) -> Span | None:

@@ -9,6 +9,7 @@ from nmt.spans.foreign import protect_foreign_words
 from nmt.spans.icu import move_sentence_into_branches
 from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Role
+from nmt.spans.respelling import read_marked
 from nmt.spans.syntaxes import MESSAGE_FORMATS
 from nmt.spans.touching import protect_superscripts
 from nmt.translating.attempts import Context
@@ -28,6 +29,7 @@ class Marker:
             text = replace(text, text=syntax.unescape(text.text))
             text = move_sentence_into_branches(text) if syntax in MESSAGE_FORMATS else text
         text = self.kept.mark_matches(text) if self.kept else text
+        text = read_marked(text, self.context.spellings.source)
         text = self.glossary.mark_terms(text) if self.glossary and with_terms else text
         text = protect_superscripts(text, self.is_letter)
         text = add_counts(protect_codes(text, self.is_letter))
@@ -38,5 +40,5 @@ class Marker:
         kept = self.kept.mark_matches(source).spans if self.kept else ()
         marked = self.glossary.mark_terms(source).spans if self.glossary else ()
         terms, text = [span for span in marked if span.role is Role.TERM], target.render()
-        language = self.context.target_language
-        return all(span.text in text for span in kept) and has_terms(text, terms, language)
+        read, language = self.context.spellings.target.read(text), self.context.target_language
+        return all(span.text in text for span in kept) and has_terms(read, terms, language)

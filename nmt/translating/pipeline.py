@@ -23,6 +23,7 @@ from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.protection import protect
+from nmt.spans.respelling import read_marked, restore_marked
 from nmt.spans.segments import Segmenter, Segments, join_known_runs
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
@@ -31,15 +32,23 @@ from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
 from nmt.text.normalisation import normalise_source
 from nmt.text.scripts import has_letters
+from nmt.tokenization.spelled import SpelledTokenizer
 from nmt.tokenization.tokenizer import is_one_token, is_spelled_with
-from nmt.translating.assembly import Ranked, assemble, assemble_string, join_pieces
+from nmt.translating.as_written import ranked_as_written, segments_as_written
+from nmt.translating.assembly import (
+    Ranked,
+    assemble,
+    assemble_string,
+    join_pieces,
+    remove_added_stops,
+)
 from nmt.translating.attempts import Context
+from nmt.translating.capitals import CapitalRestorer
 from nmt.translating.glossary import Glossary
 from nmt.translating.links import Linker
 from nmt.translating.marking import Marker
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.searches import Searches
-from nmt.translating.spelling import Speller
 from nmt.translating.tags import SpanPlacer
 
 if TYPE_CHECKING:  # translating without a memory does not wait for NumPy's import
@@ -77,7 +86,11 @@ class Pipeline:
         split: bool,
         kept: KeptText | None = None,
     ) -> None:
-        self.config, self.engine, self.glossary, self.memory = config, engine, glossary, memory
+        self.config, self.engine, self.glossary = config, engine, glossary
+        self.spellings = spellings = config.chosen_spellings
+        self.memory = memory and memory.in_spellings(spellings)
+        if any(spellings):
+            engine = engine.with_tokenizer(SpelledTokenizer(engine.tokenizer, spellings.target))
         codes = config.source_language, config.target_language
         source, target = (code and base_language(code) for code in codes)
         is_letter = lru_cache(partial(is_spelled_with, engine.tokenizer))
@@ -94,12 +107,14 @@ class Pipeline:
             comparison,
             styles,
             config.decoding,
-            Speller(engine),
+            spellings,
+            CapitalRestorer(engine),
             linker,
             SpanPlacer(linker),
             is_common,
         )
-        self._marker = Marker(self._context, glossary, kept, is_letter)
+        terms = glossary and glossary.in_spellings(spellings)
+        self._marker = Marker(self._context, terms, kept, is_letter)
         self._segment = Segmenter(
             source, split, config.decoding.max_source_length, self._count_tokens
         )
@@ -115,7 +130,8 @@ class Pipeline:
 
         if not self.memory:
             languages = self.config.source_language, self.config.target_language
-            self.memory = TranslationMemory([], CorpusOptions(None, None, "utf-8", *languages))
+            empty = TranslationMemory([], CorpusOptions(None, None, "utf-8", *languages))
+            self.memory = empty.in_spellings(self.spellings)
         return self.memory
 
     def with_pairs(self, pairs: Iterable[tuple[Marked, Marked]]) -> Self:
@@ -136,14 +152,19 @@ class Pipeline:
         """Return for each text a digest of the pairs that would match or lead it; "" if none."""
         if not (memory := self.memory):
             return [""] * len(texts)
-        return [memory.digest_for([text, *self._segment(text).parts]) for text in texts]
+        read = map(self._read, texts)
+        return [memory.digest_for([text, *self._segment(text).parts]) for text in read]
 
     def sentences_of(self, text: Marked) -> list[Marked]:
         """Return the parts that a text would be translated in."""
-        return self._segments(text, self._new_recall(self._context.placer.place)).parts
+        text = _normalised(text)
+        cut = self._segments(text, self._new_recall(self._context.placer.place))
+        return segments_as_written(text, cut, self.spellings.source).parts
 
     def place_tags(self, source: Marked, text: str, order: Sequence[int]) -> tuple[Marked, bool]:
-        return self._context.placer.place(source, text, order)
+        read = self.spellings.target.without_variants.read(text)
+        placed, is_reordered = self._context.placer.place(self._read(source), read, order)
+        return restore_marked(placed), is_reordered
 
     def translate_lines(
         self, lines: Sequence[str], beam: int, n_best: int, progress: OnLinesDone
@@ -179,12 +200,12 @@ class Pipeline:
         for index, result in enumerate(results):
             if result.origin in ("model", "mixed"):
                 text = texts[index] if texts else protect(result.source)
-                result.matches.extend(self._close_matches(self.memory, text))
+                result.matches.extend(self._close_matches(self.memory, self._read(text)))
 
     def match_sentences(self, text: Marked) -> Iterator[tuple[Marked, int]]:
         """Yield each sentence, with the percentage of its best match or 0. None is translated."""
         recall = self._new_recall(lambda source, *_: (source, False))
-        for part in self._segments(text, recall).parts:
+        for part in self._segments(_normalised(text), recall).parts:
             sentence, known = part.revert_terms(), recall(part)
             if known:
                 yield sentence, _NEARLY_EXACT if known.repaired else 100
@@ -246,14 +267,23 @@ class Pipeline:
         fragments: bool,
     ) -> Steps[list[Result]]:
         recall = self._new_recall(self._context.placer.place)
-        cuts = [self._segments(text, recall) for text in texts]
+        normalised = list(map(_normalised, texts))
+        cuts = [self._segments(text, recall) for text in normalised]
         parts = [part for cut in cuts for part in cut.parts]
         report = progress and (lambda count: progress(count * len(cuts) / len(parts)))
         found = iter((yield from self._translate(parts, recall, settings, report)))
-        return [
-            finish(line, text, cut, [next(found) for _ in cut.parts], settings.n_best, fragments)
-            for line, text, cut in zip(lines, texts, cuts, strict=True)
-        ]
+        results, is_spelled = [], any(self.spellings)
+        for line, text, written, cut in zip(lines, texts, normalised, cuts, strict=True):
+            own = [next(found) for _ in cut.parts]
+            if is_spelled:
+                own = remove_added_stops(cut, own, fragments)  # while a final letter looks like one
+                cut = segments_as_written(written, cut, self.spellings.source)
+                own = list(map(ranked_as_written, cut.parts, own))
+            results.append(finish(line, text, cut, own, settings.n_best, fragments))
+        return results
+
+    def _read(self, text: Marked) -> Marked:
+        return read_marked(text, self.spellings.source)
 
     def _new_recall(self, place_tags: "PlaceTags") -> _Recall:
         """Return a look-up in the memory that asks once for a text, as a line or as a sentence."""
@@ -271,13 +301,9 @@ class Pipeline:
         return lambda text: recall(open_codes(text.revert_terms(), False), text.syntax)
 
     def _segments(self, text: Marked, recall: _Recall) -> Segments:
-        if not text.text.isascii() and has_letters(text.text):
-            # The margins are the line's layout, and stay as they are.
-            text = replace(
-                text, text=_WITHOUT_MARGINS.sub(lambda core: normalise_source(core[0]), text.text)
-            )
-        if recall(text):
-            return self._segment.whole(text)
+        """From here until `as_written`, each letter has its usual form, and each sign a proxy."""
+        if self.memory and recall(read := self._read(text)):
+            return self._segment.whole(read)
         cut = self._segment(self._marker.mark(text), recall)
         return join_known_runs(cut, recall) if self.memory else cut
 
@@ -314,7 +340,7 @@ class Pipeline:
     ) -> Steps[list[Ranked]]:
         recalled = list(map(recall, parts))
         new = [part for part, known in zip(parts, recalled, strict=True) if not known]
-        searches = Searches(self.engine, self._context, settings)
+        searches = Searches(self._context, settings)
         translated = iter((yield from self._led(searches).translate(new, progress)))
         return [[known] if known else next(translated) for known in recalled]
 
@@ -331,7 +357,16 @@ class Pipeline:
         return Leader(self._marker)
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return list(map(len, self.engine.tokenizer.encode_sources(texts)))
+        return list(map(len, self._context.tokenizer.encode_sources(texts)))
+
+
+def _normalised(text: Marked) -> Marked:
+    if text.text.isascii() or not has_letters(text.text):
+        return text
+    # The margins are the line's layout, and stay as they are.
+    return replace(
+        text, text=_WITHOUT_MARGINS.sub(lambda core: normalise_source(core[0]), text.text)
+    )
 
 
 def mark_line(line: str) -> Marked:

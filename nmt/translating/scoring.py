@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from nmt.engines.interface import Engine
 from nmt.errors import NmtError, UsageError, counted
-from nmt.text.normalisation import normalise_source, normalise_target, tidy
+from nmt.spans.respelling import respell
+from nmt.store.config import ModelConfig
+from nmt.text.normalisation import normalise_source, normalise_target, require_unicode, tidy
 from nmt.tokenization.tokenizer import encode_for_search
 
 
@@ -29,19 +31,22 @@ class TokenScores:
 
 
 def score_pairs(
-    engine: Engine, positions: int, sources: Sequence[str], targets: Sequence[str]
+    engine: Engine, config: ModelConfig, sources: Sequence[str], targets: Sequence[str]
 ) -> list[TokenScores]:
-    """Score each pair whole. `positions` is the most tokens that the model takes on one side."""
+    """Score each pair whole."""
     if len(sources) != len(targets):
         raise UsageError(
             f"Cannot pair {counted(len(sources), 'source')} with "
             f"{counted(len(targets), 'target')}. Give one target for each source."
         )
-    _refuse_invalid("Source", sources)
-    _refuse_invalid("Target", targets)
-    tokenizer = engine.tokenizer
-    source_ids = encode_for_search(tokenizer, [tidy(normalise_source(text)) for text in sources])
-    encoded = tokenizer.encode_targets([tidy(normalise_target(text)) for text in targets])
+    for number, (source, target) in enumerate(zip(sources, targets, strict=True), 1):
+        require_unicode(source, f"Source {number}")
+        require_unicode(target, f"Target {number}")
+    tokenizer, spellings = engine.tokenizer, config.chosen_spellings
+    positions = config.architecture.table_positions
+    sources = [respell(tidy(normalise_source(text)), spellings.source) for text in sources]
+    targets = [respell(tidy(normalise_target(text)), spellings.target) for text in targets]
+    source_ids, encoded = encode_for_search(tokenizer, sources), tokenizer.encode_targets(targets)
     target_ids = [[*ids, tokenizer.end] for ids in encoded]
     _refuse_overlong("Source", source_ids, positions)
     _refuse_overlong("Target", target_ids, positions - len(tokenizer.forced))
@@ -49,16 +54,6 @@ def score_pairs(
         TokenScores([tokenizer.pieces[token] for token in ids], scores)
         for ids, scores in zip(target_ids, engine.score(source_ids, target_ids), strict=True)
     ]
-
-
-def _refuse_invalid(side: str, texts: Sequence[str]) -> None:
-    for number, text in enumerate(texts, 1):
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise NmtError(
-                f"{side} {number} is not valid Unicode. Check the encoding that it was read in."
-            ) from error
 
 
 def _refuse_overlong(side: str, texts: Sequence[list[int]], limit: int) -> None:

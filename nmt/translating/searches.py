@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from nmt.engines.interface import Engine
 from nmt.search.hypotheses import OnBatchDone, SearchRequest, SearchSettings
 from nmt.search.loops import search_without_loops
 from nmt.search.steering import Steering
@@ -16,7 +15,6 @@ from nmt.translating.attempts import Context, SentenceAttempts
 
 
 class Searches(NamedTuple):
-    engine: Engine
     context: Context
     settings: SearchSettings
 
@@ -39,7 +37,7 @@ class Searches(NamedTuple):
             steerings = [_combined(each.steering, votes.get(each)) for each in asking]
             requests = self._requests([str(each.shown) for each in asking], steerings)
             found = yield from search_without_loops(requests, plain, progress)
-            texts = output_texts(self.engine.tokenizer, [each[0].tokens for each in found])
+            texts = output_texts(self.context.tokenizer, [each[0].tokens for each in found])
             for sentence, request, hypotheses, text in zip(
                 asking, requests, found, texts, strict=True
             ):
@@ -55,8 +53,9 @@ class Searches(NamedTuple):
         return [sentence.ranked(n_best) for sentence in sentences]
 
     def _requests(self, texts: list[str], steerings: list[Steering | None]) -> list[SearchRequest]:
-        sources = encode_for_search(self.engine.tokenizer, texts)
-        requests = zip(self.engine.make_requests(sources, self.settings), steerings, strict=True)
+        sources = encode_for_search(self.context.tokenizer, texts)
+        usual = self.context.linker.engine.make_requests(sources, self.settings)
+        requests = zip(usual, steerings, strict=True)
         return [each._replace(steering=own) if own else each for each, own in requests]
 
 

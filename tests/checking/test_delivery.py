@@ -9,6 +9,7 @@ from support import cli, write
 
 import nmt
 from nmt.checking.suspects import Finding, WordEvidence
+from nmt.spans.respelling import Spellings
 from nmt.text.faults import Fault, FaultKind
 from nmt.translating.scoring import TokenScores
 
@@ -276,7 +277,10 @@ class WordForWord:
     """A model that expects each word's translation, and no end until it has seen them all."""
 
     config = SimpleNamespace(
-        source_language="en", target_language="de", architecture=SimpleNamespace(table_positions=40)
+        source_language="en",
+        target_language="de",
+        architecture=SimpleNamespace(table_positions=40),
+        chosen_spellings=Spellings(),
     )
     engine = SimpleNamespace(
         tokenizer=SimpleNamespace(

@@ -21,7 +21,7 @@ from nmt.engines.ctranslate2.conversion import convert
 from nmt.engines.engine import open_engine
 from nmt.search.hypotheses import Hypothesis, SearchSettings
 from nmt.store.finding import open_model
-from nmt.translating.spelling import Speller
+from nmt.translating.capitals import CapitalRestorer
 
 LINES = ["old dog sees big fish", "red cat", "green bird eats blue fish, old cat runs."]
 every_family = pytest.mark.parametrize("family", FAMILIES)
@@ -194,9 +194,9 @@ def test_a_doubtful_capital_is_the_one_whose_small_letter_the_model_likes(writte
         def score(self, sources, targets):
             return [[-1.0 if ord("ö") in target else -9.0] for target in targets]
 
-    speller, text = Speller(Engine()), written.replace("ŋ", "⁇")
-    assert speller.restore_capitals(text, "red open", [0]) == ("rot Öffnen", [])
-    assert speller.restore_capitals("rot Ähm", "red Ähm", [0]) == ("rot Ähm", [])
+    capitals, text = CapitalRestorer(Engine()), written.replace("ŋ", "⁇")
+    assert capitals.restore(text, "red open", [0]) == ("rot Öffnen", [])
+    assert capitals.restore("rot Ähm", "red Ähm", [0]) == ("rot Ähm", [])
 
 
 def test_a_long_line_stays_within_the_models_positions(pretrained):

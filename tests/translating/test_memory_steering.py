@@ -179,8 +179,8 @@ def test_a_token_of_a_word_that_the_sentence_lacks_is_not_brought_in():
 
 def test_examples_give_the_letters_and_the_capital_that_the_model_left_out():
     lead = Lead(None, [], ["Übersicht öffnen", "Ärger", "Örger"], True, "de")
-    assert lead.respell("die ⁇bersicht, ⁇rger und ⁇") == "Die Übersicht, ⁇rger und ⁇"
-    assert lead.respell("iPad") == "iPad"
+    assert lead.mend("die ⁇bersicht, ⁇rger und ⁇") == "Die Übersicht, ⁇rger und ⁇"
+    assert lead.mend("iPad") == "iPad"
 
 
 @pytest.fixture

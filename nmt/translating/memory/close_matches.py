@@ -9,7 +9,8 @@ from rapidfuzz import fuzz, process
 from nmt.formats.core.matches import Match
 from nmt.spans.marked import Marked
 from nmt.text.scripts import WORD
-from nmt.translating.memory.entries import Entry, offered_key, spelling
+from nmt.text.spelling import restore_signs
+from nmt.translating.memory.entries import Entry, exact_text, offered_key
 from nmt.translating.memory.indexes import Index
 from nmt.translating.memory.retrieval import candidates, lookup_keys
 
@@ -22,8 +23,9 @@ _LEAST_WITH_NAMES = 50  # percent
 
 def as_match(entry: Entry, text: Marked) -> Match:
     """The percentage is the share of letters that the entry's source and `text` have in common."""
-    source = spelling(entry.source)
-    return Match(source, entry.target.render(), int(fuzz.ratio(spelling(text), source)))
+    source = exact_text(entry.source)
+    percent = int(fuzz.ratio(exact_text(text), source))
+    return Match(restore_signs(source), restore_signs(entry.target.render()), percent)
 
 
 def close_matches(indexes: Sequence[Index], text: Marked, language: str | None) -> list[Match]:
@@ -31,7 +33,7 @@ def close_matches(indexes: Sequence[Index], text: Marked, language: str | None) 
 
     One that differs only in names or in case is close even if it is short, and so shares few.
     """
-    query, keys = spelling(text), lookup_keys(text, language)
+    query, keys = exact_text(text), lookup_keys(text, language)
     close: dict[str, Match] = {}
     for index in indexes if keys else ():
         sources = {n: index.source(n) for n in _most_alike(index, keys, len(text.text))}

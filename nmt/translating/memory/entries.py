@@ -9,6 +9,7 @@ import regex
 from nmt.formats.core.access_keys import AccessKeys
 from nmt.formats.core.format import Languages
 from nmt.spans.marked import HOLE, Marked
+from nmt.spans.respelling import Spellings, read_marked
 from nmt.text.inflection import stem
 from nmt.text.normalisation import normalise_source, tidy
 from nmt.text.scripts import WORD, has_letters
@@ -29,7 +30,7 @@ class Entry(NamedTuple):
     is_match: bool = True  # False if it only leads
 
 
-def spelling(text: Marked) -> str:
+def exact_text(text: Marked) -> str:
     """Return what exact matches have in common, whatever their spacing or invisible characters."""
     return tidy(normalise_source(text.render()))
 
@@ -39,8 +40,8 @@ def wording(text: Marked) -> str:
     return tidy(normalise_source(text.visible()[0]))
 
 
-def spelling_key(text: Marked) -> str:
-    return f"={spelling(text)}"
+def exact_key(text: Marked) -> str:
+    return f"={exact_text(text)}"
 
 
 def wording_key(text: Marked) -> str:
@@ -78,16 +79,23 @@ def keys_of(entry: Entry, language: str | None) -> list[str]:
     source = entry.source
     words = word_keys(source, language)
     words = words if entry.is_example else list(map(offered_key, words))
-    whole = (spelling_key, wording_key, outline_key) if entry.is_match else ()
+    whole = (exact_key, wording_key, outline_key) if entry.is_match else ()
     return [*(key(source) for key in whole), *words]
 
 
-def entries_of(source: Marked, target: Marked, languages: Languages) -> list[Entry]:
+def entries_of(
+    source: Marked, target: Marked, languages: Languages, spellings: Spellings
+) -> list[Entry]:
     """Return the pair as it is, and then what else it can serve as.
 
     A catalogue asks for a message without its access key, and any text for a single sentence.
     Sentences are paired only by their order and lengths, so they lead, but are no matches.
     """
+    # A person's translation keeps its own forms of letters.
+    source, target = (
+        read_marked(source, spellings.source),
+        read_marked(target, spellings.target.without_variants),
+    )
     entries = [Entry(source, target)]
     if any(marker in source.render() for marker in "_&"):
         plain = AccessKeys().pair_without_keys(source, target)

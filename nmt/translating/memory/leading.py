@@ -1,12 +1,14 @@
-"""Find what leads each sentence: the memory's examples, their votes, and their spelling."""
+"""Find what leads each sentence: the memory's examples, their votes, and their rare letters."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
 from nmt.formats.core.matches import Match
-from nmt.spans.marked import Marked
+from nmt.spans.marked import Marked, Syntax
+from nmt.spans.respelling import read_marked
 from nmt.text.negation import is_negation
 from nmt.text.normalisation import to_capitals
 from nmt.tokenization.tokenizer import UNWRITTEN
@@ -19,6 +21,7 @@ from nmt.translating.memory.omissions import Difference
 from nmt.translating.memory.retrieval import is_telling
 from nmt.translating.memory.votes import Voter, Votes
 
+_ENTRIES_KEPT = 1 << 14  # as the model is shown them
 _CLOSE_COVERAGE = 0.5  # of a sentence's words; an example with fewer cannot carry it along
 _UNWRITTEN_WORD = regex.compile(rf"(?<!\w)\w*+{UNWRITTEN}[\w{UNWRITTEN}]*+")
 _SMALL_OPENING = regex.compile(r"\p{Ll}++(?![\w-])")
@@ -35,15 +38,15 @@ class Lead(NamedTuple):
     def cautious(self) -> "Lead":
         return self._replace(steering=self.steering.cautious())
 
-    def respell(self, written: str) -> str:
+    def mend(self, written: str) -> str:
         """Return the model's text with what the examples show of its capitals and rare letters."""
         if UNWRITTEN in written:
-            written = _UNWRITTEN_WORD.sub(self._known_spelling, written)
+            written = _UNWRITTEN_WORD.sub(self._known_word, written)
         if self.opens_with_capital and _SMALL_OPENING.match(written):
             return to_capitals(written[0], self.language) + written[1:]
         return written
 
-    def _known_spelling(self, word: "regex.Match[str]") -> str:
+    def _known_word(self, word: "regex.Match[str]") -> str:
         pattern = r"[^\W\x00-\x7f]+?".join(word[0].split(UNWRITTEN))
         known = {*regex.findall(rf"(?<!\w){pattern}(?!\w)", " ".join(self.targets))}
         return known.pop() if len(known) == 1 and word[0] != UNWRITTEN else word[0]
@@ -55,6 +58,7 @@ class Leader:
     def __init__(self, marker: Marker) -> None:
         self._marker, self._reader = marker, ExampleReader(marker.context.linker)
         self._languages = marker.context.comparison.languages
+        self._shown = lru_cache(_ENTRIES_KEPT)(self._show)
 
     def leads(
         self, memory: TranslationMemory, sentences: Sequence[tuple[Marked, str | None]]
@@ -64,7 +68,7 @@ class Leader:
             {
                 pair: (rank, entry)
                 for rank, entry in (memory.examples(sentence) if shown else ())
-                if (pair := self._show(entry))
+                if (pair := self._shown(entry, entry.source.syntax))
             }
             for sentence, shown in sentences
         ]
@@ -75,10 +79,14 @@ class Leader:
             leads.append(self._lead(sentence, shown, used) if used and shown else None)
         return leads
 
-    def _show(self, entry: Entry) -> Shown | None:
-        """A glossary's terms stay words, as they do in a sentence's first attempt."""
+    def _show(self, entry: Entry, _: Syntax | None) -> Shown | None:
+        """A glossary's terms stay words, as they do in a sentence's first attempt.
+
+        Texts that differ only in their syntax are equal, so that is part of the cache's key.
+        """
         context, source = self._marker.context, self._marker.mark(entry.source, with_terms=False)
-        shown = show_pair(source, entry.target, context.stand_in_styles[0])
+        target = read_marked(entry.target, context.spellings.target)
+        shown = show_pair(source, target, context.stand_in_styles[0])
         if shown and (bare := context.comparison.remove_final_colon(shown[0])) != shown[0]:
             return bare, shown[1].rstrip(":： \xa0\u202f")
         return shown

@@ -58,15 +58,16 @@ class LedSearches(NamedTuple):
     def _translate_group(
         self, parts: Sequence[Marked], progress: OnBatchDone
     ) -> Steps[list[Ranked]]:
-        shown = [SentenceAttempts(part, self.searches.context).shown for part in parts]
-        sentences = [(part.revert_terms(), text) for part, text in zip(parts, shown, strict=True)]
-        leads = self.leader.leads(self.memory, sentences)
-        first = yield from self._search(parts, leads, progress)
+        context = self.searches.context
+        sentences = [SentenceAttempts(part, context) for part in parts]
+        shown = [(each.source.revert_terms(), each.shown) for each in sentences]
+        leads = self.leader.leads(self.memory, shown)
+        first = yield from self._search(sentences, leads, progress)
         found = [each.ranked for each in first]
 
         doubted = [index for index, each in enumerate(first) if each.mistakes or each.doubts]
         plain = yield from self.searches.translate([parts[index] for index in doubted])
-        translated = translated_words(self.searches.context.linker, [each[0] for each in plain])
+        translated = translated_words(context.linker, [each[0] for each in plain])
         unled = dict(zip(doubted, zip(plain, translated, strict=True), strict=True))
 
         def is_worse_than_unled(index: int, led: _Led) -> bool:
@@ -75,19 +76,19 @@ class LedSearches(NamedTuple):
 
         misled = [index for index in doubted if is_worse_than_unled(index, first[index])]
         cautious = [(lead := leads[index]) and lead.cautious() for index in misled]
-        second = yield from self._search([parts[index] for index in misled], cautious, None)
+        again = [SentenceAttempts(parts[index], context) for index in misled]
+        second = yield from self._search(again, cautious, None)
         for index, led in zip(misled, second, strict=True):
             found[index] = unled[index][0] if is_worse_than_unled(index, led) else led.ranked
         return found
 
     def _search(
-        self, parts: Sequence[Marked], leads: Sequence[Lead | None], progress: OnBatchDone
+        self, sentences: list[SentenceAttempts], leads: Sequence[Lead | None], progress: OnBatchDone
     ) -> Steps[list[_Led]]:
         context, votes = self.searches.context, {}
-        sentences = [SentenceAttempts(part, context) for part in parts]
         for sentence, lead in zip(sentences, leads, strict=True):
             if lead:
-                votes[sentence], sentence.respell = lead.steering, lead.respell
+                votes[sentence], sentence.mend = lead.steering, lead.mend
         found = yield from self.searches.attempt(sentences, votes, progress)
         differences = [lead.difference if lead else None for lead in leads]
         doubts = doubtful_words(

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
@@ -18,10 +19,11 @@ from nmt.formats.core.matches import Match
 from nmt.formats.corpora.pairs import CorpusOptions
 from nmt.spans.marked import Marked
 from nmt.spans.protection import protect
+from nmt.spans.respelling import Spellings, read_marked
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.languages import base_language
-from nmt.text.normalisation import normalise_source, tidy
-from nmt.translating.memory.entries import Entry, entries_of, outline_key, spelling_key
+from nmt.text.normalisation import normalise_source, require_unicode, tidy
+from nmt.translating.memory.entries import Entry, entries_of, exact_key, outline_key
 from nmt.translating.memory.indexes import GrowingIndex, Index
 from nmt.translating.memory.recall import PlaceTags, listed, recall
 from nmt.translating.results import SentencePair
@@ -34,16 +36,31 @@ class TranslationMemory:
         source, target = options.source_language, options.target_language
         self._languages = source and base_language(source), target and base_language(target)
         self.paths, self._options = paths, options
-        self._stored = self._read(paths)
+        self._spellings = Spellings()
         self._learned, self._learning = GrowingIndex(self._languages[0]), Lock()
         self._numbers_by_source: dict[str, list[int]] = {}
 
-    def _read(self, paths: list[Path]) -> list[Index]:
-        if not paths:
+    def in_spellings(self, spellings: Spellings) -> Self:
+        """Return a view for a model that spells so. The files are read now, if they were not."""
+        view = self if spellings == self._spellings else copy(self)
+        if view is not self or "_stored" not in vars(self):
+            view._spellings = spellings
+            view._stored = view._read()
+        return view
+
+    @cached_property
+    def _stored(self) -> list[Index]:
+        return self._read()
+
+    def _read(self) -> list[Index]:
+        if not self.paths:
             return []
         from nmt.translating.memory.reading import read_memory  # slow to import
 
-        return [read_memory(paths, self._options, self._languages)]
+        return [read_memory(self.paths, self._options, self._languages, self._spellings)]
+
+    def _spelled(self, source: Marked) -> Marked:
+        return read_marked(source, self._spellings.source)
 
     def without(self, files: Iterable[Path]) -> Self:
         """Return a view that lacks these files' pairs, if it has any by name or as a document."""
@@ -54,7 +71,7 @@ class TranslationMemory:
             return self
         view = copy(self)
         view.paths, view._options = paths, replace(self._options, outputs=outputs)
-        view._stored = view._read(paths)
+        view._stored = view._read()
         return view
 
     def _documents_among(self, files: set[Path], paths: list[Path]) -> frozenset[Path]:
@@ -70,7 +87,7 @@ class TranslationMemory:
 
     def with_pairs(self, pairs: Iterable[tuple[Marked, Marked]]) -> Self:
         """Return a view in which these pairs come before those of the files."""
-        groups = [entries_of(source, target, self._languages) for source, target in pairs]
+        groups = [entries_of(*pair, self._languages, self._spellings) for pair in pairs]
         # The later entry wins, and a pair must win over a part of another.
         entries = [entry for group in groups for entry in group[1:]]
         entries += (group[0] for group in groups)
@@ -80,7 +97,7 @@ class TranslationMemory:
 
     def learn(self, source: str, target: str) -> None:
         source, target = _checked(normalise_source(source), "source"), _checked(target, "target")
-        entries = entries_of(protect(source), protect(target), self._languages)
+        entries = entries_of(protect(source), protect(target), self._languages, self._spellings)
         # A correction follows the sentences of the translation that it corrects.
         entries = [entry._replace(is_match=True) for entry in entries]
         with self._learning:
@@ -91,6 +108,7 @@ class TranslationMemory:
             self._replace(tidy(normalise_source(source)), [])
 
     def _replace(self, source: str, numbers: list[int]) -> None:
+        source = self._spelled(protect(source)).render()
         for number in self._numbers_by_source.get(source, ()):
             self._learned.remove(number)
         self._numbers_by_source[source] = numbers
@@ -103,7 +121,8 @@ class TranslationMemory:
         return sha256(json.dumps(pairs).encode()).hexdigest()
 
     def holds(self, text: Marked) -> bool:
-        return any(any(listed(index, spelling_key, text)) for index in self._indexes)
+        text = self._spelled(text)
+        return any(any(listed(index, exact_key, text)) for index in self._indexes)
 
     def recall(self, text: Marked, place_tags: PlaceTags) -> SentencePair | None:
         """Return the stored translation of `text`, or None if there is no usable one."""
@@ -113,7 +132,7 @@ class TranslationMemory:
         """Return the stored pairs whose sources are closest to `text`, if any is close."""
         from nmt.translating.memory.close_matches import close_matches
 
-        return close_matches(self._indexes, text, self._languages[0])
+        return close_matches(self._indexes, self._spelled(text), self._languages[0])
 
     def examples(self, sentence: Marked) -> list[tuple[int, Entry]]:
         """Return the entries that should lead a sentence. A lower number has the greater say."""
@@ -127,7 +146,7 @@ class TranslationMemory:
         entries: set[Entry] = set()
         for text in texts:
             entries.update(entry for _, entry in self.examples(text))
-            for index, key in product(self._indexes, (spelling_key, outline_key)):
+            for index, key in product(self._indexes, (exact_key, outline_key)):
                 entries.update(listed(index, key, text))
         pairs = sorted([entry.source.render(), entry.target.render()] for entry in entries)
         return sha256(json.dumps(pairs).encode()).hexdigest()[:8] if pairs else ""
@@ -140,8 +159,7 @@ class TranslationMemory:
 def _checked(text: str, side: str) -> str:
     if len(text) > MAX_LINE_CHARACTERS:
         raise NmtError(f"The {side} is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
-    if any("\ud800" <= character <= "\udfff" for character in text):
-        raise NmtError(f"The {side} is not valid Unicode. Check the encoding that it was read in.")
+    require_unicode(text, f"The {side}")
     if not tidy(normalise_source(text)):
         raise NmtError(f"The {side} is empty. Give a text and its translation.")
     return tidy(text)

@@ -11,9 +11,9 @@ from nmt.text.normalisation import normalise_source, tidy
 from nmt.text.scripts import has_letters
 from nmt.translating.memory.entries import (
     Entry,
+    exact_key,
+    exact_text,
     outline_key,
-    spelling,
-    spelling_key,
     wording,
     wording_key,
 )
@@ -39,7 +39,7 @@ def recall(
 ) -> SentencePair | None:
     """Return the stored translation of `text`, or None if there is no usable one."""
     for index in indexes:
-        for entry in listed(index, spelling_key, text):
+        for entry in listed(index, exact_key, text):
             if found := _use_exact_match(text, entry):
                 return found
         for entry in listed(index, wording_key, text) if text.text.strip() else ():
@@ -51,7 +51,7 @@ def recall(
             changed = near.adapt(wording(entry.source), wording(text), entry.target.text)
             adapted = changed and Entry(entry.source, Marked(changed, _restore_code(entry)))
             if adapted and (found := _carry_spans(text, adapted, place_tags)):
-                note = Fault(FaultKind.NEAR_MATCH, spelling(entry.source))
+                note = Fault(FaultKind.NEAR_MATCH, exact_text(entry.source))
                 return found._replace(repaired=(note,))
     return None
 
@@ -72,7 +72,7 @@ def _restore_code(entry: Entry) -> tuple[Span, ...]:
 
 
 def _use_exact_match(text: Marked, entry: Entry) -> SentencePair | None:
-    sides = entry.target.render(), spelling(entry.source)
+    sides = entry.target.render(), exact_text(entry.source)
     found, own = (protect(side, syntax=text.syntax) for side in sides)
     alike = _span_texts(found) == _span_texts(own)
     if markup := {span.text: span for span in text.spans if span.markup}:

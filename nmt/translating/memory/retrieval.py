@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nmt.spans.marked import Marked
 from nmt.text.common_words import function_words
 from nmt.text.scripts import has_letters
-from nmt.translating.memory.entries import Entry, spelling, word_keys
+from nmt.translating.memory.entries import Entry, exact_text, word_keys
 from nmt.translating.memory.indexes import Index, Numbers
 
 _MOST_KEYS, _MOST_NUMBERS = 400, 40_000  # read for one text from one index, which bounds its time
@@ -76,8 +76,8 @@ def choose_examples(
             break
         place, number = places[best]
         entry = indexes[place].entry(number)
-        if spelling(entry.source) not in chosen:
-            chosen[spelling(entry.source)] = place, entry
+        if exact_text(entry.source) not in chosen:
+            chosen[exact_text(entry.source)] = place, entry
             weights = np.where(worth[best], _COVERED * weights, weights)
         worth[best] = 0
     return list(chosen.values())

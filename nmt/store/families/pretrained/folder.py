@@ -14,7 +14,7 @@ from nmt.store import hub
 from nmt.store.config import (
     CONFIG,
     FORMAT_VERSION,
-    LANGUAGES_AND_DECODING,
+    IN_NOTES,
     NOTES,
     RESTORE,
     WEIGHTS,
@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 GENERATION_CONFIG = "generation_config.json"
 _PICKLED, _INDEX = "pytorch_model.bin", ".index.json"
-_IN_NOTES = *LANGUAGES_AND_DECODING, "training", "licence"
+_IN_NOTES = *IN_NOTES, "training"
 
 # The memory that each parameter needs: in the native engine, and at the peak of loading in torch.
 _NATIVE_BYTES, _TORCH_BYTES = 1.5, 8

@@ -4,12 +4,12 @@ T5 has ö but not Ö, so it writes "⁇ffnen". But it finds "öffnen" far likeli
 capital that a short fine-tuning has added is hardly better known, and is checked in the same way.
 """
 
-import unicodedata
 from functools import cached_property
 
 import regex
 
 from nmt.engines.interface import Engine
+from nmt.text.scripts import script_of_letter
 from nmt.tokenization.tokenizer import SPACE, UNWRITTEN
 
 _INITIAL = regex.compile(rf"(?<!\w)(?![A-Z])([{UNWRITTEN}\p{{Lu}}])(\p{{Ll}}++)")
@@ -20,18 +20,14 @@ _TRUST = 3.0  # by which another letter must beat one that the model wrote
 _PIECE_BONUS = 2.0  # for each further letter in the word's first piece
 _CLEAR_LEAD = 1.0  # with less, the choice is only a guess
 
-Spelled = tuple[str, list[str]]  # a text, and the words in it that are guesses
+Restored = tuple[str, list[str]]  # a text, and the words in it that are guesses
 
 
-def _script(letter: str) -> str:
-    return unicodedata.name(letter, "").partition(" ")[0]
-
-
-class Speller:
+class CapitalRestorer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def restore_capitals(self, text: str, source: str, source_tokens: list[int]) -> Spelled:
+    def restore(self, text: str, source: str, source_tokens: list[int]) -> Restored:
         """Decide each doubtful capital of `text`, which is the translation of `source`."""
         if text.isascii():
             return text, []
@@ -54,7 +50,8 @@ class Speller:
     ) -> list[tuple[float, str]]:
         """Return first letters with their scores, best first. "" means that the word is whole."""
         tokenizer, own = self._engine.tokenizer, word[1].lower().replace(UNWRITTEN, "")
-        alike = (letter for letter in self._letters if _script(letter) == _script(word[2][0]))
+        script = script_of_letter(word[2][0])
+        alike = (letter for letter in self._letters if script_of_letter(letter) == script)
         letters = list(dict.fromkeys([own, *alike]))
         if letters == [own]:  # there is nothing to choose from
             return [(0.0, own)]
