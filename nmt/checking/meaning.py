@@ -42,7 +42,7 @@ _FEWEST_WORDS = 2  # of a part that may have been dropped
 _FEWEST_TO_CUT, _CUTS = 5, (0.5, 0.7)  # spaces; and the shares of them at which a source is cut
 _MOST_NEGATED = 20  # words of a target in which a negation is tried at every place
 
-# In nats. They were chosen on other programs' catalogues and on news: see docs/checking.md.
+# In nats. They were chosen on other programs' catalogues and on news: see docs/model.md.
 _SURELY_FITS = 6.0  # against the blank alone, so that no decoy is needed
 _SUPPORTED_PART = 1.0  # what a translated part of the source adds to the score, for each root word
 _LOST_NEGATION, _ADDED_NEGATION, _WANTED_NEGATION = 0.0, 2.0, 1.0
