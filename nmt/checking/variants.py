@@ -2,19 +2,18 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from nmt.checking.entries import Direction
-from nmt.formats.corpora.pairs import PlacedPair, placed
+from nmt.formats.corpora.pairs import Pair, PlacedPair, placed
 from nmt.spans.protection import protect
 from nmt.spans.respelling import Spellings, read_marked, read_text, variants_in
+from nmt.store.config import SIDES
 from nmt.text.look_alikes import SIGN_APOSTROPHES
 from nmt.text.normalisation import composed
 from nmt.text.spelling import Spelling
 from nmt.text.spelling_learning import learn_spelling
-
-_SIDES = "source", "target"
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Variant:
     count: int
 
 
-def learn_spellings(pairs: list[PlacedPair]) -> Spellings:
+def learn_spellings(pairs: Sequence[Pair]) -> Spellings:
     turned = [(target, source) for source, target in pairs]
     return Spellings(learn_spelling(pairs), learn_spelling(turned))
 
@@ -75,8 +74,8 @@ def count_variants(
         for variant, count in counts.most_common():
             pair, forms = examples[variant], (variant, spelling.usual_forms[variant])
             rarer, usual = map(composed, forms)
-            reason = f"spelling variant: {_named(rarer)} for {_named(usual)} in the {_SIDES[side]}"
-            yield Variant(pair.file, pair.line, *pair, reason, _SIDES[side], rarer, usual, count)
+            reason = f"spelling variant: {_named(rarer)} for {_named(usual)} in the {SIDES[side]}"
+            yield Variant(pair.file, pair.line, *pair, reason, SIDES[side], rarer, usual, count)
 
 
 def _named(form: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ RUN, LOG = "run", "log.jsonl"
 DEV = "dev.source.txt", "dev.target.txt"
 
 _MOST_LISTED = 12
-_SIDES = "source", "target"
+SIDES = "source", "target"
 
 RESTORE = "Name a model's folder, or copy it again, whole."
 
@@ -170,12 +170,10 @@ class ModelConfig:
     def chosen_spellings(self) -> Spellings:
         """Those of the direction that `for_languages` chose. A source must be known to have one."""
         source = self.source_language if len(self.source_languages) == 1 else None
-        return Spellings(*map(self.spelling_of, (source, self.target_language), _SIDES))
-
-    def spelling_of(self, language: str | None, side: str) -> Spelling:
-        named = [name for name in self.spellings if name not in _SIDES]
-        name = (language and closest_language(language, named)) or side
-        return self.spellings.get(name, Spelling())
+        return Spellings(
+            find_spelling(self.spellings, source, "source"),
+            find_spelling(self.spellings, self.target_language, "target"),
+        )
 
     def with_directions(self, directions: Sequence[Direction]) -> "ModelConfig":
         """Return this config for just these directions. A side that names no language stays."""
@@ -210,18 +208,26 @@ class ModelConfig:
                 problem = f"--{side} {asked}: this model translates {side} {listed(known)}."
                 raise MissingLanguage(problem, *direction)
 
-    def for_languages(self, source: str | None, target: str | None) -> "ModelConfig":
-        """Return this config with only the languages asked for, and one target at most."""
+    def for_languages(
+        self, source: str | None, target: str | None, reports: bool = True
+    ) -> "ModelConfig":
+        """Return this config with only the languages asked for, and one target at most.
+
+        With `reports`, say which of the model's languages stand for them.
+        """
         self.require_languages(source, target)
         source, target = code_of(source), code_of(target)
         if self.directions:
-            return self._for_trained_direction(source, target).for_languages(source, target)
+            return self._for_trained_direction(source, target).for_languages(
+                source, target, reports
+            )
         if not target and len(self.target_languages) > 1:
             raise UsageError(
                 f"This model translates to {listed(self.target_languages)}. Choose with --to."
             )
-        _report_match("--from", source, self.source_languages)
-        _report_match("--to", target, self.target_languages)
+        if reports:
+            _report_match("--from", source, self.source_languages)
+            _report_match("--to", target, self.target_languages)
         return replace(
             self,
             source_languages=[source] if source else self.source_languages,
@@ -244,7 +250,14 @@ class ModelConfig:
 
 def spelling_names(source: str | None, target: str | None) -> tuple[str, str]:
     """A spelling is stored under its language, or under its side if that does not tell it apart."""
-    return _SIDES if source == target else (source or _SIDES[0], target or _SIDES[1])
+    return SIDES if source == target else (source or SIDES[0], target or SIDES[1])
+
+
+def find_spelling(spellings: Mapping[str, Spelling], name: str | None, side: str) -> Spelling:
+    """Return the spelling of the language with this name, or else that of the side, if any."""
+    languages = [each for each in spellings if each not in SIDES]
+    found = closest_language(name, languages) if name and name not in SIDES else None
+    return spellings.get(found or side, Spelling())
 
 
 def numbered(name: str, direction: int) -> str:
