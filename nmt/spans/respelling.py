@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nmt.spans.marked import HOLE, Marked, Role, Span, TextOrSpan
 from nmt.spans.protection import protect
-from nmt.text.spelling import WORD, Spelling, restore_signs
+from nmt.text.spelling import READ_WORD, Spelling, restore_signs
 
 
 class Spellings(NamedTuple):
@@ -65,7 +65,9 @@ class WrittenWords:
 
     def restore(self, part: Marked) -> Marked:
         text = part.revert_terms()
-        written = WORD.sub(lambda word: next(self._forms.get(word[0], iter([word[0]]))), text.text)
+        written = READ_WORD.sub(
+            lambda word: next(self._forms.get(word[0], iter([word[0]]))), text.text
+        )
         return restore_marked(replace(text, text=written))
 
 
@@ -82,7 +84,7 @@ def _without_false_spans(text: Marked, spelling: Spelling) -> Marked:
 
 def _words_or_span(before: str, span: Span, after: str, spelling: Spelling) -> Iterator[TextOrSpan]:
     sign = span.text[:1]
-    is_guessed = not (span.markup or span.name) and span.role in (Role.WORD, Role.BREAK)
+    is_guessed = not (span.markup or span.name) and span.role in (Role.READ_WORD, Role.BREAK)
     if is_guessed and sign in spelling.signs:
         letters = {each.at for each in spelling.occurrences(before + span.text + after)}
         if all(at in letters for at, each in enumerate(span.text, len(before)) if each == sign):

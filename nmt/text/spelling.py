@@ -8,7 +8,7 @@ letter to Unicode, so whatever looks for words, numbers or codes needs to know n
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 import regex
@@ -25,13 +25,13 @@ _PROXIES = {sign: chr(FIRST_PROXY + index) for index, sign in enumerate(SIGNS)}
 _TO_SIGNS = str.maketrans({proxy: sign for sign, proxy in _PROXIES.items()})
 _ONE_APOSTROPHE = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
 
-WORD = regex.compile(rf"(?:[^\W{UNSPACED}]|[{SIGN_APOSTROPHES}])++")  # of a text that was read
+READ_WORD = regex.compile(rf"(?:[^\W{UNSPACED}]|[{SIGN_APOSTROPHES}])++")
 _LETTERS = regex.compile(r"(?s)\p{L}(?:.*[\p{L}\p{M}])?")
 _NUMBER = r"\d++(?:[.,:]\d++)++|\d{3,}+|(?<!\w)\d++(?=(?:[b-df-hj-np-tv-xzA-Z]{1,3}|am)\b)"
 _CODE_SIGN = regex.compile(r"(?V1)[[\p{Sc}\p{Sm}%@#\\^{}]--[<>]]")
 _SENTENCE_GOES_ON = regex.compile(r"[.,;:?!]| \p{Ll}")
 _QUOTATION_MARK = regex.compile(
-    rf"(?<![\w.,;:!?…{SIGN_APOSTROPHES}])(?P<opening>[‚{SIGN_APOSTROPHES}])(?=\S)"
+    rf"(?<![\w{SIGN_APOSTROPHES}])(?P<opening>[‚{SIGN_APOSTROPHES}])(?=\w|(?<![.,;:!?…].)\S)"
     rf"|(?<=\S)[{SIGN_APOSTROPHES}](?![\w{SIGN_APOSTROPHES}])"
 )
 _CLOSED_BY = {"'": "'", "‘": "’", "‚": "‘’", "’": "’", "`": "`´'", "´": "´`", "′": "′"}
@@ -80,8 +80,8 @@ class Spelling:
 
     def read(self, text: str) -> str:
         """Return the text with each letter in its usual form, and a proxy for each sign."""
-        if not self.may_change(text):
-            return text
+        if not self.may_have_variant(text):
+            return self._with_proxies(text) if self._any_sign.search(text) else text
         pieces, end = list[str](), 0
         for start, stop, word in self.read_words(text):
             pieces += text[end:start], word
@@ -97,15 +97,15 @@ class Spelling:
 
     def read_words(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Yield the start and the end of each word, and the word as `read` gives it."""
-        text, has_variant = self._with_proxies(text), self.may_have_variant(text)
+        text = self._with_proxies(text)
         for run in re.finditer(r"\S+", text):
             # What has a sign that is no letter is some program's, and must stay as it is.
-            is_code = has_variant and _CODE_SIGN.search(run[0])
-            for word in WORD.finditer(text, *run.span()):
+            is_code = _CODE_SIGN.search(run[0])
+            for word in READ_WORD.finditer(text, *run.span()):
                 if is_code:
                     yield *word.span(), word[0].translate(self._variant_proxies)
                 else:
-                    yield *word.span(), self._usual_word(word[0]) if has_variant else word[0]
+                    yield *word.span(), self._usual_word(word[0])
 
     def variants_in(self, text: str) -> Iterator[str]:
         """Yield a variant for each time that `read` replaces one."""
@@ -123,7 +123,10 @@ class Spelling:
         text = self._number.sub(lambda number: " " * len(number[0]), text)
         words = [word for word in self._signed_word.finditer(text) if self._is_own(word[0])]
         signs = [each for word in words for each in _signs_of(word, self._any_sign)]
-        quotes = self._quotation_marks(text, {each.at: each for each in signs})
+        has_edges = any(
+            each.position != "middle" and text[each.at] in SIGN_APOSTROPHES for each in signs
+        )
+        quotes = self._quotation_marks(text, {each.at: each for each in signs}) if has_edges else ()
         yield from (each for each in signs if each.at not in quotes and self._fits(each, text))
 
     def _fits(self, sign: Occurrence, text: str) -> bool:
@@ -231,6 +234,7 @@ def restore_signs(text: str) -> str:
     return text if text.isascii() or not PROXY.search(text) else text.translate(_TO_SIGNS)
 
 
+@lru_cache(maxsize=1 << 14)
 def word_key(word: str) -> str:
     """Return what a word's spellings have in common, as far as its apostrophes go."""
     return composed(word).lower().translate(_ONE_APOSTROPHE)

@@ -17,8 +17,7 @@ from nmt.text.look_alikes import (
     TURNED_APOSTROPHES,
 )
 from nmt.text.normalisation import decomposed
-from nmt.text.scripts import UNSPACED, script_of_letter
-from nmt.text.scripts import WORD as ANY_WORD
+from nmt.text.scripts import UNSPACED, WORD, script_of_letter
 from nmt.text.spelling import SIGNS, STOPS, Position, Spelling, restore_signs, word_key
 from nmt.text.variants import FORM, Usage, group_forms
 
@@ -38,7 +37,7 @@ _MOST_WORDS_KEPT = 500
 
 _POSITIONS: list[Position] = list(get_args(Position))
 _NOT_PROSE = regex.compile(r"(?<!\S)(?=\S*?(?:[%$_\\{}<>\[\]]|--|\w[./]\w))\S++")
-_UNSPACED, _ANY_WORD = regex.compile(f"[{UNSPACED}]"), regex.compile(ANY_WORD)
+_UNSPACED, _WORD = regex.compile(f"[{UNSPACED}]"), regex.compile(WORD)
 _ANY_APOSTROPHE = re.compile(f"[{APOSTROPHES}]")
 
 Line = tuple[str, str]  # a text in the language, and its translation
@@ -187,7 +186,7 @@ def _only_opens(form: str, usages: dict[str, Usage]) -> bool:
 
 def _apostrophes_in(line: str, anywhere: Spelling) -> Iterator[tuple[str, str, Position]]:
     """Yield each apostrophe that is no quotation mark, with its word and its position there."""
-    for word in _ANY_WORD.findall(anywhere.read(line)):
+    for word in _WORD.findall(anywhere.read(line)):
         if word.isascii():
             continue
         word = restore_signs(word)
@@ -231,16 +230,16 @@ class _OwnWords:
     """The words of the sample that are in its language's script."""
 
     def __init__(self, sample: list[Line], signs: Spelling) -> None:
-        self._script, self._translations = signs.script, defaultdict[str, list[str]](list)
+        self._script, by_token = signs.script, defaultdict[str, list[str]](list)
         for line, translation in sample:
             for token in line.split():
-                self._translations[token].append(translation)
-        by_word = defaultdict[str, list[str]](list)
-        for token, translations in self._translations.items():
-            for word in [token] if token.isalpha() else _ANY_WORD.findall(signs.read(token)):
+                by_token[token].append(translation)
+        self._translations = defaultdict[str, list[str]](list)  # of each line that has the word
+        for token, translations in by_token.items():
+            for word in [token] if token.isalpha() else _WORD.findall(signs.read(token)):
                 if self._is_own(word):
-                    by_word[restore_signs(word)] += translations
-        self._translations, self._all = by_word, " ".join(by_word)
+                    self._translations[restore_signs(word)] += translations
+        self._all = " ".join(self._translations)
 
     def usual_forms(
         self, family: Sequence[str], least: float, is_known: Callable[[str], bool]
@@ -292,6 +291,6 @@ def _words_like_punctuation(sample: list[Line], spelling: Spelling) -> list[str]
     # A usual form that Unicode counts as a letter leaves no sign to find its words by.
     letters = tuple(form for form in spelling.variants if form in APOSTROPHES and form.isalpha())
     for line, _ in sample if letters else ():
-        edged = (w for w in _ANY_WORD.findall(line) if w.startswith(letters) or w.endswith(letters))
+        edged = (w for w in _WORD.findall(line) if w.startswith(letters) or w.endswith(letters))
         words.update(map(word_key, edged))
     return sorted(word for word, _ in words.most_common(_MOST_WORDS_KEPT))

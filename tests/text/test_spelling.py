@@ -92,6 +92,7 @@ def test_other_scripts_have_their_own_variants(letters, usual, variants, kept):
         "tö ‘kie ieQ tö’ kie.",
         "tö 'kie tö' yeQ kie.",
         "‘YeQ tö ieQ.’",
+        "tö:‘kie tö’ yeQ",
         "tö ‚kie‘ tö ‘ieQ’",
         "‘Tö kie, on to the next line",
         "tö 5′ 30″ kie, 1’000",
