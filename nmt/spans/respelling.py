@@ -84,7 +84,7 @@ def _without_false_spans(text: Marked, spelling: Spelling) -> Marked:
 
 def _words_or_span(before: str, span: Span, after: str, spelling: Spelling) -> Iterator[TextOrSpan]:
     sign = span.text[:1]
-    is_guessed = not (span.markup or span.name) and span.role in (Role.READ_WORD, Role.BREAK)
+    is_guessed = not (span.markup or span.name) and span.role in (Role.WORD, Role.BREAK)
     if is_guessed and sign in spelling.signs:
         letters = {each.at for each in spelling.occurrences(before + span.text + after)}
         if all(at in letters for at, each in enumerate(span.text, len(before)) if each == sign):
