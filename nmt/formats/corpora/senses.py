@@ -1,5 +1,6 @@
 """Turn a dictionary's entry into pairs of plain words: one for each sense, with no notes."""
 
+import html
 from itertools import product
 
 import regex
@@ -42,6 +43,7 @@ _LABELS = regex.compile(
 )
 _ONLY_LABELS = regex.compile(rf"(?:{_LABEL}\. ?)+")
 _NOTE = regex.compile(r"\((?:[^()]|(?R))*+\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|（[^（）]*）")
+_ENTITY, _LINE_BREAK = regex.compile(r"&#?\w+;"), regex.compile(r"(?i)<br ?/?>")
 _HOMOGRAPH_NUMBER = regex.compile(r"(?<=[\p{L}\p{M}]{3})[¹²³⁴-⁹₁-₉]$")
 _SENSE_NUMBER = regex.compile(r"(?<!\S)\(?(\d)(?:\)|\.(?!\d)) *")
 _BETWEEN_SENSES = regex.compile(r"[;；؛\n|‖•①-⑨]")
@@ -57,6 +59,7 @@ def sense_pairs(source: str, target: str) -> list[Pair]:
 
     A sentence and its translation stay as they are.
     """
+    source, target = _without_html(source), _without_html(target)
     if _are_sentences(source, target):
         return [(" ".join(source.split()), " ".join(target.split()))]
     sources, targets = _numbered_senses(source), _numbered_senses(target)
@@ -79,6 +82,11 @@ def is_part_of_speech(cell: str) -> bool:
 
 def ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(text.strip()))
+
+
+def _without_html(cell: str) -> str:
+    """Flash cards are exported as HTML, in which the semicolon of `&nbsp;` ends no sense."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _LINE_BREAK.sub("\n", cell))
 
 
 def _are_sentences(*sides: str) -> bool:
