@@ -19,7 +19,9 @@ def command_of(record: RunRecord) -> str:
 
 def run_table(comparison: ModelComparison) -> str:
     models, names = comparison.models, comparison.names
-    scores, facts = _rows([*map(_scores, models)]), _rows([*map(_facts, models)])
+    by_direction = any(len(model.scores) > 1 for model in models)
+    scores = _rows([_scores(model, by_direction) for model in models])
+    facts = _rows([*map(_facts, models)])
     differing = [row for row in facts if len({*row[1:]}) > 1]
     shared = [f"{row[0]}={row[1]}".replace(" ", "\xa0") for row in facts if row not in differing]
     table = [["", *names], *scores, *([[]] if scores and differing else []), *differing]
@@ -53,11 +55,11 @@ def _paragraph(label: str, text: str) -> str:
     )
 
 
-def _scores(model: ModelInfo) -> dict[str, str]:
+def _scores(model: ModelInfo, by_direction: bool) -> dict[str, str]:
     if model.dev_bleu is None:
         return {}
     scores = {"dev BLEU": f"{model.dev_bleu:.1f}", "dev chrF": f"{model.dev_chrf:.1f}"}
-    for each in model.scores:
+    for each in model.scores if by_direction else ():
         figures = f"BLEU {each.bleu:.1f}, chrF {each.chrf:.1f}"
         scores[direction_name(each.source, each.target)] = figures
     return scores

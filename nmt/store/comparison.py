@@ -4,11 +4,17 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt.errors import explained
 from nmt.store.config import DEV, RESTORE, RUN, Direction, ModelConfig, numbered
 from nmt.store.folder import ModelFolder
 from nmt.text.languages import base_language
+
+
+class _DevSet(NamedTuple):
+    digest: bytes
+    scored: int  # sentences; a large dev set is sampled
 
 
 def reasons_not_to_compare(names: Sequence[str], folders: Sequence[ModelFolder]) -> list[str]:
@@ -33,12 +39,13 @@ def _dev_reasons(names: Sequence[str], folders: Sequence[ModelFolder]) -> Iterat
     known = {name: own for name, own in dev_sets.items() if own}
     directions = dict.fromkeys(direction for own in known.values() for direction in own)
     for direction in directions:
-        if groups := _unlike((n, own[direction]) for n, own in known.items() if direction in own):
-            way = f" from {direction}" if len(directions) > 1 else ""
-            yield (
-                f"These did not share a dev set{way}: {groups}. So their scores cannot be "
-                "compared. Score them on one test set, with `nmt evaluate`."
-            )
+        sets = {name: own[direction] for name, own in known.items() if direction in own}
+        way = f" from {direction}" if len(directions) > 1 else ""
+        outcome = "So their scores cannot be compared. Use `nmt evaluate`, on one test set."
+        if groups := _unlike((name, each.digest) for name, each in sets.items()):
+            yield f"These did not share a dev set{way}: {groups}. {outcome}"
+        elif groups := _unlike((name, each.scored) for name, each in sets.items()):
+            yield f"These were scored on other samples of their dev set{way}: {groups}. {outcome}"
     if groups := _unlike((name, frozenset(own)) for name, own in known.items()):
         yield (
             f"These did not share their directions: {groups}. So they have other dev sets, and "
@@ -48,20 +55,18 @@ def _dev_reasons(names: Sequence[str], folders: Sequence[ModelFolder]) -> Iterat
         yield f"The dev set of {', '.join(unknown)} is not in its folder, and may differ."
 
 
-def _dev_sets(folder: ModelFolder) -> dict[str, Hashable]:
-    """Return what identifies each direction's dev set: its text, and how much of it was scored."""
-    found: dict[str, Hashable] = {}
+def _dev_sets(folder: ModelFolder) -> dict[str, _DevSet]:
+    """Return each direction's; or none, if the folder lacks them."""
+    found = {}
     for index, direction in enumerate(_scored_directions(folder.config)):
         paths = [folder.path / RUN / numbered(name, index) for name in DEV]
         if not all(map(Path.is_file, paths)):
             return {}
         with explained(f"read the dev set in {folder.path / RUN}", RESTORE):
             texts = [path.read_bytes() for path in paths]
-        scores = folder.config.training.scores[index : index + 1]
-        scored = scores[0].sentences if scores else None
-        # A run that has not been validated yet has no count.
-        is_whole = scored is None or scored >= texts[0].count(b"\n")
-        found[direction] = hashlib.sha256(b"\0".join(texts)).digest(), is_whole or scored
+        scores = folder.config.training.scores  # none until it has been validated
+        scored = scores[index].sentences if scores else texts[0].count(b"\n")
+        found[direction] = _DevSet(hashlib.sha256(b"\0".join(texts)).digest(), scored)
     return found
 
 

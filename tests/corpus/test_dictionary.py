@@ -72,6 +72,7 @@ def test_a_list_that_cannot_serve_is_refused(write, content, message):
         *("1. casa 2. hogar", "1) casa; 2) hogar.", "n. (1) casa (2) hogar", "casa, hogar, casa"),
         *("casa (grande, de palma); hogar [fig.]", "s.f. casa; m. hogar", "casa f, hogar m"),
         *("casa {f}; hogar (el (mío))", "casa¹; hogar,", "casa-; *hogar"),
+        *("a) casa b) hogar", "noun: casa; hogar"),
         "<b>casa</b>&nbsp;<br>hog&#97;r",
     ],
 )
@@ -85,6 +86,7 @@ def test_senses_are_split_and_lose_their_notes(cell):
     [
         ("sí, señor", "yes, sir"),
         ("no, gracias", "kë wé"),
+        ("gracias, amigo", "wëste"),
         ("Ven, niño", "shkö ala"),
         ("Si llueve, no voy; me quedo (hoy).", "Kali yëne ye' kë mi'."),
         ("cuando el sol ya se pone, tarde", "tsáli"),

@@ -100,3 +100,13 @@ def test_each_logged_figure_is_drawn_for_each_run_and_direction(run):
         "Dev chrF, greedy": [[[9, 20]]],
         "Dev BLEU, greedy": [[[9, 2]]],
     }
+
+
+def test_runs_that_scored_other_samples_of_one_dev_set_are_told_apart(run):
+    run("a")
+    path = run("b") / "config.json"
+    config = json.loads(path.read_text())
+    config["training"]["scores"][0]["sentences"] -= 1
+    path.write_text(json.dumps(config))
+    (caution,) = nmt.info(["a", "b"]).cautions
+    assert "other samples of their dev set" in caution

@@ -38,6 +38,7 @@ _INTERJECTIONS = regex.compile(
 _LABEL = rf"(?:{'|'.join(_ABBREVIATIONS.split())})"
 _LABELS = regex.compile(
     rf"^(?:{_LABEL}[.:] ?)++(?<= )(?=\S)"  # n. house, v. tr. comer
+    rf"|^(?:{'|'.join(_PARTS_OF_SPEECH.split())}): "  # noun: house
     rf"|,? (?:{_LABEL}\. ?)+$"  # casa, s.f.
     r"|,? (?:m|f|nm|nf|adj|adv|vt)$"  # casa f
 )
@@ -46,7 +47,7 @@ _NOTE = regex.compile(r"\((?:[^()]|(?R))*+\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|�
 _ENTITY, _LINE_BREAK = regex.compile(r"&#?\w+;"), regex.compile(r"(?i)<br ?/?>")
 _HOMOGRAPH_NUMBER = regex.compile(r"(?<=[\p{L}\p{M}]{3})[¹²³⁴-⁹₁-₉]$")
 _SENSE_NUMBER = regex.compile(r"(?<!\S)\(?(\d)(?:\)|\.(?!\d)) *")
-_BETWEEN_SENSES = regex.compile(r"[;；؛\n|‖•①-⑨]")
+_BETWEEN_SENSES = regex.compile(r"[;；؛\n|‖•①-⑨]|(?<!\S)[a-f]\) ")
 _COMMA = regex.compile(r"(?<!\d),|,(?!\d)|[，、،]")
 _OTHER_GENDER = regex.compile(r"(?<=\p{L}{3})(?:/(?:as?|os?|es?|in)|(?:/|, ?)-\p{L}{1,4})$")
 _SENTENCE_END = regex.compile(r"[\p{STerm}…][\"'”’»)]*$")
@@ -129,11 +130,13 @@ def _is_list(parts: list[str], translation: str) -> bool:
     lengths, other_length = [len(part.split()) for part in parts], len(translation.split())
     if max(lengths) > _MOST_WORDS_BETWEEN_COMMAS or _COMMA.search(translation.strip(",")):
         return False
+    if any(map(_INTERJECTIONS.fullmatch, parts)):
+        return False
     if other_length == 1:
         return True
     is_capitalised = parts[0][0].isupper() and not parts[-1][0].isupper()
     is_as_long_as_whole = other_length > max(2, (max(lengths) + sum(lengths)) / 2)
-    return not (is_capitalised or is_as_long_as_whole or any(map(_INTERJECTIONS.fullmatch, parts)))
+    return not (is_capitalised or is_as_long_as_whole)
 
 
 def _alternatives(text: str) -> list[str]:
