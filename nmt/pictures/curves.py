@@ -113,9 +113,9 @@ def _add_legend(figure: "Figure", runs: list[_Run], styles: dict[str, str]) -> N
 
     lines = [(run.name, Line2D([], [], color=f"C{index}")) for index, run in enumerate(runs)]
     for direction, style in styles.items():
-        lines.append(
-            (direction, Line2D([], [], color="grey", marker=style[0], linestyle=style[1:]))
-        )
+        line = Line2D([], [], color="grey", marker=style[0])
+        line.set(linestyle=style[1:])
+        lines.append((direction, line))
     if any(run.kept_at is not None for run in runs):
         lines.append(("weights kept", Line2D([], [], color="grey", linewidth=4, alpha=0.3)))
     labels, handles = zip(*lines, strict=True)

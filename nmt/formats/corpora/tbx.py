@@ -36,8 +36,8 @@ def concept_records(concept: Any, options: CorpusOptions) -> Iterator[Record]:
     source, target = options.wanted_languages()
     if options.purpose is Purpose.DICTIONARY:
         sides = [code for side in _sides(list(allowed), source, target) for code in side[:1]]
-        for texts in product(*(allowed[code] for code in sides)):
-            yield preferred | dict(zip(sides, texts, strict=True))
+        for chosen in product(*(allowed[code] for code in sides)):
+            yield preferred | dict(zip(sides, chosen, strict=True))
     elif sources := matching(source or "", list(terms)):
         yield from (preferred | {sources[0]: term.text} for term in terms[sources[0]])
     else:
