@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from support import train_tiny
 from torch.testing import assert_close
 
+from nmt.errors import NmtError
 from nmt.model.architecture import Architecture
 from nmt.system.threads import Workers
 from nmt.training.data.batches import fixed_batches
@@ -178,6 +180,19 @@ def test_muon_takes_the_same_step_at_any_size_of_gradient(kernels, shape, monkey
         assert (step_at(size) - usual).norm() < 0.01 * usual.norm()
     for size in 0, 1e-42, 1e-30, 1e-20, 1e-15, 1e-14, 1e-13, 1e-12, 1e20, 1e36:  # less, or none
         assert step_at(size).norm() < 1.1 * usual.norm()
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+def test_weights_that_the_last_update_ruins_end_in_a_clear_error(
+    files, tmp_path, monkeypatch, value
+):
+    def ruin(optimiser, *_):
+        list(optimiser.parameters.values())[-1].data.fill_(value)
+        return torch.tensor(True)
+
+    monkeypatch.setattr(Optimiser, "step", ruin)
+    with pytest.raises(NmtError, match="overflowed"):
+        train_tiny(files, tmp_path / "model", steps=1)
 
 
 def test_torch_keeps_what_the_kernels_cannot_do(monkeypatch):
