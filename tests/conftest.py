@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import logging
 import os
@@ -11,6 +12,9 @@ from support import toy_pairs, train_tiny, write_pairs
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+
+# As in the program itself. At the default of 700, the collector takes a tenth of the time.
+gc.set_threshold(100_000)
 
 # The suite runs as two processes. Tests of the worker threads ask for more.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -27,6 +31,19 @@ if sanitized := os.environ.get("NMT_SANITIZED_MODULES"):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _imports_left_alone_by_the_collector():
+    """Every training asks for a collection, which would go through torch and transformers."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture
+def nothing_frozen():
+    """For a test that counts frozen objects, whose number falls whenever one is freed."""
+    gc.unfreeze()
 
 
 @pytest.fixture(autouse=True)

@@ -45,7 +45,7 @@ def callers_choices():
     transformers.utils.logging.set_verbosity(verbosity)
 
 
-@pytest.mark.usefixtures("callers_choices")
+@pytest.mark.usefixtures("callers_choices", "nothing_frozen")
 @pytest.mark.parametrize("family", ["nmt", "T5", "NLLB-200"])
 def test_describing_translating_and_exporting_change_nothing(family, tiny, pretrained, tmp_path):
     # Libraries set things of their own when they are first imported.

@@ -155,6 +155,7 @@ def test_a_banned_token_is_never_written_and_no_result_is_empty(name, tiny, tmp_
         assert not set(hypothesis.tokens) & set(tokenizer.banned)
 
 
+@pytest.mark.usefixtures("nothing_frozen")
 def test_threads_share_a_translator_and_the_process_is_left_as_it_was(name):
     def process_state():
         with ThreadPoolExecutor(1) as new_thread:

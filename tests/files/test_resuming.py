@@ -2,10 +2,12 @@
 
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
 from scripted import scripted
-from support import contents, spawn, wait_for, write
+from support import ROOT, contents, spawn, write
 
 from nmt.files.outputs import Output
 
@@ -55,16 +57,30 @@ def test_a_journal_is_not_used_with_other_settings_and_a_torn_one_does_no_harm(t
         assert {*tmp_path.iterdir()} == {source, output}
 
 
+# The command, but it saves at once and is then killed, however fast the machine is.
+KILLED_AT_FIRST_SAVE = """
+import os, signal
+from nmt.__main__ import main
+from nmt.files import journal
+
+save, journal._QUICK_SECONDS = journal.Journal._save, 0
+journal.Journal._save = lambda self: (save(self), os.kill(os.getpid(), signal.SIGKILL))
+main()
+"""
+
+
 def test_a_killed_run_goes_on_and_leaves_nothing_behind(tmp_path):
-    source = write(tmp_path / "a.en", [f"Tom has {number} dogs." for number in range(8_000)])
+    source = write(tmp_path / "a.en", [f"Tom has {number} dogs." for number in range(200)])
     command = "translate", source, "-o", tmp_path / "a.de", "--threads=1"
-    with spawn(*command) as process:
-        wait_for(lambda: any(path.stat().st_size for path in tmp_path.glob(".*.journal")))
-        process.send_signal(signal.SIGKILL)
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_AT_FIRST_SAVE, *command], cwd=ROOT, check=False
+    )
+    assert killed.returncode == -signal.SIGKILL
+    assert {path.suffix for path in tmp_path.iterdir()} == {".en", ".journal"}
     assert b"Going on from" in spawn(*command).communicate()[1]
     assert {path.name for path in tmp_path.iterdir()} == {"a.en", "a.de"}
     lines = (tmp_path / "a.de").read_text().splitlines()
-    assert [str(number) in line for number, line in enumerate(lines)] == [True] * 8_000
+    assert [str(number) in line for number, line in enumerate(lines)] == [True] * 200
 
 
 def test_two_updates_of_one_file_at_once_both_take_effect(tmp_path):
