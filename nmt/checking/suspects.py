@@ -1,6 +1,7 @@
 """Find the pairs of a corpus that look wrong, and say why. This needs no model, and no torch."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from nmt.formats.core.format import Languages
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.protection import protect
 from nmt.text.faults import Fault, FaultKind
+from nmt.text.languages import base_language
 from nmt.text.lengths import length_in_letters
 from nmt.text.scripts import UNSPACED, has_letters, is_prose
 
@@ -25,7 +27,6 @@ FEWEST_PAIRS = 100  # from which the words of two languages can be learned at al
 # A block of pairs shares one word model, which keeps time linear and memory bounded. The size
 # counts the product of a pair's two lengths, in characters.
 _BLOCK_SIZE, _WORK_IN_A_SECOND = 100e6, 18e6
-_SMALLEST_SAMPLE = 600  # pairs
 _DOUBTFUL, _MIDDLING = 0.1, 0.35  # word scores, as shares of the corpus's median
 _SHORT, _CONTRADICTED = 25, -2.0  # letters; and the score that so short a pair must fall below
 _FEWEST_LETTERS = 12  # from which a text's language can be told
@@ -40,6 +41,12 @@ class Finding:
     fault: Fault
     score: float  # the lower, the worse
     other: int | None = None  # the index of the pair that the fault's detail ends by pointing to
+
+
+@dataclass(frozen=True)
+class SuspectCount:
+    pairs: int
+    is_exact: bool  # or estimated from one block of the corpus
 
 
 @dataclass(frozen=True)
@@ -107,25 +114,33 @@ def _differences(pair: Pair, languages: Languages) -> Fault | None:
     return differing_spans(source, target) or differing_numbers(source.text, target.text, languages)
 
 
-def affordable_sample(pair_bytes: float, seconds: float) -> float:
-    """Return how many pairs, of `pair_bytes` on each side, can be checked in about `seconds`."""
-    work = min(seconds * _WORK_IN_A_SECOND, _BLOCK_SIZE)
-    return max(work / (min(pair_bytes, LONGEST) + 30) ** 2, _SMALLEST_SAMPLE)
+def count_suspects(
+    read: Callable[[], Iterable[Pair]], languages: Languages, seconds: float
+) -> SuspectCount | None:
+    """Count what `nmt check` lists in a corpus; or None, if that needs more time, or more pairs.
 
-
-def count_wrong_pairs(pairs: Sequence[Pair]) -> int:
-    """Count the pairs of a random sample that look wrong. Minor faults are not counted."""
-    wrong = {index for index, pair in enumerate(pairs) if _plain_fault(pair)}
-    if len(pairs) >= FEWEST_PAIRS:
-        wrong.update(index for index, _ in _by_scores(pairs, _score(pairs, None)))
-    return len(wrong)
+    No less than a whole block will do. Words learned from a smaller sample explain fewer pairs,
+    and several times as many then look wrong.
+    """
+    work = sum(map(_work_of, read()))
+    blocks = math.ceil(work / _BLOCK_SIZE)
+    if work / blocks > seconds * _WORK_IN_A_SECOND:
+        return None
+    # The translations of one source stay together, so that their conflicts are found.
+    pairs = [pair for pair in read() if zlib.crc32(pair[0].encode()) % blocks == 0]
+    if len(set(pairs)) < FEWEST_PAIRS:
+        return None
+    evidence = learn_from_words(pairs, lambda _: None)
+    source, target = (code and base_language(code) for code in languages)
+    found = corpus_findings(pairs, range(len(pairs)), evidence, (source, target))
+    return SuspectCount(blocks * sum(1 for _ in found), is_exact=blocks == 1)
 
 
 def _work_of(pair: Pair) -> int:
     return (min(len(pair[0]), LONGEST) + 30) * (min(len(pair[1]), LONGEST) + 30)
 
 
-def _score(pairs: Sequence[Pair], progress: Callable[[float], object] | None) -> _Scores:
+def _score(pairs: Sequence[Pair], progress: Callable[[float], object]) -> _Scores:
     blocks = math.ceil(sum(map(_work_of, pairs)) / _BLOCK_SIZE)
     words, spelling = np.zeros(len(pairs)), np.zeros((2, 2, len(pairs)))
     for start in range(blocks):
@@ -133,8 +148,7 @@ def _score(pairs: Sequence[Pair], progress: Callable[[float], object] | None) ->
         block = slice(start, None, blocks)
         model = WordModel(pairs[block])
         words[block], spelling[:, :, block] = model.scores, spelling_scores(pairs[block])
-        if progress:
-            progress((start + 1) / blocks)
+        progress((start + 1) / blocks)
     return _Scores(words, spelling, model)
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from nmt.errors import counted
 from nmt.store.config import DevScores, ModelConfig, Training
-from nmt.store.published import recommended
-from nmt.text.languages import is_code, same_language
+from nmt.store.nllb_languages import NLLB_LANGUAGES
+from nmt.store.published import M2M100_LANGUAGES, recommended
+from nmt.text.languages import closest_language, is_code, is_in_another_script, same_language
 
 # chrF pays for any fluent text, so only its margin over unrelated lines shows translation.
 _NO_MARGIN, _SMALL_MARGIN = 4.0, 15.0
@@ -21,6 +22,7 @@ _FEW_SENTENCES, _FEWEST_SENTENCES = 100, 5
 _ENOUGH_EPOCHS, _ENOUGH_IF_FINE_TUNED = 40, 4  # past which more time gains little
 _MORE_TIME = 4  # times as long; much less makes no difference that can be seen
 _MANY_PAIRS = 1_000_000
+FEW_PAIRS = 150  # under this, fine-tuning can spare no dev set, and a memory is the better tool
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Judgement:
 
 @dataclass(frozen=True)
 class Advice:
-    kind: str  # time, data, base or check
+    kind: str  # time, data, base, memory or check
     text: str
     options: list[str]  # to give `nmt train`, if it is to be run again
     needs_new_folder: bool = False
@@ -50,7 +52,7 @@ def verdict_on(config: ModelConfig) -> Verdict | None:
     training = config.training
     if not training.scores or any(each.unrelated_chrf is None for each in training.scores):
         return None
-    judgements = [*map(_judgement, training.scores)]
+    judgements = [_judgement(each, training.fine_tuned) for each in training.scores]
     if training.best_step == 0:  # the folder then has only the base model's directions
         kept = "Training did not improve on the base model, so that is what the folder holds. "
         judgements = [
@@ -59,12 +61,17 @@ def verdict_on(config: ModelConfig) -> Verdict | None:
             else replace(each, level="none", text=f"{kept}It lacks this direction.")
             for each in judgements
         ]
-    return Verdict(
-        judgements, _advice(training, min(training.scores, key=lambda each: each.margin))
-    )
+    taught = [each for each in training.scores if each.pairs]
+    return Verdict(judgements, _advice(training, min(taught, key=lambda each: each.margin)))
 
 
-def _judgement(scores: DevScores) -> Judgement:
+def _judgement(scores: DevScores, is_fine_tuned: bool = False) -> Judgement:
+    if scores.trained_on and not scores.pairs:
+        text = (
+            "It cannot be judged, since the base model has no dev set for it. Its translations "
+            f"match the base's with chrF {scores.chrf:.0f}, where 100 is no change."
+        )
+        return Judgement(scores.source, scores.target, "unknown", text)
     if scores.trained_on:
         text = (
             "It cannot be judged: it was trained on its dev sentences, and may only have learned "
@@ -93,10 +100,15 @@ def _judgement(scores: DevScores) -> Judgement:
         text = f"It translates: {figures}. {use} On text unlike the dev set, expect less."
     if scores.sentences < _FEW_SENTENCES:
         text += f" With only {scores.sentences} dev sentences, this is a rough guess."
+    if is_fine_tuned and scores.pairs and level != "none":
+        text += " This holds only if the base model was not trained on those sentences."
     return Judgement(scores.source, scores.target, level, text)
 
 
 def _advice(training: Training, weakest: DevScores) -> list[Advice]:
+    if training.fine_tuned and all(each.pairs < FEW_PAIRS for each in training.scores):
+        text = "Give so few pairs to `nmt translate` as --memory. It then follows them exactly."
+        return [Advice("memory", text, [])]
     level, advice = _judgement(weakest).level, []
     enough = _ENOUGH_IF_FINE_TUNED if training.fine_tuned else _ENOUGH_EPOCHS
     was_improving = (training.best_step or 0) > 0.8 * training.steps
@@ -133,15 +145,31 @@ def _more_data(training: Training, scores: DevScores) -> Advice:
     if not training.given_mono:
         language = scores.target or "the target language"
         text += f" Text in {language} with no translation helps too, given as --mono."
+    unknown = [code for code in _codes(scores) if not _is_published(code)]
+    if unknown and not training.fine_tuned:
+        text += (
+            f" None of the published models that nmt recommends knows {' or '.join(unknown)}, and "
+            "in a short run such a base can do worse than none."
+        )
     return Advice("data", text, [])
 
 
+def _codes(scores: DevScores) -> list[str]:
+    return [code for code in (scores.source, scores.target) if code and is_code(code)]
+
+
+def _is_published(code: str) -> bool:
+    """Whether `recommended` has a model that knows the language, in this script."""
+    matches = (closest_language(code, known) for known in (M2M100_LANGUAGES, NLLB_LANGUAGES))
+    return any(match and not is_in_another_script(code, match) for match in matches)
+
+
 def _pretrained_base(scores: DevScores) -> Advice | None:
-    source, target = scores.source, scores.target
-    if not (source and target and is_code(source) and is_code(target)):
+    """A base helps by what it knows of both languages. Without that, it only trains slowly."""
+    codes = [*filter(_is_published, _codes(scores))]
+    if len(codes) < 2 or same_language(*codes):
         return None
-    if same_language(source, target):
-        return None
+    source, target = codes
     model = recommended(source, target)
-    text = f"A pretrained base to start from, such as {model.name} ({model.description})."
+    text = f"A pretrained base that knows both languages: {model.name} ({model.description})."
     return Advice("base", text, ["-m", model.name], needs_new_folder=True)

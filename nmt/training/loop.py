@@ -55,9 +55,10 @@ class Loop:
         )
 
     def _prepare_updates(self, position: Position) -> None:
-        plan, config, seed = self.plan, self.session.state.config, self.session.seed
+        plan, state, seed = self.plan, self.session.state, self.session.seed
+        config = state.config
         self.gradients = Gradients(self.run.model, plan, seed, self.ranks)
-        mixture = self.run.folder.read_mixture(config, self.back_translation)
+        mixture = self.run.folder.read_mixture(config, self.back_translation, state.inheritance)
         self.batches = Batches(mixture, plan, seed, position, self.gradients.needs_padding)
         self.sampler = None
         if plan.samples_output:

@@ -9,7 +9,7 @@ import sys
 
 import openpyxl
 import pytest
-from support import ROOT, cli, train_tiny, write, write_pairs
+from support import ROOT, cli, toy_pairs, train_tiny, write, write_pairs
 
 import nmt
 
@@ -197,6 +197,18 @@ def test_train_counts_wrong_pairs_and_points_to_check(tmp_path, caplog):
     train_tiny(files, tmp_path / "m", steps=1, dev_src=dev[0], dev_tgt=dev[1])
     assert re.search(r"(9|10) of the pairs \((1\.8|2\.0)%\) look wrong", caplog.text)
     assert f"nmt check --src {files[0]} --tgt {files[1]}" in caplog.text
+
+
+def test_train_counts_what_check_lists_however_short_the_run(tmp_path, caplog):
+    pairs = [
+        (f"{source} {n}", f"{target} {n % 700}")
+        for n, (source, target) in enumerate(toy_pairs(720))
+    ]
+    files = write_pairs(tmp_path, [*pairs, ("red", ""), pairs[0][::-1]])
+    train_tiny(files, tmp_path / "m", steps=1)
+    listed = len(nmt.check(src=files[0], tgt=files[1]).suspects)
+    assert listed >= 21
+    assert f"Check       {listed} of the pairs" in caplog.text
 
 
 def test_a_copy_is_found_in_a_script_without_spaces(tmp_path):

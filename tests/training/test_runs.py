@@ -2,7 +2,9 @@
 
 import errno
 import itertools
+import math
 import os
+import re
 import shutil
 import signal
 from contextlib import nullcontext
@@ -17,6 +19,8 @@ from torch.testing import assert_close
 import nmt
 from nmt.errors import NmtError
 from nmt.training.plan.budget import Clock
+from nmt.training.plan.workload import Machine
+from nmt.training.run.folder import RunFolder
 from nmt.training.run.validation import Validator
 from nmt.training.step.gradients import Gradients
 from nmt.training.step.optimiser import Optimiser
@@ -71,6 +75,12 @@ def slow_clock(monkeypatch):
     monkeypatch.setattr(Optimiser, "step", lambda *given: unread.append(0.1) or step(*given))
 
 
+@pytest.fixture(scope="module")
+def new_files(tmp_path_factory):
+    """Pairs that `tiny` was not trained on, so that fine-tuning can hold out a dev set."""
+    return write_pairs(tmp_path_factory.mktemp("new"), toy_pairs(600)[300:])
+
+
 def ctrl_c(_):
     signal.raise_signal(signal.SIGINT)
 
@@ -99,9 +109,10 @@ def test_a_stopped_run_ends_on_the_same_bytes_as_an_unbroken_one(files, tmp_path
     ).read_bytes()
 
 
-def test_another_seed_gives_other_weights(files, tiny, tmp_path):
+def test_another_seed_gives_other_weights_and_the_same_dev_set(files, tiny, tmp_path):
     other = train_tiny(files, tmp_path / "m", steps=30, seed=2)
     assert not torch.equal(weights(other.output)["output_bias"], weights(tiny)["output_bias"])
+    assert RunFolder(other.output).read_dev(0) == RunFolder(tiny).read_dev(0)
 
 
 @pytest.mark.parametrize("options", [{"steps": 30}, {"steps": 10}, {}])
@@ -208,10 +219,10 @@ def test_a_run_stops_early_when_dev_stops_improving(files, tmp_path, dev_scores)
 
 @pytest.mark.parametrize(("scores", "kept"), [([30, 20, 30], 0), ([30, 40, 10, 0], 1)])
 def test_fine_tuning_keeps_the_base_unless_it_is_beaten(
-    files, tiny, tmp_path, dev_scores, scores, kept
+    new_files, tiny, tmp_path, dev_scores, scores, kept
 ):
     seen = dev_scores(scores)
-    result = train_tiny(files, tmp_path / "m", model=tiny, steps=10, set={"validations": 2})
+    result = train_tiny(new_files, tmp_path / "m", model=tiny, steps=10, set={"validations": 2})
     assert result.best_step == 5 * kept
     assert_close(seen[0], weights(tiny), atol=0, rtol=0)
     assert_close(weights(tmp_path / "m"), seen[kept], atol=0, rtol=0)
@@ -248,6 +259,20 @@ def test_a_budget_too_short_to_read_the_corpus_is_refused(files, tmp_path, slow_
     with pytest.raises(NmtError, match="too short"):
         train_tiny(files, tmp_path / "m", time=0.002)
     assert not (tmp_path / "m").exists()
+
+
+def test_a_budget_of_no_use_is_told_what_would_be_before_the_first_step(
+    files, tmp_path, at_step, slow_clock, caplog, monkeypatch
+):
+    monkeypatch.setattr(Machine, "usual_speed", lambda *_: 20)  # tokens a second
+    at_step([1], ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        train_tiny(files, tmp_path / "m", time="2s")
+    (warning,) = (each.message for each in caplog.records if each.levelname == "WARNING")
+    minutes = int(re.search(r"2s is too little.*Give --time (\d+)m", warning)[1])
+    tokens = RunFolder(tmp_path / "m").read_dataset(nmt.info(tmp_path / "m").architecture)
+    assert minutes == math.ceil(10 * tokens.tokens_per_side / 20 / 60)
+    assert "roughly 0.0 epochs" not in caplog.text
 
 
 def test_saves_come_on_a_timer(files, tmp_path, at_step, slow_clock):
@@ -339,7 +364,7 @@ def test_an_unbeaten_base_keeps_its_config_and_does_not_stop_the_run_early(
     files, tiny, tmp_path, dev_scores
 ):
     dev_scores([90, 10, 20, 30, 40])
-    plan = {"validations": 4, "patience": 2}
+    plan = {"validations": 4, "patience": 2, "rehearsal": 0}
     result = train_tiny(files, tmp_path / "m", model=tiny, steps=8, target_language="fr", set=plan)
     kept, base = nmt.info(result.output), nmt.info(tiny)
     assert (kept.steps, kept.target_languages, kept.decoding) == (8, ["de"], base.decoding)

@@ -2,9 +2,10 @@
 
 import logging
 import re
+import zlib
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
 from typing import IO
 
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 MAX_LENGTH_RATIO = 3.0  # against the corpus's own median ratio
 _RATIO_SLACK = 20  # bytes added to each side, since short lines differ freely
 _DEV_SHARE, _MAX_DEV = 0.04, 1000
+_MOST_SPARED = 5  # at most one pair in so many is lost to the dev set
 
 _ESCAPE = re.compile(r"&(?:apos|quot|amp|lt|gt|#\d+);|@@ |@-@|▁")
 
@@ -31,6 +33,7 @@ class Corpus:
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool, self._tokenised = spool, _TokenisedTargets()
         self._added_hashes, self._added_sizes = array("q"), array("i")
+        self._added_checksums = array("I")
         self.dropped: Counter[str] = Counter()
         self.name, self.total = "", 0
 
@@ -40,6 +43,7 @@ class Corpus:
             self._spool.write(b"%s\t%s\n" % (left, right))
             self._added_hashes.extend((hash(source), hash(target)))
             self._added_sizes.extend((len(left), len(right)))
+            self._added_checksums.append(_checksum((source, target)))
             self._tokenised.add(target)
 
     def clean(self, name: str) -> None:
@@ -50,13 +54,13 @@ class Corpus:
         self.total = len(self._sizes)
         self._kept = np.ones(self.total, bool)
 
-        self._drop("empty", (self._sizes == 0).any(1))
+        self.drop("empty", (self._sizes == 0).any(1))
         first = np.zeros(self.total, bool)
         first[np.unique(self._hashes[:, 0] * 3 + self._hashes[:, 1], return_index=True)[1]] = True
-        self._drop("duplicate", ~first)
+        self.drop("duplicate", ~first)
         ratio = np.log((self._sizes[:, 0] + _RATIO_SLACK) / (self._sizes[:, 1] + _RATIO_SLACK))
         usual = np.quantile(ratio[self._kept], 0.5, method="lower")
-        self._drop("unequal in length", abs(ratio - usual) > np.log(MAX_LENGTH_RATIO))
+        self.drop("unequal in length", abs(ratio - usual) > np.log(MAX_LENGTH_RATIO))
         self._tokenised.warn(name)
         _warn_of_shift(self._sizes, name)
 
@@ -77,23 +81,42 @@ class Corpus:
         chosen[self._kept.argmax()] = True
         return list(self._read(chosen))
 
-    def hold_out(self, seed: int) -> list[Pair]:
-        """Remove and return a random dev set. Also drop the pairs that share a sentence with it."""
+    def as_given(self) -> Iterator[Pair]:
+        """Yield every pair that was added, also those that have been dropped."""
+        return self._read(np.ones(self.total, bool))
+
+    def where(self, test: Callable[[Pair], bool]) -> NDArray[np.bool_]:
+        """Return a mask of the kept pairs that pass the test."""
+        mask = self._kept.copy()
+        mask[self._kept] = [*map(test, self)]
+        return mask
+
+    def hold_out(self, unfit: NDArray[np.bool_] | None = None, fewest: int = 0) -> list[Pair]:
+        """Remove and return a dev set. Also drop the pairs that share a sentence with it.
+
+        It is the pairs with the lowest checksums, so it does not depend on their order, and most of
+        it stays as a corpus grows. It has none of the `unfit` pairs; and `fewest`, or none at all.
+        """
         kept = np.flatnonzero(self._kept)
-        wanted = min(_MAX_DEV, round(len(kept) * _DEV_SHARE))
-        relatives = np.zeros(len(kept), np.int64)
+        relatives = np.zeros(self.total, np.int64)
         for side in self._hashes[kept].T:
             _, group, counts = np.unique(side, return_inverse=True, return_counts=True)
-            relatives += counts[group] - 1
+            relatives[kept] += counts[group] - 1
+        fit = kept if unfit is None else kept[~unfit[kept]]
+        allowance = len(fit) // _MOST_SPARED
+        wanted = min(_MAX_DEV, max(round(len(fit) * _DEV_SHARE), 2 * fewest))
         # A sentence with a great many translations would take too much of the corpus with it.
-        allowance = len(kept) // 5
-        candidates = np.flatnonzero(relatives < allowance)
-        order = np.random.default_rng(seed).permutation(candidates)[:wanted]
+        fit = fit[relatives[fit] < allowance]
+        checksums = np.frombuffer(self._added_checksums, np.uint32)
+        order = fit[np.argsort(checksums[fit], kind="stable")[:wanted]]
+        order = order[np.cumsum(relatives[order] + 1) <= allowance]
+        if len(order) < fewest:
+            return []
         chosen = np.zeros(self.total, bool)
-        chosen[kept[order[np.cumsum(relatives[order] + 1) <= allowance]]] = True
-        dev = list(self._read(chosen))
-        self._drop("held out for dev", chosen)
-        self._drop("sharing a sentence with dev", self._sharing(dev))
+        chosen[order] = True
+        dev = sorted(self._read(chosen), key=_checksum)
+        self.drop("held out for dev", chosen)
+        self.drop("sharing a sentence with dev", self._sharing(dev))
         return dev
 
     def exclude(self, dev: Sequence[Pair], dev_name: str) -> bool:
@@ -107,7 +130,7 @@ class Corpus:
             outcome = "That is most of it, so they stay, and dev scores will be too high."
         else:
             outcome = "They are left out of training."
-            self._drop("sharing a sentence with dev", sharing)
+            self.drop("sharing a sentence with dev", sharing)
         log.warning(f"{dev_name}: {count:,} dev lines are also in the training set. {outcome}")
         return not is_most
 
@@ -120,7 +143,7 @@ class Corpus:
                 "stay, so its scores may be too high."
             )
         else:
-            self._drop("sharing a sentence with dev", sharing)
+            self.drop("sharing a sentence with dev", sharing)
 
     def lacks(self, sentences: Sequence[str]) -> NDArray[np.bool_]:
         """Return whether each sentence is on neither side of any pair that was added."""
@@ -131,7 +154,7 @@ class Corpus:
         sources, targets = (np.isin(self._hashes[:, side], _hashes(pairs, side)) for side in (0, 1))
         return self._kept & (sources | targets)
 
-    def _drop(self, reason: str, pairs: NDArray[np.bool_]) -> None:
+    def drop(self, reason: str, pairs: NDArray[np.bool_]) -> None:
         self.dropped[reason] += int((pairs & self._kept).sum())
         self._kept &= ~pairs
         if not self._kept.any():
@@ -145,6 +168,11 @@ class Corpus:
         for line in compress(self._spool, chosen):
             source, target = line[:-1].decode().split("\t")
             yield source, target
+
+
+def _checksum(pair: Pair) -> int:
+    """Unlike `hash`, it is the same in every process. It is also the same for the reverse pair."""
+    return zlib.crc32("\t".join(sorted(pair)).encode())
 
 
 def _warn_of_shift(sizes: NDArray[np.int32], name: str) -> None:

@@ -16,7 +16,7 @@ from nmt.corpus.reading import CorpusFiles, documents_beside
 from nmt.errors import NmtError, UsageError, explained
 from nmt.formats.catalogues.names import is_keyed
 from nmt.formats.corpora.folders import files_in
-from nmt.formats.corpora.pairs import CorpusOptions, Pair
+from nmt.formats.corpora.pairs import CorpusOptions, MarkedPair, Pair
 from nmt.store.config import RESTORE, TOKENIZER, Direction
 from nmt.store.families.pretrained.vocabulary import require_libraries
 from nmt.store.finding import open_model
@@ -64,6 +64,7 @@ class LoadedText:
     mono: list[tuple[MonoFile, list[str]]]
     dictionaries: list[Dictionary]
     record: InputsRecord
+    has_messages: bool  # some pairs came from catalogues or documents
 
 
 class TrainingInputs:
@@ -104,8 +105,15 @@ class TrainingInputs:
         options = self.options
         corpus_digest, dev_digest, mono_digest = (hashlib.sha256() for _ in range(3))
         reading = CorpusOptions(options.source_language, None, options.encoding, aligns=aligns)
-        reader = DirectionReader(replace(reading, pairs_of=message_pairs), options.target_languages)
         samples: defaultdict[int, list[Pair]] = defaultdict(list)
+        has_messages = False
+
+        def pairs_of(message: MarkedPair) -> Iterator[Pair]:
+            nonlocal has_messages
+            has_messages = True
+            return message_pairs(message)
+
+        reader = DirectionReader(replace(reading, pairs_of=pairs_of), options.target_languages)
         for index, pairs in reader.read(options.corpus):
             normalised = (pair for pair, _ in self._pairs(pairs, corpus_digest.update))
             samples[index] += (first := [*islice(normalised, _SAMPLE - len(samples[index]))])
@@ -136,7 +144,7 @@ class TrainingInputs:
             for direction, pairs in zip(directions, dev, strict=True)
         ]
         record = InputsRecord(self.option_identity | digests, self.signature)
-        return LoadedText(corpora, mono, dictionaries, record)
+        return LoadedText(corpora, mono, dictionaries, record, has_messages)
 
     def _direction_of(self, found: CorpusOptions) -> Direction:
         """A side whose language is not named has the base's, if the base has only one there."""

@@ -37,17 +37,20 @@ class TrainingOptions:
     threads: int | None
 
     @property
-    def check_arguments(self) -> list[str]:
-        """The options with which `nmt check` reads the corpus. It takes only one target."""
-        return _words(self._reading(self.target_languages[:1]))
+    def keeps_base(self) -> bool:
+        """Whether the result should still do what its base does, or the base is only a start."""
+        return self.overrides.get("rehearsal") != 0
+
+    def check_arguments(self, target: str | None) -> list[str]:
+        """Return the options with which `nmt check` reads the corpus. It takes only one target."""
+        return _words(self._reading([target] if target else []))
 
     def shared_arguments(self, budget: Budget) -> list[str]:
         """Return the arguments of `nmt train`, to be stored in a folder that others may get."""
-        mono = (given.rpartition("=") for given in self.mono)
         given = [
             *self._reading(self.target_languages),
             *_named_files(self.dev, "--dev-src", "--dev-tgt", "--dev"),
-            *(("--mono", language + sign + _shared(Path(file))) for language, sign, file in mono),
+            *(("--mono", _shared_mono(given)) for given in self.mono),
             *(("--dictionary", path) for path in self.dictionaries),
             ("--both-ways", self.both_ways),
             ("-m", self.base),
@@ -103,6 +106,13 @@ def _words(options: Iterable[_Option]) -> list[str]:
         if value is not None and value is not False:
             words += [name] if value is True else [name, str(value)]
     return words
+
+
+def _shared_mono(given: str) -> str:
+    language, _, file = given.partition("=")
+    if file and Path(language).name == language:
+        return f"{language}={_shared(Path(file))}"
+    return _shared(Path(given))
 
 
 def _shared(path: Path) -> str:

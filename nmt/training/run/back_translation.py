@@ -14,6 +14,7 @@ from nmt.store.folder import TorchModel
 from nmt.text.normalisation import normalise_source, tidy
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.data.dataset import write_dataset
+from nmt.training.data.directions import reversed_dev
 from nmt.training.data.languages import reverse_of
 from nmt.training.data.presentation import insert_stand_ins
 from nmt.training.run import messages
@@ -42,10 +43,7 @@ def back_translate(
         direction = config.each_direction[index]
         reverse = reverse_of(direction)
         forward, backward = (folder.read_tokenizer(config, each) for each in (direction, reverse))
-        dev = [
-            (tidy(normalise_source(target)), source) for source, target in folder.read_dev(index)
-        ]
-        validator = Validator(dev, backward, state.plan, reverse)
+        validator = Validator(reversed_dev(folder.read_dev(index)), backward, state.plan, reverse)
         scores = validator.scores(validator.validate(model, reverse.decoding), final=True)
         if scores.margin < _LEAST_MARGIN:
             log.warning(

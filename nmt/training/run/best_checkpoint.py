@@ -11,9 +11,11 @@ from nmt.system.threads import Workers
 from nmt.training.plan.budget import Clock
 from nmt.training.run import messages
 from nmt.training.run.blending import Blender
+from nmt.training.run.dev_sets import DevSets
 from nmt.training.run.run import Run
+from nmt.training.run.selection import Marks, Selection
 from nmt.training.run.state import Best, RunState, Spent
-from nmt.training.run.validation import DevResult, Validator
+from nmt.training.run.validation import LENGTH_PENALTIES, DevResult
 
 log = logging.getLogger(__name__)
 
@@ -34,24 +36,17 @@ class BestCheckpoint:
         self._kept_directions = (
             kept if len(kept) == 1 == len(self._directions) else self._directions
         )
-        self._patience, folder = state.plan.patience, run.folder
-        dev_sets = [
-            (folder.read_dev(index), folder.read_tokenizer(state.config, direction))
-            for index, direction in enumerate(self._directions)
-        ]
-        each = max(state.plan.dev_sentences // len(dev_sets), min(state.plan.dev_sentences, 200))
-        plan = replace(state.plan, dev_sentences=each)
-        self._validators = [
-            Validator(dev, tokenizer, plan, direction)
-            for (dev, tokenizer), direction in zip(dev_sets, self._directions, strict=True)
-        ]
-        blends = state.base and plan.blending == "on" and run.can_blend
-        self._blender = Blender(dev_sets, plan) if blends else None
-        general, first = folder.read_general(), self._directions[0]
-        self._general = Validator(general, dev_sets[0][1], plan, first) if general else None
+        self._patience, self._sets = state.plan.patience, DevSets(run.folder, state)
+        inheritance, sets = state.inheritance, self._sets
+        self._selection = Selection(inheritance.is_correction, inheritance.adds_direction)
+        blends = state.base and state.plan.blending == "on" and run.can_blend
+        judges = [(each.pairs, each.tokenizer) for each in sets.new or sets.old or sets.main]
+        self._blender = Blender(judges, state.plan) if blends else None
         self._trained_on_dev = state.trained_on_dev
-        self._tunes_penalty = state.method.tunes_length_penalty
+        # Corrections leave the base's search as it is, since they were judged with that.
+        self._tunes_penalty = state.method.tunes_length_penalty and not inheritance.is_correction
         self._kept_results: list[DevResult] = []
+        self._kept_marks = Marks([])
         self._validation_seconds = self._blending_seconds = 0.0
 
     @property
@@ -62,7 +57,7 @@ class BestCheckpoint:
     def closing_seconds(self) -> float:
         """What a last validation and `conclude` will take; 0 while that is unknown."""
         validations = 1 + _ASSESSING_COST + (_TUNING_COST if self._tunes_penalty else 0)
-        if self._general:
+        if self._sets.general:
             validations += 1
         blending = (self._blending_seconds or self._validation_seconds) if self._blender else 0
         return validations * self._validation_seconds + blending
@@ -76,34 +71,37 @@ class BestCheckpoint:
         if self._blender:
             self._run.blended(1.0)  # so that a damaged copy of the base is noticed now
         if kept := self.history.best:
-            results = self._kept_results = self._score(
-                self._run.kept_model(), self._kept_directions
-            )
+            results, marks = self._score(self._run.kept_model(), self._kept_directions)
+            self._kept_results, self._kept_marks = results, marks
             self.history = replace(self.history, best=self._best(kept.step, results))
+            if not kept.step:
+                self.history = replace(self.history, base_marks=marks)
             if not spent.steps:
                 self._log(spent, results)
-            messages.validation(kept.step, results, self._directions, best=True)
+            self._report(kept.step, results, marks, is_best=True)
 
     def validate(self, spent: Spent) -> None:
         """Score the model as it is now, and keep its weights if they are the best so far."""
         model, history, best = self._candidate(), self.history, self.history.best
-        results = self._score(model, self._directions)
-        score = fmean(result.score for result in results)
-        # In a tie, later weights are the better guess; but a base model must be beaten.
-        improved = not best or score > best.dev_score or (score == best.dev_score and best.step > 0)
+        results, marks = self._score(model, self._directions)
+        improved = not best or self._selection.prefers(
+            marks, self._kept_marks, history.base_marks, keeps_base=best.step == 0
+        )
         if improved:
             self._run.keep_weights(model)
-            best, self._kept_results = self._best(spent.steps, results), results
-        gained = score > history.schedule_best_score
+            self._kept_results, self._kept_marks = results, marks
+            best = self._best(spent.steps, results)
+        # With no dev set to go by, nothing shows that the run has stopped gaining.
+        gained = marks.score > history.schedule_best_score or not (marks.new or marks.old)
         self.history = replace(
             history,
             best=best,
             validated_step=spent.steps,
-            schedule_best_score=max(history.schedule_best_score, score),
+            schedule_best_score=max(history.schedule_best_score, marks.score),
             validations_without_gain=0 if gained else history.validations_without_gain + 1,
         )
         self._log(spent, results)
-        messages.validation(spent.steps, results, self._directions, improved)
+        self._report(spent.steps, results, marks, improved)
 
     def conclude(self, deadline: float) -> None:
         """Settle each direction's decoding and scores, and report forgetting.
@@ -115,7 +113,7 @@ class BestCheckpoint:
         decodings = self.history.decodings or [each.decoding for each in self._directions]
         has_time = self._clock.read() + _TUNING_COST * self._validation_seconds < deadline
         if best.step == 0:
-            log.warning("No checkpoint beat the base model on dev, so the base is kept.")
+            messages.base_kept(self._selection.is_correction)
         elif self._tunes_penalty and has_time:
             results, decodings = self._tune_length_penalties(decodings)
             messages.final_scores(results, self._directions)
@@ -123,40 +121,56 @@ class BestCheckpoint:
             replace(decoding, confidence=self._confidence(index, results[index], decoding))
             for index, decoding in enumerate(decodings)
         ]
-        final = replace(self._best(best.step, results, final=True), dev_score=best.dev_score)
+        final = self._best(best.step, results, final=True)
         self.history = replace(self.history, best=final, decodings=decodings)
-        if self._general and best.step:
+        if best.step:
+            self._report_forgetting(decodings)
+
+    def _report_forgetting(self, decodings: list[Decoding]) -> None:
+        before, now = self.history.base_marks, self._kept_marks
+        for each, *marks in zip(
+            self._sets.old, before.old if before else [], now.old, strict=False
+        ):
+            messages.base_dev(self._directions[each.index], len(each.validator), *marks)
+        for each in self._sets.general:
             with self._workers.paused():
-                result = self._general.validate(self._run.kept_model(), decodings[0])
-            messages.forgetting(result, len(self._general))
+                result = each.validator.validate(self._run.kept_model(), decodings[each.index])
+            messages.forgetting(self._directions[each.index], len(each.validator), result)
 
     def _confidence(self, index: int, result: DevResult, decoding: Decoding) -> list[float] | None:
         if index in self._trained_on_dev:
             return None
-        return self._validators[index].calibrate_confidence(result, decoding)
+        return self._sets.main[index].validator.calibrate_confidence(result, decoding)
 
     def _tune_length_penalties(
         self, decodings: list[Decoding]
     ) -> tuple[list[DevResult], list[Decoding]]:
+        """A dev set that is unfit to choose weights by leaves the base's penalty as it is."""
         model, results, tuned = self._run.kept_model(), [], []
-        for validator, decoding in zip(self._validators, decodings, strict=True):
+        for each, decoding in zip(self._sets.main, decodings, strict=True):
+            is_fit = each in self._sets.new or each in self._sets.old
+            penalties = LENGTH_PENALTIES if is_fit else [decoding.length_penalty]
             with self._workers.paused():
-                penalty, result = validator.choose_length_penalty(model, decoding)
+                penalty, result = each.validator.choose_length_penalty(model, decoding, penalties)
             results.append(result)
             tuned.append(replace(decoding, length_penalty=penalty))
         return results, tuned
 
     def _best(self, step: int, results: list[DevResult], final: bool = False) -> Best:
-        """Every direction counts alike, whatever its size."""
-        each = zip(self._validators, results, self._pairs, strict=True)
-        scores = [validator.scores(result, pairs, final) for validator, result, pairs in each]
-        return Best(
-            step,
-            fmean(result.score for result in results),
-            fmean(result.bleu for result in results),
-            fmean(result.chrf for result in results),
-            [replace(own, trained_on=i in self._trained_on_dev) for i, own in enumerate(scores)],
-        )
+        scores = [
+            replace(
+                each.validator.scores(result, self._pairs[each.index], final),
+                trained_on=each.index in self._trained_on_dev,
+            )
+            for each, result in zip(self._sets.main, results, strict=True)
+        ]
+        judged = self._against_references(results)
+        return Best(step, fmean(r.bleu for r in judged), fmean(r.chrf for r in judged), scores)
+
+    def _against_references(self, results: list[DevResult]) -> list[DevResult]:
+        """Return those that belong in a mean. Agreement with the base model is not quality."""
+        sets = zip(self._sets.main, results, strict=True)
+        return [result for each, result in sets if each not in self._sets.general]
 
     def _candidate(self) -> TorchModel:
         """The model to validate: in fine-tuning, a blend of the trained one and its base."""
@@ -168,22 +182,27 @@ class BestCheckpoint:
         self._blending_seconds = self._clock.read() - start
         return model
 
-    def _score(self, model: TorchModel, directions: list[Direction]) -> list[DevResult]:
+    def _score(
+        self, model: TorchModel, directions: list[Direction]
+    ) -> tuple[list[DevResult], Marks]:
         start = self._clock.read()
         with self._workers.paused():
-            results = [
-                validator.validate(model, direction.decoding)
-                for validator, direction in zip(self._validators, directions, strict=True)
-            ]
+            found = self._sets.validate(model, directions)
         self._validation_seconds = self._clock.read() - start
-        return results
+        return found
+
+    def _report(self, step: int, results: list[DevResult], marks: Marks, is_best: bool) -> None:
+        old = zip(self._sets.old, marks.old, strict=True)
+        beside = [mark for each, mark in old if each not in self._sets.main]
+        messages.validation(step, results, self._directions, beside, is_best)
 
     def _log(self, spent: Spent, results: list[DevResult]) -> None:
         directions = [
             {"source": direction.source, "target": direction.target} | _figures([result])
             for direction, result in zip(self._directions, results, strict=True)
         ]
-        means = {f"dev_{name}": value for name, value in _figures(results).items()}
+        figures = _figures(self._against_references(results))
+        means = {f"dev_{name}": value for name, value in figures.items()}
         self._run.folder.log(spent, **means, directions=directions)
 
 

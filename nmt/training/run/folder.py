@@ -24,18 +24,20 @@ from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import TOKENS, Dataset
 from nmt.training.data.languages import has_reverse, reverse_of
 from nmt.training.data.mixture import Mixture, Part
-from nmt.training.run.state import FROZEN, BackTranslation, Spent, damaged_run
+from nmt.training.data.rehearsal import RehearsingMixture
+from nmt.training.run.state import FROZEN, BackTranslation, Inheritance, Spent, damaged_run
 
 STATE, BASE, LOCK = "state.safetensors", "base.safetensors", "lock"
 GENERAL = "general.json"
 _MODEL_FILES = CONFIG, WEIGHTS, *TOKENIZER_NAMES, *PretrainedFolder.OTHER_FILES
-_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, GENERAL, *TOKENIZER_NAMES}
+_BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, *TOKENIZER_NAMES}
 # The kinds of text that a direction may have. The first direction's files have no number.
 CORPUS, REVERSE, SYNTHETIC, MONO = "corpus", "reverse", "synthetic", "mono"
-DICTIONARY = "dictionary"
+DICTIONARY, REHEARSED = "dictionary", "rehearsed"
+_BASE_DEV = tuple(f"base-{name}" for name in DEV)
 _TEXT_FILE = re.compile(
-    rf"({CORPUS}|{REVERSE}|{SYNTHETIC}|{DICTIONARY})(-\d+)?\.(tokens|offsets)|{MONO}(-\d+)?\.txt"
-    r"|dev(-\d+)?\.(source|target)\.txt"
+    rf"({CORPUS}|{REVERSE}|{SYNTHETIC}|{DICTIONARY}|{REHEARSED})(-\d+)?\.(tokens|offsets)"
+    rf"|{MONO}(-\d+)?\.txt|(base-)?dev(-\d+)?\.(source|target)\.txt|general(-\d+)?\.json"
 )
 
 
@@ -119,7 +121,6 @@ class RunFolder:
         for path in (*(self.path / name for name in _MODEL_FILES), self.state):
             path.unlink(missing_ok=True)
         self.base.unlink(missing_ok=True)
-        (self.run / GENERAL).unlink(missing_ok=True)
         shutil.rmtree(self.frozen, ignore_errors=True)
         for path in self.run.iterdir():
             if _TEXT_FILE.fullmatch(path.name):
@@ -128,15 +129,23 @@ class RunFolder:
     def path_of(self, name: str, direction: int) -> Path:
         return self.run / numbered(name, direction)
 
-    def write_dev(self, pairs: Sequence[Pair], direction: int) -> None:
-        for name, lines in zip(DEV, zip(*pairs, strict=True), strict=True):
+    def write_dev(self, pairs: Sequence[Pair], direction: int, names: Sequence[str] = DEV) -> None:
+        for name, lines in zip(names, zip(*pairs, strict=True), strict=True):
             _write_lines(self.path_of(name, direction), lines)
 
-    def read_dev(self, direction: int) -> list[Pair]:
-        sources, targets = (list(read_lines(self.path_of(name, direction))) for name in DEV)
+    def read_dev(self, direction: int, names: Sequence[str] = DEV) -> list[Pair]:
+        sources, targets = (list(read_lines(self.path_of(name, direction))) for name in names)
         if not sources or len(sources) != len(targets):
-            raise damaged_run(self.path_of(DEV[0], direction))
+            raise damaged_run(self.path_of(names[0], direction))
         return list(zip(sources, targets, strict=True))
+
+    def write_base_dev(self, pairs: Sequence[Pair], direction: int) -> None:
+        """Store the base model's dev set, for a direction that has one of its own too."""
+        self.write_dev(pairs, direction, _BASE_DEV)
+
+    def read_base_dev(self, direction: int) -> list[Pair]:
+        is_there = self.path_of(_BASE_DEV[0], direction).exists()
+        return self.read_dev(direction, _BASE_DEV) if is_there else []
 
     def write_mono(self, sentences: Sequence[str], direction: int) -> None:
         _write_lines(self.path_of(f"{MONO}.txt", direction), sentences)
@@ -146,15 +155,18 @@ class RunFolder:
             raise damaged_run(path)
         return list(read_lines(path))
 
-    def write_general(self, pairs: Sequence[Pair]) -> None:
+    def write_general(self, pairs: Sequence[Pair], direction: int) -> None:
         """Store general sentences with the base model's translations, to measure forgetting."""
-        write_whole(self.run / GENERAL, json.dumps(pairs, ensure_ascii=False, indent=0).encode())
+        content = json.dumps(pairs, ensure_ascii=False, indent=0).encode()
+        write_whole(self.path_of(GENERAL, direction), content)
 
-    def read_general(self) -> list[Pair]:
+    def read_general(self, direction: int = 0) -> list[Pair]:
         try:
-            return msgspec.json.decode((self.run / GENERAL).read_bytes(), type=list[Pair])
+            return msgspec.json.decode(
+                self.path_of(GENERAL, direction).read_bytes(), type=list[Pair]
+            )
         except (OSError, msgspec.DecodeError):
-            return []  # they serve only a report
+            return []  # the run can do without them
 
     def read_tokenizer(self, config: ModelConfig, direction: Direction | None = None) -> Tokenizer:
         """Return the run's tokenizer, set to `direction`, or else to the first."""
@@ -176,9 +188,20 @@ class RunFolder:
             return None
         return self.read_dataset(config.architecture, DICTIONARY, index)
 
-    def read_mixture(self, config: ModelConfig, mono: BackTranslation | None = None) -> Mixture:
+    def read_mixture(
+        self,
+        config: ModelConfig,
+        mono: BackTranslation | None = None,
+        inheritance: Inheritance | None = None,
+    ) -> Mixture:
         """Return what is to be trained on now: before back-translation, or after it."""
-        directions = config.each_direction
+        every, inheritance = config.each_direction, inheritance or Inheritance()
+        directions = every[: len(every) - len(inheritance.directions)]
+
+        def part(kind: str, index: int, direction: Direction) -> Part:
+            dataset = self.read_dataset(config.architecture, kind, index)
+            return Part(dataset, self.read_tokenizer(config, direction), kind == SYNTHETIC)
+
         wanted = [(CORPUS, index, direction) for index, direction in enumerate(directions)]
         if mono and mono.made is None:
             wanted += [
@@ -189,15 +212,13 @@ class RunFolder:
         elif mono:
             made = zip(mono.directions, mono.made or [], strict=True)
             wanted += [(SYNTHETIC, index, directions[index]) for index, pairs in made if pairs]
-        parts = [
-            Part(
-                self.read_dataset(config.architecture, kind, index),
-                self.read_tokenizer(config, direction),
-                synthetic=kind == SYNTHETIC,
-            )
-            for kind, index, direction in wanted
+        mixture = Mixture([part(*each) for each in wanted], mono.epoch_pairs if mono else None)
+        rehearsed = [
+            (part(REHEARSED, index, every[index]), size)
+            for index, size in enumerate(inheritance.rehearsed)
+            if size
         ]
-        return Mixture(parts, mono.epoch_pairs if mono else None)
+        return RehearsingMixture(mixture, rehearsed) if rehearsed else mixture
 
     def rewind_log(self, size: int) -> None:
         """Forget what was logged after the save from which the run goes on."""

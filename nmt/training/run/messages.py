@@ -7,15 +7,19 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
+from nmt.checking.suspects import SuspectCount
 from nmt.errors import counted
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import DevScores, Direction
 from nmt.training.data.directions import DirectionCorpus
 from nmt.training.plan.budget import duration
 from nmt.training.plan.options import TrainingOptions
+from nmt.training.plan.useful_budget import useful_budget
 from nmt.training.plan.workload import Machine, Workload
+from nmt.training.run.selection import Mark
 from nmt.training.run.state import RunState
 from nmt.training.run.validation import DevResult
 
@@ -24,7 +28,7 @@ log = logging.getLogger(__name__)
 _INDENT = 12
 
 
-def corpus(text: DirectionCorpus, kept: int, max_length: int, seed: int) -> None:
+def corpus(text: DirectionCorpus, kept: int, max_length: int) -> None:
     total = sum(each.total for each in text.corpora)
     languages = direction(*([code] if code else [] for code in (text.source, text.target)))
     _row("Corpus", f"{kept:,} of {total:,} pairs, {languages}; {len(text.dev):,} for dev")
@@ -32,22 +36,26 @@ def corpus(text: DirectionCorpus, kept: int, max_length: int, seed: int) -> None
         dropped = given.dropped + Counter({f"longer than {max_length} tokens": len(text) - kept})
         if reasons := [f"{count:,} {reason}" for reason, count in dropped.items()]:
             _row("Left out", ", ".join(reasons))
-        sample = given.sample(12 * given.bytes_per_side / len(given), seed)
+        sample = given.sample(12 * given.bytes_per_side / len(given), seed=1)
         for index, pair in enumerate(sample[:: max(1, len(sample) // 3)][:3]):
             _pair("" if index else "Samples", *pair)
 
 
-def wrong_pairs(wrong: int, checked: int, total: int, options: TrainingOptions) -> None:
-    """`wrong` is an estimate for all the pairs, if only a sample of them was checked."""
-    if not wrong:
-        sample = "" if checked == total else f" in a sample of {checked:,}"
-        _row("Check", f"no pair{sample} looks wrong")
+def wrong_pairs(counts: Sequence[SuspectCount | None], total: int, arguments: list[str]) -> None:
+    """`counts` has None for a corpus that was not checked."""
+    known = [count for count in counts if count]
+    wrong, is_exact = sum(each.pairs for each in known), all(each.is_exact for each in known)
+    if len(known) < len(counts):
+        _row("Check", "To list any pairs that look wrong:")
+    elif not wrong:
+        _row("Check", f"no pair{'' if is_exact else ' in a sample'} looks wrong")
         return
-    about = f"{wrong:,}" if checked == total else f"about {float(f'{wrong:.2g}'):,.0f}"
-    share = f"{wrong / total:.1%}" if 1000 * wrong >= total else "under 0.1%"
-    verb = "looks" if wrong == 1 else "look"
-    _row("Check", f"{about} of the pairs ({share}) {verb} wrong. To list them:")
-    log.info(f"{' ' * _INDENT}nmt check {shlex.join(options.check_arguments)}")
+    else:
+        about = f"{wrong:,}" if is_exact else f"about {float(f'{wrong:.2g}'):,.0f}"
+        share = f"{wrong / total:.1%}" if 1000 * wrong >= total else "under 0.1%"
+        verb = "looks" if wrong == 1 else "look"
+        _row("Check", f"{about} of the pairs ({share}) {verb} wrong. To list them:")
+    log.info(f"{' ' * _INDENT}nmt check {shlex.join(arguments)}")
 
 
 def dictionary(entries: Sequence[Pair], way: Direction) -> None:
@@ -96,11 +104,19 @@ def plan(state: RunState, work: Workload, options: TrainingOptions) -> None:
     if state.config.licence:
         _row("Licence", f"{state.config.licence}, which applies to your model too")
     work = replace(work, overrides={"batch_tokens": state.plan.batch_tokens})
+    epochs = f"{work.epochs:,.1f}" if work.epochs >= 0.1 else f"{work.epochs:.1g}"
     if budget.unit == "seconds":
-        time = f"{budget}, for roughly {work.epochs:,.1f} epochs (passes over the corpus)"
+        time = f"{budget}, for roughly {epochs} epochs (passes over the corpus)"
     else:
         time = f"roughly {duration(max(1, work.tokens_seen / work.expected_speed))}, for {budget}"
     _row("Time", f"{time}, on {_hardware(work.machine)}")
+    if useful := useful_budget(work):
+        # Someone who counts steps or epochs knows how little that is.
+        log.log(
+            logging.WARNING if budget.unit == "seconds" else logging.INFO,
+            f"{budget} is too little to learn anything of use. Give {' '.join(useful.option)} or "
+            "more, in a new -o folder.",
+        )
     _row("Settings", f"shown by: nmt info {shlex.quote(str(options.output))}")
     relation = "is scored on" if state.trained_on_dev else "does not train on"
     _row(
@@ -138,11 +154,27 @@ def differences(keys: list[str], identity: dict[str, Any]) -> str:
 
 
 def validation(
-    step: int, results: Sequence[DevResult], directions: Sequence[Direction], best: bool
+    step: int,
+    results: Sequence[DevResult],
+    directions: Sequence[Direction],
+    on_base_dev: Sequence[Mark],
+    best: bool,
 ) -> None:
     note = " (best so far)" if best else ""
+    if on_base_dev:
+        note = f"; on the base's dev set, chrF {fmean(m.chrf for m in on_base_dev):.1f}{note}"
     _row(f"Step {step:,}", f"dev {_scores(results, directions)}{note}")
     _pair("", results[0].source, results[0].translation)
+
+
+def base_kept(is_correction: bool) -> None:
+    if is_correction:
+        log.warning(
+            "Every checkpoint did worse than the base on other text, so the base is kept. Give "
+            "your pairs to `nmt translate` as --memory."
+        )
+    else:
+        log.warning("No checkpoint beat the base model on dev, so the base is kept.")
 
 
 def final_scores(results: Sequence[DevResult], directions: Sequence[Direction]) -> None:
@@ -165,11 +197,42 @@ def additions(letters: list[str], languages: list[str]) -> None:
         _row("Languages", f"new to the model: {', '.join(languages)}")
 
 
-def forgetting(result: DevResult, sentences: int) -> None:
+def few_pairs(count: int, options: TrainingOptions) -> None:
+    memory = " ".join(f"--memory {shlex.quote(str(path))}" for path in options.corpus.corpora)
+    log.warning(
+        f"For only {counted(count, 'pair')}, a memory is the better tool: `nmt translate -m "
+        f"{shlex.quote(str(options.base))} {memory or '--memory PAIRS'} FILE` follows them at "
+        "once, and changes nothing else. Training goes on, but may have to keep the base as it is."
+    )
+
+
+def rehearsal(text: DirectionCorpus, pairs: int, are_real: bool) -> None:
+    kind = "of the pairs that it was trained on" if are_real else "of its own translations"
+    parts = [f"rehearsing {pairs:,} {kind}"] if pairs else []
+    if dev := text.dev if text.has_base_dev else text.base_dev:
+        parts.append(f"scored on its dev set of {counted(len(dev), 'pair')}")
+    if parts:
+        _row("Base", f"keeps {text.direction}, {' and '.join(parts)}")
+
+
+def specialisation(directions: Sequence[Direction]) -> None:
+    ways = ", ".join(map(str, directions))
+    _row("Base", f"has many languages. The result is for {ways}; keep the base for the others.")
+
+
+def base_dev(way: Direction, sentences: int, before: Mark, now: Mark) -> None:
+    _row(
+        "Base's dev",
+        f"From {way}, on {sentences} sentences, BLEU went from {before.bleu:.1f} to {now.bleu:.1f} "
+        f"and chrF from {before.chrf:.1f} to {now.chrf:.1f}.",
+    )
+
+
+def forgetting(way: Direction, sentences: int, agreement: Mark) -> None:
     _row(
         "Other text",
-        f"On {sentences} general sentences, its translations match the base model's with chrF "
-        f"{result.chrf:.0f}. 100 is no change; much under 70, keep the base for general text.",
+        f"On {sentences} other sentences from {way}, its translations match the base model's with "
+        f"chrF {agreement.chrf:.0f}. 100 is no change; much under 70, keep the base for such text.",
     )
 
 

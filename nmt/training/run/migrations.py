@@ -22,12 +22,12 @@ def _from_version_1(stored: Stored) -> Stored:
 
 def _from_version_2(stored: Stored) -> Stored:
     """Version 3 groups the fields by their owner."""
-    schedule, best = stored["schedule"], stored["best"]
+    schedule = stored["schedule"]
     return stored | {
         "inputs": {"identity": stored["identity"], "signature": stored["stamp"]},
         "spent": {unit: stored[unit] for unit in ("steps", "epochs", "seconds")},
         "history": {
-            "best": best and best | {"dev_score": best["merit"]},
+            "best": stored["best"],
             "validated_step": stored["validated_step"],
             "schedule_best_score": schedule["peak"],
             "validations_without_gain": schedule["stale"],

@@ -28,9 +28,10 @@ from nmt.training.data.batches import Position
 from nmt.training.data.inputs import InputsRecord
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.methods import ADAPTERS, FINE_TUNING, FROM_SCRATCH, Method
-from nmt.training.plan.settings import Plan
+from nmt.training.plan.settings import Overrides, Plan
 from nmt.training.plan.workload import Workload
 from nmt.training.run.migrations import migrate
+from nmt.training.run.selection import Marks
 
 FROZEN = "base"  # the folder beside the state that holds a pretrained model
 
@@ -65,7 +66,6 @@ class Best:
     """The checkpoint whose weights are in the model folder. Step 0 is the base model."""
 
     step: int
-    dev_score: float = 0.0
     bleu: float | None = None
     chrf: float | None = None
     scores: list[DevScores] = field(default_factory=list)  # for each direction
@@ -82,10 +82,13 @@ class DevHistory:
     validations_without_gain: int = 0
     # For each direction, as chosen on its dev set when a schedule ends.
     decodings: list[Decoding] = field(default_factory=list)
+    base_marks: Marks | None = None  # of the base model itself
 
     def for_new_schedule(self) -> "DevHistory":
         decodings = [replace(each, confidence=None) for each in self.decodings]
-        return DevHistory(self.best, self.validated_step, decodings=decodings)
+        return DevHistory(
+            self.best, self.validated_step, decodings=decodings, base_marks=self.base_marks
+        )
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,18 @@ class BackTranslation:
     epoch_pairs: int  # the same before and after, so that epochs can be counted on
     plain_plan: Plan = field(default_factory=Plan)  # in case no synthetic pairs are made
     made: list[int] | None = None  # the number of synthetic pairs for each, once that is done
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """What a run keeps of its base model. Directions are named by their indices."""
+
+    directions: list[int] = field(default_factory=list)  # that the corpus lacks
+    rehearsed: list[int] = field(default_factory=list)  # pairs in an epoch, for each direction
+    dev_sets: list[int] = field(default_factory=list)  # the directions whose dev set is the base's
+    adds_direction: bool = False  # the corpus has one that the base lacks
+    is_correction: bool = False  # the corpus is only a few pairs, for directions that the base has
+    knows_base_corpus: bool = False  # all of it, so no dev sentence can have been in it unnoticed
 
 
 @dataclass(frozen=True)
@@ -121,6 +136,7 @@ class RunState:
     trained_on_dev: list[int] = field(default_factory=list)  # the indices of such directions
     speed: Speed | None = None
     back_translation: BackTranslation | None = None  # `Loop` owns it
+    inheritance: Inheritance = field(default_factory=Inheritance)
     record: RunRecord | None = None
 
     spent: Spent = field(default_factory=Spent)
@@ -137,6 +153,11 @@ class RunState:
     @property
     def awaits_back_translation(self) -> bool:
         return self.back_translation is not None and self.back_translation.made is None
+
+    @property
+    def overrides(self) -> Overrides:
+        """What the user gave with `--set`."""
+        return dict(self.inputs.identity["--set"])
 
     @property
     def kept_config(self) -> ModelConfig:

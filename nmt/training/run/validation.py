@@ -17,6 +17,7 @@ from nmt.text.normalisation import tidy
 from nmt.tokenization.tokenizer import Tokenizer, output_text
 from nmt.training.plan.settings import Plan
 from nmt.training.run.calibration import calibrate
+from nmt.training.run.selection import Mark
 from nmt.translating.confidence import signals
 
 LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -26,24 +27,27 @@ _LOSS_SENTENCES = 200  # a loss is steady on far fewer than BLEU needs
 
 
 @dataclass(frozen=True)
-class DevResult:
-    bleu: float
-    chrf: float
+class DevResult(Mark):
     source: str  # one sentence, to show
     translation: str
     hypotheses: Sequence[Hypothesis] = ()  # one for each sentence
     loss: float | None = None  # for each target token, with no smoothing
 
-    @property
-    def score(self) -> float:
-        """The mean of both: BLEU alone is 0 for weak models, and chrF favours long output."""
-        return (self.bleu + self.chrf) / 2
-
 
 class Validator:
     def __init__(
-        self, dev: Sequence[Pair], tokenizer: Tokenizer, plan: Plan, direction: Direction
+        self,
+        dev: Sequence[Pair],
+        tokenizer: Tokenizer,
+        plan: Plan,
+        direction: Direction,
+        is_thorough: bool = False,
     ) -> None:
+        """Greedy search ranks checkpoints as a beam does, in a third of the time.
+
+        A validator that `is_thorough` searches as `nmt translate` does, to tell close ones apart.
+        """
+        self._is_thorough = is_thorough
         self._pairs = random.Random(0).sample(dev, min(len(dev), plan.dev_sentences))
         encoded = tokenizer.encode_sources([source for source, _ in self._pairs])
         # The rare line over the limit is scored on its beginning, alike at every validation.
@@ -58,10 +62,16 @@ class Validator:
         return len(self._pairs)
 
     def validate(self, model: TorchModel, decoding: Decoding) -> DevResult:
-        """Score greedy search, which ranks checkpoints as a beam does in a third of the time."""
-        settings = SearchSettings(beam=1, length_ratio=decoding.length_ratio)
         engine = engine_for(model, self._tokenizer)
-        found = engine.search(engine.make_requests(self._sources, settings), settings)
+        settings = SearchSettings(length_ratio=decoding.length_ratio)
+        if self._is_thorough:
+            settings = replace(settings, length_penalty=decoding.length_penalty)
+            found = engine.run(
+                search_without_loops(engine.make_requests(self._sources, settings), settings)
+            )
+        else:
+            settings = replace(settings, beam=1)
+            found = engine.search(engine.make_requests(self._sources, settings), settings)
         result = self._result([hypotheses[0] for hypotheses in found])
         return replace(result, loss=self._loss(engine))
 
@@ -71,7 +81,7 @@ class Validator:
         return loss if math.isfinite(loss) else None
 
     def choose_length_penalty(
-        self, model: TorchModel, decoding: Decoding
+        self, model: TorchModel, decoding: Decoding, penalties: Sequence[float]
     ) -> tuple[float, DevResult]:
         """Return the penalty that scores best, with its result.
 
@@ -79,14 +89,14 @@ class Validator:
         """
         patient = SearchSettings(
             length_ratio=decoding.length_ratio,
-            length_penalty=max(LENGTH_PENALTIES),
+            length_penalty=max(penalties),
             shortcuts=False,
         )
         engine = engine_for(model, self._tokenizer)
         requests = engine.make_requests(self._sources, patient)
         found = engine.run(search_without_loops(requests, patient))
         results = {}
-        for penalty in LENGTH_PENALTIES:
+        for penalty in penalties:
             rank = replace(patient, length_penalty=penalty).rank
             results[penalty] = self._result(
                 [
@@ -97,7 +107,8 @@ class Validator:
                     for hypotheses, source in zip(found, self._sources, strict=True)
                 ]
             )
-        if results[0.0].bleu >= _RELIABLE_BLEU and results[0.0].chrf >= _RELIABLE_CHRF:
+        shortest = results[min(penalties)]
+        if shortest.bleu >= _RELIABLE_BLEU and shortest.chrf >= _RELIABLE_CHRF:
             return max(results.items(), key=lambda item: item[1].score)
         return max(results.items(), key=lambda item: item[1].chrf)
 

@@ -1,69 +1,100 @@
-"""General sentences, on which fine-tuning holds a model to its base, and measures its drift.
+"""General sentences with a base model's own translations, for when its real pairs are not known.
 
-They need no references: what counts is the base model's own translation of each.
+Fine-tuning rehearses some of them, and measures on others how far it has drifted.
 """
 
-import logging
 import random
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib.resources import files
-from pathlib import Path
+from itertools import chain, islice
 
 from nmt.engines.interface import Engine
 from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import SearchSettings
 from nmt.search.loops import is_loop
-from nmt.store.config import DEV, RUN
-from nmt.store.folder import ModelFolder
-from nmt.system.lines import read_lines
+from nmt.store.config import Direction
 from nmt.text.languages import same_language
 from nmt.tokenization.tokenizer import SPACE, Tokenizer, encode_for_search, output_text
-from nmt.training.plan.workload import Workload
+from nmt.training.data.directions import DirectionCorpus
+from nmt.training.data.languages import reverse_of
 from nmt.training.start.origins import Origin
 
-log = logging.getLogger(__name__)
-
-_MEASURED = 40  # sentences that are held out of training, to measure on
-_MOST_REPEATS = 3
+_FEWEST_TO_VARY = 80  # sentences
+_MADE_UP_WORDS = 4, 14  # in a sentence
 
 
-def general_sentences(base: Path, language: str | None) -> list[str]:
-    """Return the base's own dev sentences, if its run is there, and ours, if it reads English."""
-    dev = base / RUN / DEV[0]
-    sentences = list(read_lines(dev)) if dev.is_file() else []
-    if language and same_language(language, "en"):
-        # Model-written, on many subjects and in many registers.
-        sentences += files(__package__).joinpath("general.en").read_text("utf-8").splitlines()
+def english_sentences() -> list[str]:
+    """They are model-written, on many subjects and in many registers."""
+    sentences = files(__package__).joinpath("general.en").read_text("utf-8").splitlines()
     return random.Random(0).sample(sentences, len(sentences))
 
 
-def choose_general_text(
-    base: ModelFolder | None, origin: Origin, work: Workload, corpus_pairs: int
+def general_pairs(
+    origin: Origin,
+    text: DirectionCorpus,
+    corpus: Sequence[DirectionCorpus],
+    counts: tuple[int, int],
+    is_needed: bool,
 ) -> tuple[list[Pair], list[Pair]]:
-    """Return the pairs to add to the corpus, and those to measure on.
+    """Return about `counts` pairs in this direction: to measure on, and to rehearse.
 
-    There are none unless a base model has the run's first direction.
+    If there is no text in its source language, some is made up where it `is_needed`.
     """
-    if not (base and origin.engine):
-        return [], []
-    # Adapters forget little until they have seen the corpus a few times.
-    forgets = not work.method.uses_adapters or work.epochs >= 2
-    wanted = round(work.overrides.get("rehearsal", 1.0 if forgets else 0.0) * corpus_pairs)
-    affordable = round(work.tokens_seen / 20 / work.method.rehearsal_cost)  # in 5% of the budget
-    count = _MEASURED + min(wanted, affordable)
-    sentences = general_sentences(base.path, origin.config.source_language)[:count]
-    if not sentences and origin.engine_from_english:
-        count = _MEASURED + (count - _MEASURED) // 2  # since each is translated twice
-        english = general_sentences(base.path, "en")[:count]
-        sentences = [text for _, text in _translated(origin.engine_from_english, english)]
-    if len(sentences) > 2 * _MEASURED:
-        missing = count - len(sentences)
-        sentences += _variations(sentences[_MEASURED:], origin.engine.tokenizer, missing)
-    pairs = _translated(origin.engine, sentences)
-    if not pairs:
-        log.info("With no general text to check on, what the model forgets will not be measured.")
-    return (pairs[_MEASURED:] * _MOST_REPEATS)[:wanted], pairs[:_MEASURED]
+    assert origin.engine
+    engine, (measured, count) = origin.engine(text.direction), (counts[0], sum(counts))
+    sentences = _sentences(origin, text, corpus, count)
+    if is_needed and len(sentences) < min(count, measured + _FEWEST_TO_VARY):
+        sentences += _made_up(origin, text.direction, count - len(sentences))
+    if len(sentences) >= measured + _FEWEST_TO_VARY:
+        sentences += _variations(sentences[measured:], engine.tokenizer, count - len(sentences))
+    pairs = _translated(engine, sentences)
+    return pairs[:measured], pairs[measured:]
+
+
+def _sentences(
+    origin: Origin, text: DirectionCorpus, corpus: Sequence[DirectionCorpus], count: int
+) -> list[str]:
+    """Return up to `count` sentences in the source language, of the best kind that there is."""
+    assert origin.engine
+    if text.base and text.base.pairs:
+        pairs = random.Random(0).sample(text.base.pairs, min(count, len(text.base.pairs)))
+        return [source for source, _ in pairs]
+    if not (language := text.source):
+        return []
+    english, from_english = english_sentences()[:count], Direction("en", language)
+    if same_language(language, "en"):
+        return english
+    if origin.has_direction(from_english):
+        return [translation for _, translation in _translated(origin.engine(from_english), english)]
+    if len(text):  # its own sentences have better translations than the base's
+        return []
+    sides = (
+        islice((origin.present(pair)[side] for pair in each), count)
+        for each in corpus
+        for side, code in enumerate((each.source, each.target))
+        if code and same_language(code, language)
+    )
+    return [*dict.fromkeys(chain(*sides))][:count]
+
+
+def _made_up(origin: Origin, direction: Direction, count: int) -> list[str]:
+    """Return strings of the model's words; or, better, what it makes of them the other way.
+
+    Whatever a model is given, it writes something like the text that it was trained on.
+    """
+    assert origin.engine
+    has_reverse = (
+        direction.source and direction.target and origin.has_direction(reverse_of(direction))
+    )
+    engine = origin.engine(reverse_of(direction) if has_reverse else direction)
+    pieces = engine.tokenizer.source_pieces
+    words = [piece[1:] for piece in pieces if piece[0] == SPACE and piece[1:].isalpha()] or ["a"]
+    rng = random.Random(0)
+    strings = [" ".join(rng.choices(words, k=rng.randint(*_MADE_UP_WORDS))) for _ in range(count)]
+    if not has_reverse:
+        return strings
+    return [*dict.fromkeys(text for _, text in _translated(engine, strings) if text)] or strings
 
 
 def _variations(sentences: Sequence[str], tokenizer: Tokenizer, count: int) -> list[str]:
@@ -71,7 +102,7 @@ def _variations(sentences: Sequence[str], tokenizer: Tokenizer, count: int) -> l
 
     A model soon learns a few hundred sentences by heart, and they then hold it to nothing.
     """
-    rng, split = random.Random(0), [sentence.split() for sentence in sentences]
+    rng, split = random.Random(0), [words for sentence in sentences if (words := sentence.split())]
     endings = defaultdict(list)  # by their first word
     for words in split:
         for index, word in enumerate(words):

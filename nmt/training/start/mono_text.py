@@ -34,7 +34,7 @@ def usable_mono(
         # A line far longer than the corpus's is a paragraph.
         longest = 2 * round(directions[index].bytes_per_side / len(directions[index]))
         found[index] = [*found.get(index, []), *sentences_of(lines, language, longest)]
-    dev = {tidy(side) for each in directions for pair in each.dev for side in pair}
+    dev = {tidy(side) for each in directions for pair in each.dev + each.base_dev for side in pair}
     for index, sentences in found.items():
         sentences = [each for each in dict.fromkeys(sentences) if each not in dev]
         for corpus in directions[index].corpora:

@@ -14,7 +14,6 @@ from nmt.training.data.mixture import Mixture, sampled_sizes
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import (
     SMALLEST,
-    choose_plan,
     choose_shape,
     default_budget,
     settle_settings,
@@ -22,13 +21,25 @@ from nmt.training.plan.planner import (
 from nmt.training.plan.workload import BYTES_PER_TOKEN, Machine, Workload
 from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
-from nmt.training.run.state import BackTranslation, Best, DevHistory, RunState, Schedule, Speed
+from nmt.training.run.state import (
+    BackTranslation,
+    Best,
+    DevHistory,
+    Inheritance,
+    RunState,
+    Schedule,
+    Speed,
+)
+from nmt.training.start.base_run import read_base_text
 from nmt.training.start.mono_text import Mono, affordable_mono, tokens_needed, usable_mono
 from nmt.training.start.origins import prepare_origin, require_room
+from nmt.training.start.rehearsal import choose_rehearsals, is_few, plan_for, settle_inheritance
 from nmt.training.start.run_text import RunText, read_corpus, report_text
 from nmt.training.start.speed import measure_speed, time_new_models
 from nmt.training.start.tokenising import write_datasets
 from nmt.training.step.trainable import Trainable
+
+_EPOCHS_FOR_FEW_PAIRS = 20
 
 
 def start_run(
@@ -38,10 +49,15 @@ def start_run(
     options = inputs.options
     if inputs.base and inputs.method.uses_adapters:
         require_room(inputs.base.config.architecture, device, folder.path)
+    base = read_base_text(inputs.base) if inputs.base else None
     with (
         explained(f"write to {folder.run}", "Free some disk space."),
-        read_corpus(inputs, folder) as (loaded, directions),
+        read_corpus(inputs, folder, base) as (loaded, of_model),
     ):
+        directions = [each for each in of_model if len(each)]
+        if base and is_few(directions):
+            messages.few_pairs(max(map(len, directions)), options)
+
         # Estimate the work, which decides a new model's shape and how much --mono text is used.
         mono = usable_mono(loaded, directions, options)
         estimate = partial(_estimate, inputs, directions)
@@ -51,27 +67,32 @@ def start_run(
         work = estimate(mono, machine)
 
         # Learn a vocabulary or grow the base's, and tokenise.
-        text = RunText(directions, mono, loaded.dictionaries)
+        text = RunText(directions, mono, loaded.dictionaries, of_model[len(directions) :])
         origin = prepare_origin(inputs, text, work.shape, folder)
         work = replace(work, shape=origin.config.architecture)
-        config, kept, rehearsal = write_datasets(inputs, folder, origin, text, work)
-        report_text(inputs, text, kept, work)
+        rehearsals = choose_rehearsals(origin, text, work)
+        config, kept = write_datasets(inputs, folder, origin, text, rehearsals)
+        report_text(inputs, loaded, text, kept, work)
+    inheritance = Inheritance()
+    if base:
+        inheritance = settle_inheritance(base, origin, text, rehearsals, options)
     inputs.require_time()
 
     # Now the tokens can be counted, and the model built. A base is timed as it will be trained.
     waiting = BackTranslation([*mono], epoch_pairs=work.pairs) if mono else None
-    mixture = folder.read_mixture(config, waiting)
+    mixture = folder.read_mixture(config, waiting, inheritance)
     work = replace(work, pairs=len(mixture), tokens=mixture.tokens_per_side)
+    rehearsal = round(sum(inheritance.rehearsed) / sum(kept), 2)
     work = settle_settings(work, inputs.max_length, rehearsal, back_translates=bool(mono))
     model = origin.build_model(mixture, work.overrides["adapter_rank"])
     if inputs.base:
         work = measure_speed(work, lambda: model.to(device))
 
     # Plan the run; and with --mono, what it falls back on.
-    plan = choose_plan(work)
+    plan = plan_for(work, inheritance)
     if waiting:
         pairs_alone = _work_on_pairs_alone(work, Mixture(mixture.parts[: len(directions)]), waiting)
-        waiting = replace(waiting, plain_plan=choose_plan(pairs_alone))
+        waiting = replace(waiting, plain_plan=plan_for(pairs_alone, inheritance))
     state = RunState(
         loaded.record,
         config,
@@ -79,9 +100,10 @@ def start_run(
         Schedule(work.budget, turn=plan.reverse_share),
         base=origin.base,
         direction_pairs=kept,
-        trained_on_dev=[index for index, each in enumerate(directions) if each.trains_on_dev],
+        trained_on_dev=[i for i, each in enumerate(of_model) if each.trains_on_dev or not each.dev],
         speed=Speed.of(work),
         back_translation=waiting,
+        inheritance=inheritance,
         history=DevHistory(Best(step=0) if origin.base else None),
     )
     messages.plan(state, work, options)
@@ -100,6 +122,8 @@ def _estimate(
     shape = inputs.base.config.architecture if inputs.base else SMALLEST
     if not (budget := options.budget):
         budget = default_budget(tokens, method, machine.usual_speed(shape, method))
+        if inputs.base and is_few(directions) and budget.unit == "epochs":
+            budget = Budget("epochs", min(budget.amount, _EPOCHS_FOR_FEW_PAIRS))
         if mono and budget.unit == "epochs":
             needed = math.ceil(tokens_needed(directions, method) / tokens)
             budget = Budget("epochs", max(budget.amount, needed))

@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -48,8 +48,8 @@ class Origin:
     # Returns a pair as the model is to see it. Augmentation deals with our own placeholder symbols.
     present: Callable[[Pair], Pair] = lambda pair: pair
     base: ModelConfig | None = None  # what the folder's config is for as long as the base is kept
-    engine: Engine | None = None  # for the base, if it already has the run's first direction
-    engine_from_english: Engine | None = None  # into the corpus's source language
+    has_direction: Callable[[Direction], bool] = lambda _: False  # whether the base has it
+    engine: Callable[[Direction], Engine] | None = None  # for the base, in a direction that it has
 
 
 def require_room(architecture: Architecture, device: torch.device, output: Path) -> None:
@@ -129,16 +129,16 @@ def _from_our_transformer(base: ModelFolder, text: RunText, folder: RunFolder) -
             f"The base model translates {languages}, but this corpus goes from {first}. If that "
             "is not meant, stop, and give --from and --to."
         )
-    config = grown.config.with_directions(_inherit_decoding(text.directions, known))
+    config = grown.config.with_directions(_inherit_decoding(text.of_model, known))
     write_tokenizer(folder.run, grown.tokenizer, config.tokenizer)
     write_base_layers(folder, grown.model)
-    tokenizer = folder.read_tokenizer(config)
     return Origin(
         config,
         lambda *_: WholeModel.holding(grown.model.state_dict(), config.architecture),
-        Origin.present if tokenizer.placeholders else insert_stand_ins,
+        Origin.present if grown.tokenizer.placeholders else insert_stand_ins,
         base=grown.config,
-        engine=engine_for(grown.model, tokenizer) if _has_direction(known, first) else None,
+        has_direction=partial(_has_direction, known),
+        engine=lambda direction: engine_for(grown.model, folder.read_tokenizer(config, direction)),
     )
 
 
@@ -149,7 +149,7 @@ def _from_pretrained(base: PretrainedFolder, text: RunText, seed: int, folder: R
 
     codes = [(str(each.source), str(each.target)) for each in text.every_direction]
     grown = write_grown_base(base, chain(*text.directions, *text.entries), codes, folder.frozen)
-    config = grown.folder.config.with_directions(_inherit_decoding(text.directions, base.config))
+    config = grown.folder.config.with_directions(_inherit_decoding(text.of_model, base.config))
     tokenizer, model = grown.folder.load_tokenizer(), grown.folder.load_in_torch()
     is_known = cache(lambda character: tokenizer.knows(character * 2))
 
@@ -165,11 +165,14 @@ def _from_pretrained(base: PretrainedFolder, text: RunText, seed: int, folder: R
         ids = torch.tensor(sorted(pieces), dtype=torch.long)
         return AdaptedModel(model, rank, ids).initialise(seed, grown.new_rows)
 
-    engine = None if grown.has_new_language else engine_for(model, tokenizer)
-    english = grown.folder.in_direction(Direction("en", config.source_language))
-    reads_english = engine and grown.folder.family.tags_both_sides and english.prompt.source_tag
-    from_english = engine_for(model, english.load_tokenizer()) if reads_english else None
-    return Origin(config, build_model, present, config, engine, from_english)
+    def has_direction(direction: Direction) -> bool:
+        languages, stored = (str(direction.source), str(direction.target)), base.stored
+        return base.family.additions(stored, base.subwords.pieces, *languages) == (stored, [])
+
+    def engine(direction: Direction) -> Engine:
+        return engine_for(model, grown.folder.in_direction(direction).load_tokenizer())
+
+    return Origin(config, build_model, present, config, has_direction, engine)
 
 
 def _targets(directions: Iterable[DirectionCorpus]) -> list[str]:

@@ -31,7 +31,6 @@ class GrownBase:
     folder: PretrainedFolder  # set to the first direction
     # For the id of each new piece, the ids and weights of the pieces whose rows it starts from.
     new_rows: dict[int, dict[int, float]]
-    has_new_language: bool  # in that direction
 
 
 def write_grown_base(
@@ -79,7 +78,7 @@ def write_grown_base(
     known_tags = [new.ids[tag] for tag in family.tags(old.subwords.pieces).values()]
     new_rows = {new.ids[tag]: dict.fromkeys(known_tags, 1 / len(known_tags)) for tag in tags}
     new_rows |= {new.ids[letter]: _letter_row(letter, old, new) for letter in letters}
-    return GrownBase(grown, new_rows, directions[0] in new_directions)
+    return GrownBase(grown, new_rows)
 
 
 def characters_to_learn(pairs: Iterable[Pair]) -> list[str]:

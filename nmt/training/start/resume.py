@@ -11,12 +11,12 @@ from nmt.errors import NmtError
 from nmt.text.languages import same_language
 from nmt.training.data.inputs import LoadedText, TrainingInputs
 from nmt.training.plan.budget import Budget
-from nmt.training.plan.planner import choose_plan
 from nmt.training.plan.settings import FIXED_KEYS
 from nmt.training.plan.workload import Machine, Workload
 from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import RunState, Schedule, read_state
+from nmt.training.start.rehearsal import plan_for
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def resume_run(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> R
     _require_same_inputs(inputs, state)
     state = replace(state, inputs=replace(state.inputs, signature=inputs.signature))
     budget = options.budget or state.schedule.budget
-    mixture = folder.read_mixture(state.config, state.back_translation)
+    mixture = folder.read_mixture(state.config, state.back_translation, state.inheritance)
     shape, method, speed = state.config.architecture, inputs.method, state.speed
     if speed and speed.hardware == machine.hardware:
         factor = speed.tokens_per_second / machine.usual_speed(shape, method)
@@ -45,7 +45,7 @@ def resume_run(inputs: TrainingInputs, folder: RunFolder, machine: Machine) -> R
         turn = state.plan.reverse_share if state.awaits_back_translation else 0.0
         state = replace(
             state,
-            plan=choose_plan(work),
+            plan=plan_for(work, state.inheritance),
             schedule=Schedule(budget, first_step=state.spent.steps, turn=turn),
             history=state.history.for_new_schedule(),
         )

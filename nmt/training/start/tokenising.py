@@ -1,8 +1,7 @@
 """Write a new run's tokenised pairs, dev sets and monolingual text into its folder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -11,61 +10,75 @@ from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import Decoding, Direction, ModelConfig
 from nmt.text.lengths import length_in_letters
 from nmt.training.data.dataset import Dataset, write_dataset
-from nmt.training.data.directions import normalise_source_spaces
+from nmt.training.data.directions import DirectionCorpus, normalise_source_spaces
 from nmt.training.data.inputs import TrainingInputs
-from nmt.training.plan.workload import Workload
-from nmt.training.run.folder import CORPUS, DICTIONARY, REVERSE, RunFolder
+from nmt.training.run.folder import CORPUS, DICTIONARY, REHEARSED, REVERSE, RunFolder
 from nmt.training.run.state import set_decodings
-from nmt.training.start.general_text import choose_general_text
 from nmt.training.start.origins import Origin
+from nmt.training.start.rehearsal import Rehearsal, is_few
 from nmt.training.start.run_text import RunText
 
 
 def write_datasets(
-    inputs: TrainingInputs, folder: RunFolder, origin: Origin, text: RunText, work: Workload
-) -> tuple[ModelConfig, list[int], float]:
-    """Return the config with decoding that suits the corpus, and what was written.
-
-    That is each direction's number of pairs, and the general sentences added for each pair.
-    """
+    inputs: TrainingInputs,
+    folder: RunFolder,
+    origin: Origin,
+    text: RunText,
+    rehearsals: list[Rehearsal],
+) -> tuple[ModelConfig, list[int]]:
+    """Return the config with decoding that suits the corpus, and each direction's pairs."""
     config = origin.config
     _require_distinct_targets(folder, config)
-    rehearsed, measured = choose_general_text(inputs.base, origin, work, len(text.directions[0]))
-    if measured:
-        folder.write_general(measured)
 
-    def tokenise(
-        kind: str, index: int, way: Direction, pairs: Iterable[Pair], added: Sequence[Pair] = ()
-    ) -> int:
-        """Return how many of `pairs` were short enough."""
-        shown = inputs.timed(chain(map(origin.present, pairs), added))
-        tokenizer = folder.read_tokenizer(config, way)
-        written = write_dataset(folder.path_of(kind, index), shown, tokenizer, inputs.max_length)
-        if written <= len(added):
-            name = "--dictionary" if kind == DICTIONARY else inputs.options.corpus
-            raise NmtError(
-                f"{name}: every pair is longer than the limit of "
-                f"{inputs.max_length} tokens. Split the text into sentences, or raise the limit "
-                "with --set max_length=N."
-            )
-        return written - len(added)
+    def write(kind: str, index: int, way: Direction, shown: Iterable[Pair]) -> int:
+        """Return how many of the pairs were short enough."""
+        stem, tokenizer = folder.path_of(kind, index), folder.read_tokenizer(config, way)
+        if written := write_dataset(stem, inputs.timed(shown), tokenizer, inputs.max_length):
+            return written
+        names = {DICTIONARY: "--dictionary", REHEARSED: "The base model's text"}
+        raise NmtError(
+            f"{names.get(kind, inputs.options.corpus)}: every pair is longer than the limit of "
+            f"{inputs.max_length} tokens. Split the text into sentences, or raise the limit "
+            "with --set max_length=N."
+        )
 
     kept, decodings = [], []
-    for index, corpus in enumerate(text.directions):
-        direction = config.each_direction[index]
-        kept.append(tokenise(CORPUS, index, direction, corpus, rehearsed if index == 0 else ()))
-        dev = [origin.present(normalise_source_spaces(pair)) for pair in corpus.dev]
-        folder.write_dev(dev, index)
-        dataset = folder.read_dataset(config.architecture, CORPUS, index)
-        decodings.append(_fit_decoding(direction.decoding, dataset, corpus.dev, inputs))
-    for index, entries in enumerate(text.entries):
-        if entries:
-            tokenise(DICTIONARY, index, config.each_direction[index], entries)
+    for index, (corpus, rehearsal) in enumerate(zip(text.of_model, rehearsals, strict=True)):
+        way = config.each_direction[index]
+        kept.append(write(CORPUS, index, way, map(origin.present, corpus)) if len(corpus) else 0)
+        if entries := text.entries[index]:
+            write(DICTIONARY, index, way, map(origin.present, entries))
+        if rehearsal.pairs:
+            write(REHEARSED, index, way, rehearsal.pairs)
+        _write_dev_sets(folder, index, corpus, rehearsal, origin)
+        # A few pairs say less about lengths than the base's corpus did.
+        if not len(corpus) or (origin.has_direction(way) and is_few([corpus])):
+            decodings.append(way.decoding)
+        else:
+            dataset = folder.read_dataset(config.architecture, CORPUS, index)
+            decodings.append(_fit_decoding(way.decoding, dataset, corpus.dev, inputs))
     for index, reverse in text.reverses.items():
-        tokenise(REVERSE, index, reverse.direction, reverse)
+        write(REVERSE, index, reverse.direction, map(origin.present, reverse))
     for index, sentences in text.mono.items():
         folder.write_mono(sentences, index)
-    return set_decodings(config, decodings), kept, round(len(rehearsed) / sum(kept), 2)
+    return set_decodings(config, decodings), kept
+
+
+def _write_dev_sets(
+    folder: RunFolder, index: int, corpus: DirectionCorpus, rehearsal: Rehearsal, origin: Origin
+) -> None:
+    """An inherited direction that has no dev set is scored against the base's translations."""
+    dev = [origin.present(normalise_source_spaces(pair)) for pair in corpus.dev]
+    if not (dev or rehearsal.measured):
+        raise NmtError(
+            f"The base model gives no usable translation from {corpus.direction}, so that cannot "
+            "be kept. To train without it, add --set rehearsal=0."
+        )
+    folder.write_dev(dev or rehearsal.measured, index)
+    if corpus.base_dev:
+        folder.write_base_dev(corpus.base_dev, index)
+    if dev and rehearsal.measured:
+        folder.write_general(rehearsal.measured, index)
 
 
 def _require_distinct_targets(folder: RunFolder, config: ModelConfig) -> None:

@@ -37,18 +37,25 @@ def test_unequal_means_unlike_the_rest_of_the_corpus():
 def test_the_dev_set_is_random_and_shares_no_sentence_with_training():
     pairs = [(f"source {n // 2:04}", f"target {(n + 1) // 2 % 700:04}") for n in range(3000)]
     cleaned = corpus(pairs)
-    dev = cleaned.hold_out(seed=1)
+    dev = cleaned.hold_out()
     assert 60 < len(dev) <= 120
     assert not {side for pair in dev for side in pair} & {side for pair in cleaned for side in pair}
     assert 0.3 < sum(pairs.index(pair) < 1500 for pair in dev) / len(dev) < 0.7
     assert len(cleaned) >= 0.8 * len(pairs)
-    assert dev == corpus(pairs).hold_out(seed=1) != corpus(pairs).hold_out(seed=2)
+
+
+def test_the_dev_set_survives_reordering_and_mostly_stays_as_the_corpus_grows():
+    pairs = toy_pairs(2400)
+    dev = corpus(pairs[:2000]).hold_out()
+    assert corpus(pairs[1999::-1]).hold_out() == dev
+    assert corpus(pair[::-1] for pair in pairs[:2000]).hold_out() == [pair[::-1] for pair in dev]
+    assert len({*dev} & {*corpus(pairs).hold_out()}) > 0.85 * len(dev)
 
 
 @pytest.mark.parametrize("pairs", [toy_pairs(3), [(f"line {n}", "ja") for n in range(500)]])
 def test_no_dev_set_is_taken_from_a_corpus_that_cannot_spare_one(pairs):
     cleaned = corpus(pairs)
-    assert cleaned.hold_out(seed=1) == []
+    assert cleaned.hold_out() == []
     assert list(cleaned) == pairs
 
 

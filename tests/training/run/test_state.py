@@ -28,7 +28,8 @@ def test_the_migration_of_version_2_loses_no_value():
     assert asdict(new.spent) == {unit: old[unit] for unit in ("steps", "epochs", "seconds")}
     assert new.inputs.identity == old["identity"] | {"--both-ways": None, "--mono": None}
     assert new.inputs.signature == old["stamp"]
-    assert list(asdict(new.history.best).values())[:4] == list(old["best"].values())
+    del old["best"]["merit"]  # which every session finds again
+    assert asdict(new.history.best).items() >= old["best"].items()
     assert new.history.validated_step == old["validated_step"]
     assert new.history.schedule_best_score == old["schedule"]["peak"]
     assert asdict(new.position) == old["position"]

@@ -59,6 +59,21 @@ def test_the_advice_follows_from_what_the_run_lacked(judged, scores, changes, fi
     assert judged(*scores, **changes).advice[0].kind == first
 
 
+@pytest.mark.parametrize(
+    ("languages", "base"),
+    [
+        (("en", "de"), "google-t5/t5-small"),
+        (("es", "quy"), "facebook/nllb-200-distilled-600M"),
+        (("es", "hch"), None),
+        (("bzd", "es"), None),
+    ],
+)
+def test_a_base_is_recommended_only_if_it_knows_both_languages(judged, languages, base):
+    advice = judged(6, 24, 16, languages).advice
+    assert [each.options[1] for each in advice if each.kind == "base"] == ([base] if base else [])
+    assert ("can do worse than none" in advice[0].text) == (not base)
+
+
 def test_a_run_ends_with_a_verdict_whose_command_trains_it_on(files, tmp_path, monkeypatch):
     ended = cli(*tiny_command(files, tmp_path / "my model", "--steps", 2, "--both-ways"))
     assert "From de to en: It does not translate" in ended.stderr
