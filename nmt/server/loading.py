@@ -46,11 +46,11 @@ def load_models(given: Sequence[PathLike], loading: LoadOptions) -> Models:
     """With no model given, load the starter."""
     names: list[PathLike | None] = [*given] or [None]
     folders = [open_model(name) for name in names]
-    every = [direction for folder in folders for direction in _directions_of(folder.config)]
-    files = _GlossariesAndMemories(loading, every)
+    offered = [_directions_of(folder.config) for folder in folders]
+    files = _GlossariesAndMemories(loading, [direction for own in offered for direction in own])
 
     def model(index: int) -> Model:
-        folder, own_codes = folders[index], _directions_of(folders[index].config)
+        folder, own_codes = folders[index], offered[index]
         directions = list(own_codes)
         first = folder.for_languages(*own_codes[directions[0]])
         engine = open_engine(loading.engine, first, loading.device, loading.threads)
@@ -82,7 +82,9 @@ def load_models(given: Sequence[PathLike], loading: LoadOptions) -> Models:
 
 def _directions_of(config: ModelConfig) -> dict[Direction, tuple[str | None, str | None]]:
     """Map each direction, as clients know it, to the model's own codes for it."""
-    sources, targets = map(_standard_codes, (config.source_languages, config.target_languages))
+    sources = _standard_codes(config.source_languages)  # which takes a second for 200 languages
+    is_same = config.target_languages == config.source_languages
+    targets = sources if is_same else _standard_codes(config.target_languages)
     pairs = [(each.source, each.target) for each in config.directions]
     if not pairs:
         starts: list[str | None] = [*config.source_languages] or [None]
