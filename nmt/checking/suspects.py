@@ -15,9 +15,11 @@ from nmt.checking.conflicts import ANOTHER_TRANSLATION, corpus_conflicts
 from nmt.checking.letter_model import letters_of, spelling_scores
 from nmt.checking.placeholders import differing_spans
 from nmt.checking.quantities import differing_numbers
+from nmt.checking.variants import learn_spellings
 from nmt.formats.core.format import Languages
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.protection import protect
+from nmt.spans.respelling import read_text
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.languages import base_language
 from nmt.text.lengths import length_in_letters
@@ -130,6 +132,8 @@ def count_suspects(
     pairs = [pair for pair in read() if zlib.crc32(pair[0].encode()) % blocks == 0]
     if len(set(pairs)) < FEWEST_PAIRS:
         return None
+    one, other = learn_spellings(pairs)
+    pairs = [(read_text(source, one), read_text(target, other)) for source, target in pairs]
     evidence = learn_from_words(pairs, lambda _: None)
     source, target = (code and base_language(code) for code in languages)
     found = corpus_findings(pairs, range(len(pairs)), evidence, (source, target))

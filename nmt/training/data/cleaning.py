@@ -35,7 +35,12 @@ class Corpus:
         self._added_hashes, self._added_sizes = array("q"), array("i")
         self._added_checksums = array("I")
         self.dropped: Counter[str] = Counter()
-        self.name, self.total = "", 0
+        self.name = ""
+
+    @property
+    def total(self) -> int:
+        """The number of pairs that were added."""
+        return len(self._added_checksums)
 
     def add(self, pairs: Iterable[Pair]) -> None:
         for source, target in pairs:
@@ -51,7 +56,6 @@ class Corpus:
         self.name = name
         self._hashes = np.frombuffer(self._added_hashes, np.int64).reshape(-1, 2)
         self._sizes = np.frombuffer(self._added_sizes, np.int32).reshape(-1, 2)
-        self.total = len(self._sizes)
         self._kept = np.ones(self.total, bool)
 
         self.drop("empty", (self._sizes == 0).any(1))

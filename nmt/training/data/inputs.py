@@ -6,7 +6,7 @@ import logging
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from nmt.store.finding import open_model
 from nmt.store.folder import ModelFolder
 from nmt.system.files import file_signature
 from nmt.text.normalisation import normalise_target, tidy
+from nmt.text.spelling import Spelling
 from nmt.tokenization.joint import JointTokenizer
 from nmt.training.data.dictionaries import Dictionary, dictionaries_in
 from nmt.training.data.monolingual import MonoFile, sampled_lines
@@ -65,6 +66,7 @@ class LoadedText:
     dictionaries: list[Dictionary]
     record: InputsRecord
     has_messages: bool  # some pairs came from catalogues or documents
+    spellings: dict[str, Spelling] = field(default_factory=dict)  # once its text is written in them
 
 
 class TrainingInputs:

@@ -72,6 +72,7 @@ def start_run(
         work = replace(work, shape=origin.config.architecture)
         rehearsals = choose_rehearsals(origin, text, work)
         config, kept = write_datasets(inputs, folder, origin, text, rehearsals)
+        config = replace(config, spellings=loaded.spellings)
         report_text(inputs, loaded, text, kept, work)
     inheritance = Inheritance()
     if base:

@@ -21,6 +21,7 @@ from nmt.training.plan.workload import Workload
 from nmt.training.run import messages
 from nmt.training.run.folder import RunFolder
 from nmt.training.start.mono_text import Mono
+from nmt.training.start.spellings import settle_spellings
 
 _CHECKING_SHARE = 0.02  # of a budget of time, that counting wrong pairs may take
 
@@ -62,13 +63,18 @@ def read_corpus(
     """Until the block ends, the pairs lie in temporary files."""
     options = inputs.options
     with ExitStack() as spools:
-        corpora: defaultdict[int, Corpus] = defaultdict(
-            lambda: Corpus(spools.enter_context(tempfile.TemporaryFile(dir=folder.run)))
-        )
+
+        def new_corpus() -> Corpus:
+            return Corpus(spools.enter_context(tempfile.TemporaryFile(dir=folder.run)))
+
+        corpora = defaultdict[int, Corpus](new_corpus)
         loaded = inputs.read(lambda index, pairs: corpora[index].add(pairs))
+        spellings = settle_spellings(corpora, loaded, inputs.base, base)
+        loaded = spellings.respell_text(loaded, base, options.both_ways)
         read = loaded.corpora
         for index, each in enumerate(read):
             name = f"{each.source} to {each.target}" if len(read) > 1 else str(options.corpus)
+            corpora[index] = spellings.respell_corpus(corpora[index], each, new_corpus)
             corpora[index].clean(name)
         yield (
             loaded,
