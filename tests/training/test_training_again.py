@@ -4,11 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
-from support import toy_pairs, train_tiny, write_pairs
+from support import toy_pairs, train_tiny, write, write_pairs
 
 import nmt
 from nmt.store.finding import starter_folder
-from nmt.training.run.folder import CORPUS, REHEARSED, RunFolder
+from nmt.training.run.folder import CORPUS, DICTIONARY, REHEARSED, RunFolder
 from nmt.training.run.state import read_state
 from nmt.training.start.general_text import english_sentences
 
@@ -61,17 +61,19 @@ def test_corrections_lose_no_direction_and_nothing_on_the_bases_dev_set(base, tm
     assert [each.kind for each in result.verdict.advice] == ["memory"]
 
 
-def test_the_bases_own_corpus_and_a_little_more_is_judged_on_the_bases_dev_set(base, tmp_path):
-    result = fine_tune(base, tmp_path, PAIRS + MORE[:40])
-    dev = RunFolder(base).read_dev(0)
-    assert RunFolder(result.output).read_dev(0) == dev
-    assert stored(result.output, CORPUS) == {*PAIRS, *MORE[:40]} - {*dev}
+@pytest.mark.parametrize(("more", "held_out"), [(40, 0), (200, 40)])
+def test_a_corpus_that_has_grown_keeps_the_bases_dev_set(base, tmp_path, more, held_out):
+    result = fine_tune(base, tmp_path, PAIRS + MORE[:more])
+    old, dev = ({*RunFolder(each).read_dev(0)} for each in (base, result.output))
+    assert old <= dev
+    assert len(dev - old) == len(dev & {*MORE}) == held_out
+    assert stored(result.output, CORPUS) == {*PAIRS, *MORE[:more]} - dev
     assert result.verdict.judgements[0].level != "unknown"
 
 
 def test_a_new_dev_set_has_only_new_pairs_also_after_a_model_in_between(base, tmp_path):
     between = fine_tune(base, tmp_path / "between", CORRECTIONS).output
-    shouted = [(source.upper(), f"{target}.") for source, target in PAIRS]
+    shouted = [(source.upper(), f"{target}.") for source, target in PAIRS[:300]]
     folder = RunFolder(fine_tune(between, tmp_path, shouted + MORE).output)
     assert len(folder.read_dev(0)) >= 30
     assert {*folder.read_dev(0)} <= {*MORE[30:]}
@@ -95,9 +97,7 @@ def test_a_corrected_sentence_is_not_rehearsed_as_it_was(base, tmp_path):
 )
 def test_a_new_direction_joins_the_bases(tiny, tmp_path, options, expected):
     result = fine_tune(tiny, tmp_path, CORRECTIONS, **options)
-    assert [str(each) for each in nmt.info(result.output).directions] == expected[
-        : 2 * len(expected) - 2
-    ]
+    assert result.best_step == 1
     assert ways(result) == expected
     state = read_state(RunFolder(result.output).state)
     mixture = RunFolder(result.output).read_mixture(state.config, None, state.inheritance)
@@ -105,7 +105,9 @@ def test_a_new_direction_joins_the_bases(tiny, tmp_path, options, expected):
 
 
 def test_a_variety_of_the_bases_language_is_not_a_new_direction(base, tmp_path):
-    result = fine_tune(base, tmp_path, CORRECTIONS, target_language="de-DE")
+    words = write(tmp_path / "words.csv", ["en,de", "cave,Höhle"])
+    result = fine_tune(base, tmp_path, CORRECTIONS, target_language="de-DE", dictionary=words)
+    assert stored(result.output, DICTIONARY, 1) == {("Höhle", "cave")}
     assert ways(result) == ["en to de", "de to en"]
 
 
@@ -116,6 +118,18 @@ def test_a_base_with_no_run_rehearses_its_own_translations_and_is_not_judged(bas
     assert all(read_state(RunFolder(result.output).state).inheritance.rehearsed)
     assert [each.level for each in result.verdict.judgements] == ["unknown", "unknown"]
     assert result.dev_chrf == result.scores[0].chrf  # agreement with the base is no score
+
+
+def test_a_published_model_is_specialised_and_its_result_keeps_its_direction(
+    pretrained, tmp_path, caplog
+):
+    settings = {"dev_sentences": 2, "rehearsal": 0}
+    first = fine_tune(pretrained("T5"), tmp_path / "first", PAIRS[:200], set=settings)
+    assert "The result is for en to de" in caplog.text
+    second = fine_tune(first.output, tmp_path, CORRECTIONS, True, {"dev_sentences": 2})
+    assert ways(second) == ["de to en", "en to de"]
+    assert RunFolder(second.output).read_dev(1) == RunFolder(first.output).read_dev(0)
+    assert fine_tune(first.output, tmp_path, CORRECTIONS, True, {"dev_sentences": 2}, 2).steps == 2
 
 
 def test_general_text_is_rehearsed_and_other_text_measured(tmp_path):

@@ -7,8 +7,7 @@ import regex
 
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import Direction
-from nmt.text.languages import closest_language
-from nmt.training.data.languages import reverse_of
+from nmt.training.data.languages import closest_direction, reverse_of
 
 _NOT_WORDING = regex.compile(r"[\W_\p{Lm}]+")
 
@@ -44,20 +43,13 @@ class BaseDirection:
 
 @dataclass(frozen=True)
 class BaseText:
-    # Empty for a published model of many languages, which lists no directions.
-    directions: list[BaseDirection]
+    directions: list[BaseDirection]  # its `own_directions`
     is_complete: bool  # whether it was trained on no other pairs than these
     present: Callable[[Pair], Pair]  # writes a pair as the base would be shown it
 
     def matching(self, direction: Direction) -> BaseDirection | None:
-        """Return the base's own direction between these languages. One with no name fits any."""
-        found = self.directions
-        for side in "target", "source":
-            known = [code for each in found if (code := getattr(each.direction, side))]
-            if known and (asked := getattr(direction, side)):
-                closest = closest_language(asked, known)
-                found = [each for each in found if getattr(each.direction, side) == closest]
-        return found[0] if len(found) == 1 else None
+        closest = closest_direction(direction, [each.direction for each in self.directions])
+        return next((each for each in self.directions if each.direction is closest), None)
 
     def trained_on(self, direction: Direction) -> Sentences:
         """Return the sentences that it has seen between these languages, in either direction."""

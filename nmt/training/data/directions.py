@@ -8,7 +8,6 @@ from itertools import chain
 from nmt.errors import UsageError, counted
 from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import Direction
-from nmt.text.languages import closest_language, same_language
 from nmt.text.normalisation import normalise_source, normalise_spaces, tidy
 from nmt.tokenization.tags import TAG, tag_of
 from nmt.training.data.base_text import BaseDirection, BaseText, Sentences
@@ -100,8 +99,6 @@ def directions_of(
         for corpus, each in zip(corpora, read, strict=True)
     ]
     if base:
-        if len(base.directions) > 1 or not all(base.matching(d.direction) for d in directions):
-            _adopt_codes(directions, base)
         for corpus in corpora:
             _exclude_base_dev(corpus, base)
     for each in directions:
@@ -168,29 +165,17 @@ def _complete_dev(text: DirectionCorpus, base: BaseText) -> None:
             f"The base model was trained on {counted(count, 'dev line')}, which flatter it."
         )
         text.trains_on_dev |= count > len(text.dev) / 2
-    if len(text.dev) < FEWEST_DEV and not text.trains_on_dev:
-        text.dev = [*text.dev, *corpus.hold_out(corpus.where(is_seen), FEWEST_DEV)]
-    if not text.dev and (same := base.matching(text.direction)):
-        text.dev = same.dev
+    same, is_given = base.matching(text.direction), bool(text.dev)
+    if len(text.dev) >= FEWEST_DEV or text.trains_on_dev:
+        return
+    known = corpus.where(is_seen)
+    text.dev = [*text.dev, *corpus.hold_out(known, FEWEST_DEV)]
+    # A corpus that has grown is not another domain, so the old dev set counts as much as the new.
+    has_grown = same and not is_given and known.sum() > len(same.pairs) / 2
+    if same and (has_grown or not text.dev):
+        text.dev = [*same.dev, *text.dev]
     elif not text.dev and (reverse := base.matching(reverse_of(text.direction))):
         text.dev = reversed_dev(reverse.dev)
-
-
-def _adopt_codes(directions: Sequence[DirectionCorpus], base: BaseText) -> None:
-    """Call the languages as the base does, so that `de-DE` is not a new target beside its `de`."""
-    known = [c for each in base.directions for c in (each.direction.target, each.direction.source)]
-    given = {code for each in directions for code in (each.source, each.target) if code}
-
-    def adopted(code: str | None) -> str | None:
-        if not code or sum(same_language(code, other) for other in given) > 1:
-            return code  # varieties that the corpus tells apart
-        return closest_language(code, [*filter(None, known)]) or code
-
-    for each in directions:
-        if not (each.source and each.target) and (same := base.matching(each.direction)):
-            each.source = each.source or same.direction.source
-            each.target = each.target or same.direction.target
-        each.source, each.target = adopted(each.source), adopted(each.target)
 
 
 def _exclude_base_dev(corpus: Corpus, base: BaseText) -> None:

@@ -26,6 +26,7 @@ from nmt.text.normalisation import normalise_target, tidy
 from nmt.text.spelling import Spelling
 from nmt.tokenization.joint import JointTokenizer
 from nmt.training.data.dictionaries import Dictionary, dictionaries_in
+from nmt.training.data.languages import adopt_codes
 from nmt.training.data.monolingual import MonoFile, sampled_lines
 from nmt.training.data.presentation import message_pairs
 from nmt.training.plan.budget import Clock, duration
@@ -128,6 +129,8 @@ class TrainingInputs:
             dev = [list(dict.fromkeys(pairs)) for pairs in dev]
         mono = [(file, self._mono(file, mono_digest.update, aligns)) for file in self.mono_files]
         directions = [*map(self._direction_of, reader.directions)]
+        if self.base:
+            directions = adopt_codes(directions, self.base.config)
         sampled = [(direction, samples[index]) for index, direction in enumerate(directions)]
         dictionaries = [
             dictionary

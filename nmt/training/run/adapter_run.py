@@ -4,10 +4,8 @@
 the adapters, so it is small, and quick to save.
 """
 
-import json
 import shutil
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import torch
@@ -17,6 +15,7 @@ from nmt.errors import NmtError
 from nmt.store.config import CONFIG, NOTES, WEIGHTS
 from nmt.store.families.pretrained.folder import PretrainedFolder, notes_file
 from nmt.store.families.pretrained.model import PretrainedModel
+from nmt.store.tensors import read_stored_tensors
 from nmt.system.devices import has_bfloat16
 from nmt.system.files import replacing, write_whole
 from nmt.training.run.folder import RunFolder
@@ -66,11 +65,14 @@ class AdapterRun(Run[AdaptedModel]):
 
         A merged copy of the whole model would double the memory that a run needs.
         """
-        with (self.folder.frozen / WEIGHTS).open("rb") as base, replacing(self._kept) as kept:
-            for name, shape in _copy_header(base, kept).items():
-                values = np.empty(shape, "<f4")
-                if base.readinto(values.data.cast("B")) != values.nbytes:
-                    raise damaged_run(self.folder.frozen)
+        path = self.folder.frozen / WEIGHTS
+        tensors = read_stored_tensors(path)  # we wrote them in fp32, in this order
+        header_bytes = path.stat().st_size - 4 * sum(each.size for each in tensors.values())
+        with path.open("rb") as base, replacing(self._kept) as kept:
+            kept.write(base.read(header_bytes))
+            for name, tensor in tensors.items():
+                values = np.empty(tensor.shape, "<f4")
+                base.readinto(values.data.cast("B"))
                 model.merge_into(name, torch.from_numpy(values))
                 kept.write(values.data)
 
@@ -84,13 +86,3 @@ class AdapterRun(Run[AdaptedModel]):
 
     def blended(self, share: float) -> AdaptedModel:
         return self.model.blended(share)
-
-
-def _copy_header(source: BinaryIO, copy: BinaryIO) -> dict[str, list[int]]:
-    """Copy the header of a safetensors file. Return its tensors' shapes, in the file's order."""
-    size = source.read(8)
-    header = source.read(int.from_bytes(size, "little"))
-    copy.write(size + header)
-    tensors = {name: each for name, each in json.loads(header).items() if name != "__metadata__"}
-    in_order = sorted(tensors, key=lambda name: tensors[name]["data_offsets"])
-    return {name: tensors[name]["shape"] for name in in_order}

@@ -7,11 +7,11 @@ import numpy as np
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
-from nmt.store.config import DEV, Direction, ModelConfig
+from nmt.store.config import DEV, Direction
 from nmt.store.folder import ModelFolder
 from nmt.training.data.base_text import BaseDirection, BaseText
 from nmt.training.data.dataset import TOKENS, Dataset
-from nmt.training.data.languages import is_same
+from nmt.training.data.languages import is_same, own_directions
 from nmt.training.data.presentation import insert_stand_ins
 from nmt.training.run.folder import CORPUS, REHEARSED, RunFolder
 from nmt.training.run.state import read_state
@@ -22,7 +22,7 @@ _MOST_PAIRS = 300_000  # that are read back; from more, a sample is taken
 
 
 def read_base_text(base: ModelFolder) -> BaseText:
-    own = _own_directions(base.config)
+    own = own_directions(base.config)
     has_symbols = bool(own and base.in_direction(own[0]).load_tokenizer().placeholders)
     present = (lambda pair: pair) if has_symbols else insert_stand_ins
     try:
@@ -30,11 +30,6 @@ def read_base_text(base: ModelFolder) -> BaseText:
     except NmtError:
         log.warning(f"The run in {base.path} is damaged, so its pairs and dev set are not used.")
         return BaseText([*map(BaseDirection, own)], False, present)
-
-
-def _own_directions(config: ModelConfig) -> list[Direction]:
-    is_general = max(len(config.source_languages), len(config.target_languages)) > 1
-    return [] if is_general and not config.directions else config.each_direction
 
 
 def _read_run(base: ModelFolder, own: list[Direction]) -> tuple[list[BaseDirection], bool]:

@@ -10,6 +10,7 @@ import torch
 from nmt.errors import explained
 from nmt.training.data.directions import DirectionCorpus
 from nmt.training.data.inputs import TrainingInputs
+from nmt.training.data.languages import has_direction
 from nmt.training.data.mixture import Mixture, sampled_sizes
 from nmt.training.plan.budget import Budget
 from nmt.training.plan.planner import (
@@ -39,7 +40,7 @@ from nmt.training.start.speed import measure_speed, time_new_models
 from nmt.training.start.tokenising import write_datasets
 from nmt.training.step.trainable import Trainable
 
-_EPOCHS_FOR_FEW_PAIRS = 20
+_CORRECTING_EPOCHS = 20
 
 
 def start_run(
@@ -55,7 +56,7 @@ def start_run(
         read_corpus(inputs, folder, base) as (loaded, of_model),
     ):
         directions = [each for each in of_model if len(each)]
-        if base and is_few(directions):
+        if _corrects(inputs, directions):
             messages.few_pairs(max(map(len, directions)), options)
 
         # Estimate the work, which decides a new model's shape and how much --mono text is used.
@@ -111,6 +112,13 @@ def start_run(
     return state, model
 
 
+def _corrects(inputs: TrainingInputs, directions: list[DirectionCorpus]) -> bool:
+    """Whether the corpus is a few pairs, in directions that the base model has."""
+    base = inputs.base
+    known = base and all(has_direction(base.config, each.direction) for each in directions)
+    return bool(known) and is_few(directions)
+
+
 def _estimate(
     inputs: TrainingInputs, directions: list[DirectionCorpus], mono: Mono, machine: Machine
 ) -> Workload:
@@ -123,8 +131,8 @@ def _estimate(
     shape = inputs.base.config.architecture if inputs.base else SMALLEST
     if not (budget := options.budget):
         budget = default_budget(tokens, method, machine.usual_speed(shape, method))
-        if inputs.base and is_few(directions) and budget.unit == "epochs":
-            budget = Budget("epochs", min(budget.amount, _EPOCHS_FOR_FEW_PAIRS))
+        if _corrects(inputs, directions) and budget.unit == "epochs":
+            budget = Budget("epochs", min(budget.amount, _CORRECTING_EPOCHS))
         if mono and budget.unit == "epochs":
             needed = math.ceil(tokens_needed(directions, method) / tokens)
             budget = Budget("epochs", max(budget.amount, needed))

@@ -26,6 +26,7 @@ from nmt.tokenization.tags import tag_languages
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.directions import DirectionCorpus, normalise_source_spaces
 from nmt.training.data.inputs import TrainingInputs
+from nmt.training.data.languages import has_direction
 from nmt.training.data.mixture import Mixture
 from nmt.training.data.presentation import insert_stand_ins
 from nmt.training.run import messages
@@ -123,7 +124,7 @@ def _from_our_transformer(base: ModelFolder, text: RunText, folder: RunFolder) -
     tagged = _new_tags(known, loaded.tokenizer, _targets(text.every_direction))
     tagged = list(dict.fromkeys([*tagged, *_varieties(text)]))
     grown = grow_vocabulary(loaded, [*text.every_direction, *text.entries], tagged)
-    if not any(_has_direction(known, each.direction) for each in text.directions):
+    if not any(has_direction(known, each.direction) for each in text.directions):
         languages = messages.direction(known.source_languages, known.target_languages)
         log.warning(
             f"The base model translates {languages}, but this corpus goes from {first}. If that "
@@ -137,7 +138,7 @@ def _from_our_transformer(base: ModelFolder, text: RunText, folder: RunFolder) -
         lambda *_: WholeModel.holding(grown.model.state_dict(), config.architecture),
         Origin.present if grown.tokenizer.placeholders else insert_stand_ins,
         base=grown.config,
-        has_direction=partial(_has_direction, known),
+        has_direction=partial(has_direction, known),
         engine=lambda direction: engine_for(grown.model, folder.read_tokenizer(config, direction)),
     )
 
@@ -165,14 +166,15 @@ def _from_pretrained(base: PretrainedFolder, text: RunText, seed: int, folder: R
         ids = torch.tensor(sorted(pieces), dtype=torch.long)
         return AdaptedModel(model, rank, ids).initialise(seed, grown.new_rows)
 
-    def has_direction(direction: Direction) -> bool:
+    def knows(direction: Direction) -> bool:
         languages, stored = (str(direction.source), str(direction.target)), base.stored
         return base.family.additions(stored, base.subwords.pieces, *languages) == (stored, [])
 
     def engine(direction: Direction) -> Engine:
         return engine_for(model, grown.folder.in_direction(direction).load_tokenizer())
 
-    return Origin(config, build_model, present, config, has_direction, engine)
+    kept = replace(config, spellings=base.config.spellings)
+    return Origin(config, build_model, present, kept, knows, engine)
 
 
 def _targets(directions: Iterable[DirectionCorpus]) -> list[str]:
@@ -192,13 +194,6 @@ def _new_tags(base: ModelConfig, tokenizer: Tokenizer, targets: list[str]) -> li
         return []
     known = [*tagged, *base.target_languages]
     return [code for code in targets if not closest_language(code, known)]
-
-
-def _has_direction(base: ModelConfig, direction: Direction) -> bool:
-    if base.directions:
-        return bool(base.matching_directions(direction.source, direction.target))
-    sides = (direction.source, base.source_languages), (direction.target, base.target_languages)
-    return all(not (code and codes) or closest_language(code, codes) for code, codes in sides)
 
 
 def _inherit_decoding(directions: Sequence[DirectionCorpus], base: ModelConfig) -> list[Direction]:
