@@ -118,7 +118,8 @@ def plan(state: RunState, work: Workload, options: TrainingOptions) -> None:
             "more, in a new -o folder.",
         )
     _row("Settings", f"shown by: nmt info {shlex.quote(str(options.output))}")
-    relation = "is scored on" if state.trained_on_dev else "does not train on"
+    is_spoiled = {*state.trained_on_dev} - {*state.inheritance.directions}
+    relation = "also trains on" if is_spoiled else "does not train on"
     _row(
         "Scores",
         f"The dev set is pairs that the model {relation}. BLEU (by words) and chrF (by letters) "
@@ -197,12 +198,15 @@ def additions(letters: list[str], languages: list[str]) -> None:
         _row("Languages", f"new to the model: {', '.join(languages)}")
 
 
-def few_pairs(count: int, options: TrainingOptions) -> None:
-    memory = " ".join(f"--memory {shlex.quote(str(path))}" for path in options.corpus.corpora)
+def few_pairs(text: DirectionCorpus, options: TrainingOptions) -> None:
+    words = ["nmt", "translate", "FILE", "-m", str(options.base)]
+    words += ["--to", text.target] if text.target else []
+    for path in options.corpus.corpora or ["PAIRS.tsv"]:
+        words += ["--memory", str(path)]
     log.warning(
-        f"For only {counted(count, 'pair')}, a memory is the better tool: `nmt translate -m "
-        f"{shlex.quote(str(options.base))} {memory or '--memory PAIRS'} FILE` follows them at "
-        "once, and changes nothing else. Training goes on, but may have to keep the base as it is."
+        f"For only {counted(len(text), 'pair')}, a memory is the better tool. It follows them at "
+        "once and changes nothing else, while training may have to keep the base as it is:\n"
+        f"  {shlex.join(words)}"
     )
 
 

@@ -57,7 +57,7 @@ def start_run(
     ):
         directions = [each for each in of_model if len(each)]
         if _corrects(inputs, directions):
-            messages.few_pairs(max(map(len, directions)), options)
+            messages.few_pairs(max(directions, key=len), options)
 
         # Estimate the work, which decides a new model's shape and how much --mono text is used.
         mono = usable_mono(loaded, directions, options)
