@@ -18,5 +18,6 @@ def useful_budget(work: Workload) -> Budget | None:
         return None
     unit, amount = work.budget.unit, work.budget.amount * shortfall
     if unit == "seconds":
-        return Budget(unit, 60 * math.ceil(amount / 60))
+        whole = 3600 if amount > 3 * 3600 else 60
+        return Budget(unit, whole * math.ceil(amount / whole))
     return Budget(unit, float(f"{amount:.2g}"))
