@@ -145,11 +145,11 @@ def test_fine_tuning_grows_the_vocabulary_and_still_exports(tmp_path, options):
     assert tokenizer.decode(*tokenizer.encode_targets([pairs[0][1]])) == pairs[0][1]
     assert tokenizer.decode_source(*tokenizer.encode_sources([pairs[0][0]])) == pairs[0][0]
     assert tokenizer.pieces[: before.tokenizer.size] == before.tokenizer.pieces
-    assert [tokenizer.source_pieces[i] for i in tokenizer.prefix] == [">>ewe<<"] * (
-        "tags" in options
-    )
+    assert [tokenizer.source_pieces[i] for i in tokenizer.prefix] == [">>ewe<<"]
     assert torch.equal(after.model.embeddings.start, before.model.embeddings.start)
-    assert "ŋ" in nmt.Translator.load(tuned.output).translate([pairs[0][0]])[0]
+    translator = nmt.Translator.load(tuned.output, target_language="ewe")
+    assert "ŋ" in translator.translate([pairs[0][0]])[0]
     for kind in ("huggingface", "ctranslate2"):
         assert nmt.export(model=tuned.output, output=tmp_path / kind, format=kind).checked
-    assert nmt.info(tmp_path / "huggingface").target_languages == ["ewe"]
+    kept = [] if "tags" in options else ["de"]  # a base of many languages is specialised
+    assert nmt.info(tmp_path / "huggingface").target_languages == ["ewe", *kept]

@@ -201,8 +201,8 @@ def additions(letters: list[str], languages: list[str]) -> None:
 def few_pairs(text: DirectionCorpus, options: TrainingOptions) -> None:
     words = ["nmt", "translate", "FILE", "-m", str(options.base)]
     words += ["--to", text.target] if text.target else []
-    for path in options.corpus.corpora or ["PAIRS.tsv"]:
-        words += ["--memory", str(path)]
+    for name in [*map(str, options.corpus.corpora)] or ["PAIRS.tsv"]:
+        words += ["--memory", name]
     log.warning(
         f"For only {counted(len(text), 'pair')}, a memory is the better tool. It follows them at "
         "once and changes nothing else, while training may have to keep the base as it is:\n"

@@ -49,6 +49,8 @@ def general_pairs(
     if len(sentences) >= measured + _FEWEST_TO_VARY:
         sentences += _variations(sentences[measured:], engine.tokenizer, count - len(sentences))
     pairs = _translated(engine, sentences)
+    if is_needed and not pairs:  # there is nothing to rehearse, but a change can still be seen
+        pairs = _translated(engine, sentences[:measured], keeps_failures=True)
     return pairs[:measured], pairs[measured:]
 
 
@@ -124,7 +126,9 @@ def _is_long_word(text: str) -> bool:
     return len(text) > 3 and text.isalpha() and text.islower()
 
 
-def _translated(engine: Engine, sentences: Sequence[str]) -> list[Pair]:
+def _translated(
+    engine: Engine, sentences: Sequence[str], keeps_failures: bool = False
+) -> list[Pair]:
     """Return the sentences with their greedy translations, except for those that plainly failed."""
     tokenizer = engine.tokenizer
     sources = encode_for_search(tokenizer, sentences)
@@ -133,5 +137,6 @@ def _translated(engine: Engine, sentences: Sequence[str]) -> list[Pair]:
     return [
         (text, output_text(tokenizer, best.tokens))
         for text, source, (best, *_) in zip(sentences, sources, found, strict=True)
-        if not (best.cut_off or tokenizer.unknown in best.tokens or is_loop(best.tokens, source))
+        if keeps_failures
+        or not (best.cut_off or tokenizer.unknown in best.tokens or is_loop(best.tokens, source))
     ]

@@ -69,11 +69,6 @@ def _write_dev_sets(
 ) -> None:
     """An inherited direction that has no dev set is scored against the base's translations."""
     dev = [origin.present(normalise_source_spaces(pair)) for pair in corpus.dev]
-    if not (dev or rehearsal.measured):
-        raise NmtError(
-            f"The base model gives no usable translation from {corpus.direction}, so that cannot "
-            "be kept. To train without it, add --set rehearsal=0."
-        )
     folder.write_dev(dev or rehearsal.measured, index)
     if corpus.base_dev:
         folder.write_base_dev(corpus.base_dev, index)
