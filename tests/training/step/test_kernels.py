@@ -121,7 +121,12 @@ def test_products_of_any_shape_and_layout_match_numpy(kernels):
         whole, bias = random(rows + 1, columns + 1), random(1, columns)[0]
         expected = whole.copy()
         expected[:-1, :-1] = left @ right + (whole[:-1, :-1] if flags[2] else bias)
+        again = whole.copy()
         _kernels.multiply(kernels, whole[:-1, :-1], left, right, bias, bool(flags[2]))
+        packed = torch.empty(_kernels.pack(kernels, None, right), dtype=torch.uint8).numpy()
+        _kernels.pack(kernels, packed, right)
+        _kernels.multiply(kernels, again[:-1, :-1], left, 0 * right, bias, bool(flags[2]), packed)
+        assert np.array_equal(again, whole)
         # int16 is out by about a part in 5,000 of a typical sum, which is 24 times its root depth.
         assert np.abs(whole - expected).max() <= (0.05 * depth**0.5 if kernels == INT16 else 0)
 
@@ -220,6 +225,9 @@ def attend(starts, heads=1):
         lambda: _kernels.multiply(FP32, ones(2, 3), ones(2, 4), ones(4, 3), ones(2), False),
         lambda: _kernels.multiply(FP32, ones(3, 2).T, ones(2, 4), ones(4, 3), None, False),
         lambda: _kernels.multiply(FP32, ones(2, 3), ones(2, 8)[:, ::2], ones(4, 3), None, False),
+        lambda: _kernels.multiply(FP32, ones(2, 3), ones(2, 4), ones(4, 3), None, False, ones(64)),
+        lambda: _kernels.pack(FP32, ones(64), ones(4, 3)),
+        lambda: _kernels.pack("no such set", ones(64), ones(4, 3)),
         lambda: _kernels.sum_rows("no such set", ones(3), ones(2, 3)),
         lambda: _kernels.sum_rows(FP32, ones(3), np.ones((2, 3))),
         lambda: _kernels.sum_rows(FP32, ones(3), ones(0, 3)),

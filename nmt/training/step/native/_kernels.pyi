@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float32]
+Bytes: TypeAlias = NDArray[np.uint8]
 Indices: TypeAlias = NDArray[np.int64]
 Projections: TypeAlias = tuple[Floats, Floats, Floats]  # queries, keys and values
 # Where each sentence's queries start, where its keys start, the heads, and whether it is causal.
@@ -19,8 +20,16 @@ def usable() -> list[str]:
     """Return the names of the sets that this processor can run, the fastest first."""
 
 def multiply(
-    kernels: str, product: Floats, left: Floats, right: Floats, bias: Floats | None, adds: bool, /
+    kernels: str,
+    product: Floats,
+    left: Floats,
+    right: Floats,
+    bias: Floats | None,
+    adds: bool,
+    packed: Bytes | None = None,
+    /,
 ) -> None: ...
+def pack(kernels: str, packed: Bytes | None, right: Floats, /) -> int: ...
 def sum_rows(kernels: str, sums: Floats, x: Floats, /) -> None: ...
 def activate(kernels: str, activation: str, y: Floats, x: Floats, /) -> None: ...
 def activate_backward(kernels: str, activation: str, gradient: Floats, x: Floats, /) -> None: ...

@@ -142,20 +142,46 @@ static float *scratch(Call *call, size_t floats) {
     return block;
 }
 
+// Return the array that holds, or is to hold, the packed form of `right`.
+static void *packed_form(Call *call, PyObject *array, Use use, Matrix right) {
+    if (PyErr_Occurred() || (use & OPTIONAL && array == Py_None))
+        return NULL;
+    Py_buffer *view = borrow(call, array, use & WRITTEN ? PyBUF_WRITABLE : PyBUF_SIMPLE);
+    require(view && (size_t)view->len == call->kernels->pack(NULL, right) &&
+                (uintptr_t)view->buf % 64 == 0,
+            "a packed matrix must have its packed size, and be aligned to 64 bytes");
+    return PyErr_Occurred() ? NULL : view->buf;
+}
+
+static PyObject *pack(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name;
+    PyObject *arrays[2];
+    if (!PyArg_ParseTuple(arguments, "sOO", &name, arrays, arrays + 1))
+        return NULL;
+    Call call = begin(name);
+    Matrix right = matrix(&call, arrays[1], MAY_BE_TRANSPOSED, ANY, ANY);
+    void *packed = packed_form(&call, arrays[0], WRITTEN | OPTIONAL, right);
+    size_t bytes = 0;
+    RUN(call, bytes = call.kernels->pack(packed, right));
+    return PyErr_Occurred() ? NULL : PyLong_FromSize_t(bytes);
+}
+
 static PyObject *multiply(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *name;
-    PyObject *arrays[4];
+    PyObject *arrays[4], *packed = Py_None;
     int adds;
-    if (!PyArg_ParseTuple(arguments, "sOOOOp", &name, arrays, arrays + 1, arrays + 2, arrays + 3,
-                          &adds))
+    if (!PyArg_ParseTuple(arguments, "sOOOOp|O", &name, arrays, arrays + 1, arrays + 2, arrays + 3,
+                          &adds, &packed))
         return NULL;
     Call call = begin(name);
     Matrix product = matrix(&call, arrays[0], WRITTEN, ANY, ANY);
     Matrix left = matrix(&call, arrays[1], MAY_BE_TRANSPOSED, product.rows, ANY);
     Matrix right = matrix(&call, arrays[2], MAY_BE_TRANSPOSED, left.columns, product.columns);
     const float *bias = vector(&call, arrays[3], OPTIONAL, product.columns);
-    RUN(call, call.kernels->multiply(product, left, right, bias, adds));
+    const void *blocks = packed_form(&call, packed, OPTIONAL, right);
+    RUN(call, call.kernels->multiply(product, left, right, bias, adds, blocks));
     return none_or_error();
 }
 
@@ -366,6 +392,7 @@ static PyObject *usable(PyObject *module, PyObject *arguments) {
 static PyMethodDef functions[] = {
     {"usable", usable, METH_NOARGS, NULL},
     {"multiply", multiply, METH_VARARGS, NULL},
+    {"pack", pack, METH_VARARGS, NULL},
     {"sum_rows", sum_rows, METH_VARARGS, NULL},
     {"activate", activate, METH_VARARGS, NULL},
     {"activate_backward", activate_backward, METH_VARARGS, NULL},

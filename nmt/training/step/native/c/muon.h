@@ -68,7 +68,7 @@ static TARGET void orthogonalise(Matrix result, Matrix x, Matrix polynomials, fl
         }
     }
     blend(product, 1 / sqrtf(bound), product, 0);
-    multiply(result, is_tall ? x : product, is_tall ? product : x, NULL, false);
+    multiply(result, is_tall ? x : product, is_tall ? product : x, NULL, false, NULL);
 }
 
 static TARGET void muon(Muon step, float *scratch) {

@@ -1,5 +1,5 @@
 // The matrix product, in blocks that fit the caches. Both operands are packed as they are used,
-// which lets either be transposed.
+// which lets either be transposed. A right operand that never changes can be packed beforehand.
 #include "packing.h"
 
 // The packed lines that one tile of a product is made from.
@@ -64,7 +64,7 @@ static TARGET void multiply_packed(Matrix product, Matrix before, const PackedLe
 }
 
 static TARGET void multiply_blocks(Matrix product, Matrix left, Matrix right, const float *bias,
-                                   bool adds, bool upper_half) {
+                                   bool adds, const PackedRight *blocks, bool upper_half) {
     PackedLeft packed_left;
     PackedRight packed_right;
     Matrix biases = {(float *)bias, product.rows, product.columns, 0, 1}; // the same in each row
@@ -73,27 +73,43 @@ static TARGET void multiply_blocks(Matrix product, Matrix left, Matrix right, co
         for (int start = 0; start < right.rows; start += BLOCK_DEPTH) {
             int depth = smaller(BLOCK_DEPTH, right.rows - start);
             Matrix before = adds || start ? product : biases;
-            pack_right(&packed_right, block_of(right, start, depth, column, columns));
+            if (!blocks)
+                pack_right(&packed_right, block_of(right, start, depth, column, columns));
+            const PackedRight *block = blocks ? blocks++ : &packed_right;
             for (int row = 0; row < product.rows; row += BLOCK_ROWS) {
                 int rows = smaller(BLOCK_ROWS, product.rows - row);
                 pack_left(&packed_left, block_of(left, row, rows, start, depth));
                 multiply_packed(block_of(product, row, rows, column, columns),
                                 before.data ? block_of(before, row, rows, column, columns) : before,
-                                &packed_left, &packed_right, words_in(depth),
+                                &packed_left, block, words_in(depth),
                                 upper_half ? row - column : -BLOCK_ROWS);
             }
         }
     }
 }
 
-static TARGET void multiply(Matrix product, Matrix left, Matrix right, const float *bias,
-                            bool adds) {
-    multiply_blocks(product, left, right, bias, adds, false);
+static TARGET void multiply(Matrix product, Matrix left, Matrix right, const float *bias, bool adds,
+                            const void *packed) {
+    multiply_blocks(product, left, right, bias, adds, packed, false);
+}
+
+static TARGET size_t pack(void *packed, Matrix right) {
+    size_t count = 0;
+    for (int column = 0; column < right.columns; column += BLOCK_COLUMNS) {
+        int columns = smaller(BLOCK_COLUMNS, right.columns - column);
+        for (int start = 0; start < right.rows; start += BLOCK_DEPTH, count++) {
+            int depth = smaller(BLOCK_DEPTH, right.rows - start);
+            if (packed)
+                pack_right((PackedRight *)packed + count,
+                           block_of(right, start, depth, column, columns));
+        }
+    }
+    return count * sizeof(PackedRight);
 }
 
 // For a product that is known to be symmetric: compute its upper half, and mirror that.
 static TARGET void multiply_symmetric(Matrix product, Matrix left, Matrix right) {
-    multiply_blocks(product, left, right, NULL, false, true);
+    multiply_blocks(product, left, right, NULL, false, NULL, true);
     for (int start = 0; start < product.rows; start += SQUARE) {
         int end = smaller(start + SQUARE, product.rows), rest = product.rows - end;
         for (int row = start; row < end; row++)

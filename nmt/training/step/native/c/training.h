@@ -42,7 +42,11 @@ typedef struct {
     const char *name;
 
     // product = left @ right + bias, or with `adds`, product += left @ right. `bias` may be NULL.
-    void (*multiply)(Matrix product, Matrix left, Matrix right, const float *bias, bool adds);
+    // `packed` is NULL, or what `pack` made of `right`, which gives the same result sooner.
+    void (*multiply)(Matrix product, Matrix left, Matrix right, const float *bias, bool adds,
+                     const void *packed);
+    // Return the bytes that are written, or with NULL, that would be. They are aligned to 64.
+    size_t (*pack)(void *packed, Matrix right);
     void (*sum_rows)(float *sums, Matrix x);
 
     // For RELU and SWISH. RELU's `y` may be `x`.

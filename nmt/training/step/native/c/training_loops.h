@@ -152,6 +152,7 @@ static TARGET double cross_entropy(Matrix logits, const int64_t *targets, float 
 const TrainingKernels KERNELS = {
     .name = NAME,
     .multiply = multiply,
+    .pack = pack,
     .sum_rows = sum_rows,
     .activate = activate,
     .activate_backward = activate_backward,
