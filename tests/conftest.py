@@ -66,14 +66,6 @@ def tiny(files, tmp_path_factory):
     return train_tiny(files, tmp_path_factory.mktemp("tiny") / "model", steps=30, threads=1).output
 
 
-@pytest.fixture(params=[False, True], ids=["default", "oneDNN"])
-def either_library(request, monkeypatch):
-    """Training's products by each library, whichever this processor would choose."""
-    if request.param and not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        pytest.skip("not an x86 processor")
-    monkeypatch.setattr("nmt.training.step.onednn.is_used", lambda: request.param)
-
-
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache_folder(tmp_path_factory):
     """Keep converted models out of the user's cache."""

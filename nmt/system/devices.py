@@ -59,9 +59,3 @@ def enough_memory(advice: str) -> Iterator[None]:
         if is_out_of_memory(error):
             raise NmtError(f"Out of memory. {advice}") from error
         raise
-
-
-def has_operators(*names: str) -> bool:
-    """Whether this torch has these private operators, named like `mkldnn._linear_pointwise`."""
-    spaces_and_names = (name.split(".") for name in names)
-    return all(hasattr(getattr(torch.ops, space), name) for space, name in spaces_and_names)

@@ -77,9 +77,10 @@ def test_new_letters_and_a_new_language_are_learned_and_load_in_transformers(
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("share", [1.0, 0.5])
-def test_adapters_compute_what_their_merged_weights_do(pretrained, family, share, either_library):
+def test_adapters_compute_what_their_merged_weights_do(pretrained, family, share):
     folder = open_model(pretrained(family)).for_languages("en", "de")
     model = AdaptedModel(folder.load_in_torch(), 4, torch.tensor([5, 9])).blended(share)
+    model.set_precision("fp32", model.device)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     generator = torch.Generator().manual_seed(0)
     for parameter in trained:

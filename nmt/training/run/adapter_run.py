@@ -16,7 +16,6 @@ from nmt.store.config import CONFIG, NOTES, WEIGHTS
 from nmt.store.families.pretrained.folder import PretrainedFolder, notes_file
 from nmt.store.families.pretrained.model import PretrainedModel
 from nmt.store.tensors import read_stored_tensors
-from nmt.system.devices import has_bfloat16
 from nmt.system.files import replacing, write_whole
 from nmt.training.run.folder import RunFolder
 from nmt.training.run.run import Run
@@ -36,9 +35,7 @@ class AdapterRun(Run[AdaptedModel]):
         except NmtError as error:
             raise damaged_run(folder.frozen) from error
         model = AdaptedModel(base, state.plan.adapter_rank, saved[f"model.{_PIECES}"].clone())
-        precision = state.plan.precision
-        if precision == "bf16" or (precision == "auto" and has_bfloat16(device)):
-            model.freeze_in_bfloat16()
+        model.set_precision(state.plan.precision, device)
         return model.to(device)
 
     def _model_tensors(self) -> dict[str, Tensor]:

@@ -6,7 +6,7 @@ three quarters of the memory, and the model forgets less.
 
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -21,14 +21,16 @@ from nmt.model.layers import Dropout
 from nmt.store.families.pretrained.model import OUTPUT, Cache, PretrainedModel
 from nmt.store.tensors import StoredTensor
 from nmt.store.weights import Weights
+from nmt.system.devices import has_bfloat16, memory_of
 from nmt.training.plan.settings import Plan
 from nmt.training.step.loss import Sample
-from nmt.training.step.onednn import padded, product
+from nmt.training.step.native.choice import INT16, fastest_kernels
+from nmt.training.step.products import IN_TORCH, Products
 from nmt.training.step.trainable import OutputLayer, Trainable
 
 # In transformers' models, the linear layers whose output is added to the residual stream.
 _SUBLAYER_OUTPUTS = "o", "wo", "out_proj", "fc2"
-_BF16_ROWS = 32  # rows are padded to a multiple of this, since a CPU keeps a kernel for each shape
+_PIECES_AT_ONCE = 1024  # whose logits stay in a processor's cache
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class _Pass:
     """What differs between forward passes that threads run through the same layers at once."""
 
     share: float = 1.0  # of the adapters' effect; 0 gives the base model's layers
+    products: Products = IN_TORCH
     dropout: Dropout | None = None
 
 
@@ -56,10 +59,8 @@ class AdaptedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         now = _PASS.get()
-        rows = x.reshape(-1, x.shape[-1]).float()
-        y = _AdaptedProduct.apply(  # type: ignore[no-untyped-call]
-            rows, self.weight, self.bias, self.down, self.up, self.scale * now.share
-        )
+        rows = x.reshape(-1, x.shape[-1]).float().contiguous()
+        y = _AdaptedProduct.apply(rows, self.down, self.up, self, now)  # type: ignore[no-untyped-call]
         if self._has_dropout and now.dropout:
             y = y * now.dropout.mask(y)
         return y.view(*x.shape[:-1], -1)
@@ -70,42 +71,25 @@ class _AdaptedProduct(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any,
-        x: Tensor,
-        weight: Tensor,
-        bias: Tensor | None,
-        down: Tensor,
-        up: Tensor,
-        scale: float,
+        context: Any, x: Tensor, down: Tensor, up: Tensor, layer: AdaptedLinear, now: _Pass
     ) -> Tensor:
-        inner = (x @ down.T).mul_(scale)  # (rows, rank)
-        context.save_for_backward(x, weight, down, up, inner)
-        context.scale = scale
-        y = _frozen_product(x, weight.T).addmm_(inner, up.T)
-        return y if bias is None else y.add_(bias)
+        products, scale = now.products, layer.scale * now.share
+        inner = products.multiply(x, down.T).mul_(scale)  # (rows, rank)
+        context.save_for_backward(x, down, up, inner)
+        context.layer, context.products, context.scale = layer, products, scale
+        y = products.multiply(x, layer.weight.T)
+        products.add(y, inner, up.T)
+        return y if layer.bias is None else y.add_(layer.bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, down, up, inner = context.saved_tensors
-        gradient = gradient.contiguous()
-        inner_gradient = (gradient @ up).mul_(context.scale)
-        x_gradient = _frozen_product(gradient, weight).addmm_(inner_gradient, down)
-        return (
-            x_gradient,
-            None,
-            None,
-            inner_gradient.T @ x,
-            (inner.T @ gradient).T.contiguous(),
-            None,
-        )
-
-
-def _frozen_product(rows: Tensor, matrix: Tensor) -> Tensor:
-    """Return rows @ matrix in fp32, computed in the matrix's own number type."""
-    if matrix.dtype == torch.float32:
-        return product(padded(rows.contiguous()), matrix).resize_(len(rows), matrix.shape[1])
-    whole = F.pad(rows.to(matrix.dtype), (0, 0, 0, -len(rows) % _BF16_ROWS))
-    return (whole @ matrix)[: len(rows)].float()
+        x, down, up, inner = context.saved_tensors
+        layer, products, gradient = context.layer, context.products, gradient.contiguous()
+        inner_gradient = products.multiply(gradient, up).mul_(context.scale)
+        up_gradient = products.multiply(gradient.T, inner)
+        x_gradient = products.multiply(gradient, layer.weight)
+        products.add(x_gradient, inner_gradient, down)
+        return x_gradient, products.multiply(inner_gradient.T, x), up_gradient, None, None
 
 
 class RowChanges(nn.Module):
@@ -125,7 +109,9 @@ class RowChanges(nn.Module):
         self.scale = _root_mean_square(matrix[:4096])
 
     def forward(self, pieces: Tensor) -> Tensor:
-        return self.scale * F.embedding(self.slots[pieces], self.weight, len(self.pieces))
+        # A pass reads a few rows in three places, whose gradients are quicker to add if sparse.
+        rows = F.embedding(self.slots[pieces], self.weight, len(self.pieces), sparse=pieces.is_cpu)
+        return self.scale * rows
 
     def add_to_embeddings(self, embed: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
         """A forward hook for transformers' embedding layer, which may scale its rows."""
@@ -139,6 +125,7 @@ class AdaptedModel(PretrainedModel, Trainable):
         """`base` is changed, and must not be used again."""
         super().__init__(base.network, base.architecture, base.forced)
         self._share, network = 1.0, self.network
+        self._products = _products_for(fastest_kernels(self.device, "auto"))
         stacks = network.get_encoder(), network.get_decoder()
         for parent in [module for stack in stacks for module in stack.modules()]:
             for name, layer in parent.named_children():
@@ -169,9 +156,18 @@ class AdaptedModel(PretrainedModel, Trainable):
                 changes.weight[changes.slots[piece]] = (row + noise - matrix[piece]) / changes.scale
         return self
 
-    def freeze_in_bfloat16(self) -> None:
-        for layer in self._adapters().values():
-            layer.weight.data = layer.weight.data.bfloat16()
+    def set_precision(self, precision: str, device: torch.device) -> None:
+        """Choose how the layers are to multiply on `device`, as the plan's `precision` asks."""
+        kernels, layers = fastest_kernels(device, precision), self._adapters().values()
+        frozen: list[Tensor] = []
+        if precision == "bf16" or (precision == "auto" and has_bfloat16(device)):
+            for layer in layers:
+                layer.weight.data = layer.weight.data.bfloat16()
+        # Packed copies take 4 bytes more for each parameter. They change no result.
+        elif kernels == INT16 and 16 * self.architecture.parameters + 2**32 < memory_of(device):
+            frozen += [matrix for layer in layers for matrix in (layer.weight.T, layer.weight)]
+            frozen += [part.T for part in self.network.lm_head.weight.split(_PIECES_AT_ONCE)]
+        self._products = _products_for(kernels, frozen)
 
     def blended(self, share: float) -> Self:
         """Return a view of this model whose layers are only `share` of the way from the base's."""
@@ -182,15 +178,15 @@ class AdaptedModel(PretrainedModel, Trainable):
     def forward(
         self, source: Tensor, source_mask: Tensor, target: Tensor, dropout: Dropout | None = None
     ) -> Tensor:
-        with _during(_Pass(self._share, dropout)):
+        with _during(_Pass(self._share, self._products, dropout)):
             return super().forward(source, source_mask, target)
 
     def encode(self, source: Tensor, source_mask: Tensor) -> Cache:
-        with _during(_PASS.get(_Pass(self._share))):
+        with _during(_PASS.get(_Pass(self._share, self._products))):
             return super().encode(source, source_mask)
 
     def step(self, tokens: Tensor, cache: Cache) -> Tensor:
-        with _during(_Pass(self._share)):
+        with _during(_Pass(self._share, self._products)):
             return super().step(tokens, cache)
 
     def logits(self, states: Tensor) -> Tensor:
@@ -205,11 +201,16 @@ class AdaptedModel(PretrainedModel, Trainable):
         The others have next to no probability, so the loss and its gradient can leave them out.
         A random sample would be cheaper, but it misses the synonyms that the model must unlearn.
         """
-        # (tokens, vocabulary). The trained rows change too little to matter here.
-        logits = _frozen_product(states, self.network.lm_head.weight.T)
-        if self.output_bias is not None:
-            logits += self.output_bias
-        nearness = logits.sub_(logits.amax(1, keepdim=True)).amax(0).index_fill_(0, targets, 1.0)
+        # The trained rows change too little to matter here.
+        matrix, bias = self.network.lm_head.weight, self.output_bias
+        step = _PIECES_AT_ONCE if states.is_cpu else len(matrix)
+        parts, peaks = [], states.new_full((len(states), 1), -math.inf)
+        for start in range(0, len(matrix), step):
+            logits = self._products.multiply(states, matrix[start : start + step].T)
+            parts.append(logits if bias is None else logits.add_(bias[start : start + step]))
+            peaks = peaks.maximum(logits.amax(1, keepdim=True))
+        nearness = torch.cat([logits.sub_(peaks).amax(0) for logits in parts])
+        nearness.index_fill_(0, targets, 1.0)
         count = min(max(count, 2 * len(targets)), len(nearness))
         return nearness.topk(count, sorted=False).indices.sort().values
 
@@ -221,7 +222,7 @@ class AdaptedModel(PretrainedModel, Trainable):
         weight = self.network.lm_head.weight[pieces] + self.output_embeddings(pieces)
         every_bias = self.output_bias
         bias = weight.new_zeros(len(pieces)) if every_bias is None else every_bias[pieces]
-        return OutputLayer(weight, bias, torch.searchsorted(pieces, targets))
+        return OutputLayer(weight, bias, torch.searchsorted(pieces, targets), self._products)
 
     @torch.no_grad()
     def merge_into(self, name: str, tensor: Tensor) -> None:
@@ -253,6 +254,14 @@ class AdaptedModel(PretrainedModel, Trainable):
     def _adapters(self) -> dict[str, AdaptedLinear]:
         modules = self.network.named_modules()
         return {name: module for name, module in modules if isinstance(module, AdaptedLinear)}
+
+
+def _products_for(kernels: str | None, frozen: Iterable[Tensor] = ()) -> Products:
+    if kernels is None:
+        return IN_TORCH
+    from nmt.training.step.native.products import CompiledProducts
+
+    return CompiledProducts(kernels, frozen)
 
 
 @contextmanager

@@ -42,7 +42,8 @@ class _Autograd:
     ) -> list[Tensor]:
         """Return the loss, then the gradients. `.grad` is left alone, so threads cannot race."""
         loss = weight * self._loss(batch, dropout, sample)
-        return [loss.detach(), *torch.autograd.grad(loss, self._parameters)]
+        gradients = torch.autograd.grad(loss, self._parameters)
+        return [loss.detach(), *(gradient.to_dense() for gradient in gradients)]
 
     def _loss(self, batch: Batch, dropout: Dropout | None, sample: Sample | None) -> Tensor:
         model, plan, send = self.model.with_forced(batch.forced), self._plan, self._to_device
@@ -55,10 +56,12 @@ class _Autograd:
         if sample:
             sample = Sample(*map(send, sample))
         targets = send(batch.target.flatten()[real])
-        weight, bias, targets = model.output_layer(states, targets, sample, plan)
+        weight, bias, targets, products = model.output_layer(states, targets, sample, plan)
         dtype = torch.bfloat16 if self._bf16 else torch.float32
         repeats = Repeats.of(targets, send(real % batch.target.shape[1]), plan.repeat_margin)
-        return output_loss(states, weight, bias, targets, plan.label_smoothing, dtype, repeats)
+        return output_loss(
+            states, weight, bias, targets, plan.label_smoothing, dtype, repeats, products
+        )
 
     def _to_device(self, tensor: Tensor) -> Tensor:
         if self.model.device.type == "cuda":

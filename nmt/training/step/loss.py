@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nmt.training.step.onednn import add_product, padded, product
+from nmt.training.step.products import IN_TORCH, Products
 
 # Logits held at once. On a CPU a chunk stays in cache through the five passes made over it.
 _CPU_CHUNK, _GPU_CHUNK = 2**19, 2**27
@@ -56,12 +56,15 @@ def output_loss(
     smoothing: float,
     dtype: torch.dtype = torch.float32,
     repeats: Repeats | None = None,
+    products: Products = IN_TORCH,
 ) -> Tensor:
     """Return the summed `cross_entropy(linear(states, weight, bias), targets)`, with smoothing.
 
     `states` is (tokens, width), with no padding. Matrix products run in `dtype`.
     """
-    loss: Tensor = _OutputLoss.apply(states, weight, bias, targets, smoothing, dtype, repeats)  # type: ignore[no-untyped-call]
+    loss: Tensor = _OutputLoss.apply(  # type: ignore[no-untyped-call]
+        states, weight, bias, targets, smoothing, dtype, repeats, products
+    )
     return loss
 
 
@@ -78,11 +81,12 @@ class _OutputLoss(torch.autograd.Function):
         smoothing: float,
         dtype: torch.dtype,
         repeats: Repeats | None,
+        products: Products,
     ) -> Tensor:
         size = len(weight)
         most = max(128, (_CPU_CHUNK if states.is_cpu else _GPU_CHUNK) // size)
         rows = math.ceil(len(states) / max(1, round(len(states) / most)))
-        matrix, offsets = padded(weight.to(dtype)), padded(bias.to(dtype), -math.inf)
+        matrix = weight.to(dtype)
 
         # The loss is logsumexp - (1 - smoothing) * right logit - smoothing * mean logit.
         # The last term is linear, so it and its gradients need no pass over the logits.
@@ -93,11 +97,9 @@ class _OutputLoss(torch.autograd.Function):
         bias_gradient = torch.full_like(bias, -smoothing / size * len(states))
 
         for start in range(0, len(states), rows):
-            chunk = padded(states[start : start + rows].to(dtype))
+            chunk = states[start : start + rows].to(dtype)
             right = targets[start : start + rows, None]
-            every = product(chunk, matrix.T, offsets).float()
-            logits = every[: len(right)]
-            every[len(right) :] = 0
+            logits = products.multiply(chunk, matrix.T, bias)
             if repeats:
                 repeats.raise_in(logits, start)
             right_logit, peak = logits.gather(1, right), logits.amax(1, keepdim=True)
@@ -105,17 +107,17 @@ class _OutputLoss(torch.autograd.Function):
             log_sum = peak - error.amax(1, keepdim=True).log()
             loss += (log_sum - (1 - smoothing) * right_logit).sum()
             error.scatter_add_(1, right, torch.full_like(peak, smoothing - 1))
-            bias_gradient += error.sum(0)[:size]
-            errors = every.to(dtype)
-            add_product(state_gradient[start : start + rows], errors, matrix)
-            add_product(weight_gradient, errors.T, chunk)
+            bias_gradient += error.sum(0)
+            errors = error.to(dtype)
+            products.add(state_gradient[start : start + rows], errors, matrix)
+            products.add(weight_gradient, errors.T, chunk)
 
         context.save_for_backward(state_gradient, weight_gradient, bias_gradient)
         return loss
 
     @staticmethod
     def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * scale for gradient in context.saved_tensors), None, None, None, None
+        return *(gradient * scale for gradient in context.saved_tensors), *[None] * 5
 
 
 class Sample(NamedTuple):

@@ -15,6 +15,7 @@ from nmt.training.data.batches import Batch
 from nmt.training.plan.settings import Plan
 from nmt.training.step.loss import Sample
 from nmt.training.step.native.choice import choose_kernels
+from nmt.training.step.products import IN_TORCH, Products
 
 # Returns a batch's summed loss times the given factor, and then its gradient for each parameter.
 Differentiate = Callable[[Batch, float, Dropout | None, Sample | None], list[Tensor]]
@@ -26,6 +27,7 @@ class OutputLayer(NamedTuple):
     weight: Tensor  # (pieces, width)
     bias: Tensor
     targets: Tensor  # (tokens), as indices of those rows
+    products: Products = IN_TORCH
 
 
 class Trainable(nn.Module, ABC):

@@ -8,7 +8,6 @@ from nmt.training.step.loss import output_loss
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2)])
-@pytest.mark.usefixtures("either_library")
 def test_loss_and_gradients_equal_torchs_cross_entropy(monkeypatch, smoothing, dtype, tolerance):
     monkeypatch.setattr("nmt.training.step.loss._CPU_CHUNK", 1)  # three chunks, the last one short
     torch.manual_seed(0)
