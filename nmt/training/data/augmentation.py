@@ -10,8 +10,10 @@ import regex
 from nmt.formats.corpora.pairs import Pair
 from nmt.spans.marked import Marked, Span
 from nmt.spans.protection import protect
+from nmt.spans.respelling import Spellings, read_text
 from nmt.text.normalisation import tidy
 from nmt.text.scripts import SPACED_LETTER, UNSPACED
+from nmt.text.spelling import restore_signs
 from nmt.tokenization.joint import JointTokenizer
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import Tokens
@@ -33,8 +35,9 @@ _PAIRS_FOR_NAMES = 600  # from whose words names are made up
 class PoolAugmenter:
     """Augments a random share of a pool of tokenised pairs, and joins some pairs together."""
 
-    def __init__(self, tokenizer: Tokenizer, plan: Plan) -> None:
+    def __init__(self, tokenizer: Tokenizer, plan: Plan, spellings: Spellings) -> None:
         self._tokenizer, self._plan = tokenizer, plan
+        self._spellings = [each.without_variants for each in spellings]  # the corpus has none left
         self._banned = set(tokenizer.banned)
         # Only our own vocabulary has the same pieces for both sides, in the order of their merges.
         splits = plan.splitting and isinstance(tokenizer, JointTokenizer)
@@ -78,12 +81,15 @@ class PoolAugmenter:
             (tokenizer.decode_source(pairs[i][0].tolist()), tokenizer.decode(pairs[i][1].tolist()))
             for i in chosen
         ]
+        # A sign that serves as a letter is then one, and ends no word and makes no number.
+        one, other = self._spellings
+        texts = [(read_text(source, one), read_text(target, other)) for source, target in texts]
         augmenter = PairAugmenter(texts, list(tokenizer.placeholders), int(rng.integers(2**32)))
         texts = [
             edits[kind](augmenter, pair) for pair, kind in zip(texts, kinds[chosen], strict=True)
         ]
-        sources = tokenizer.encode_sources([source for source, _ in texts])
-        targets = tokenizer.encode_targets([target for _, target in texts])
+        sources = tokenizer.encode_sources([restore_signs(source) for source, _ in texts])
+        targets = tokenizer.encode_targets([restore_signs(target) for _, target in texts])
         edited = list(pairs)
         for index, source, target in zip(chosen, sources, targets, strict=True):
             if self._banned.isdisjoint(target):  # a made-up name may have an unknown letter

@@ -63,7 +63,9 @@ class Batches:
         """A step that `pads` its sentences gets pairs of like length together, to waste less."""
         self._mixture, self._plan, self._seed, self.position = mixture, plan, seed, position
         self._group = group_by_length if pads else group_in_order
-        self._augmenters = [PoolAugmenter(part.tokenizer, plan) for part in mixture.parts]
+        self._augmenters = [
+            PoolAugmenter(part.tokenizer, plan, part.spellings) for part in mixture.parts
+        ]
         self._pools = math.ceil(len(mixture) / POOL)  # in an epoch
         self._loaded: int | None = None
 

@@ -1,11 +1,12 @@
 """The datasets that a run trains on together, and how often each one's pairs come up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nmt.spans.respelling import Spellings
 from nmt.tokenization.tokenizer import Tokenizer
 from nmt.training.data.dataset import Dataset
 
@@ -18,6 +19,7 @@ class Part:
     dataset: Dataset
     tokenizer: Tokenizer  # set to its direction
     synthetic: bool = False
+    spellings: Spellings = field(default_factory=Spellings)
 
 
 def sampled_sizes(sizes: Sequence[int]) -> list[int]:

@@ -200,7 +200,10 @@ class RunFolder:
 
         def part(kind: str, index: int, direction: Direction) -> Part:
             dataset = self.read_dataset(config.architecture, kind, index)
-            return Part(dataset, self.read_tokenizer(config, direction), kind == SYNTHETIC)
+            spellings = config.with_directions([direction]).chosen_spellings
+            return Part(
+                dataset, self.read_tokenizer(config, direction), kind == SYNTHETIC, spellings
+            )
 
         wanted = [(CORPUS, index, direction) for index, direction in enumerate(directions)]
         if mono and mono.made is None:
