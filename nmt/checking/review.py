@@ -95,13 +95,13 @@ def faulty_entries(
         pair = pairs[index]
         return entries.setdefault(index, FaultyEntry(pair.file, pair.line, *pair, score=score))
 
-    terms = TermChecker(glossaries, direction) if glossaries else None
+    terms = TermChecker(glossaries, direction, spellings) if glossaries else None
     for finding in _findings(read_direction(direction, spellings), translator, progress):
         fault = restore_fault(_pointing(finding, pairs))
         entry_for(finding.index, finding.score).faults.append(fault)
     for index, pair in enumerate(pairs if terms else ()):
         for fault in terms.faults(*marked_sides(pair)) if terms and all(pair) else ():
-            entry_for(index).faults.append(fault)
+            entry_for(index).faults.append(restore_fault(fault))
     forms: defaultdict[str, dict[Hashable, int]] = defaultdict(dict)
     for index, pair in enumerate(pairs):
         if pair.message:  # by file, line and the name of the text; the first text is the default

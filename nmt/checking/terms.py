@@ -8,6 +8,7 @@ from pathlib import Path
 from nmt.checking.entries import Direction, quoted, wording_of
 from nmt.formats.corpora.pairs import CorpusOptions, Pair
 from nmt.spans.marked import Marked, Role
+from nmt.spans.respelling import Spellings, read_marked, read_text
 from nmt.text.faults import Fault, FaultKind
 from nmt.text.normalisation import normalise_source, tidy
 from nmt.translating.glossary import Glossary, read_glossary
@@ -15,23 +16,29 @@ from nmt.translating.terms.matching import Wanted, find_terms
 
 
 class TermChecker:
-    def __init__(self, paths: list[Path], direction: Direction) -> None:
+    def __init__(self, paths: list[Path], direction: Direction, spellings: Spellings) -> None:
         known, forbidden = direction.options, list[Pair]()
         languages = known.source_language, known.target_language
         options = CorpusOptions(None, None, known.encoding, *languages)
-        self._glossary = read_glossary(paths, replace(options, forbidden=forbidden))
+        self._glossary = read_glossary(paths, replace(options, forbidden=forbidden)).in_spellings(
+            spellings
+        )
+        self._spellings = spellings
         self._language = direction.languages[1]
         # By source term. One that is listed with none is forbidden everywhere.
         self._forbidden: defaultdict[str, list[str]] = defaultdict(list)
         for source, target in forbidden:
-            self._forbidden[tidy(normalise_source(source))] += filter(None, [tidy(target)])
+            self._forbidden[tidy(normalise_source(source))] += filter(
+                None, [read_text(tidy(target), spellings.target)]
+            )
         self._everywhere = self._forbidden.pop("", [])
         # Each term stands for its own number, which no change of case can alter.
         numbered = ((source, str(number)) for number, source in enumerate(self._forbidden))
-        self._watched = Glossary(numbered, known.source_language)
+        self._watched = Glossary(numbered, known.source_language).in_spellings(spellings)
         self._by_number = list(self._forbidden.values())
 
     def faults(self, source: Marked, target: Marked) -> Iterator[Fault]:
+        source, target = map(read_marked, (source, target), self._spellings)
         text = Marked(normalise_source(wording_of(source, "…")))
         written = wording_of(target, "…")
         terms = {s.text: s.name for s in self._glossary.mark_terms(text).spans}

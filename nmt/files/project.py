@@ -95,7 +95,7 @@ class Project:
         """Refuse a later language that has no model now, and not after the others' work."""
         for language in self.languages[1:]:
             folder = open_model(model and fill_in_model(model, language))
-            folder.for_languages(self._source_language, language)
+            folder.config.for_languages(self._source_language, language, reports=False)
 
     def files_by_language(self, paths: Paths) -> dict[str | None, list[Path]]:
         """Return each language's memories or glossaries. A new language may lack some."""

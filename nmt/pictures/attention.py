@@ -15,6 +15,7 @@ from nmt.errors import NmtError, UsageError
 from nmt.pictures.canvas import canvas, font_families
 from nmt.pictures.recording import record_attention
 from nmt.search.hypotheses import SearchSettings
+from nmt.spans.respelling import respell
 from nmt.store.folder import Checkpoint
 from nmt.text.normalisation import tidy
 from nmt.tokenization.tokenizer import SPACE, encode_for_search, output_text
@@ -66,7 +67,8 @@ def attention_panels(
     ):
         if asked is not None and not 1 <= asked <= most:
             raise UsageError(f"{option} must be from 1 to {most} for this model.")
-    (source,) = encode_for_search(tokenizer, [tidy(text)])
+    spelling = checkpoint.config.chosen_spellings.source
+    (source,) = encode_for_search(tokenizer, [respell(tidy(text), spelling)])
     if not any(map(str.isalnum, text)) or len(source) > MAX_TOKENS:
         raise NmtError(f"Give one sentence, of 1 to {MAX_TOKENS} tokens.")
     settings = SearchSettings(

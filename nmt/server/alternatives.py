@@ -5,6 +5,7 @@ from dataclasses import replace
 from nmt.evaluation.faults import find_faults
 from nmt.spans.comparison import Comparison
 from nmt.spans.numbers import changed_numbers
+from nmt.spans.respelling import read_text
 from nmt.store.config import ModelConfig
 from nmt.text.languages import base_language
 from nmt.text.lengths import expected_ratio
@@ -20,13 +21,17 @@ def remove_faulty_alternatives(result: Translation, config: ModelConfig) -> Tran
     ratio = expected_ratio(source, target, config.decoding.letter_ratio)
     comparison = Comparison((source, target), ratio)
 
+    spellings = config.chosen_spellings
+    original = read_text(result.source, spellings.source)
+
     def has_fault(text: str) -> bool:
+        read = read_text(text, spellings.target)
         return bool(
             UNWRITTEN in text
             or find_faults(text, [result.translation], result.source)
-            or comparison.missing(result.source, text)
+            or comparison.missing(original, read)
             or comparison.is_incomplete(result.source, text)
-            or changed_numbers(text, result.source, (target, source))  # one from nowhere
+            or changed_numbers(read, original, (target, source))  # one from nowhere
         )
 
     best, *others = result.alternatives

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 from orthographies import made_up_pairs, written
-from support import cli, write_pairs
+from support import cli, write, write_pairs
 
 import nmt
 from nmt.alignment.lengths import shifted_windows
@@ -35,6 +35,13 @@ def test_a_digit_that_is_a_letter_is_no_number(tmp_path):
     pairs[4] = f"12 {pairs[4][0]}", f"21 {pairs[4][1]}"
     (suspect,) = checked(tmp_path, pairs).suspects
     assert (suspect.source, suspect.reason) == (pairs[4][0], "numbers differ: 12 against 21")
+
+
+def test_a_term_is_checked_in_any_spelling(tmp_path):
+    src, tgt = write_pairs(tmp_path, [*written(made_up_pairs(30), "'"), ("Tö xa´a.", "La mesa.")])
+    glossary = write(tmp_path / "terms.tsv", ["xaʼa\tcasa"])
+    (suspect,) = nmt.check(src=src, tgt=tgt, glossary=glossary).suspects
+    assert suspect.reason == """term missing: write "casa" for "xa'a\""""
 
 
 def test_rows_that_are_blank_on_both_sides_are_passed_over(tmp_path):

@@ -1,12 +1,16 @@
 import re
+import shutil
+from dataclasses import replace
 
 import pytest
 import torch
 from marian import load_marian, our_scores, their_scores, write_marian
+from orthographies import spelling_with
 from support import cli, contents, write
 
 import nmt
 from nmt.exporting import huggingface
+from nmt.store.config import read_config, write_config
 from nmt.store.finding import open_model
 
 CPU = torch.device("cpu")
@@ -76,3 +80,11 @@ def test_separate_vocabularies_and_odd_tags_survive(tmp_path):
     for language, tag in ("pt-BR", ">>pob<<"), ("pt", ">>por<<"):
         ours = nmt.Translator.load(output, target_language=language).engine.tokenizer
         assert [ours.source_pieces[token] for token in ours.prefix] == [tag]
+
+
+def test_a_spelling_comes_back_from_an_export(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface, "LIBRARY", "not_installed")  # which spares the check
+    model, spellings = shutil.copytree(tiny, tmp_path / "model"), {"en": spelling_with("7")}
+    write_config(model, replace(read_config(model), spellings=spellings))
+    nmt.export(model=model, output=tmp_path / "out", format="huggingface")
+    assert open_model(tmp_path / "out").config.spellings == spellings

@@ -22,6 +22,7 @@ from nmt.store.families.huggingface import explained_config, read_licence, usual
 from nmt.store.folder import ModelFolder
 from nmt.store.tensors import StoredTensor
 from nmt.text.languages import is_code
+from nmt.text.spelling import Spelling
 from nmt.tokenization.marian import FILES, MarianTokenizer
 from nmt.tokenization.subwords import TOKENIZER_CONFIG
 from nmt.tokenization.tags import tag_languages
@@ -65,6 +66,7 @@ class MarianFolder(ModelFolder):
                 family="OPUS-MT",
                 licence=read_licence(path),
                 directions=msgspec.convert(notes.get("directions", []), list[Direction]),
+                spellings=msgspec.convert(notes.get("spellings", {}), dict[str, Spelling]),
             )
 
     def load_tensors(self) -> dict[str, StoredTensor]:
