@@ -44,8 +44,9 @@ TASKS = {
     "europarl": Task(
         "en", "fr", *(f"europarl-en-fr/{name}" for name in ("train.{}.gz", "dev.{}", "test.{}"))
     ),
-    # Its dev files come from another domain, and serve as the test set.
+    # Their dev files come from another domain, and serve as the test set.
     "wixarika": Task("es", "hch", "wixarika/train.{}", None, "wixarika/dev.{}"),
+    "bribri": Task("es", "bzd", "bribri/train.{}", None, "bribri/dev.{}"),
 }
 
 

@@ -26,6 +26,7 @@ from nmt.search.hypotheses import DEFAULT_BEAM
 from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked
 from nmt.spans.protection import protect
+from nmt.store.aids import Aids, read_aids
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.system.encodings import DEFAULT_ENCODING
@@ -56,12 +57,13 @@ class Translator:
         *,
         keep: str | Sequence[str] = (),
         loaded_from: Sequence[Path] = (),
+        aids: Aids | None = None,
     ) -> None:
         """`loaded_from` lists the model, glossary and memory files, which no output may replace."""
         self.config, self.engine, self._loaded_from = config, engine, loaded_from
         self._split, self._keep = split, [keep] if isinstance(keep, str) and keep else [*keep]
         kept = KeptText(self._keep) if self._keep else None
-        self._pipeline = Pipeline(config, engine, glossary, memory, split, kept)
+        self._pipeline = Pipeline(config, engine, glossary, memory, split, kept, aids)
         self._learning = Lock()
 
     @classmethod
@@ -102,8 +104,9 @@ class Translator:
 
             known = TranslationMemory(memories, options)
         opened = open_engine(engine, folder, device, threads)
-        files = [*folder.files(), *_files_in([*glossaries, *memories])]
-        return cls(config, opened, terms, known, split, keep=keep, loaded_from=files)
+        aids = read_aids(folder.path, config)
+        files = [*folder.files(), *aids.files, *_files_in([*glossaries, *memories])]
+        return cls(config, opened, terms, known, split, keep=keep, loaded_from=files, aids=aids)
 
     def translate(self, lines: Iterable[str], beam: int = DEFAULT_BEAM) -> list[str]:
         """Return one translation for each line."""

@@ -16,6 +16,7 @@ from nmt.engines.engine import open_engine
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages, Pair, Purpose
 from nmt.server.models import MOST_LOADED, UNNAMED, Direction, Model, Models, clients_code
+from nmt.store.aids import read_aids
 from nmt.store.config import ModelConfig
 from nmt.store.finding import open_model
 from nmt.system.files import PathLike
@@ -58,7 +59,8 @@ def load_models(given: Sequence[PathLike], loading: LoadOptions) -> Models:
         def load(direction: Direction) -> Translator:
             chosen = folder.for_languages(*own_codes[direction])
             shared = engine.with_tokenizer(chosen.load_tokenizer())
-            return Translator(chosen.config, shared, *files.read(direction))
+            aids = read_aids(chosen.path, chosen.config)
+            return Translator(chosen.config, shared, *files.read(direction), aids=aids)
 
         name = str(names[index] or "The starter")
         if len(directions) > _MOST_LISTED:

@@ -14,6 +14,7 @@ _HOLE = re.compile(HOLE)
 # Values of `Span.name` for spans that need special handling.
 LINK = "link"  # a URL or address: text that touched its end would become part of it
 FOREIGN = "foreign"  # text that the model's vocabulary does not cover
+RARE_WORD = "rare word"  # that the model has not learned; `text` is what to write for it
 PLACEHOLDER = "placeholder"  # a program will fill it in
 IDENTIFIER = "identifier"  # such as max_size
 ASIDE = "aside"  # a bracket of the prose, hidden like a tag

@@ -47,6 +47,12 @@ class Verdict:
     advice: list[Advice]  # what would help most comes first
 
 
+def is_weak(bleu: float, chrf: float) -> bool:
+    """Whether these scores fall short of a draft."""
+    draft_chrf, draft_bleu, *_ = _USES[1]
+    return chrf < draft_chrf and bleu < draft_bleu
+
+
 def verdict_on(config: ModelConfig) -> Verdict | None:
     """Return None for a model that was not trained here, or whose run has not ended."""
     training = config.training

@@ -37,6 +37,8 @@ class FaultKind(StrEnum):
     TERM_OTHER_SENSE = "the glossary is not used for a word that seems to have another sense here"
     TERM_PASTED = "a term of the glossary was pasted in, so the words around it may not agree"
     TERM_UNINFLECTED = "a term is in the glossary's form, and may need another"
+    UNKNOWN_WORD = "a word that the model has never seen is left as it is"
+    FROM_DICTIONARY = "pasted in from the model's dictionary"
     NEAR_MATCH = "adapted from the memory's translation of"
 
     # Of a pair in a corpus.

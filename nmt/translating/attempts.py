@@ -12,7 +12,7 @@ from nmt.search.loops import is_loop
 from nmt.search.steering import Steering
 from nmt.spans.comparison import Comparison, protect_words
 from nmt.spans.inventions import remove_invented_spans
-from nmt.spans.marked import HOLE, Marked, Role
+from nmt.spans.marked import HOLE, RARE_WORD, Marked, Role
 from nmt.spans.masking import Masked, mask
 from nmt.spans.names import lost_names
 from nmt.spans.respelling import Spellings
@@ -216,6 +216,9 @@ class SentenceAttempts:
     def _change_approach(self, output: _Output) -> bool:
         """Change one thing that may mend the output's faults. Return False if nothing is left."""
         kinds = {fault.kind for fault in output.faults}
+        spans, shown = self._attempt.expected.spans, self._attempt.masked.stand_ins
+        if all(spans[index].name == RARE_WORD for index in shown if index not in output.order):
+            kinds.discard(FaultKind.SPAN_LOST)  # so weak a model would drop other stand-ins too
         lost = [each for each in output.details(FaultKind.CHANGED) if each not in self._copied]
         if kinds & _UNUSABLE and self._terms and self._terms.paste(output.missing_terms):
             return True
@@ -314,7 +317,8 @@ class SentenceAttempts:
             faults += [Fault(FaultKind.SPAN_LOST, span.text) for span in lost]
         badness: float = len(faults) + text.count(UNWRITTEN)
         missing = self._terms.missing(text, attempt.way) if self._terms and attempt.way else ()
-        if not any(map(str.isalnum, text)) and not (order and self._is_all_terms):
+        has_word = any(self._is_all_terms or source.spans[i].name == RARE_WORD for i in order)
+        if not (has_word or any(map(str.isalnum, text))):
             faults, badness = [*faults, Fault(FaultKind.EMPTY)], math.inf
         elif missing:
             faults, badness = [*faults, Fault(FaultKind.TERM_MISSING)], math.inf

@@ -23,8 +23,9 @@ from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.protection import protect
-from nmt.spans.respelling import read_marked, restore_marked
+from nmt.spans.respelling import read_marked, read_text, restore_marked
 from nmt.spans.segments import Segmenter, Segments, join_known_runs
+from nmt.store.aids import Aids, WordList
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.faults import FaultKind
@@ -47,6 +48,7 @@ from nmt.translating.capitals import CapitalRestorer
 from nmt.translating.glossary import Glossary
 from nmt.translating.links import Linker
 from nmt.translating.marking import Marker
+from nmt.translating.rare_words import RareWords
 from nmt.translating.results import SentencePair, Translation
 from nmt.translating.searches import Searches
 from nmt.translating.tags import SpanPlacer
@@ -81,10 +83,11 @@ class Pipeline:
         self,
         config: ModelConfig,
         engine: Engine,
-        glossary: Glossary | None,
-        memory: "TranslationMemory | None",
-        split: bool,
+        glossary: Glossary | None = None,
+        memory: "TranslationMemory | None" = None,
+        split: bool = True,
         kept: KeptText | None = None,
+        aids: Aids | None = None,
     ) -> None:
         self.config, self.engine, self.glossary = config, engine, glossary
         self.spellings = spellings = config.chosen_spellings
@@ -124,15 +127,29 @@ class Pipeline:
                 "Use --engine native or --engine torch to have it lead the rest."
             )
         self._leader = cache(self._make_leader)  # which copies of the pipeline share
+        self._rare_words = self._rare_words_of(aids.words) if aids else None
+        self._corpus = self._read_memory([aids.memory]) if aids and aids.memory else None
 
     def ensure_memory(self) -> "TranslationMemory":
+        self.memory = self.memory or self._read_memory([])
+        return self.memory
+
+    def _read_memory(self, paths: list[Path]) -> "TranslationMemory":
         from nmt.translating.memory import TranslationMemory
 
-        if not self.memory:
-            languages = self.config.source_language, self.config.target_language
-            empty = TranslationMemory([], CorpusOptions(None, None, "utf-8", *languages))
-            self.memory = empty.in_spellings(self.spellings)
-        return self.memory
+        languages = self.config.source_language, self.config.target_language
+        memory = TranslationMemory(paths, CorpusOptions(None, None, "utf-8", *languages))
+        return memory.in_spellings(self.spellings)
+
+    def _rare_words_of(self, words: WordList) -> RareWords | None:
+        read = partial(read_text, spelling=self.spellings.source)
+        return RareWords(words, read, self._context.comparison.languages) if words else None
+
+    def with_words(self, words: WordList) -> Self:
+        """Return a pipeline with this word list in the place of the model's own."""
+        view = copy(self)
+        view._rare_words = self._rare_words_of(words)
+        return view
 
     def with_pairs(self, pairs: Iterable[tuple[Marked, Marked]]) -> Self:
         """Return a pipeline whose memory also has these pairs, ahead of those of its files."""
@@ -340,16 +357,28 @@ class Pipeline:
     ) -> Steps[list[Ranked]]:
         recalled = list(map(recall, parts))
         new = [part for part, known in zip(parts, recalled, strict=True) if not known]
-        searches = Searches(self._context, settings)
-        translated = iter((yield from self._led(searches).translate(new, progress)))
+        translated = iter((yield from self._search(new, settings, progress)))
         return [[known] if known else next(translated) for known in recalled]
 
+    def _search(
+        self, parts: list[Marked], settings: SearchSettings, progress: OnBatchDone
+    ) -> Steps[list[Ranked]]:
+        searches = self._led(Searches(self._context, settings))
+        if not self._rare_words:
+            return (yield from searches.translate(parts, progress))
+        is_taught = self.memory.has_word if self.memory else lambda _: False
+        hidden = [self._rare_words.hide(part, is_taught) for part in parts]
+        found = yield from searches.translate([each.shown for each in hidden], progress)
+        return [[*map(each.restore, ranked)] for each, ranked in zip(hidden, found, strict=True)]
+
     def _led(self, searches: Searches) -> "Searches | LedSearches":
-        if not (self.memory and self.engine.can_steer):
+        given, own = (each.indexes if each else [] for each in (self.memory, self._corpus))
+        if not ((given or own) and self.engine.can_steer):
             return searches
+        from nmt.translating.memory.leading import Memories
         from nmt.translating.memory.led_searches import LedSearches
 
-        return LedSearches(searches, self._leader(), self.memory)
+        return LedSearches(searches, self._leader(), Memories(given, own))
 
     def _make_leader(self) -> "Leader":
         from nmt.translating.memory.leading import Leader

@@ -80,7 +80,7 @@ def pairs_of_messages(messages: Iterable[MarkedPair], options: CorpusOptions, na
             yield located
     if left_out:
         counts = " and ".join(f"{count:,} {status}" for status, count in sorted(left_out.items()))
-        log.info(f"{name}: left out {counts} entries.")
+        log.info(f"{name}: left out {counts} {'entry' if left_out.total() == 1 else 'entries'}.")
 
 
 def read_messages(paths: Sequence[Path], options: CorpusOptions, name: str) -> Iterator[MarkedPair]:

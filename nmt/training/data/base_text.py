@@ -39,6 +39,7 @@ class BaseDirection:
     direction: Direction
     dev: list[Pair] = field(default_factory=list)
     pairs: list[Pair] = field(default_factory=list)  # that it was trained on
+    entries: list[Pair] = field(default_factory=list)  # of its dictionary
 
 
 @dataclass(frozen=True)

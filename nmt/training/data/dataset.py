@@ -90,3 +90,10 @@ class Dataset:
     def take(self, indices: NDArray[np.int64]) -> list[tuple[Tokens, Tokens]]:
         bounds = self._offsets[2 * indices[:, None] + np.arange(3)].tolist()
         return [(self._tokens[start:mid], self._tokens[mid:end]) for start, mid, end in bounds]
+
+    def decoded(self, tokenizer: Tokenizer, stride: int) -> list[Pair]:
+        """Return one pair in every `stride`, as text."""
+        return [
+            (tokenizer.decode_source(source.tolist()), tokenizer.decode(target.tolist()))
+            for source, target in self.take(np.arange(0, len(self), stride))
+        ]

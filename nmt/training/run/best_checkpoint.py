@@ -10,6 +10,7 @@ from nmt.store.folder import TorchModel
 from nmt.system.threads import Workers
 from nmt.training.plan.budget import Clock
 from nmt.training.run import messages
+from nmt.training.run.aids import AidChooser
 from nmt.training.run.blending import Blender
 from nmt.training.run.dev_sets import DevSets
 from nmt.training.run.run import Run
@@ -42,6 +43,7 @@ class BestCheckpoint:
         blends = state.base and state.plan.blending == "on" and run.can_blend
         judges = [(each.pairs, each.tokenizer) for each in sets.new or sets.old or sets.main]
         self._blender = Blender(judges, state.plan) if blends else None
+        self._aids = AidChooser(run.folder, state, sets)
         self._trained_on_dev = state.trained_on_dev
         # Corrections leave the base's search as it is, since they were judged with that.
         self._tunes_penalty = state.method.tunes_length_penalty and not inheritance.is_correction
@@ -57,6 +59,7 @@ class BestCheckpoint:
     def closing_seconds(self) -> float:
         """What a last validation and `conclude` will take; 0 while that is unknown."""
         validations = 1 + _ASSESSING_COST + (_TUNING_COST if self._tunes_penalty else 0)
+        validations += self._aids.cost(self._kept_results)
         if self._sets.general:
             validations += 1
         blending = (self._blending_seconds or self._validation_seconds) if self._blender else 0
@@ -104,7 +107,7 @@ class BestCheckpoint:
         self._report(spent.steps, results, marks, improved)
 
     def conclude(self, deadline: float) -> None:
-        """Settle each direction's decoding and scores, and report forgetting.
+        """Settle each direction's decoding, scores and aids, and report forgetting.
 
         The length penalty is chosen only if that can be done by `deadline`.
         """
@@ -125,6 +128,8 @@ class BestCheckpoint:
         self.history = replace(self.history, best=final, decodings=decodings)
         if best.step:
             self._report_forgetting(decodings)
+        with self._workers.paused():
+            self._aids.choose(self._run.kept_model, decodings, results)
 
     def _report_forgetting(self, decodings: list[Decoding]) -> None:
         before, now = self.history.base_marks, self._kept_marks

@@ -1,6 +1,7 @@
 """The output folder of a run: who may write to it, and the files under run/."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -28,16 +29,17 @@ from nmt.training.data.rehearsal import RehearsingMixture
 from nmt.training.run.state import FROZEN, BackTranslation, Inheritance, Spent, damaged_run
 
 STATE, BASE, LOCK = "state.safetensors", "base.safetensors", "lock"
-GENERAL = "general.json"
+GENERAL, DICTIONARY = "general.json", "dictionary.json"
 _MODEL_FILES = CONFIG, WEIGHTS, *TOKENIZER_NAMES, *PretrainedFolder.OTHER_FILES
 _BEFORE_THE_FIRST_SAVE = {LOCK, LOG, BASE, FROZEN, *TOKENIZER_NAMES}
 # The kinds of text that a direction may have. The first direction's files have no number.
 CORPUS, REVERSE, SYNTHETIC, MONO = "corpus", "reverse", "synthetic", "mono"
-DICTIONARY, REHEARSED = "dictionary", "rehearsed"
+REHEARSED = "rehearsed"
 _BASE_DEV = tuple(f"base-{name}" for name in DEV)
 _TEXT_FILE = re.compile(
-    rf"({CORPUS}|{REVERSE}|{SYNTHETIC}|{DICTIONARY}|{REHEARSED})(-\d+)?\.(tokens|offsets)"
-    rf"|{MONO}(-\d+)?\.txt|(base-)?dev(-\d+)?\.(source|target)\.txt|general(-\d+)?\.json"
+    rf"({CORPUS}|{REVERSE}|{SYNTHETIC}|{REHEARSED})(-\d+)?\.(tokens|offsets)"
+    rf"|{MONO}(-\d+)?\.txt|(base-)?dev(-\d+)?\.(source|target)\.txt"
+    r"|(general|dictionary|words|memory)(-\d+)?\.jsonl?"
 )
 
 
@@ -157,8 +159,7 @@ class RunFolder:
 
     def write_general(self, pairs: Sequence[Pair], direction: int) -> None:
         """Store general sentences with the base model's translations, to measure forgetting."""
-        content = json.dumps(pairs, ensure_ascii=False, indent=0).encode()
-        write_whole(self.path_of(GENERAL, direction), content)
+        _write_pairs(self.path_of(GENERAL, direction), pairs)
 
     def read_general(self, direction: int = 0) -> list[Pair]:
         try:
@@ -167,6 +168,16 @@ class RunFolder:
             )
         except (OSError, msgspec.DecodeError):
             return []  # the run can do without them
+
+    def write_dictionary(self, entries: Sequence[Pair], direction: int) -> None:
+        _write_pairs(self.path_of(DICTIONARY, direction), entries)
+
+    def read_dictionary(self, direction: int) -> list[Pair]:
+        path = self.path_of(DICTIONARY, direction)
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=list[Pair]) if path.exists() else []
+        except (OSError, msgspec.DecodeError) as error:
+            raise damaged_run(path) from error
 
     def read_tokenizer(self, config: ModelConfig, direction: Direction | None = None) -> Tokenizer:
         """Return the run's tokenizer, set to `direction`, or else to the first."""
@@ -182,11 +193,20 @@ class RunFolder:
         except (OSError, ValueError) as error:
             raise damaged_run(stem.with_suffix(TOKENS)) from error
 
-    def read_dictionary(self, config: ModelConfig, index: int) -> Dataset | None:
-        """Return the entries of `--dictionary` for the direction at `index`, if it has any."""
-        if not self.path_of(DICTIONARY, index).with_suffix(TOKENS).exists():
-            return None
-        return self.read_dataset(config.architecture, DICTIONARY, index)
+    def read_pairs(self, config: ModelConfig, index: int, most: int) -> list[Pair]:
+        """Return a direction's own and rehearsed pairs as text; or a sample, if they are more."""
+        datasets = self.datasets_of(config.architecture, index)
+        stride = math.ceil(sum(map(len, datasets)) / most)
+        tokenizer = self.read_tokenizer(config, config.each_direction[index])
+        return [pair for dataset in datasets for pair in dataset.decoded(tokenizer, stride)]
+
+    def datasets_of(self, shape: Architecture, index: int) -> list[Dataset]:
+        """Return a direction's own pairs and those that it rehearses, as far as it has them."""
+        return [
+            self.read_dataset(shape, kind, index)
+            for kind in (CORPUS, REHEARSED)
+            if self.path_of(kind, index).with_suffix(TOKENS).exists()
+        ]
 
     def read_mixture(
         self,
@@ -241,3 +261,7 @@ class RunFolder:
 
 def _write_lines(path: Path, lines: Sequence[str]) -> None:
     write_whole(path, "".join(f"{line}\n" for line in lines).encode())
+
+
+def _write_pairs(path: Path, pairs: Sequence[Pair]) -> None:
+    write_whole(path, json.dumps(pairs, ensure_ascii=False, indent=0).encode())

@@ -13,6 +13,7 @@ from typing import Any
 from nmt.checking.suspects import SuspectCount
 from nmt.errors import counted
 from nmt.formats.corpora.pairs import Pair
+from nmt.store.aids import Aids
 from nmt.store.config import DevScores, Direction
 from nmt.training.data.directions import DirectionCorpus
 from nmt.training.plan.budget import duration
@@ -183,6 +184,38 @@ def final_scores(results: Sequence[DevResult], directions: Sequence[Direction]) 
     _row("Final", f"dev {scores}, with the more thorough search that `nmt translate` uses")
 
 
+def aids(way: Direction, chosen: Aids, sentences: int, before: Mark, now: Mark) -> None:
+    uses = ["follows the pairs of its corpus, as a memory"] if chosen.memory else []
+    uses += ["leaves a word that it has never seen as it is"] if chosen.words else []
+    if uses:
+        _row(
+            "Aids",
+            f"From {way}, the model {', and '.join(uses)}. On {sentences} dev sentences, "
+            f"{_change(before, now)}. For this it needs its folder run/, which holds your text.",
+        )
+
+
+def dictionary_use(way: Direction, entries: int, marks: tuple[Mark, Mark] | None) -> None:
+    if not entries:
+        log.warning(
+            f"From {way}, the dictionary is not used, since the model does better without it. To "
+            "insist on some of its words, give them to `nmt translate` as --glossary."
+        )
+        return
+    effect = f"On the dev set, {_change(*marks)}" if marks else "No dev set can show its effect"
+    used = counted(entries, "translation")
+    _row(
+        "Dictionary", f"From {way}, it gives {used} of words that are rare in the corpus. {effect}."
+    )
+
+
+def _change(before: Mark, now: Mark) -> str:
+    return (
+        f"BLEU went from {before.bleu:.1f} to {now.bleu:.1f} and chrF from {before.chrf:.1f} to "
+        f"{now.chrf:.1f}"
+    )
+
+
 def _scores(results: Sequence[DevResult], directions: Sequence[Direction]) -> str:
     scores = [f"BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}" for result in results]
     if len(scores) == 1:
@@ -201,7 +234,8 @@ def additions(letters: list[str], languages: list[str]) -> None:
 def few_pairs(text: DirectionCorpus, options: TrainingOptions) -> None:
     words = ["nmt", "translate", "FILE", "-m", str(options.base)]
     words += ["--to", text.target] if text.target else []
-    for name in [*map(str, options.corpus.corpora)] or ["PAIRS.tsv"]:
+    names: list[str] = [*map(str, options.corpus.corpora)]
+    for name in names or ["PAIRS.tsv"]:
         words += ["--memory", name]
     log.warning(
         f"For only {counted(len(text), 'pair')}, a memory is the better tool. It follows them at "
@@ -225,11 +259,7 @@ def specialisation(directions: Sequence[Direction]) -> None:
 
 
 def base_dev(way: Direction, sentences: int, before: Mark, now: Mark) -> None:
-    _row(
-        "Base's dev",
-        f"From {way}, on {sentences} sentences, BLEU went from {before.bleu:.1f} to {now.bleu:.1f} "
-        f"and chrF from {before.chrf:.1f} to {now.chrf:.1f}.",
-    )
+    _row("Base's dev", f"From {way}, on {sentences} sentences, {_change(before, now)}.")
 
 
 def forgetting(way: Direction, sentences: int, agreement: Mark) -> None:

@@ -3,17 +3,13 @@
 import logging
 import math
 
-import numpy as np
-
 from nmt.errors import NmtError
-from nmt.formats.corpora.pairs import Pair
 from nmt.store.config import DEV, Direction
 from nmt.store.folder import ModelFolder
 from nmt.training.data.base_text import BaseDirection, BaseText
-from nmt.training.data.dataset import TOKENS, Dataset
 from nmt.training.data.languages import is_same, own_directions
 from nmt.training.data.presentation import insert_stand_ins
-from nmt.training.run.folder import CORPUS, REHEARSED, RunFolder
+from nmt.training.run.folder import RunFolder
 from nmt.training.run.state import read_state
 
 log = logging.getLogger(__name__)
@@ -50,21 +46,10 @@ def _read_run(base: ModelFolder, own: list[Direction]) -> tuple[list[BaseDirecti
         is_spoiled = training.scores and training.scores[index].trained_on
         if folder.path_of(DEV[0], index).exists() and not is_spoiled:
             text.dev = [*dict.fromkeys([*folder.read_dev(index), *folder.read_base_dev(index)])]
-        datasets = [
-            folder.read_dataset(base.config.architecture, kind, index)
-            for kind in (CORPUS, REHEARSED)
-            if folder.path_of(kind, index).with_suffix(TOKENS).exists()
-        ]
+        text.entries = folder.read_dictionary(index)
+        datasets = folder.datasets_of(base.config.architecture, index)
         stride = math.ceil(len(own) * sum(map(len, datasets)) / _MOST_PAIRS)
         for dataset in datasets:
-            text.pairs += _decoded(dataset, stride, base.in_direction(direction))
+            text.pairs += dataset.decoded(base.in_direction(direction).load_tokenizer(), stride)
         is_complete &= stride == 1
     return found, is_complete and bool(found)
-
-
-def _decoded(dataset: Dataset, stride: int, base: ModelFolder) -> list[Pair]:
-    tokenizer = base.load_tokenizer()
-    return [
-        (tokenizer.decode_source(source.tolist()), tokenizer.decode(target.tolist()))
-        for source, target in dataset.take(np.arange(0, len(dataset), stride))
-    ]

@@ -108,10 +108,7 @@ def _learn_tokenizer(text: RunText, size: int, seed: int) -> JointTokenizer:
     lines = [side for pair in pairs for side in normalise_source_spaces(pair)]
     # No more monolingual text than this, or the target language would take most of the pieces.
     mono = islice(chain(*text.mono.values()), len(lines) // 4)
-    # Nor more of a dictionary, whose rare words would take the pieces that sentences need.
-    entries = [*chain(*text.entries)]
-    words = chain(*entries[:: 1 + 2 * len(entries) // len(lines)])
-    tokenizer = learn_vocabulary([*lines, *mono, *words], size)
+    tokenizer = learn_vocabulary([*lines, *mono], size)
     messages.vocabulary(size, tokenizer.size)
     return tokenizer
 
@@ -123,7 +120,7 @@ def _from_our_transformer(base: ModelFolder, text: RunText, folder: RunFolder) -
         raise UsageError("The base model has several target languages. Name yours with --to.")
     tagged = _new_tags(known, loaded.tokenizer, _targets(text.every_direction))
     tagged = list(dict.fromkeys([*tagged, *_varieties(text)]))
-    grown = grow_vocabulary(loaded, [*text.every_direction, *text.entries], tagged)
+    grown = grow_vocabulary(loaded, text.every_direction, tagged)
     if not any(has_direction(known, each.direction) for each in text.directions):
         languages = messages.direction(known.source_languages, known.target_languages)
         log.warning(
@@ -149,7 +146,7 @@ def _from_pretrained(base: PretrainedFolder, text: RunText, seed: int, folder: R
     from nmt.training.step.adapters import AdaptedModel
 
     codes = [(str(each.source), str(each.target)) for each in text.every_direction]
-    grown = write_grown_base(base, chain(*text.directions, *text.entries), codes, folder.frozen)
+    grown = write_grown_base(base, chain(*text.directions), codes, folder.frozen)
     config = grown.folder.config.with_directions(_inherit_decoding(text.of_model, base.config))
     tokenizer, model = grown.folder.load_tokenizer(), grown.folder.load_in_torch()
     is_known = cache(lambda character: tokenizer.knows(character * 2))

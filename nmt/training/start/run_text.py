@@ -52,7 +52,8 @@ class RunText:
 def _entries_for(text: DirectionCorpus, dictionaries: list[Dictionary]) -> list[Pair]:
     """Return the direction's entries, but for any that would give a dev sentence away."""
     dev = {tidy(side) for pair in (*text.dev, *text.base_dev) for side in pair}
-    found = (pair for each in dictionaries for pair in each.entries_for(text.direction))
+    found = [pair for each in dictionaries for pair in each.entries_for(text.direction)]
+    found += text.base.entries if text.base else []
     return [*dict.fromkeys(map(normalise_source_spaces, filter(dev.isdisjoint, found)))]
 
 

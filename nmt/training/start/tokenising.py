@@ -12,7 +12,7 @@ from nmt.text.lengths import length_in_letters
 from nmt.training.data.dataset import Dataset, write_dataset
 from nmt.training.data.directions import DirectionCorpus, normalise_source_spaces
 from nmt.training.data.inputs import TrainingInputs
-from nmt.training.run.folder import CORPUS, DICTIONARY, REHEARSED, REVERSE, RunFolder
+from nmt.training.run.folder import CORPUS, REHEARSED, REVERSE, RunFolder
 from nmt.training.run.state import set_decodings
 from nmt.training.start.origins import Origin
 from nmt.training.start.rehearsal import Rehearsal, is_few
@@ -35,9 +35,9 @@ def write_datasets(
         stem, tokenizer = folder.path_of(kind, index), folder.read_tokenizer(config, way)
         if written := write_dataset(stem, inputs.timed(shown), tokenizer, inputs.max_length):
             return written
-        names = {DICTIONARY: "--dictionary", REHEARSED: "The base model's text"}
+        name = "The base model's text" if kind == REHEARSED else inputs.options.corpus
         raise NmtError(
-            f"{names.get(kind, inputs.options.corpus)}: every pair is longer than the limit of "
+            f"{name}: every pair is longer than the limit of "
             f"{inputs.max_length} tokens. Split the text into sentences, or raise the limit "
             "with --set max_length=N."
         )
@@ -47,7 +47,7 @@ def write_datasets(
         way = config.each_direction[index]
         kept.append(write(CORPUS, index, way, map(origin.present, corpus)) if len(corpus) else 0)
         if entries := text.entries[index]:
-            write(DICTIONARY, index, way, map(origin.present, entries))
+            folder.write_dictionary(entries, index)
         if rehearsal.pairs:
             write(REHEARSED, index, way, rehearsal.pairs)
         _write_dev_sets(folder, index, corpus, rehearsal, origin)

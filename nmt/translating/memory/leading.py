@@ -16,15 +16,23 @@ from nmt.translating.marking import Marker
 from nmt.translating.memory.close_matches import as_match
 from nmt.translating.memory.entries import Entry, word_stems
 from nmt.translating.memory.examples import Example, ExampleReader, Shown, show_pair
-from nmt.translating.memory.memory import TranslationMemory
+from nmt.translating.memory.indexes import Index
 from nmt.translating.memory.omissions import Difference
-from nmt.translating.memory.retrieval import is_telling
+from nmt.translating.memory.retrieval import choose_examples, is_telling
 from nmt.translating.memory.votes import Voter, Votes
 
 _ENTRIES_KEPT = 1 << 14  # as the model is shown them
 _CLOSE_COVERAGE = 0.5  # of a sentence's words; an example with fewer cannot carry it along
 _UNWRITTEN_WORD = regex.compile(rf"(?<!\w)\w*+{UNWRITTEN}[\w{UNWRITTEN}]*+")
 _SMALL_OPENING = regex.compile(r"\p{Ll}++(?![\w-])")
+
+
+class Memories(NamedTuple):
+    """Where examples come from."""
+
+    given: list[Index]  # by the user
+    # The model's corpus has the least say. It is never listed, or a server would give it away.
+    own: list[Index]
 
 
 class Lead(NamedTuple):
@@ -61,13 +69,14 @@ class Leader:
         self._shown = lru_cache(_ENTRIES_KEPT)(self._show)
 
     def leads(
-        self, memory: TranslationMemory, sentences: Sequence[tuple[Marked, str | None]]
+        self, memories: Memories, sentences: Sequence[tuple[Marked, str | None]]
     ) -> list[Lead | None]:
         """Each sentence comes with the text that the model is shown for it, if any."""
+        indexes, language = [*memories.given, *memories.own], self._languages[0]
         chosen = [
             {
                 pair: (rank, entry)
-                for rank, entry in (memory.examples(sentence) if shown else ())
+                for rank, entry in (choose_examples(indexes, sentence, language) if shown else ())
                 if (pair := self._shown(entry, entry.source.syntax))
             }
             for sentence, shown in sentences
@@ -76,7 +85,8 @@ class Leader:
         leads = []
         for (sentence, shown), entries in zip(sentences, chosen, strict=True):
             used = [(read[pair], *entries[pair]) for pair in entries if pair in read]
-            leads.append(self._lead(sentence, shown, used) if used and shown else None)
+            listed = [as_match(e, sentence) for _, rank, e in used if rank < len(memories.given)]
+            leads.append(self._lead(shown, used, listed) if used and shown else None)
         return leads
 
     def _show(self, entry: Entry, _: Syntax | None) -> Shown | None:
@@ -91,7 +101,9 @@ class Leader:
             return bare, shown[1].rstrip(":： \xa0\u202f")
         return shown
 
-    def _lead(self, sentence: Marked, shown: str, used: list[tuple[Example, int, Entry]]) -> Lead:
+    def _lead(
+        self, shown: str, used: list[tuple[Example, int, Entry]], listed: list[Match]
+    ) -> Lead:
         own, voters = {*word_stems(shown, self._languages[0])}, []
         for example, rank, _ in used:
             words = word_stems(example.shown[0], self._languages[0])
@@ -101,7 +113,7 @@ class Leader:
         capitals = [target[0].isupper() for source, target in pairs if source[:1].isupper()]
         return Lead(
             Votes(voters, self._reader.background),
-            [as_match(entry, sentence) for _, _, entry in used],
+            listed,
             [target for _, target in pairs],
             shown[0].isupper() and 2 * sum(capitals) >= len(capitals) > 0,
             self._languages[1],

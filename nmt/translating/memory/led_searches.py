@@ -9,8 +9,7 @@ from nmt.spans.marked import Marked
 from nmt.text.faults import FaultKind
 from nmt.translating.assembly import Ranked
 from nmt.translating.attempts import SentenceAttempts
-from nmt.translating.memory.leading import Lead, Leader
-from nmt.translating.memory.memory import TranslationMemory
+from nmt.translating.memory.leading import Lead, Leader, Memories
 from nmt.translating.memory.omissions import changes_negation, doubtful_words, translated_words
 from nmt.translating.searches import Searches
 
@@ -44,7 +43,7 @@ class _Led(NamedTuple):
 class LedSearches(NamedTuple):
     searches: Searches
     leader: Leader
-    memory: TranslationMemory
+    memories: Memories
 
     def translate(
         self, parts: Sequence[Marked], progress: OnBatchDone = None
@@ -61,7 +60,7 @@ class LedSearches(NamedTuple):
         context = self.searches.context
         sentences = [SentenceAttempts(part, context) for part in parts]
         shown = [(each.source.revert_terms(), each.shown) for each in sentences]
-        leads = self.leader.leads(self.memory, shown)
+        leads = self.leader.leads(self.memories, shown)
         first = yield from self._search(sentences, leads, progress)
         found = [each.ranked for each in first]
 

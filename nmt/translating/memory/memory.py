@@ -23,7 +23,7 @@ from nmt.spans.respelling import Spellings, read_marked
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.languages import base_language
 from nmt.text.normalisation import normalise_source, require_unicode, tidy
-from nmt.translating.memory.entries import Entry, entries_of, exact_key, outline_key
+from nmt.translating.memory.entries import Entry, entries_of, exact_key, outline_key, word_stems
 from nmt.translating.memory.indexes import GrowingIndex, Index
 from nmt.translating.memory.recall import PlaceTags, listed, recall
 from nmt.translating.results import SentencePair
@@ -122,23 +122,28 @@ class TranslationMemory:
 
     def holds(self, text: Marked) -> bool:
         text = self._spelled(text)
-        return any(any(listed(index, exact_key, text)) for index in self._indexes)
+        return any(any(listed(index, exact_key, text)) for index in self.indexes)
+
+    def has_word(self, word: str) -> bool:
+        """Return whether an entry that can lead the model has this word, in any form."""
+        keys = word_stems(word, self._languages[0])
+        return any(len(index.listed_under(key)) for index in self.indexes for key in keys)
 
     def recall(self, text: Marked, place_tags: PlaceTags) -> SentencePair | None:
         """Return the stored translation of `text`, or None if there is no usable one."""
-        return recall(self._indexes, text, self._languages, place_tags)
+        return recall(self.indexes, text, self._languages, place_tags)
 
     def matches(self, text: Marked) -> list[Match]:
         """Return the stored pairs whose sources are closest to `text`, if any is close."""
         from nmt.translating.memory.close_matches import close_matches
 
-        return close_matches(self._indexes, self._spelled(text), self._languages[0])
+        return close_matches(self.indexes, self._spelled(text), self._languages[0])
 
     def examples(self, sentence: Marked) -> list[tuple[int, Entry]]:
         """Return the entries that should lead a sentence. A lower number has the greater say."""
         from nmt.translating.memory.retrieval import choose_examples
 
-        indexes = self._indexes
+        indexes = self.indexes
         return choose_examples(indexes, sentence, self._languages[0]) if indexes else []
 
     def digest_for(self, texts: Iterable[Marked]) -> str:
@@ -146,13 +151,14 @@ class TranslationMemory:
         entries: set[Entry] = set()
         for text in texts:
             entries.update(entry for _, entry in self.examples(text))
-            for index, key in product(self._indexes, (exact_key, outline_key)):
+            for index, key in product(self.indexes, (exact_key, outline_key)):
                 entries.update(listed(index, key, text))
         pairs = sorted([entry.source.render(), entry.target.render()] for entry in entries)
         return sha256(json.dumps(pairs).encode()).hexdigest()[:8] if pairs else ""
 
     @property
-    def _indexes(self) -> list[Index]:
+    def indexes(self) -> list[Index]:
+        """Those that have entries, the most trusted first."""
         return [index for index in (self._learned, *self._stored) if len(index)]
 
 

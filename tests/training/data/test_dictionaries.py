@@ -1,22 +1,11 @@
 """`--dictionary`, as far as the run's folder."""
 
-import numpy as np
 import pytest
 from support import TINY, toy_pairs, train_tiny, write
 
 import nmt
 from nmt.errors import NmtError
-from nmt.store.config import read_config
 from nmt.training.run.folder import RunFolder
-
-
-def entries(path, index):
-    folder, config = RunFolder(path), read_config(path)
-    if not (dataset := folder.read_dictionary(config, index)):
-        return None
-    decode = folder.read_tokenizer(config).decode
-    pairs = dataset.take(np.arange(len(dataset)))
-    return [(decode(source.tolist()), decode(target.tolist())) for source, target in pairs]
 
 
 def test_entries_go_to_each_direction_with_their_languages_and_nowhere_else(tmp_path, caplog):
@@ -27,14 +16,15 @@ def test_entries_go_to_each_direction_with_their_languages_and_nowhere_else(tmp_
     options |= {"both_ways": True, "steps": 1, "set": TINY}
     plain = nmt.train(**options, output=tmp_path / "plain")
     result = nmt.train(**options, output=tmp_path / "m", dictionary=words)
-    assert [entries(result.output, index) for index in range(4)] == [
+    assert [*map(RunFolder(result.output).read_dictionary, range(4))] == [
         [("cave", "Höhle"), ("nut", "Ŋuß")],
-        None,
+        [],
         [("Höhle", "cave"), ("Ŋuß", "nut")],
-        None,
+        [],
     ]
     assert "Dictionary  2 translations of 2 headwords, from de to en" in caplog.text
-    assert "Ŋ" in RunFolder(result.output).read_tokenizer(read_config(result.output)).pieces
+    weights = ((each.output / "model.safetensors").read_bytes() for each in (plain, result))
+    assert next(weights) == next(weights)
     assert RunFolder(result.output).read_dev(0) == RunFolder(plain.output).read_dev(0)
     assert nmt.info(result.output).pairs == nmt.info(plain.output).pairs
 
