@@ -68,7 +68,7 @@ def report_model(task: Task, model: Path, pairs: list[Pair]) -> None:
     sources, references = map(list, zip(*pairs, strict=True))
     loaded = nmt.Translator.load(model, target_language=task.target)
     aids = read_aids(model, loaded.config)
-    no_dictionary = replace(aids, words=WordList(aids.words.known))
+    no_dictionary = replace(aids, words=WordList(aids.words.known_starts))
     variants = {"With all its aids": aids} if aids.files else {}
     variants |= {"Without its dictionary": no_dictionary} if aids.words.entries else {}
     variants |= {"Without its memory too": Aids(words=no_dictionary.words)} if aids.memory else {}

@@ -83,6 +83,8 @@ def _description(found: ModelInfo) -> str:
         for each in found.scores:
             scores = f"BLEU {each.bleu:.1f}, chrF {each.chrf:.1f}, from {each.pairs:,} pairs"
             rows["Weights"] += f"\n{' ' * LABEL_WIDTH}{each.source} to {each.target}: {scores}"
+    if any(each.has_aids for each in found.scores):
+        rows["Aids"] = "its corpus or a word list, from run/; the scores are without them"
     if found.synthetic_pairs:
         rows["Training"] += f"\n{' ' * LABEL_WIDTH}with {found.synthetic_pairs:,} back-translations"
     if found.finished and not found.steps:  # trained elsewhere

@@ -13,7 +13,6 @@ from nmt.errors import WRITABLE, NmtError, UsageError, explained
 from nmt.exporting import ctranslate2, huggingface, pretrained
 from nmt.exporting.agreement import check_agreement
 from nmt.exporting.card import model_card
-from nmt.store.aids import read_aids
 from nmt.store.config import CARD, DEV, IN_NOTES, NOTES, RUN, numbered, read_json
 from nmt.store.families.pretrained.folder import PretrainedFolder
 from nmt.store.finding import open_model
@@ -62,8 +61,7 @@ def export(*, output: PathLike, format: str, model: PathLike | None = None) -> E
                 (staging / file).replace(output / file)
     if not checked:
         log.warning(f"The export is not checked. For that, run: pip install {target.LIBRARY}")
-    ways = (folder.in_direction(each).config for each in folder.config.each_direction)
-    if any(read_aids(folder.path, config).files for config in ways):
+    if any(each.has_aids for each in folder.config.training.scores):
         log.warning(
             "The export has only the weights. Without the model's corpus and word list, it "
             "translates less well than `nmt translate` does."

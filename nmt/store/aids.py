@@ -4,6 +4,7 @@ Both hold the user's text, so they lie in run/, which is left out when a model i
 """
 
 import json
+import logging
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -16,9 +17,11 @@ from nmt.store.config import RUN, ModelConfig, numbered
 from nmt.system.files import write_whole
 from nmt.text.languages import closest_language
 
+log = logging.getLogger(__name__)
+
 MEMORY, WORDS = "memory.jsonl", "words.json"
 
-_MEND = "Copy the model's folder again, or delete this file to translate without it."
+MEND = "Copy the model's folder again, or delete this file to translate without it."
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,11 @@ class WordList:
     """How to treat the words that a model has seen too seldom to translate."""
 
     # The starts of the corpus's source words. Any other word is copied, unless this is empty.
-    known: list[str] = field(default_factory=list)
+    known_starts: list[str] = field(default_factory=list)
     entries: list[Pair] = field(default_factory=list)  # of the dictionary, to be pasted in
 
     def __bool__(self) -> bool:
-        return bool(self.known or self.entries)
+        return bool(self.known_starts or self.entries)
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,13 @@ def read_aids(folder: Path, config: ModelConfig) -> Aids:
     if index is None:
         return Aids()
     memory, words = (folder / RUN / numbered(name, index) for name in (MEMORY, WORDS))
+    files = tuple(filter(Path.exists, (memory, words)))
+    if config.training.scores[index].has_aids and not files:
+        log.info(f"{folder} translates less well without its corpus and word list, from {RUN}/.")
     return Aids(
-        memory if memory.exists() else None,
-        _read_word_list(words) if words.exists() else WordList(),
-        tuple(filter(Path.exists, (memory, words))),
+        memory if memory in files else None,
+        _read_word_list(words) if words in files else WordList(),
+        files,
     )
 
 
@@ -65,10 +71,10 @@ def _direction_in_run(config: ModelConfig) -> int | None:
 
 def _read_word_list(path: Path) -> WordList:
     try:
-        with explained(f"read {path}", _MEND):
+        with explained(f"read {path}", MEND):
             return msgspec.json.decode(path.read_bytes(), type=WordList)
     except msgspec.DecodeError as error:
-        raise NmtError(f"{path} is damaged. {_MEND}") from error
+        raise NmtError(f"{path} is damaged. {MEND}") from error
 
 
 def write_word_list(path: Path, words: WordList) -> None:

@@ -98,6 +98,7 @@ class DevScores:
     chrf: float
     unrelated_chrf: float | None = None  # against other lines' references; known once a run ends
     trained_on: bool = False  # the dev sentences were in the corpus, so the scores say nothing
+    has_aids: bool = False  # see `aids.py`; the scores are without them
 
     @property
     def margin(self) -> float:

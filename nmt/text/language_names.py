@@ -4,6 +4,8 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+SHORTEST_SURE_NAME = 6  # of the shorter names of languages, many are words: Even, Are, Como
+
 
 def small_language_named(name: str) -> str | None:
     """Return `bzd` for `Bribri`. Many such names are words too, so the caller must judge."""

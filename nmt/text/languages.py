@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.system.lines import plain_name
+from nmt.text.language_names import SHORTEST_SURE_NAME, small_language_named
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -72,8 +73,16 @@ def code_of(asked: str | None) -> str | None:
 
 def same_language(one: str, other: str) -> bool:
     """Return whether two codes name one language. Bokmål is what Norwegian mostly means."""
-    bases = {base_language(_ALIASES.get(code, code)) for code in (one, other)}
+    if one.casefold() == other.casefold():
+        return True
+    bases = {base_language(_ALIASES.get(code) or _small_code(code)) for code in (one, other)}
     return len(bases) == 1 or bases == {"nb", "no"}
+
+
+def _small_code(name: str) -> str:
+    """A model keeps a small language's name as it was given, and `Bribri` must match `bzd`."""
+    is_name = len(name) >= SHORTEST_SURE_NAME and not is_code(name)
+    return (is_name and small_language_named(name)) or name
 
 
 def same_variety(one: str, other: str) -> bool:
@@ -113,7 +122,7 @@ def closest_language(asked: str, known: Sequence[str]) -> str | None:
     """
     related = [code for code in known if same_language(asked, code)]
     exact = [code for code in related if same_variety(asked, code)]
-    if exact or not is_code(asked):
+    if exact or not is_code(asked) or len(related) == 1:
         return next(iter(exact or related), None)
     if related:
         return min(related, key=lambda code: _distance(asked, code))

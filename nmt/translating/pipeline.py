@@ -23,9 +23,9 @@ from nmt.spans.kept import KeptText
 from nmt.spans.marked import Marked, Syntax
 from nmt.spans.masking import stand_in_styles
 from nmt.spans.protection import protect
-from nmt.spans.respelling import read_marked, read_text, restore_marked
+from nmt.spans.respelling import read_marked, restore_marked
 from nmt.spans.segments import Segmenter, Segments, join_known_runs
-from nmt.store.aids import Aids, WordList
+from nmt.store.aids import MEND, Aids, WordList
 from nmt.store.config import ModelConfig
 from nmt.system.lines import MAX_LINE_CHARACTERS
 from nmt.text.faults import FaultKind
@@ -128,7 +128,7 @@ class Pipeline:
             )
         self._leader = cache(self._make_leader)  # which copies of the pipeline share
         self._rare_words = self._rare_words_of(aids.words) if aids else None
-        self._corpus = self._read_memory([aids.memory]) if aids and aids.memory else None
+        self._corpus = self._read_own_corpus(aids.memory) if aids and aids.memory else None
 
     def ensure_memory(self) -> "TranslationMemory":
         self.memory = self.memory or self._read_memory([])
@@ -141,9 +141,15 @@ class Pipeline:
         memory = TranslationMemory(paths, CorpusOptions(None, None, "utf-8", *languages))
         return memory.in_spellings(self.spellings)
 
+    def _read_own_corpus(self, path: Path) -> "TranslationMemory":
+        try:
+            return self._read_memory([path])
+        except NmtError as error:
+            raise NmtError(f"{path} is damaged. {MEND}") from error
+
     def _rare_words_of(self, words: WordList) -> RareWords | None:
-        read = partial(read_text, spelling=self.spellings.source)
-        return RareWords(words, read, self._context.comparison.languages) if words else None
+        languages = self._context.comparison.languages
+        return RareWords(words, self.spellings.source, languages) if words else None
 
     def with_words(self, words: WordList) -> Self:
         """Return a pipeline with this word list in the place of the model's own."""

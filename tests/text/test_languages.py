@@ -80,3 +80,8 @@ def test_a_warning_is_given_only_for_another_script_or_language(asked, known, wa
     config.for_languages(None, asked)
     assert warning in caplog.text
     assert bool(caplog.text) == bool(warning)
+
+
+@pytest.mark.parametrize(("asked", "stored"), [("Bribri", "bzd"), ("bzd", "Bribri")])
+def test_a_small_languages_name_and_its_code_match(asked, stored):
+    assert closest_language(asked, ["es", "hch", stored]) == stored

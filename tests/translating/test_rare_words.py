@@ -30,6 +30,10 @@ def translator(known=KNOWN, translate=model, **options):
         ("a water lily", "a ⟦0⟧", "xa dì wö"),
         ("water, lily", "water, ⟦0⟧", "xwater, lily"),
         ("Tapirs in water", "⟦0⟧ in water", "Naí xin xwater"),
+        ("<b>Tapirs</b> in water", "⟦0⟧ in water", "<b>Naí</b> xin xwater"),
+        ("a quetzal-toucan", "a ⟦0⟧", "xa quetzal-toucan"),
+        ("the hunter sees Tapir", "the hunter sees ⟦0⟧", "xthe xhunter xsees Tapir"),  # a name
+        ("the tapired", "the ⟦0⟧", "xthe tapired"),  # no plural of the headword
         ("a {name} sees a tapir", "a ⟦0⟧ sees a ⟦1⟧", "xa {name} xsees xa naí"),
     ],
 )
@@ -78,3 +82,9 @@ def test_an_entry_stays_text_inside_its_tags(tmp_path):
     aids = Aids(words=WordList(KNOWN, [("tapir", "a<b")]))
     page = rewritten(tmp_path / "a.html", "<p>a <b>tapir</b> sees</p>", backwards, aids=aids)
     assert "<b>a&lt;b</b>" in page
+
+
+def test_a_tag_inside_a_word_does_not_split_it():
+    own = translator()
+    own.translate(["a quet<b>zalcoatl</b> sees"])
+    assert own.shown == ["a quetzalcoatl sees"]

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import CorpusOptions, OtherLanguages
-from nmt.text.language_names import small_language_named
+from nmt.text.language_names import SHORTEST_SURE_NAME, small_language_named
 from nmt.text.languages import base_language, is_code, language_named, same_language, same_variety
 
 _SOURCE = {"source", "src", "original", "input", "msgid"}
@@ -16,7 +16,7 @@ _TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "refer
 _METADATA = {"id", "no", "nr", "num", "key", "url", "uid", "idx", "row", "tag", "doc", "ref"}
 _FILLER = {"text", "sentence", "sentences", "segment", "string", "phrase", "language", "lang"}
 _HEADINGS = {"label"}  # a small language's name, but far more often the heading of something else
-_SHORTEST_SURE_NAME = 6  # of the shorter names of languages, many are words: Even, Are, Como
+
 HEADER_SEARCH_ROWS = 12
 
 # What termbases call a term that must not be used, as in TBX's `deprecatedTerm-admn-sts`.
@@ -232,18 +232,18 @@ def _names_small_languages(cells: Row, options: CorpusOptions) -> bool:
     expected = {base_language(code) for name in wanted if name and (code := _asked_language(name))}
     named = {base_language(code): cell for cell in cells if (code := any_language_in(cell))}
     sure = [
-        code in expected or (len(cell) >= _SHORTEST_SURE_NAME and not cell.islower())
+        code in expected or (len(cell) >= SHORTEST_SURE_NAME and not cell.islower())
         for code, cell in named.items()
     ]
     # A code, such as `es` or `dog`, is a word more often still. Both must then be wanted.
     has_code = any(map(is_code, named.values()))
-    is_long = any(len(cell) >= _SHORTEST_SURE_NAME for cell in named.values())
+    is_long = any(len(cell) >= SHORTEST_SURE_NAME for cell in named.values())
     return sum(sure) > 1 or (len(sure) > 1 and any(sure) and (is_long or not has_code))
 
 
 def _may_be_word(name: str, code: str) -> bool:
     """`Male` and `Mono` are what some other language calls Malay and Bodo."""
-    if len(name) >= _SHORTEST_SURE_NAME or not name.isalpha():
+    if len(name) >= SHORTEST_SURE_NAME or not name.isalpha():
         return False
     in_english = small_language_named(name)
     return not same_language(in_english, code) if in_english else len(code) > 2

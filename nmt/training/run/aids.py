@@ -4,18 +4,17 @@ import random
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from nmt.engines.engine import engine_for
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import DEFAULT_BEAM
+from nmt.spans.marked import Marked
 from nmt.spans.respelling import read_text
 from nmt.store.aids import MEMORY, WORDS, Aids, WordList, write_memory, write_word_list
 from nmt.store.config import Decoding, ModelConfig
 from nmt.store.folder import TorchModel
 from nmt.store.verdict import is_weak
-from nmt.text.languages import base_language
 from nmt.text.scripts import script_of_letter
 from nmt.training.data.directions import FEWEST_DEV
 from nmt.training.run import messages
@@ -24,7 +23,7 @@ from nmt.training.run.folder import RunFolder
 from nmt.training.run.selection import Mark
 from nmt.training.run.state import RunState
 from nmt.translating.pipeline import Pipeline
-from nmt.translating.rare_words import MOST_WORDS, start_of, stems_of, words_in
+from nmt.translating.rare_words import Headwords, word_starts
 
 _MOST_PAIRS = 50_000  # a model that is weak with more lacks time, and not words
 _SENTENCES = 200  # of the dev set
@@ -54,28 +53,30 @@ class AidChooser:
 
     def choose(
         self, load: Callable[[], TorchModel], decodings: Sequence[Decoding], marks: Sequence[Mark]
-    ) -> None:
-        """Store each direction's aids, in the place of any that an earlier schedule chose."""
-        for index, (decoding, mark) in enumerate(zip(decodings, marks, strict=True)):
-            self._choose(load, index, decoding, mark)
+    ) -> list[bool]:
+        """Store each direction's aids, in the place of earlier ones. Return which have any."""
+        each = enumerate(zip(decodings, marks, strict=True))
+        return [self._choose(load, index, decoding, mark) for index, (decoding, mark) in each]
 
     def _choose(
         self, load: Callable[[], TorchModel], index: int, decoding: Decoding, mark: Mark
-    ) -> None:
+    ) -> bool:
         dev, dictionary = self._sets.main[index], self._dictionaries[index]
         memory, words = (self._folder.path_of(name, index) for name in (MEMORY, WORDS))
         aids, tries_corpus = Aids(), self._may_need_corpus(dev, mark)
         if tries_corpus or dictionary:
             direction = replace(self._config.each_direction[index], decoding=decoding)
-            trial = _Trial(self._config.with_directions([direction]), load(), dev)
+            config = self._config.with_directions([direction])
+            trial = _Trial(config, load(), dev)
             pairs = self._folder.read_pairs(self._config, index, _MOST_PAIRS)
-            sources = [trial.source_words(source) for source, _ in pairs]
+            spelling = config.chosen_spellings.source
+            sources = [read_text(source, spelling) for source, _ in pairs]
             if tries_corpus:
                 write_memory(memory, pairs)
-                known = {*map(start_of, chain(*sources))} if _share_a_script(pairs) else set()
+                known = {*word_starts(" ".join(sources))} if _share_a_script(pairs) else set()
                 aids = trial.with_corpus(Aids(memory, WordList(sorted(known))))
             if dictionary:
-                counts = trial.occurrences(dictionary, sources)
+                counts = _occurrences(dictionary, sources, config)
                 aids = trial.with_dictionary(aids, counts, self._can_judge(dev))
         if not aids.memory:
             memory.unlink(missing_ok=True)
@@ -83,6 +84,7 @@ class AidChooser:
             write_word_list(words, aids.words)
         else:
             words.unlink(missing_ok=True)
+        return bool(aids.memory or aids.words)
 
     def _may_need_corpus(self, dev: DevSet, mark: Mark) -> bool:
         is_possible = self._has_whole_corpus and self._is_small and self._can_judge(dev)
@@ -97,15 +99,10 @@ class _Trial:
 
     def __init__(self, config: ModelConfig, model: TorchModel, dev: DevSet) -> None:
         self._config, self._engine = config, engine_for(model, dev.tokenizer)
-        self._language = config.source_language and base_language(config.source_language)
-        self._spelling = config.chosen_spellings.source
         pairs = random.Random(0).sample(dev.pairs, min(len(dev.validator), _SENTENCES))
         self._sources = [source for source, _ in pairs]
         self._scorer = Scorer([[target for _, target in pairs]], config.target_language)
         self._pipelines: dict[bool, Pipeline] = {}  # which keep the examples that they have read
-
-    def source_words(self, text: str) -> list[str]:
-        return words_in(read_text(text, self._spelling))
 
     def with_corpus(self, offered: Aids) -> Aids:
         """Return those of the aids that are worth having."""
@@ -120,22 +117,6 @@ class _Trial:
             aids, best = led, mark
         messages.aids(self._config.each_direction[0], aids, len(self._sources), plain, best)
         return aids
-
-    def occurrences(self, dictionary: list[Pair], sources: list[list[str]]) -> dict[Pair, int]:
-        """Return how often the corpus has each entry's headword, in any of its forms."""
-        headwords = {
-            entry: stems
-            for entry in dictionary
-            if 0 < len(stems := stems_of(self.source_words(entry[0]), self._language)) <= MOST_WORDS
-        }
-        lengths = {*map(len, headwords.values())}
-        counts = Counter(
-            stems[start : start + length]
-            for stems in (stems_of(words, self._language) for words in sources)
-            for length in lengths
-            for start in range(len(stems) - length + 1)
-        )
-        return {entry: counts[stems] for entry, stems in headwords.items()}
 
     def with_dictionary(self, aids: Aids, occurrences: dict[Pair, int], can_judge: bool) -> Aids:
         """Return the aids with the entries that do best, and never worse than none."""
@@ -161,6 +142,17 @@ class _Trial:
         pipeline = self._pipelines[is_led].with_words(aids.words)
         counts = self._scorer.count(pipeline.translate_to_strings(self._sources, DEFAULT_BEAM))
         return Mark(*(self._scorer.value(name, counts[name].sum(0)) for name in ("bleu", "chrf")))
+
+
+def _occurrences(
+    dictionary: list[Pair], sources: list[str], config: ModelConfig
+) -> dict[Pair, int]:
+    """Return each headword's first entry, with how often the sources have that word."""
+    first_senses = dict(reversed(dictionary))
+    entries = [entry for entry in dictionary if first_senses[entry[0]] == entry[1]]
+    headwords = Headwords(entries, config.source_language, config.chosen_spellings.source)
+    counts = Counter(entry for text in sources for _, entry in headwords.pieces(Marked(text)))
+    return {entry: counts[entry] for entry in entries}
 
 
 def _share_a_script(pairs: list[Pair]) -> bool:

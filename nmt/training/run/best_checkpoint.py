@@ -124,12 +124,15 @@ class BestCheckpoint:
             replace(decoding, confidence=self._confidence(index, results[index], decoding))
             for index, decoding in enumerate(decodings)
         ]
-        final = self._best(best.step, results, final=True)
-        self.history = replace(self.history, best=final, decodings=decodings)
         if best.step:
             self._report_forgetting(decodings)
         with self._workers.paused():
-            self._aids.choose(self._run.kept_model, decodings, results)
+            aided = self._aids.choose(self._run.kept_model, decodings, results)
+        final = self._best(best.step, results, final=True)
+        scores = [replace(s, has_aids=has) for s, has in zip(final.scores, aided, strict=True)]
+        self.history = replace(
+            self.history, best=replace(final, scores=scores), decodings=decodings
+        )
 
     def _report_forgetting(self, decodings: list[Decoding]) -> None:
         before, now = self.history.base_marks, self._kept_marks

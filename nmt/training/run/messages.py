@@ -185,7 +185,7 @@ def final_scores(results: Sequence[DevResult], directions: Sequence[Direction]) 
 
 
 def aids(way: Direction, chosen: Aids, sentences: int, before: Mark, now: Mark) -> None:
-    uses = ["follows the pairs of its corpus, as a memory"] if chosen.memory else []
+    uses = ["is led by its corpus, as a memory"] if chosen.memory else []
     uses += ["leaves a word that it has never seen as it is"] if chosen.words else []
     if uses:
         _row(
@@ -202,7 +202,9 @@ def dictionary_use(way: Direction, entries: int, marks: tuple[Mark, Mark] | None
             "insist on some of its words, give them to `nmt translate` as --glossary."
         )
         return
-    effect = f"On the dev set, {_change(*marks)}" if marks else "No dev set can show its effect"
+    effect = "No dev sentence shows its effect"
+    if marks and marks[0] != marks[1]:
+        effect = f"On the dev set, {_change(*marks)}"
     used = counted(entries, "translation")
     _row(
         "Dictionary", f"From {way}, it gives {used} of words that are rare in the corpus. {effect}."

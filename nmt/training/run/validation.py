@@ -5,6 +5,8 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from nmt.engines.engine import engine_for
 from nmt.engines.interface import Engine
 from nmt.evaluation.scores import Scorer
@@ -24,6 +26,7 @@ LENGTH_PENALTIES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 # Below either score, BLEU rests on a few easy lines, and prefers a model that omits the rest.
 _RELIABLE_BLEU, _RELIABLE_CHRF = 20, 40
 _LOSS_SENTENCES = 200  # a loss is steady on far fewer than BLEU needs
+_UNRELATED_PAIRS = 200  # a small dev set is paired with several neighbours, to make so many
 
 
 @dataclass(frozen=True)
@@ -118,8 +121,9 @@ class Validator:
         if final:
             texts = self._texts(result.hypotheses)
             # The sentences are in a random order, so a neighbour is as unrelated as any.
-            counts = self._scorer.count([*texts[1:], *texts[:1]])["chrf"]
-            unrelated = self._scorer.value("chrf", counts.sum(0))
+            shifts = range(1, max(2, min(len(texts), 1 + _UNRELATED_PAIRS // len(texts))))
+            counts = [self._scorer.count(texts[shift:] + texts[:shift])["chrf"] for shift in shifts]
+            unrelated = self._scorer.value("chrf", np.concatenate(counts).sum(0))
         languages = self._direction.source, self._direction.target
         return DevScores(*languages, pairs, len(self), result.bleu, result.chrf, unrelated)
 

@@ -55,12 +55,13 @@ def weak(tmp_path_factory):
     return train(tmp_path_factory.mktemp("aids"), [(word, MEANINGS[word]) for word in RARE])
 
 
-def test_a_weak_model_translates_better_with_its_aids_and_works_without_them(weak, tmp_path):
+def test_a_weak_model_is_better_with_its_aids_and_works_without_them(weak, tmp_path, caplog):
     assert aids_of(weak).memory
     assert len(aids_of(weak).words.entries) == len(RARE)
     translator = nmt.Translator.load(weak)
     shared = shutil.copytree(weak, tmp_path / "shared", ignore=shutil.ignore_patterns("run"))
     assert chrf(translator) > chrf(nmt.Translator.load(shared)) + 20
+    assert "shared translates less well" in caplog.text
     models = load_models([weak], LoadOptions([], [], "utf-8", "auto", "cpu", None))
     ((_, served),) = models.loaded
     assert chrf(served) == chrf(translator)
@@ -93,10 +94,11 @@ def test_training_again_keeps_them(weak, tmp_path):
     assert len(aids_of(tuned).memory.read_text().splitlines()) == len(TRAIN) + 2
 
 
-def test_a_damaged_word_list_is_named(weak, tmp_path):
+@pytest.mark.parametrize("name", ["words.json", "memory.jsonl"])
+def test_a_damaged_aid_is_named(weak, tmp_path, name):
     model = shutil.copytree(weak, tmp_path / "model")
-    (model / "run" / "words.json").write_text('{"known": [')
-    with pytest.raises(NmtError, match=r"words\.json is damaged"):
+    (model / "run" / name).write_text('{"source": [')
+    with pytest.raises(NmtError, match=f"{name} is damaged"):
         nmt.Translator.load(model)
 
 
