@@ -33,7 +33,7 @@ def word_starts(text: str) -> list[str]:
     return [restore_signs(word).lower()[:_START] for word in _WORD.findall(text)]
 
 
-class Headwords:
+class _Headwords:
     """Finds a dictionary's entries in a text, as a glossary finds its terms."""
 
     def __init__(self, entries: Sequence[Pair], language: str | None, spelling: Spelling) -> None:
@@ -57,7 +57,7 @@ class RareWords:
     ) -> None:
         """`spelling` is the source language's."""
         self._known, self._language = frozenset(words.known_starts), languages[1]
-        self._headwords = Headwords(words.entries, languages[0], spelling)
+        self._headwords = _Headwords(words.entries, languages[0], spelling)
 
     def hide(self, sentence: Marked, is_taught: Callable[[str], bool]) -> "HiddenWords":
         """`is_taught` says whether the user's memory has a word, which then needs no help."""

@@ -391,7 +391,7 @@ def test_rows_may_be_sorted_and_deleted_and_columns_added(run, sorted_columns):
 
 
 @pytest.mark.usefixtures("corrected")
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice Calc")
 def test_a_review_survives_libreoffice(run, tmp_path):
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "saved"]

@@ -217,6 +217,7 @@ def test_validation_runs_the_adapted_model_in_the_native_engine(pretrained, fami
     folder = open_model(pretrained(family)).for_languages("en", "de")
     tokenizer, pair = folder.load_tokenizer(), ([[5, 6, 7, 8]], [[8, 7, 6, 5, 9, 10]])
     model = AdaptedModel(folder.load_in_torch(), 2, torch.arange(5, 11)).initialise(0, {})
+    model.set_precision("fp32", model.device)
     (before,) = TorchEngine(model, tokenizer).score(*pair)
     generator = torch.Generator().manual_seed(0)
     for name, parameter in model.named_parameters():

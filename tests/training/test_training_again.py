@@ -8,7 +8,7 @@ from support import toy_pairs, train_tiny, write, write_pairs
 
 import nmt
 from nmt.store.finding import starter_folder
-from nmt.training.run.folder import CORPUS, DICTIONARY, REHEARSED, RunFolder
+from nmt.training.run.folder import CORPUS, REHEARSED, RunFolder
 from nmt.training.run.state import read_state
 from nmt.training.start.general_text import english_sentences
 
@@ -107,7 +107,7 @@ def test_a_new_direction_joins_the_bases(tiny, tmp_path, options, expected):
 def test_a_variety_of_the_bases_language_is_not_a_new_direction(base, tmp_path):
     words = write(tmp_path / "words.csv", ["en,de", "cave,Höhle"])
     result = fine_tune(base, tmp_path, CORRECTIONS, target_language="de-DE", dictionary=words)
-    assert stored(result.output, DICTIONARY, 1) == {("Höhle", "cave")}
+    assert RunFolder(result.output).read_dictionary(1) == [("Höhle", "cave")]
     assert ways(result) == ["en to de", "de to en"]
 
 

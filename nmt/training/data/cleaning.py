@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from nmt.alignment.lengths import shifted_windows
 from nmt.errors import NmtError
 from nmt.formats.corpora.pairs import Pair
+from nmt.text.normalisation import normalise_spaces
 
 log = logging.getLogger(__name__)
 
@@ -176,7 +177,7 @@ class Corpus:
 
 def _checksum(pair: Pair) -> int:
     """Unlike `hash`, it is the same in every process. It is also the same for the reverse pair."""
-    return zlib.crc32("\t".join(sorted(pair)).encode())
+    return zlib.crc32("\t".join(sorted(map(normalise_spaces, pair))).encode())
 
 
 def _warn_of_shift(sizes: NDArray[np.int32], name: str) -> None:

@@ -4,18 +4,21 @@ import random
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from nmt.engines.engine import engine_for
 from nmt.evaluation.scores import Scorer
 from nmt.formats.corpora.pairs import Pair
 from nmt.search.hypotheses import DEFAULT_BEAM
-from nmt.spans.marked import Marked
 from nmt.spans.respelling import read_text
 from nmt.store.aids import MEMORY, WORDS, Aids, WordList, write_memory, write_word_list
 from nmt.store.config import Decoding, ModelConfig
 from nmt.store.folder import TorchModel
 from nmt.store.verdict import is_weak
+from nmt.text.inflection import noun_key, noun_keys
+from nmt.text.languages import base_language
 from nmt.text.scripts import script_of_letter
+from nmt.text.spelling import Spelling
 from nmt.training.data.directions import FEWEST_DEV
 from nmt.training.run import messages
 from nmt.training.run.dev_sets import DevSet, DevSets
@@ -23,14 +26,14 @@ from nmt.training.run.folder import RunFolder
 from nmt.training.run.selection import Mark
 from nmt.training.run.state import RunState
 from nmt.translating.pipeline import Pipeline
-from nmt.translating.rare_words import Headwords, word_starts
+from nmt.translating.rare_words import word_starts
 
 _MOST_PAIRS = 50_000  # a model that is weak with more lacks time, and not words
 _SENTENCES = 200  # of the dev set
 _MEMORY_GAIN = 0.5  # that is worth slower translation
 # A dev set that was held out has few new words, so it can show only that copying them does harm.
 _COPYING_LOSS = 0.5
-# An entry is used if the corpus has its headword at most so often. The model translates the rest.
+# An entry is used if the corpus has words like its own at most so often.
 _RARITIES = 0, 5, 20
 # What trying the corpus costs, or a dictionary, against validating on the same sentences.
 _LED_COST, _PLAIN_COST = 45, 8
@@ -70,13 +73,13 @@ class AidChooser:
             trial = _Trial(config, load(), dev)
             pairs = self._folder.read_pairs(self._config, index, _MOST_PAIRS)
             spelling = config.chosen_spellings.source
-            sources = [read_text(source, spelling) for source, _ in pairs]
+            starts = Counter(chain(*(_starts_in(source, spelling) for source, _ in pairs)))
             if tries_corpus:
                 write_memory(memory, pairs)
-                known = {*word_starts(" ".join(sources))} if _share_a_script(pairs) else set()
-                aids = trial.with_corpus(Aids(memory, WordList(sorted(known))))
+                known = sorted(starts) if _share_a_script(pairs) else []
+                aids = trial.with_corpus(Aids(memory, WordList(known)))
             if dictionary:
-                counts = _occurrences(dictionary, sources, config)
+                counts = _occurrences(dictionary, starts, config)
                 aids = trial.with_dictionary(aids, counts, self._can_judge(dev))
         if not aids.memory:
             memory.unlink(missing_ok=True)
@@ -144,15 +147,25 @@ class _Trial:
         return Mark(*(self._scorer.value(name, counts[name].sum(0)) for name in ("bleu", "chrf")))
 
 
+def _starts_in(text: str, spelling: Spelling) -> list[str]:
+    return word_starts(read_text(text, spelling))
+
+
 def _occurrences(
-    dictionary: list[Pair], sources: list[str], config: ModelConfig
+    dictionary: list[Pair], starts: Counter[str], config: ModelConfig
 ) -> dict[Pair, int]:
-    """Return each headword's first entry, with how often the sources have that word."""
-    first_senses = dict(reversed(dictionary))
-    entries = [entry for entry in dictionary if first_senses[entry[0]] == entry[1]]
-    headwords = Headwords(entries, config.source_language, config.chosen_spellings.source)
-    counts = Counter(entry for text in sources for _, entry in headwords.pieces(Marked(text)))
-    return {entry: counts[entry] for entry in entries}
+    """Return each headword's first entry, with how often the corpus has its rarest word."""
+    language = config.source_language and base_language(config.source_language)
+    counts: Counter[str] = Counter()
+    for start, count in starts.items():  # a short word's plural has another start
+        counts.update(dict.fromkeys(noun_keys(start, language), count))
+    occurrences: dict[str, tuple[Pair, int]] = {}
+    spelling = config.chosen_spellings.source
+    for entry in dictionary:
+        own = _starts_in(entry[0], spelling)
+        rarest = min((counts[noun_key(start, language)] for start in own), default=0)
+        occurrences.setdefault(entry[0], (entry, rarest))
+    return dict(occurrences.values())
 
 
 def _share_a_script(pairs: list[Pair]) -> bool:

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from collections import Counter
 
 import pytest
 from sacrebleu import corpus_chrf
@@ -11,6 +12,7 @@ import nmt
 from nmt.errors import NmtError
 from nmt.server.loading import LoadOptions, load_models
 from nmt.store.aids import read_aids
+from nmt.training.run.aids import _occurrences
 
 _RNG = random.Random(0)
 # Too many words for a tiny model to learn in a few steps. Each starts differently.
@@ -79,6 +81,12 @@ def test_a_dictionary_that_does_harm_is_not_used(tmp_path, caplog):
     model = train(tmp_path, [(word, "xyxyxyx") for sentence in TRAIN for word in sentence])
     assert "the dictionary is not used" in caplog.text
     assert not aids_of(model).words.entries
+
+
+def test_a_headword_is_not_rare_if_its_plural_is_common(weak):
+    entries = [("dog", "Hund"), ("dog", "Köter"), ("old dog", "alter Hund")]
+    found = _occurrences(entries, Counter(dogs=7, old=2), nmt.Translator.load(weak).config)
+    assert found == {("dog", "Hund"): 7, ("old dog", "alter Hund"): 2}
 
 
 def test_each_direction_has_its_own(tmp_path):
