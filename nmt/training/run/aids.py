@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
+from operator import ne
 
 from nmt.engines.engine import engine_for
 from nmt.evaluation.scores import Scorer
@@ -35,6 +36,7 @@ _MEMORY_GAIN = 0.5  # that is worth slower translation
 _COPYING_LOSS = 0.5
 # An entry is used if the corpus has words like its own at most so often.
 _RARITIES = 0, 5, 20
+_FEWEST_CHANGED = 10  # dev sentences; with fewer, one wrong entry could condemn a dictionary
 # What trying the corpus costs, or a dictionary, against validating on the same sentences.
 _LED_COST, _PLAIN_COST = 45, 8
 
@@ -110,40 +112,50 @@ class _Trial:
     def with_corpus(self, offered: Aids) -> Aids:
         """Return those of the aids that are worth having."""
         aids = Aids()
-        plain = best = self._mark(aids)
+        plain = best = self._mark(self._translate(aids))
         if offered.words:
-            mark = self._mark(copying := Aids(words=offered.words))
+            mark = self._mark(self._translate(copying := Aids(words=offered.words)))
             if mark.score >= best.score - _COPYING_LOSS:
                 aids, best = copying, mark
-        mark = self._mark(led := replace(aids, memory=offered.memory))
+        mark = self._mark(self._translate(led := replace(aids, memory=offered.memory)))
         if mark.score >= best.score + _MEMORY_GAIN:
             aids, best = led, mark
         messages.aids(self._config.each_direction[0], aids, len(self._sources), plain, best)
         return aids
 
     def with_dictionary(self, aids: Aids, occurrences: dict[Pair, int], can_judge: bool) -> Aids:
-        """Return the aids with the entries that do best, and never worse than none."""
+        """Return the aids with the entries that do best on the dev set, which may be none."""
 
         def with_entries(rarity: int) -> Aids:
             entries = [entry for entry, count in occurrences.items() if count <= rarity]
             return replace(aids, words=replace(aids.words, entries=entries))
 
+        # The rarest words get their entries unless the dev set speaks against that.
         chosen, marks = with_entries(_RARITIES[0]), None
         if can_judge:
-            before = self._mark(aids)
-            tried = [(each, self._mark(each)) for each in map(with_entries, _RARITIES)]
-            harmless = [(each, mark) for each, mark in tried if mark.chrf >= before.chrf]
-            chosen, after = max([*harmless, (aids, before)], key=lambda each: each[1].score)
-            marks = before, after
+            plain = self._translate(aids)
+            before = best = self._mark(plain)
+            for rarity in _RARITIES:
+                lines = self._translate(offered := with_entries(rarity))
+                if sum(map(ne, lines, plain)) < _FEWEST_CHANGED:
+                    continue
+                mark = self._mark(lines)
+                if mark.chrf >= before.chrf and mark.score >= best.score:
+                    chosen, best, marks = offered, mark, (before, mark)
+                elif rarity == _RARITIES[0]:
+                    chosen = aids
         direction = self._config.each_direction[0]
         messages.dictionary_use(direction, len(chosen.words.entries), marks)
         return chosen
 
-    def _mark(self, aids: Aids) -> Mark:
+    def _translate(self, aids: Aids) -> list[str]:
         if (is_led := bool(aids.memory)) not in self._pipelines:
             self._pipelines[is_led] = Pipeline(self._config, self._engine, aids=aids)
         pipeline = self._pipelines[is_led].with_words(aids.words)
-        counts = self._scorer.count(pipeline.translate_to_strings(self._sources, DEFAULT_BEAM))
+        return pipeline.translate_to_strings(self._sources, DEFAULT_BEAM)
+
+    def _mark(self, lines: list[str]) -> Mark:
+        counts = self._scorer.count(lines)
         return Mark(*(self._scorer.value(name, counts[name].sum(0)) for name in ("bleu", "chrf")))
 
 

@@ -202,9 +202,7 @@ def dictionary_use(way: Direction, entries: int, marks: tuple[Mark, Mark] | None
             "insist on some of its words, give them to `nmt translate` as --glossary."
         )
         return
-    effect = "No dev sentence shows its effect"
-    if marks and marks[0] != marks[1]:
-        effect = f"On the dev set, {_change(*marks)}"
+    effect = f"On the dev set, {_change(*marks)}" if marks else "The dev set has too few to judge"
     used = counted(entries, "translation")
     _row(
         "Dictionary", f"From {way}, it gives {used} of words that are rare in the corpus. {effect}."

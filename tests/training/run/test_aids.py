@@ -78,9 +78,14 @@ def test_the_corpus_leads_but_is_never_shown(weak):
 
 
 def test_a_dictionary_that_does_harm_is_not_used(tmp_path, caplog):
-    model = train(tmp_path, [(word, "xyxyxyx") for sentence in TRAIN for word in sentence])
+    model = train(tmp_path, [(word, "xyx xyx xyx xyx") for word in MEANINGS])
     assert "the dictionary is not used" in caplog.text
     assert not aids_of(model).words.entries
+
+
+def test_one_wrong_entry_in_the_dev_set_does_not_condemn_the_others(tmp_path):
+    entries = [(RARE[0], "x" * 40), *((word, MEANINGS[word]) for word in RARE[40:])]
+    assert aids_of(train(tmp_path, entries)).words.entries == entries
 
 
 def test_a_headword_is_not_rare_if_its_plural_is_common(weak):
