@@ -47,7 +47,8 @@ class AidChooser:
         self._dictionaries = [folder.read_dictionary(each.index) for each in sets.main]
         # A base model knows words that are in no pair here, unless we have all of its corpus.
         self._has_whole_corpus = not state.base or state.inheritance.knows_base_corpus
-        self._is_small = max(state.direction_pairs, default=0) <= _MOST_PAIRS
+        datasets = (folder.datasets_of(state.config.architecture, e.index) for e in sets.main)
+        self._is_small = all(sum(map(len, each)) <= _MOST_PAIRS for each in datasets)
 
     def cost(self, marks: Sequence[Mark]) -> float:
         """Return how many validations' time `choose` takes, for a model with these marks."""

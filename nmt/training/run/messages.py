@@ -198,8 +198,8 @@ def aids(way: Direction, chosen: Aids, sentences: int, before: Mark, now: Mark) 
 def dictionary_use(way: Direction, entries: int, marks: tuple[Mark, Mark] | None) -> None:
     if not entries:
         log.warning(
-            f"From {way}, the dictionary is not used, since the model does better without it. To "
-            "insist on some of its words, give them to `nmt translate` as --glossary."
+            f"From {way}, the dictionary is not used: the model has learned its words, or does "
+            "better without it. To insist on some, give them to `nmt translate` as --glossary."
         )
         return
     effect = f"On the dev set, {_change(*marks)}" if marks else "The dev set has too few to judge"
