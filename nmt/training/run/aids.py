@@ -48,7 +48,11 @@ class AidChooser:
         # A base model knows words that are in no pair here, unless we have all of its corpus.
         self._has_whole_corpus = not state.base or state.inheritance.knows_base_corpus
         datasets = (folder.datasets_of(state.config.architecture, e.index) for e in sets.main)
-        self._is_small = all(sum(map(len, each)) <= _MOST_PAIRS for each in datasets)
+        # Opening a dataset reads all of it, so the stored counts are asked first.
+        self._is_small = max(state.direction_pairs, default=0) <= _MOST_PAIRS and all(
+            sum(map(len, each)) <= _MOST_PAIRS for each in datasets
+        )
+        self._trained_on_dev = state.trained_on_dev
 
     def cost(self, marks: Sequence[Mark]) -> float:
         """Return how many validations' time `choose` takes, for a model with these marks."""
@@ -97,7 +101,7 @@ class AidChooser:
         return is_possible and is_weak(mark.bleu, mark.chrf)
 
     def _can_judge(self, dev: DevSet) -> bool:
-        return self._sets.is_unseen(dev) and len(dev.pairs) >= FEWEST_DEV
+        return dev.index not in self._trained_on_dev and len(dev.pairs) >= FEWEST_DEV
 
 
 class _Trial:

@@ -44,7 +44,6 @@ class DevSets:
             validator = Validator(pairs, tokenizers[index], own, directions[index], is_thorough)
             return DevSet(index, pairs, tokenizers[index], validator)
 
-        self._spoiled = state.trained_on_dev
         self.main: list[DevSet] = []
         self.new: list[DevSet] = []
         self.old: list[DevSet] = []
@@ -63,10 +62,6 @@ class DevSets:
             elif pairs := folder.read_general(index):
                 self.general.append(dev_set(index, pairs, is_general=True))
         self.agreement = self.general if inheritance.is_correction else []
-
-    def is_unseen(self, dev: DevSet) -> bool:
-        """Whether a main set has people's translations, on which the model was not trained."""
-        return dev.index not in self._spoiled
 
     def validate(
         self, model: TorchModel, directions: Sequence[Direction]
